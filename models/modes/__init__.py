@@ -1,0 +1,1 @@
+"""Finding the recurring modes of a scope, and telling which one holds."""

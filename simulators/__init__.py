@@ -1,0 +1,1 @@
+"""SUMO cities, their demand, and the demo recording."""

@@ -1,0 +1,9 @@
+"""The errors that a user can mend."""
+
+
+class InputError(Exception):
+    """Bad input. The message says where, what, and how to mend it."""
+
+
+class StateError(InputError):
+    """The state folder cannot be used as asked."""

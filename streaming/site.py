@@ -1,0 +1,19 @@
+"""The settings that a state folder is made with, and remembers."""
+
+from dataclasses import dataclass
+
+from ..models.measures import Measure
+
+MIN_TICK_S = 10  # faster readings repeat each other: a queue changes little in less
+DEFAULT_LATENESS_S = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    measure: Measure = Measure.QUEUE_M
+    tick_s: int | None = None
+    """None until the earliest readings have shown their cadence."""
+    lateness_s: int = DEFAULT_LATENESS_S
+    timezone: str = "UTC"
+    simulated: bool = False
+    """Whether event time may run ahead of the wall clock."""

@@ -1,0 +1,150 @@
+"""Live readings in, closed ticks out. The binner reads no clock and does no I/O."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic_core import from_json, to_json
+
+from .bins import Bins
+from .cadence import Cadence, infer_cadence
+from .limits import TIME_RANGE_MS
+from .schemas import Reading
+from .site import MIN_TICK_S, Site
+from .stamped import EPOCH, MILLISECOND, Layout, Stamped
+from .tally import Binned, Tally
+
+__all__ = ["Binned", "Binner"]
+
+MAX_AHEAD_S = 3600  # of a reading's arrival: more than any drift, so a wrong date or zone
+MAX_WAITING = 500_000  # readings that wait for the cadence: a minute of 10,000 intersections
+
+
+class Binner:
+    """Call `add` with readings, `advance` about once a second, and `flush` when the feed ends."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._tally = Tally()
+        self._layout = Layout()
+        self._bins = None if site.tick_s is None else Bins(site, site.tick_s, self._tally)
+        self._waiting: list[Stamped] = []  # for the tick to be known
+        self._seconds: set[int] = set()  # in which those readings fall
+        self._last_arrival = -math.inf
+
+    @property
+    def site(self) -> Site:
+        """Its `tick_s` is None until the earliest readings have shown their cadence."""
+        return self._site
+
+    @property
+    def undecided(self) -> int:
+        """How many readings are not counted yet, since they wait for the tick or for witnesses."""
+        held = self._bins.held.readings if self._bins else []
+        return len(self._waiting) + sum(reading[4] for reading in held)
+
+    def add(self, readings: Sequence[Reading], *, arrival: float) -> Binned:
+        """Take readings that came at `arrival`, in epoch seconds."""
+        take = self._bins.take if self._bins else self._waiting.append
+        waiting = len(self._waiting)
+        earliest_ms, latest_ms = TIME_RANGE_MS
+        if not self._site.simulated:
+            latest_ms = min(latest_ms, int(1000 * (arrival + MAX_AHEAD_S)))
+        for reading in readings:
+            time_ms = (reading.time - EPOCH) // MILLISECOND
+            if earliest_ms <= time_ms <= latest_ms:
+                take((time_ms, reading.intersection, reading.queues, arrival, True))
+                self._last_arrival = arrival
+            else:
+                self._reject_time(reading, time_ms)
+        seconds = {reading[0] // 1000 for reading in self._waiting[waiting:]}
+        if len(self._waiting) > MAX_WAITING:
+            cadence = self._cadence()
+            self._settle(cadence.tick_s if cadence else MIN_TICK_S)
+        elif not seconds <= self._seconds:
+            self._seconds |= seconds
+            cadence = self._cadence()
+            if cadence and (cadence.margin_ms or 0) > 1000 * self._site.lateness_s:
+                self._settle(cadence.tick_s)
+        return self._result()
+
+    def due(self, now: float) -> bool:
+        """Whether `advance` has anything to do."""
+        if self._bins:
+            return self._bins.due(now, self._last_arrival)
+        return self._overdue_tick_s(now) is not None
+
+    def advance(self, now: float) -> Binned:
+        """Close the ticks that have waited long enough, though no later reading has come.
+
+        An interval's tick closes one lateness after its readings arrived. Any tick closes once the
+        feed has fallen silent, except those that a fast clock has opened in the future.
+        """
+        if not self._bins and (tick_s := self._overdue_tick_s(now)):
+            self._settle(tick_s)
+        if self._bins:
+            self._bins.advance(now, self._last_arrival)
+        return self._result()
+
+    def flush(self) -> Binned:
+        """Close every open tick, and reject the jumps that nobody confirmed.
+
+        Readings go on waiting only if no approach has reported twice, so that the tick is unknown.
+        """
+        if not self._bins and (cadence := self._cadence()):
+            self._settle(cadence.tick_s)
+        if self._bins:
+            self._bins.flush()
+        return self._result()
+
+    def snapshot(self) -> bytes:
+        """Everything that is open or waiting, as JSON."""
+        bins = self._bins.state() if self._bins else None
+        return to_json([self._site.tick_s, self._last_arrival, self._waiting, bins])
+
+    @classmethod
+    def restore(cls, site: Site, snapshot: bytes) -> "Binner":
+        tick_s, last_arrival, waiting, bins = from_json(snapshot)
+        binner = cls(replace(site, tick_s=tick_s))
+        binner._last_arrival = last_arrival
+        binner._waiting = [tuple(reading) for reading in waiting]
+        binner._seconds = {reading[0] // 1000 for reading in waiting}
+        if binner._bins:
+            binner._bins.load(bins)
+        elif site.tick_s is not None:  # a recorded feed has fixed the tick in the meantime
+            binner._settle(site.tick_s)
+        return binner
+
+    def _cadence(self) -> Cadence | None:
+        return infer_cadence(Layout().rows(self._waiting))
+
+    def _overdue_tick_s(self, now: float) -> int | None:
+        """The tick, if no more readings are to be expected that could change it."""
+        quiet_s = now - self._last_arrival - self._site.lateness_s
+        if quiet_s < 0 or len(self._seconds) < 2 or not (cadence := self._cadence()):
+            return None
+        if cadence.margin_ms is None and quiet_s < 2 * cadence.tick_s:
+            return None
+        return cadence.tick_s
+
+    def _settle(self, tick_s: int) -> None:
+        self._site = replace(self._site, tick_s=tick_s)
+        self._bins = Bins(self._site, tick_s, self._tally)
+        for reading in self._waiting:
+            self._bins.take(reading)
+        self._waiting, self._seconds = [], set()
+
+    def _reject_time(self, reading: Reading, time_ms: int) -> None:
+        reason = "the time is not between 1900 and 2200; check the intersection's clock"
+        if TIME_RANGE_MS[0] <= time_ms <= TIME_RANGE_MS[1]:
+            reason = (
+                "the time is over an hour ahead of its arrival; check the intersection's clock "
+                "and offset, or mark the site as simulated"
+            )
+        self._tally.reject(reading.time, reading.intersection, reading.queues, reason)
+
+    def _result(self) -> Binned:
+        ticks = None
+        if self._bins and (closed := self._bins.pop_closed()):
+            ticks = self._layout.rows(closed).without_repeats().fold(self._bins.tick_s)
+        return self._tally.hand_over(ticks or None)

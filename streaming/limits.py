@@ -1,0 +1,35 @@
+"""What input may hold, in a file and live alike."""
+
+from ..models.measures import Measure
+
+MAX_ID_CHARS = 256  # SUMO names a joined junction after its members, which can pass 150 characters
+MAX_APPROACHES = 256  # in one reading; a large signal controller has 128 detector channels
+MAX_READING_BYTES = 131_072  # holds the most approaches, each with the longest id
+MAX_REJECTIONS = 100  # kept with their reasons per feed or call; the rest are only counted
+QUOTED_CHARS = 200  # of a rejected reading: enough to recognise it
+
+# 1900 to 2200. Databases write "no date" as year 1 or 9999.
+TIME_RANGE_MS = (-2_208_988_800_000, 7_258_118_400_000)
+
+# Above any real value, and below the all-ones and all-nines that a detector sends as an error.
+_HIGHEST = {
+    Measure.QUEUE_M: 5000.0,
+    Measure.QUEUE_VEH: 900.0,
+    Measure.OCCUPANCY: 100.0,  # percent
+    Measure.SPEED: 250.0,  # km/h or mph
+}
+_HIGHEST_FLOW_VEH_S = 5.0  # eight motorway lanes at capacity
+_SLOW_COUNTER_S = 900  # a feed with a short tick may still include 15-minute counters
+
+
+def highest_plausible(measure: Measure, tick_s: int) -> float:
+    if measure is Measure.COUNT:
+        return _HIGHEST_FLOW_VEH_S * max(tick_s, _SLOW_COUNTER_S)
+    return _HIGHEST[measure]
+
+
+def why_implausible(value: float, measure: Measure, tick_s: int) -> str:
+    return (
+        f"{measure} {value:g} is above the limit of {highest_plausible(measure, tick_s):g}; "
+        "check the unit, and write a negative value or none for a failed detector"
+    )

@@ -1,0 +1,59 @@
+"""A road network, whichever file it came from."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ..ticks import Approach
+
+
+class Node(NamedTuple):
+    id: str
+    position: tuple[float, float] | None = None
+    """East and north: degrees if the network is geographic, else metres."""
+    name: str | None = None
+    signalised: bool = False
+
+
+class Link(NamedTuple):
+    id: str
+    source: str
+    target: str
+    length_m: float | None = None
+
+
+@dataclass(frozen=True)
+class Network:
+    nodes: tuple[Node, ...]
+    links: tuple[Link, ...]
+    lanes: Mapping[str, str] = field(default_factory=dict)
+    """The id of each lane's link. Only a SUMO network has lanes."""
+    geographic: bool = False
+
+    @cached_property
+    def names(self) -> Mapping[str, str]:
+        """Intersections' names by id, where the streets are known."""
+        return {node.id: node.name for node in self.nodes if node.name}
+
+    @cached_property
+    def approaches(self) -> tuple[Approach, ...]:
+        """The links that end at a signal, sorted."""
+        signals = {node.id for node in self.nodes if node.signalised}
+        links = (link for link in self.links if link.target in signals)
+        return tuple(sorted(Approach(link.target, link.id) for link in links))
+
+    def to_json(self) -> str:
+        parts = {"nodes": self.nodes, "links": self.links, "lanes": dict(self.lanes)}
+        return json.dumps(parts | {"geographic": self.geographic}, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Network":
+        parts = json.loads(text)
+        nodes = (
+            Node(id_, position and tuple(position), name, signalised)
+            for id_, position, name, signalised in parts["nodes"]
+        )
+        links = (Link(*link) for link in parts["links"])
+        return cls(tuple(nodes), tuple(links), parts["lanes"], parts["geographic"])

@@ -1,0 +1,53 @@
+"""SUMO's .net.xml."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+from xml import sax
+
+from ..errors import InputError
+from ..files import open_bytes
+from .graph import Link, Network, Node
+
+
+def read_sumo_network(path: Path) -> Network:
+    from sumolib.net import NetReader
+
+    reader = NetReader(withConnections=False, withFoes=False)
+    remedy = "give a .net.xml as netconvert writes it"
+    with open_bytes(path) as file:
+        parser = sax.make_parser()
+        parser.setContentHandler(reader)
+        try:
+            parser.parse(file)
+        except sax.SAXParseException as error:
+            place = f"{path}, line {error.getLineNumber()}"
+            raise InputError(f"{place}: broken XML ({error.getMessage()}); {remedy}") from error
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{path}: this is no SUMO network ({error!r}); {remedy}") from error
+    net = reader.getNet()
+    edges = net.getEdges()
+    if not edges or any(not edge.getLanes() for edge in edges):
+        raise InputError(f"{path}: this XML has no roads with lanes; {remedy}")
+    for junction in net.getNodes():
+        if junction.getType() is None:
+            raise InputError(f'{path}: junction "{junction.getID()}" is not defined; {remedy}')
+    return Network(
+        nodes=tuple(map(_node, net.getNodes())),
+        links=tuple(
+            Link(e.getID(), e.getFromNode().getID(), e.getToNode().getID(), e.getLength())
+            for e in edges
+        ),
+        lanes={lane.getID(): edge.getID() for edge in edges for lane in edge.getLanes()},
+    )
+
+
+def _node(junction: Any) -> Node:
+    """A junction, named after the two streets that bring the most lanes to it."""
+    lanes: Counter[str] = Counter()
+    for edge in (*junction.getIncoming(), *junction.getOutgoing()):
+        if street := edge.getName().strip():
+            lanes[street] += edge.getLaneNumber()
+    streets = sorted(lanes, key=lambda street: (-lanes[street], street))[:2]
+    signalised = junction.getType().startswith("traffic_light")
+    return Node(junction.getID(), junction.getCoord(), " / ".join(streets) or None, signalised)

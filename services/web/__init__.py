@@ -1,0 +1,6 @@
+"""The HTTP API and the live page, served from any `Source`."""
+
+from .access import check_address
+from .server import serving
+
+__all__ = ["check_address", "serving"]

@@ -1,0 +1,69 @@
+"""Running the application beside the engine."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from ...streaming.errors import InputError
+from ..metrics import Metrics
+from ..status import Source
+from .access import check_address
+from .app import build_app
+
+DRAIN_S = 3  # on shutdown: time to answer requests under way, but not to wait for a stalled client
+
+
+@contextmanager
+def serving(
+    source: Source, *, host: str, port: int, token: str | None, metrics: Metrics
+) -> Iterator[str]:
+    """Serve from a background thread, and yield the URL. Port 0 picks a free one.
+
+    Signals stay with the caller. Raises InputError if the address is unsafe or cannot be used.
+    """
+    check_address(host, token)
+    closing = threading.Event()
+    config = uvicorn.Config(
+        build_app(source, token=token, metrics=metrics, closing=closing),
+        lifespan="off",
+        ws="none",
+        log_config=None,  # errors go to the caller's own logging
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=DRAIN_S,
+    )
+    server = uvicorn.Server(config)
+    with _listen(host, port) as listener:
+        url = _url(listener)
+        thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
+        thread.start()
+        try:
+            yield url
+        finally:
+            closing.set()
+            server.should_exit = True
+            thread.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"cannot listen on {host} port {port}: {error}; "
+            "choose another --port (0 picks a free one), or check the host"
+        ) from error
+    # asyncio skips this on a socket made so, and each answer would then wait 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)  # one that opens
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

@@ -1,0 +1,91 @@
+import subprocess
+
+import pytest
+from prometheus_client import generate_latest
+from prometheus_client.parser import text_string_to_metric_families
+
+from modewatch.services.metrics import Metrics
+from tests.services.stub_source import StubSource, mode, verdict
+
+NETWORK = {"level": "network", "scope": "network"}
+AWKWARD_NAME = 'a "b"} 1\n\\ <img src=x> Süd'
+
+
+@pytest.fixture
+def source():
+    return StubSource()
+
+
+@pytest.fixture
+def metrics(source):
+    return Metrics(source)
+
+
+def series(metrics, name):
+    """The labels and value of each series, as a scraper reads them."""
+    families = text_string_to_metric_families(generate_latest(metrics.registry).decode())
+    return [(s.labels, s.value) for family in families for s in family.samples if s.name == name]
+
+
+def test_a_scope_has_one_mode_series_at_a_time(metrics, source):
+    assert series(metrics, "modewatch_mode") == [(NETWORK | {"mode": "M2"}, 1)]
+    source.change(network=verdict("no_data"))
+    assert series(metrics, "modewatch_mode") == [(NETWORK | {"mode": "no_data"}, 1)]
+    assert series(metrics, "modewatch_mode_confidence_ratio") == []
+
+
+def test_a_rename_changes_the_info_metric_alone_and_retired_modes_leave_it(metrics, source):
+    before = series(metrics, "modewatch_mode")
+    source.change(network=verdict("M2", AWKWARD_NAME), modes=[mode("M2", AWKWARD_NAME)])
+    assert series(metrics, "modewatch_mode") == before
+    assert series(metrics, "modewatch_mode_name_info") == [
+        ({"level": "network", "mode": "M2", "name": AWKWARD_NAME}, 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "value"),
+    [
+        ("mode_start_timestamp_seconds", NETWORK, 1772442900),  # 2026-03-02 09:15 UTC
+        ("last_reading_timestamp_seconds", {}, 1772445600),
+        ("mode_confidence_ratio", NETWORK, 0.97),
+        ("coverage_ratio", NETWORK, 0.9),
+        ("readings_total", {"outcome": "late"}, 2),
+        ("transitions_total", NETWORK | {"from_mode": "M1", "to_mode": "M2"}, 3),
+        ("intersections", {"mode": "L2"}, 4),
+        ("library_version", {}, 3),
+    ],
+)
+def test_the_status_is_exported_in_base_units(metrics, name, labels, value):
+    assert (labels, value) in series(metrics, f"modewatch_{name}")
+
+
+def test_a_feed_that_never_started_looks_old_not_absent(metrics, source):
+    source.change(time=None, network=verdict("learning", since=None))
+    assert series(metrics, "modewatch_last_reading_timestamp_seconds") == [({}, 0)]
+
+
+def test_steps_are_counted_in_buckets(metrics):
+    metrics.observe_step(0.02)
+    metrics.observe_step(0.2)
+    assert ({"le": "0.05"}, 1) in series(metrics, "modewatch_step_duration_seconds_bucket")
+    assert series(metrics, "modewatch_step_duration_seconds_count") == [({}, 2)]
+
+
+def test_a_failed_job_is_counted_and_keeps_its_last_success(metrics):
+    metrics.job_finished("learn", ok=True)
+    success = series(metrics, "modewatch_job_last_success_timestamp_seconds")
+    assert success[0][1] > 0
+    assert series(metrics, "modewatch_job_failures_total") == [({"task": "learn"}, 0)]
+    metrics.job_finished("learn", ok=False)
+    assert series(metrics, "modewatch_job_failures_total") == [({"task": "learn"}, 1)]
+    assert series(metrics, "modewatch_job_last_success_timestamp_seconds") == success
+
+
+def test_promtool_finds_nothing_to_mend(metrics, source, program):
+    source.change(modes=[mode("M2", AWKWARD_NAME)])
+    metrics.observe_step(0.02)
+    metrics.job_finished("learn", ok=True)
+    command = [program("promtool"), "check", "metrics"]
+    check = subprocess.run(command, input=generate_latest(metrics.registry), capture_output=True)
+    assert (check.returncode, check.stdout + check.stderr) == (0, b"")

@@ -1,0 +1,85 @@
+"""Who drives where under each scenario: homes on the border, a centre, a market and a district."""
+
+import math
+import random
+from dataclasses import dataclass, replace
+
+from sumolib.net import Net
+from sumolib.net.edge import Edge
+
+from .city import GATE_PREFIX
+
+# Heavy enough to mark each scenario in the queues, light enough that most cities never lock up.
+PEAK_VEH_H, DISTRICT_VEH_H, BACKGROUND_VEH_H = 4000, 1600, 1500
+MAX_PAIRS = 150  # origin–destination pairs in one stream, so that demand stays uneven in a big city
+
+
+@dataclass(frozen=True)
+class Flow:
+    origin: Edge
+    destination: Edge
+    veh_h: float
+
+
+Demand = dict[str, list[Flow]]
+"""The flows of each scenario."""
+
+
+def build_demand(net: Net, rng: random.Random) -> Demand:
+    """Night and midday differ in load alone; morning and evening differ in direction."""
+    inside = [edge for edge in net.getEdges() if is_inner(edge)]
+    gates = [node for node in net.getNodes() if node.getID().startswith(GATE_PREFIX)]
+    exits = [gate.getIncoming()[0] for gate in gates]
+    entries = [gate.getOutgoing()[0] for gate in gates]
+
+    bearing = rng.uniform(0, 2 * math.pi)
+    centre = _nearest(net, inside, bearing=0, radius=0, count=10)
+    market = _nearest(net, inside, bearing=bearing + 2.2, radius=0.55, count=6)
+    work = centre + market
+    district_exits = _nearest(net, exits, bearing=bearing, radius=1.2, count=4)
+    district_entries = [edge.getToNode().getOutgoing()[0] for edge in district_exits]
+
+    morning = _spread(net, entries, work, PEAK_VEH_H, rng)
+    evening = _spread(net, work, exits, PEAK_VEH_H, rng)
+    from_district = _spread(net, district_entries, work, 0.55 * DISTRICT_VEH_H, rng)
+    to_district = _spread(net, work, district_exits, 0.45 * DISTRICT_VEH_H, rng)
+    background = _spread(net, entries + inside, exits + inside, BACKGROUND_VEH_H, rng)
+    return {
+        "morning": morning + background,
+        "evening": evening + background,
+        "district": from_district + to_district + background,
+        "mixed": _scaled(morning + evening, 0.35) + background,
+        "night": _scaled(background, 0.25),
+        "midday": _scaled(background, 1.8),
+    }
+
+
+def is_inner(edge: Edge) -> bool:
+    """Whether the edge joins two signals."""
+    return GATE_PREFIX not in edge.getID()
+
+
+def _nearest(
+    net: Net, edges: list[Edge], *, bearing: float, radius: float, count: int
+) -> list[Edge]:
+    """The edges that end nearest to a point; a `radius` of 1 is the city's border."""
+    (x0, y0), (x1, y1) = net.getBBoxXY()
+    x = (x0 + x1 + radius * math.cos(bearing) * (x1 - x0)) / 2
+    y = (y0 + y1 + radius * math.sin(bearing) * (y1 - y0)) / 2
+    return sorted(edges, key=lambda edge: math.dist(edge.getToNode().getCoord(), (x, y)))[:count]
+
+
+def _spread(
+    net: Net, origins: list[Edge], destinations: list[Edge], veh_h: float, rng: random.Random
+) -> list[Flow]:
+    """Share `veh_h` unevenly among pairs of an origin and a destination."""
+    pairs = [(a, b) for a in origins for b in destinations if a is not b]
+    pairs = rng.sample(pairs, min(len(pairs), MAX_PAIRS))
+    pairs = [(a, b) for a, b in pairs if net.getShortestPath(a, b)[0]]  # U-turns are banned
+    weights = [rng.uniform(0.3, 1.7) for _ in pairs]
+    total = sum(weights)
+    return [Flow(a, b, veh_h * w / total) for (a, b), w in zip(pairs, weights, strict=True)]
+
+
+def _scaled(flows: list[Flow], factor: float) -> list[Flow]:
+    return [replace(flow, veh_h=factor * flow.veh_h) for flow in flows]

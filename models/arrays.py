@@ -1,0 +1,40 @@
+"""The array types that the mathematics passes around, and two operations on their columns."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+
+def widen(array: NDArray[Any], width: int, fill: float) -> NDArray[Any]:
+    """The array with its last axis filled up to `width`."""
+    if array.shape[-1] == width:
+        return array
+    wider = np.full((*array.shape[:-1], width), fill, array.dtype)
+    wider[..., : array.shape[-1]] = array
+    return wider
+
+
+def project(rows: Floats, axes: Floats) -> Floats:
+    """`rows @ axes.T`, with each row's result the same to the bit however many rows come with it.
+
+    BLAS gives no such promise, and events must not depend on how a feed was chunked.
+    """
+    return _project(np.ascontiguousarray(rows, np.float32), np.ascontiguousarray(axes, np.float32))
+
+
+@numba.njit("f4[:, ::1](f4[:, ::1], f4[:, ::1])", cache=True, nogil=True, fastmath={"reassoc"})
+def _project(rows: Floats, axes: Floats) -> Floats:
+    result = np.empty((len(rows), len(axes)), np.float32)
+    for t in range(len(rows)):
+        for d in range(len(axes)):
+            total = np.float32(0)
+            for a in range(rows.shape[1]):
+                total += rows[t, a] * axes[d, a]
+            result[t, d] = total
+    return result

@@ -1,0 +1,125 @@
+"""The paper's hybrid of HDBSCAN and k-means, with no number of modes to choose.
+
+Both propose clusterings of the windows. Each proposal goes through the tests of a pattern, and the
+survivor with the least squared error wins. HDBSCAN then does what k-means cannot: it adds rare,
+dense modes that k-means absorbed, and marks the noise that must stay out of the prototypes.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass
+from functools import partial
+
+import hdbscan
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neighbors import NearestNeighbors
+
+from ..arrays import Floats, Ints, Mask
+from .limits import APART_FLOOR, APART_ONCE, APART_RADII
+from .patterns import LASTING_SHARE, Course, renumber, squared_distances, validate
+
+MAX_MODES = 8  # real days are a continuum, and operators keep about this many plans
+MAX_RARE = 2  # beyond the cap
+SCL, BETA, GAMMA = 0.04, 0.5, 1.0  # the paper's scl, β and γ
+RARE_SCL = 0.002  # twenty minutes in a week
+RARE_SHARE = 0.05  # anything larger, k-means finds by itself
+RARE_S = 3600  # anything shorter is an episode, not a mode
+NOISE_RADII = 1.5  # sparse windows count as noise only this far out, in their mode's radius
+LOYALTY = 0.85  # the modes in force stay unless a proposal cuts their error to this share
+
+
+@dataclass(frozen=True)
+class Clustering:
+    labels: Ints  # (window,)
+    noise: Mask
+
+
+def cluster(course: Course, *, most: int = MAX_MODES, current: Ints | None = None) -> Clustering:
+    """Find the modes among windows. `current` labels them by the modes in force, or -1."""
+    labels = np.zeros(len(course), np.int64)
+    if len(course) < 4 or (slow := course.slow()).points.shape[1] == 0:
+        return Clustering(labels, labels > 0)
+    tested = partial(validate, course=slow, apartness=partial(_apartness, course, slow))
+    dense = _hdbscan(slow, SCL)
+    proposals = [k_means(slow, k) for k in range(2, min(most, len(course) // 2) + 1)]
+    if 1 <= dense.max() < most:
+        proposals.append(k_means(slow, slow.centres(dense)))
+    labels = min([labels, *map(tested, proposals)], key=slow.error)
+    if current is not None and current.max() > 0:
+        kept = _common(slow, current, most)
+        kept = tested(k_means(slow, slow.centres(kept)))
+        labels = kept if LOYALTY * slow.error(kept) <= slow.error(labels) else labels
+    if most == MAX_MODES:
+        labels = _with_rare_modes(labels, course, _hdbscan(slow, RARE_SCL), slow)
+    spread = ((slow.points - slow.centres(labels)[labels]) ** 2).sum(1)
+    radius = np.bincount(labels, spread) / np.bincount(labels)
+    return Clustering(labels, (dense < 0) & (spread > NOISE_RADII**2 * radius[labels] + 1e-9))
+
+
+def k_means(course: Course, start: int | Floats) -> Ints:
+    """From a number of clusters, or from their first centres."""
+    if isinstance(start, int):
+        model = KMeans(start, n_init=4, random_state=0)
+    else:
+        model = KMeans(len(start), init=start, n_init=1)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal points
+        return renumber(model.fit_predict(course.points, sample_weight=course.duration_s))
+
+
+def _hdbscan(course: Course, scl: float) -> Ints:
+    size = max(3, math.ceil(len(course) * scl))
+    neighbours = math.ceil(size * BETA)
+    reach = NearestNeighbors(n_neighbors=neighbours).fit(course.points).kneighbors()[0][:, -1]
+    epsilon = GAMMA * float(np.median(reach))
+    model = hdbscan.HDBSCAN(size, neighbours, cluster_selection_epsilon=epsilon, core_dist_n_jobs=1)
+    return np.asarray(model.fit_predict(course.points), np.int64)
+
+
+def _common(course: Course, labels: Ints, most: int) -> Ints:
+    """The `most` longest-lived clusters, numbered from 0; -1 for the rest."""
+    time_s = np.bincount(labels[labels >= 0], course.duration_s[labels >= 0])
+    kept = np.argsort(-time_s, kind="stable")[: min(most, np.count_nonzero(time_s))]
+    matches = labels[:, None] == kept
+    return np.where(matches.any(1), matches.argmax(1), -1)
+
+
+def _gaps(course: Course, slow: Course, labels: Ints) -> tuple[Floats, Floats, Floats]:
+    """Distances between clusters less what noise explains, their lengths, and their radii."""
+    pair_s = 1 / (1 / slow.duration_s[1:] + 1 / slow.duration_s[:-1])
+    noise = np.median((np.diff(slow.points, axis=0) ** 2).sum(1) * pair_s)
+    time_s, centres = np.bincount(labels, slow.duration_s), slow.centres(labels)
+    squared = squared_distances(centres, centres) - noise * np.add.outer(1 / time_s, 1 / time_s)
+    centres = course.centres(labels)
+    spread = ((course.points - centres[labels]) ** 2).sum(1)
+    radius = np.sqrt(np.bincount(labels, spread * course.duration_s) / time_s)
+    radius *= np.sqrt(np.bincount(labels) / np.maximum(np.bincount(labels) - 1, 1e-6))
+    return np.sqrt(np.maximum(squared, 0)), np.maximum(np.linalg.norm(centres, axis=1), course.unit), radius
+
+
+def _apartness(course: Course, slow: Course, labels: Ints) -> Floats:
+    """Visits are the evidence, not windows: the windows of one visit share its accidents."""
+    gap, length, radius = _gaps(course, slow, labels)
+    length = np.maximum.outer(length, length)
+    visits = slow.visits(labels)[0]
+    by_chance = APART_ONCE * length / np.sqrt(np.minimum.outer(visits, visits))
+    needed = np.minimum(by_chance, APART_RADII * np.maximum.outer(radius, radius))
+    apart: Floats = gap / np.maximum(needed, APART_FLOOR * length + 1e-9)
+    return apart
+
+
+def _with_rare_modes(labels: Ints, course: Course, dense: Ints, slow: Course) -> Ints:
+    """Add HDBSCAN's small clusters that last, and that lie clear of every mode."""
+    cap = labels.max() + 1 + MAX_RARE
+    time_s = np.bincount(dense + 1, course.duration_s)[1:]
+    small = (time_s >= RARE_S) & (time_s <= RARE_SHARE * course.duration_s.sum())
+    for rare in sorted(np.flatnonzero(small), key=lambda k: -time_s[k]):
+        trial = renumber(np.where(dense == rare, labels.max() + 1, labels))
+        if not labels.max() < trial.max() < cap or course.visits(trial)[1].min() < LASTING_SHARE:
+            continue
+        gap, length, radius = _gaps(course, slow, trial)
+        nearest = gap[-1, :-1].argmin()
+        if gap[-1, nearest] >= max(APART_RADII * radius[nearest], APART_FLOOR * length[-1]):
+            labels = trial
+    return labels

@@ -1,0 +1,58 @@
+"""The space in which stretches of traffic are compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..measures import Measure
+from ..windows import Windows
+
+NOISE_OVER_S = 180  # an approach's unit is its noise over about two signal cycles
+NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant approach cannot dominate
+EMPTY = 1.0  # queues below this much of their noise have no shape, and lie near the origin
+
+
+@dataclass(frozen=True)
+class Space:
+    """Each approach in units of its own short-term noise. Its spread would hold the signal."""
+
+    scale: Floats  # (approach,)
+    usual: Floats  # (approach,) the mean level, scaled
+    shape_only: bool
+    """Whether points have unit length, which keeps where the queues are and drops their load.
+
+    Load varies from one visit of a queue mode to the next. Counts and speeds keep their length, or
+    a day would collapse into night and day.
+    """
+
+    @classmethod
+    def fit(cls, windows: Windows, measure: Measure) -> "Space":
+        level, duration_s = windows.features.level, windows.duration_s
+        seen = ~np.isnan(level)
+        usual = duration_s @ np.where(seen, level, 0) / np.maximum(duration_s @ seen, 1)
+        pair_s = 1 / (1 / duration_s[1:] + 1 / duration_s[:-1])
+        over_s = max(NOISE_OVER_S, duration_s.min())
+        steps = np.diff(level, axis=0) ** 2 * (pair_s / over_s)[:, None]
+        noise = np.nansum(steps, 0) / np.maximum((~np.isnan(steps)).sum(0), 1)
+        typical = np.median(noise[noise > 0]) if noise.any() else 0
+        scale = np.sqrt(noise + NOISE_FLOOR * typical + 1e-4)
+        return cls(scale.astype(np.float32), (usual / scale).astype(np.float32), measure.is_queue)
+
+    def embed(self, level: Floats) -> Floats:
+        """A point per row. A missing approach gets its usual share of that row's load."""
+        seen = ~np.isnan(level)
+        points: Floats = np.where(seen, level / self.scale, 0)
+        if not seen.all():
+            load = points.sum(1) / np.maximum(seen @ self.usual, 1e-9)
+            points = np.where(seen, points, load[:, None] * self.usual)
+        if self.shape_only:
+            points /= lengths(points)
+        return points
+
+
+def lengths(points: Floats, shares: Floats | float = 1.0) -> Floats:
+    """What to divide each point by, when it holds only `shares` of its squared length."""
+    squared = (points**2).sum(1, keepdims=True) / shares
+    padded: Floats = np.sqrt(squared + EMPTY**2 * points.shape[1])
+    return padded

@@ -1,0 +1,101 @@
+"""Splitting a mode by σ, δ, τ or load, where one of them shows what μ's shape cannot.
+
+In most traffic these follow μ and add only noise. So each counts only inside a cluster that it
+clearly divides: by a difference that matters, with empty space between the sides, in visits that
+last, and while μ stays about the same.
+"""
+
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..features import Trait
+from ..windows import Windows
+from .hybrid import k_means
+from .limits import APART_LOAD
+from .patterns import Course, validate
+
+MAX_PARTS = 4
+MIN_WINDOWS, MIN_PART_S = 4, 2400  # on each side; less cannot show that the gap is empty
+APART_TRAIT = 0.25  # root mean square over approaches: σ by 28%, or τ from 0 to 0.25
+CLEAR_GAP = 5.0  # in standard deviations; halving a continuum gives about 3
+BEYOND_MU = 1.5  # times the difference in μ
+
+
+def split_by_traits(
+    labels: Ints, windows: Windows, traits: list[Trait], *, most: int
+) -> tuple[Ints, tuple[Trait, ...]]:
+    """Finer labels, and the traits that made a difference."""
+    labels, used = labels.copy(), []
+    mu = _course(np.log(windows.features.mu + 1), windows)
+    for trait in traits:
+        course = _course(windows.features.trait(trait), windows)
+        for mode in range(labels.max() + 1):
+            inside, room = labels == mode, min(MAX_PARTS, most - labels.max())
+            parts = _split(course.only(inside), mu.only(inside), trait, int(room))
+            labels[inside] = np.where(parts > 0, labels.max() + parts, mode)
+            used += [trait] * bool(parts.any())
+    return labels, tuple(dict.fromkeys(used))
+
+
+def _course(values: Floats, windows: Windows) -> Course:
+    """Scaled so that a distance is a root mean square over approaches."""
+    seen = ~np.isnan(values)
+    usual = np.where(seen, values, 0).sum(0) / np.maximum(seen.sum(0), 1)
+    points = np.where(seen, values, usual).astype(float) / np.sqrt(values.shape[1])
+    return Course(points, windows.duration_s, windows.after_gap)
+
+
+def _split(course: Course, mu: Course, trait: Trait, room: int) -> Ints:
+    whole = np.zeros(len(course), np.int64)
+    most = min(room, len(course) // MIN_WINDOWS)
+    if most < 2 or (slow := course.slow()).points.shape[1] == 0:
+        return whole
+    apartness = partial(_apartness, course, mu, trait)
+    found = [validate(k_means(slow, k), slow, apartness) for k in range(2, most + 1)]
+    return min([whole, *found], key=slow.error)
+
+
+def _apartness(course: Course, mu: Course, trait: Trait, labels: Ints) -> Floats:
+    apart = np.zeros((labels.max() + 1,) * 2)
+    for a, b in combinations(range(labels.max() + 1), 2):
+        sides = course.only(labels == a), course.only(labels == b)
+        if all(len(side) >= MIN_WINDOWS and side.duration_s.sum() >= MIN_PART_S for side in sides):
+            effect, deviation = _contrast(*sides)
+            if trait is Trait.LOAD:  # a jam in a few places is still the same mode: take the median
+                rise = np.median(np.subtract(*(_centre(side) for side in sides)))
+                needed = APART_LOAD * effect / max(abs(rise) * course.points.shape[1] ** 0.5, 1e-9)
+            else:
+                in_mu = _contrast(mu.only(labels == a), mu.only(labels == b))[0]
+                needed = max(APART_TRAIT, BEYOND_MU * in_mu)
+            apart[a, b] = apart[b, a] = effect / max(needed, CLEAR_GAP * deviation)
+    return apart
+
+
+def _contrast(a: Course, b: Course) -> tuple[float, float]:
+    """The distance between two sides, and the scatter of their windows along it.
+
+    Each window is measured along the axis that the other windows give. Among hundreds of
+    approaches, any two sets of windows are cleanly apart along an axis fitted to them.
+    """
+    centres = _centre(a), _centre(b)
+    along, weights = [], []
+    for side, own, other in (a, *centres), (b, *centres[::-1]):
+        share = (side.duration_s / side.duration_s.sum())[:, None]
+        rest = (own - share * side.points) / (1 - share)
+        along.append(((side.points - other) * (rest - other)).sum(1))
+        weights.append(side.duration_s)
+    middles = [_quantile(x, w, 0.5) for x, w in zip(along, weights, strict=True)]
+    effect = np.sqrt(max(np.mean(middles), 1e-12))
+    off = np.concatenate([np.abs(x - m) for x, m in zip(along, middles, strict=True)])
+    return effect, _quantile(off, np.concatenate(weights), 0.8) / 1.28 / effect  # as a normal σ
+
+
+def _centre(side: Course) -> Floats:
+    return np.asarray(np.average(side.points, axis=0, weights=side.duration_s))
+
+
+def _quantile(values: Floats, weights: Floats, share: float) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))

@@ -1,0 +1,116 @@
+"""Rows: what each approach did over equal spans of time. Ticks and history are both rows.
+
+A row holds four means per approach. Means of means are means, so rows pool into longer rows,
+into windows and into running averages, and μ, σ and τ can be read off at any of these scales.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numba
+import numpy as np
+
+from .arrays import Floats, Ints, Mask, widen
+from .measures import Measure
+
+VALUE, LEVEL, SQUARE, JITTER = range(4)
+"""The means: of the value, of its `Measure.level`, of its square, and of its squared step."""
+MOMENTS = 4
+HISTORY_ROW_S = 60  # about one signal cycle
+
+
+@dataclass(frozen=True)
+class Rows:
+    start: Ints  # (row,) epoch seconds, increasing
+    span_s: int
+    moments: Floats  # (row, MOMENTS, approach), float32; NaN where nothing was measured
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, which: slice | Mask | Ints) -> "Rows":
+        return Rows(self.start[which], self.span_s, self.moments[which])
+
+    @property
+    def level(self) -> Floats:
+        return self.moments[:, LEVEL]
+
+    @property
+    def after_gap(self) -> Mask:
+        """Whether each row starts a new stretch. One missing row is no gap."""
+        return np.diff(self.start, prepend=-(2**62)) > 2 * self.span_s
+
+    def columns(self, which: Ints) -> "Rows":
+        return Rows(self.start, self.span_s, self.moments.take(which, axis=2))
+
+
+def history_span_s(tick_s: int) -> int:
+    return tick_s * math.ceil(HISTORY_ROW_S / tick_s)
+
+
+def tick_rows(
+    start: Ints, values: Floats, *, before: Floats, tick_s: int, measure: Measure
+) -> Rows:
+    """Consecutive ticks as rows. `before` holds the values of the tick before the first."""
+    moments = np.empty((len(values), MOMENTS, values.shape[1]), np.float32)
+    moments[:, VALUE] = values
+    moments[:, LEVEL] = measure.level(values)
+    np.square(values, out=moments[:, SQUARE])
+    np.square(values[0] - before, out=moments[0, JITTER])
+    np.square(values[1:] - values[:-1], out=moments[1:, JITTER])
+    return Rows(start, tick_s, moments)
+
+
+def mean_between(values: Floats, first: Ints, stop: Ints) -> Floats:
+    """The mean of each slice `first[i]:stop[i]` of the first axis, leaving out NaN."""
+    means = np.empty((len(first), *values.shape[1:]), np.float32)
+    for i, (a, b) in enumerate(zip(first, stop, strict=True)):
+        seen = ~np.isnan(values[a:b])
+        with np.errstate(invalid="ignore"):
+            means[i] = np.where(seen, values[a:b], 0).sum(0) / seen.sum(0)
+    return means
+
+
+@dataclass
+class Pool:
+    """Folds rows into longer ones, keeping the one that is still open between calls."""
+
+    span_s: int
+    open_start: int = -1
+    total: Floats = field(default_factory=lambda: np.zeros((MOMENTS, 0), np.float32))
+    count: Floats = field(default_factory=lambda: np.zeros((MOMENTS, 0), np.float32))
+
+    def add(self, rows: Rows) -> Rows:
+        """Every long row that these rows touch. The last may come again, with more in it."""
+        width = rows.moments.shape[2]
+        self.total, self.count = widen(self.total, width, 0), widen(self.count, width, 0)
+        start = rows.start - rows.start % self.span_s
+        opens = np.diff(start, prepend=self.open_start) != 0
+        self.open_start, starts = int(start[-1]), np.unique(start)
+        pooled = np.empty((len(starts), MOMENTS * width), np.float32)
+        flat = rows.moments.reshape(len(rows), -1)
+        _pool(flat, opens, self.total.reshape(-1), self.count.reshape(-1), pooled)
+        measured = ~np.isnan(pooled[:, :width]).all(1)
+        return Rows(starts, self.span_s, pooled.reshape(len(starts), MOMENTS, width))[measured]
+
+
+@numba.njit(
+    "void(f4[:, ::1], b1[::1], f4[::1], f4[::1], f4[:, ::1])",
+    cache=True,
+    nogil=True,
+    error_model="numpy",
+)
+def _pool(values: Floats, opens: Mask, total: Floats, count: Floats, pooled: Floats) -> None:
+    row = 0
+    for t in range(len(values)):
+        if opens[t]:
+            total[:] = 0
+            count[:] = 0
+        for a in range(len(total)):
+            seen = not np.isnan(values[t, a])
+            total[a] += values[t, a] if seen else np.float32(0)
+            count[a] += np.float32(seen)
+        if t + 1 == len(values) or opens[t + 1]:
+            for a in range(len(total)):
+                pooled[row, a] = total[a] / count[a]
+            row += 1

@@ -8,7 +8,7 @@ from pydantic_core import from_json, to_json
 
 from .bins import Bins
 from .cadence import Cadence, infer_cadence
-from .limits import TIME_RANGE_MS
+from .limits import MAX_SITE_APPROACHES, TIME_RANGE_MS
 from .schemas import Reading
 from .site import MIN_TICK_S, Site
 from .stamped import EPOCH, MILLISECOND, Layout, Stamped
@@ -31,6 +31,8 @@ class Binner:
         self._waiting: list[Stamped] = []  # for the tick to be known
         self._seconds: set[int] = set()  # in which those readings fall
         self._last_arrival = -math.inf
+        self._names: dict[str, set[str]] = {}  # of each intersection's approaches
+        self._room = MAX_SITE_APPROACHES
 
     @property
     def site(self) -> Site:
@@ -52,11 +54,12 @@ class Binner:
             latest_ms = min(latest_ms, int(1000 * (arrival + MAX_AHEAD_S)))
         for reading in readings:
             time_ms = (reading.time - EPOCH) // MILLISECOND
-            if earliest_ms <= time_ms <= latest_ms:
+            names = self._names.get(reading.intersection)
+            if not earliest_ms <= time_ms <= latest_ms:
+                self._reject_time(reading, time_ms)
+            elif (names and names.issuperset(reading.queues)) or self._admit(reading):
                 take((time_ms, reading.intersection, reading.queues, arrival, True))
                 self._last_arrival = arrival
-            else:
-                self._reject_time(reading, time_ms)
         seconds = {reading[0] // 1000 for reading in self._waiting[waiting:]}
         if len(self._waiting) > MAX_WAITING:
             cadence = self._cadence()
@@ -133,6 +136,19 @@ class Binner:
         for reading in self._waiting:
             self._bins.take(reading)
         self._waiting, self._seconds = [], set()
+
+    def _admit(self, reading: Reading) -> bool:
+        """Make room for new approaches, so that ids made up for each reading cannot fill memory."""
+        names = self._names.get(reading.intersection, set())
+        new = reading.queues.keys() - names
+        if len(new) > self._room:
+            reason = f"a site may have {MAX_SITE_APPROACHES:,} approaches; give each a lasting id"
+            self._tally.reject(reading.time, reading.intersection, reading.queues, reason)
+            return False
+        if new:
+            self._room -= len(new)
+            self._names[reading.intersection] = names | new
+        return True
 
     def _reject_time(self, reading: Reading, time_ms: int) -> None:
         reason = "the time is not between 1900 and 2200; check the intersection's clock"

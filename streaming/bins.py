@@ -6,7 +6,7 @@ from typing import Any
 from .jumps import UNCONFIRMED
 from .limits import highest_plausible, why_implausible
 from .site import Site
-from .stamped import EPOCH, MILLISECOND, Held, Stamped
+from .stamped import EPOCH, MILLISECOND, Held, Queues, Stamped
 from .tally import Tally
 from .watermark import Watermark
 
@@ -23,9 +23,7 @@ class Bins:
         self._highest = highest_plausible(site.measure, tick_s)
         self._mark = Watermark(site, tick_s)
         self._hold_s = self._mark.reach_ms / 1000
-        # By tick, then by time and intersection. The list has more than one reading only if they
-        # differ, and the fold settles which value stays.
-        self._open: dict[int, dict[tuple[int, str], list[Stamped]]] = {}
+        self._open: dict[int, dict[tuple[int, str], Stamped]] = {}  # by tick, time, intersection
         self._arrivals: dict[int, float] = {}  # of each open tick's last accepted reading
         self._active: int | None = None  # counted once for each front that readings jump from
 
@@ -76,20 +74,18 @@ class Bins:
         readings: list[Stamped] = []
         for tick in sorted(t for t in self._open if closed is not None and t <= closed):
             del self._arrivals[tick]
-            for variants in self._open.pop(tick).values():
-                readings += variants
+            readings += self._open.pop(tick).values()
         return readings
 
     def state(self) -> list[Any]:
-        placed = [r for tick in self._open.values() for variants in tick.values() for r in variants]
+        placed = [reading for tick in self._open.values() for reading in tick.values()]
         return [self._mark.state(), placed, list(self._arrivals.items()), self.held.readings]
 
     def load(self, state: list[Any]) -> None:
         mark, placed, arrivals, held = state
         self._mark.load(mark)
         for reading in map(tuple, placed):
-            tick = self._open.setdefault(reading[0] // self._tick_ms, {})
-            tick.setdefault(reading[:2], []).append(reading)
+            self._open.setdefault(reading[0] // self._tick_ms, {})[reading[:2]] = reading
         self._arrivals = dict(arrivals)
         self.held = Held([tuple(reading) for reading in held])
 
@@ -104,14 +100,13 @@ class Bins:
         tick = self._open.get(number)
         if tick is None:
             tick = self._open[number] = {}
-        variants = tick.get((time_ms, intersection))
-        if variants is None:
-            tick[time_ms, intersection] = [reading]
+        earlier = tick.get((time_ms, intersection))
+        if earlier is None:
+            tick[time_ms, intersection] = reading
         else:
-            repeat = all(any(name in other[2] for other in variants) for name in queues)
-            if all(queues != other[2] for other in variants):
-                variants.append(reading)
-            if repeat:
+            merged = _larger_of(earlier[2], queues)
+            tick[time_ms, intersection] = (time_ms, intersection, merged, arrival, False)
+            if len(merged) == len(earlier[2]):
                 self._tally.duplicate += uncounted
                 return
         self._tally.accepted += uncounted
@@ -184,5 +179,18 @@ class Bins:
         for tick, arrival in sorted(self._arrivals.items()):
             if tick * self._tick_ms > reached_ms or now - arrival < self._site.lateness_s:
                 break
+            # Readings that come before their interval is over are samples, and more may follow.
+            end_s = (tick + 1) * self.tick_s
+            if not self._site.simulated and now < end_s + self._site.lateness_s:
+                break
             overdue = tick
         return overdue
+
+
+def _larger_of(one: Queues, other: Queues) -> Queues:
+    merged = dict(one)
+    for name, value in other.items():
+        kept = merged.get(name)
+        if kept is None or (value is not None and value > kept):
+            merged[name] = value
+    return merged

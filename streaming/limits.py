@@ -4,6 +4,7 @@ from ..models.measures import Measure
 
 MAX_ID_CHARS = 256  # SUMO names a joined junction after its members, which can pass 150 characters
 MAX_APPROACHES = 256  # in one reading; a large signal controller has 128 detector channels
+MAX_SITE_APPROACHES = 500_000  # five for each of 100,000 intersections
 MAX_READING_BYTES = 131_072  # holds the most approaches, each with the longest id
 MAX_REJECTIONS = 100  # kept with their reasons per feed or call; the rest are only counted
 QUOTED_CHARS = 200  # of a rejected reading: enough to recognise it

@@ -23,7 +23,7 @@ class Watermark:
         self.reach_ms = jump_ms(site)
         self._tick_ms = 1000 * tick_s
         self._lateness_ms = 1000 * site.lateness_s
-        self._intervals = not site.measure.is_queue
+        self._intervals = not site.measure.is_queue  # until a reading falls inside a tick
         # Per intersection: its newest time, and the front and the arrival when it was last heard.
         self._heard: dict[str, tuple[int, int, float]] = {}
         self._recent_ms: deque[int] = deque(maxlen=LONE_READINGS)
@@ -34,6 +34,8 @@ class Watermark:
 
     def hear(self, intersection: str, time_ms: int, arrival: float) -> None:
         """Take note of a believed reading."""
+        if self._intervals and time_ms % self._tick_ms:
+            self._intervals = False
         front_ms = self.front_ms
         if front_ms is None or time_ms > front_ms:
             if front_ms is None or time_ms // self._tick_ms > front_ms // self._tick_ms:
@@ -87,10 +89,10 @@ class Watermark:
 
     def state(self) -> list[Any]:
         marks = [self.front_ms, self.closed, self.reached_ms, self._goal_ms, self._wanted]
-        return [marks, self._heard, list(self._recent_ms)]
+        return [marks, self._intervals, self._heard, list(self._recent_ms)]
 
     def load(self, state: list[Any]) -> None:
-        marks, heard, recent_ms = state
+        marks, self._intervals, heard, recent_ms = state
         self.front_ms, self.closed, self.reached_ms, self._goal_ms, self._wanted = marks
         self._heard = {name: tuple(seen) for name, seen in heard.items()}
         self._recent_ms.extend(recent_ms)

@@ -1,13 +1,18 @@
 """What Prometheus scrapes. The number of series grows with modes, never with detectors."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from .status import Source, Status, Verdict
+
+if TYPE_CHECKING:
+    from ..streaming.kafka.intake import Intake
 
 # From a small town's step to the shortest tick, with an edge at the 50 ms that a city may take.
 STEP_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10)
@@ -38,14 +43,31 @@ class Metrics:
             ["task"],
             registry=self.registry,
         )
+        # Jobs run when the data calls for them, so the age of the last success says little.
+        self._job_due = Gauge(
+            "modewatch_job_due_timestamp_seconds",
+            "Since when a background job has been running or failing; absent once it succeeds.",
+            ["task"],
+            registry=self.registry,
+        )
+        self._due: dict[str, float] = {}
+
+    def watch_kafka(self, intake: "Intake") -> None:
+        self.registry.register(_KafkaCollector(intake))
 
     def observe_step(self, seconds: float) -> None:
         self._step_s.observe(seconds)
 
+    def job_started(self, job: str) -> None:
+        self._job_due.labels(job).set(self._due.setdefault(job, time.time()))
+
     def job_finished(self, job: str, *, ok: bool) -> None:
+        self.job_started(job)
         failures = self._job_failures.labels(job)  # starts at 0, so increase() sees a first failure
         if ok:
             self._job_success.labels(job).set_to_current_time()
+            self._job_due.remove(job)
+            del self._due[job]
         else:
             failures.inc()
 
@@ -61,6 +83,37 @@ class _StatusCollector(Collector):
         yield from _verdicts([status.network])
         yield from _library(status)
         yield from _feed(status)
+
+
+class _KafkaCollector(Collector):
+    def __init__(self, intake: "Intake") -> None:
+        self._intake = intake
+
+    def collect(self) -> Iterator[Metric]:
+        lag = self._intake.lag
+        yield GaugeMetricFamily(
+            "modewatch_kafka_up", "1 while Kafka answers.", value=not self._intake.link.trouble
+        )
+        yield GaugeMetricFamily(
+            "modewatch_kafka_lag_records",
+            "Records in the readings topic that the service has not merged yet.",
+            value=lag.records,
+        )
+        yield GaugeMetricFamily(
+            "modewatch_kafka_caught_up_timestamp_seconds",
+            "When every partition was last read to its end, by the broker's clock.",
+            value=lag.caught_up,
+        )
+        yield GaugeMetricFamily(
+            "modewatch_kafka_unattended_partitions",
+            "Partitions on which no worker reports. No tick closes while there is one.",
+            value=lag.unattended,
+        )
+        yield CounterMetricFamily(
+            "modewatch_kafka_skipped_offsets_total",
+            "Offsets of the readings topic that were gone before they were read.",
+            value=lag.skipped,
+        )
 
 
 def _verdicts(verdicts: list[Verdict]) -> Iterator[Metric]:
@@ -132,4 +185,9 @@ def _feed(status: Status) -> Iterator[Metric]:
         "modewatch_last_reading_timestamp_seconds",
         "End of the latest tick of readings, in event time; 0 before the first.",
         value=status.time.timestamp() if status.time else 0,
+    )
+    yield GaugeMetricFamily(
+        "modewatch_feed_silent",
+        "1 while readings have stopped, or have yet to start.",
+        value=status.stale or status.time is None,
     )

@@ -1,0 +1,204 @@
+"""Sending live readings to Kafka or to a service's URL."""
+
+import http.client
+import json
+import logging
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import groupby
+from operator import itemgetter
+from typing import Protocol
+from urllib.parse import urlsplit
+
+import numpy as np
+from kafka.errors import KafkaError
+
+from ..streaming.errors import InputError
+from ..streaming.kafka.clients import BACKOFF_S, Producer, ensure_topics, explain
+from ..streaming.kafka.cluster import Cluster
+from ..streaming.outcomes import Outcomes
+from ..streaming.rows import Rows
+
+PATIENCE_S = 60  # outlasts the restart of a broker or a service
+KAFKA_AT_ONCE = 5000  # readings; the producer's buffer has no limit of its own
+HTTP_AT_ONCE_BYTES = 1_000_000
+READINGS_PATH = "/api/v1/readings"
+
+Encoded = tuple[bytes, bytes]
+"""An intersection's id, and one of its readings as JSON."""
+
+log = logging.getLogger(__name__)
+
+
+class Sender(Protocol):
+    """Both methods raise InputError once the other side has refused, or stayed away."""
+
+    def send(self, readings: Sequence[Encoded]) -> None: ...
+
+    def flush(self) -> None:
+        """Return once all that was sent is stored."""
+
+
+@contextmanager
+def sending(target: Cluster | str, *, token: str | None = None) -> Iterator[Sender]:
+    """A sender to Kafka or to a URL, which is flushed at the end."""
+    sender = KafkaSender(target) if isinstance(target, Cluster) else HttpSender(target, token)
+    with closing(sender):
+        yield sender
+        sender.flush()
+
+
+def encode(rows: Rows) -> Iterator[tuple[int, list[Encoded]]]:
+    """Each time, in epoch milliseconds, with its readings. `rows` are in time order."""
+    names = [
+        (a.intersection.encode(), json.dumps(a.intersection), json.dumps(a.name) + ":")
+        for a in rows.approaches
+    ]
+    for chunk in rows.chunks():
+        distinct, which = np.unique(chunk.values, return_inverse=True)
+        texts = [str(value) if value >= 0 else "null" for value in distinct]
+        cells = [
+            (*names[column], texts[value])
+            for column, value in zip(chunk.columns.tolist(), which.tolist(), strict=True)
+        ]
+        for run, time_ms in enumerate(chunk.times_ms.tolist()):
+            stamp = np.datetime_as_string(np.datetime64(time_ms, "ms")).removesuffix(".000")
+            readings = []
+            moment = sorted(cells[chunk.bounds[run] : chunk.bounds[run + 1]])
+            for (key, intersection), group in groupby(moment, itemgetter(0, 1)):
+                queues = ",".join(name + value for _, _, name, value in group)
+                text = f'{{"time":"{stamp}Z","intersection":{intersection},"queues":{{{queues}}}}}'
+                readings.append((key, text.encode()))
+            yield time_ms, readings
+
+
+def send_paced(
+    moments: Iterable[tuple[int, list[Encoded]]], sender: Sender, *, speed: float | None
+) -> int:
+    """Send at `speed` times real time, or flat out. Returns the number of readings."""
+    count, start = 0, None
+    for time_ms, readings in moments:
+        start = start or (time.monotonic(), time_ms)
+        if speed and (due := start[0] + (time_ms - start[1]) / 1000 / speed) > time.monotonic():
+            sender.flush()
+            time.sleep(max(0, due - time.monotonic()))
+        sender.send(readings)
+        count += len(readings)
+    return count
+
+
+def _attempts() -> Iterator[int]:
+    """Counts attempts, with growing pauses between them, until patience runs out."""
+    deadline, attempt = time.monotonic() + PATIENCE_S, 0
+    while time.monotonic() < deadline:
+        yield attempt
+        time.sleep(BACKOFF_S[min(attempt, len(BACKOFF_S) - 1)])
+        attempt += 1
+
+
+class KafkaSender:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._producer: Producer | None = None
+        self._pending: list[Encoded] = []
+
+    def send(self, readings: Sequence[Encoded]) -> None:
+        self._pending += readings
+        if len(self._pending) >= KAFKA_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        while self._pending:
+            self._deliver(self._pending[:KAFKA_AT_ONCE])
+            del self._pending[:KAFKA_AT_ONCE]
+
+    def close(self) -> None:
+        if self._producer:
+            self._producer.close()
+        self._producer = None
+
+    def _deliver(self, readings: list[Encoded]) -> None:
+        topic, trouble = self._cluster.readings, ""
+        for attempt in _attempts():
+            try:
+                if not self._producer:
+                    ensure_topics(self._cluster, topic)
+                    self._producer = Producer(self._cluster, linger_ms=200, batch_size=262_144)
+                for key, reading in readings:
+                    self._producer.send(topic, reading, key=key)
+                return self._producer.confirm()
+            except KafkaError as error:
+                self.close()
+                trouble = explain(self._cluster.servers, error)
+                if not attempt:
+                    log.warning("%s; trying for %d s", trouble, PATIENCE_S)
+        raise InputError(f"{trouble}; check --kafka and --kafka-config, then send again")
+
+
+class HttpSender:
+    def __init__(self, url: str, token: str | None) -> None:
+        self.outcomes = Outcomes()
+        """What the service's receipts add up to."""
+        try:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
+                raise ValueError
+            secure = parts.scheme == "https"
+            kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+            self._connection = kind(parts.hostname, parts.port, timeout=PATIENCE_S)
+        except (ValueError, http.client.InvalidURL):
+            raise InputError(
+                "--url takes the address that `modewatch serve` printed, such as "
+                "http://127.0.0.1:8000; a token goes in MODEWATCH_TOKEN"
+            ) from None
+        self._url = url
+        self._path = parts.path.rstrip("/").removesuffix(READINGS_PATH) + READINGS_PATH
+        self._headers = {"Content-Type": b"application/x-ndjson"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token.strip()}".encode()
+        self._body = bytearray()
+
+    def send(self, readings: Sequence[Encoded]) -> None:
+        for _, reading in readings:
+            self._body += reading + b"\n"
+            if len(self._body) >= HTTP_AT_ONCE_BYTES:
+                self.flush()
+
+    def flush(self) -> None:
+        if not self._body:
+            return
+        status, answer = self._post()
+        try:
+            receipt = json.loads(answer)
+            if status not in (200, 422):
+                raise InputError(f"{self._url} answered {status}: {receipt['detail']}")
+            outcomes = Outcomes(**receipt["outcomes"])
+        except (ValueError, LookupError, TypeError):
+            raise InputError(
+                f"{self._url} answered {status}, and not as Modewatch does; check --url"
+            ) from None
+        if receipt["rejections"] and not self.outcomes.rejected:
+            log.warning("a reading was rejected: %s", receipt["rejections"][0]["reason"])
+        self.outcomes += outcomes
+        self._body.clear()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _post(self) -> tuple[int, bytes]:
+        trouble = ""
+        for attempt in _attempts():
+            try:
+                self._connection.request("POST", self._path, bytes(self._body), self._headers)
+                response = self._connection.getresponse()
+                if response.status not in (502, 503, 504):
+                    return response.status, response.read()
+                trouble = f"{self._url} answered {response.status}"
+            except (OSError, http.client.HTTPException) as error:
+                trouble = f"{self._url} is not available ({error})"
+            finally:
+                self.close()  # or the service drops it between two slow ticks
+            if not attempt:
+                log.warning("%s; trying for %d s", trouble, PATIENCE_S)
+        raise InputError(f"{trouble}; start `modewatch serve`, or check --url")

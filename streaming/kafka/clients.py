@@ -1,0 +1,160 @@
+"""Connections to Kafka, and waiting for it while it is away."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import (
+    KafkaError,
+    TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
+
+from .cluster import Cluster
+
+PARTITIONS = 12  # of a new readings topic: shared evenly by 1, 2, 3, 4, 6 or 12 workers
+CONNECT_MS = 3000
+ANSWER_S = 8  # a broker that takes longer counts as away; short enough for a prompt SIGTERM
+BACKOFF_S = (0.5, 1, 2, 4, 8)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: str
+    """Changes when the topic is deleted and made again, and its offsets start over."""
+    partitions: int
+
+
+def ensure_topics(cluster: Cluster, *names: str) -> dict[str, Topic]:
+    """Describe some of the cluster's topics, and create those that are missing."""
+    with closing(KafkaAdminClient(**_common(cluster))) as admin:
+        for topic in admin.describe_topics(list(names)):
+            if topic["error_code"] == UnknownTopicOrPartitionError.errno:
+                with suppress(TopicAlreadyExistsError):  # another command was quicker
+                    admin.create_topics({topic["name"]: _layout(cluster, topic["name"])})
+                admin.wait_for_topics([topic["name"]])
+        topics = {}
+        for topic in admin.describe_topics(list(names)):
+            if topic["error_code"]:
+                raise for_code(topic["error_code"])(topic["name"])
+            topics[topic["name"]] = Topic(str(topic["topic_id"]), len(topic["partitions"]))
+        return topics
+
+
+def _layout(cluster: Cluster, name: str) -> dict[str, Any]:
+    return {
+        "num_partitions": PARTITIONS if name == cluster.readings else 1,
+        "replication_factor": -1,  # the cluster's default
+        "configs": {"message.timestamp.type": "LogAppendTime"},
+    }
+
+
+@contextmanager
+def consumer(cluster: Cluster, **options: Any) -> Iterator[KafkaConsumer]:
+    client = KafkaConsumer(
+        **_common(cluster),
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
+        allow_auto_create_topics=False,
+        metrics_enabled=False,
+        metadata_max_age_ms=10_000,  # notices added partitions before their readings are late
+        **options,
+    )
+    try:
+        yield client
+    finally:
+        with suppress(KafkaError):
+            client.close(autocommit=False, timeout_ms=1000)
+
+
+class Producer:
+    """Sends in order and without repeats. A record is safe once `confirm` has returned."""
+
+    def __init__(self, cluster: Cluster, *, patience_s: float = ANSWER_S, **options: Any) -> None:
+        self._client = KafkaProducer(
+            **_common(cluster),
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            max_block_ms=1000 * patience_s,
+            **options,
+        )
+        self._patience_s = patience_s
+        self._unconfirmed: list[Any] = []
+
+    def send(self, topic: str, value: bytes | None, **fields: Any) -> None:
+        self._unconfirmed.append(self._client.send(topic, value, **fields))
+
+    def confirm(self) -> None:
+        """Wait for the broker to acknowledge all that was sent. Raises KafkaError otherwise."""
+        if self._unconfirmed:
+            self._client.flush(self._patience_s)
+            for future in self._unconfirmed:
+                if not future.succeeded():
+                    future.get(self._patience_s)
+            self._unconfirmed.clear()
+
+    def close(self) -> None:
+        with suppress(KafkaError):
+            self._client.close(timeout=0)
+
+
+def _common(cluster: Cluster) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": cluster.servers.split(","),
+        "client_id": "modewatch",
+        "bootstrap_timeout_ms": CONNECT_MS,
+        "reconnect_backoff_max_ms": 2000,
+        **cluster.security,
+    }
+
+
+class Link:
+    """Whether Kafka answers, with one log line for each outage and one for its end."""
+
+    def __init__(self, cluster: Cluster, who: str) -> None:
+        self.trouble: str | None = f"connecting to Kafka at {cluster.servers}"
+        """Why Kafka cannot be used now, or None if it can."""
+        self._servers = cluster.servers
+        self._who = who
+        self._failures = 0
+
+    def up(self) -> None:
+        if self.trouble:
+            log.info("%s: connected to Kafka at %s", self._who, self._servers)
+            self.trouble, self._failures, _CAUSE.latest = None, 0, None
+
+    def down(self, error: KafkaError) -> float:
+        """Returns the seconds to wait before trying again."""
+        self.trouble = explain(self._servers, error)
+        if not self._failures:
+            log.warning("%s: %s; waiting for it", self._who, self.trouble)
+        self._failures += 1
+        return BACKOFF_S[min(self._failures, len(BACKOFF_S)) - 1]
+
+
+def explain(servers: str, error: KafkaError) -> str:
+    return f"Kafka at {servers} is not available ({_CAUSE.latest or error})"
+
+
+class _Cause(logging.Handler):
+    """kafka-python raises a bare timeout, and only logs that a password or certificate failed."""
+
+    latest: str | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
+            self.latest = str(record.args[1])
+            if "socket disconnected" in self.latest:
+                self.latest = "it hangs up, as for a wrong password or security.protocol"
+
+
+_CAUSE = _Cause(logging.WARNING)
+logging.getLogger("kafka").addHandler(_CAUSE)
+logging.getLogger("kafka").propagate = False  # it logs every attempt to reconnect

@@ -1,0 +1,207 @@
+"""The service's side of Kafka: follow the log of batches, feed the engine, publish its events."""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.errors import KafkaError
+
+from ..errors import InputError, StateError
+from ..pipeline import Pipeline
+from .batches import BATCH_KEY, Batch
+from .clients import ANSWER_S, Link, Producer, consumer, ensure_topics
+from .cluster import Cluster
+from .lanes import OUTAGE_S
+from .merge import Merge, Merged
+from .opening import Opening
+from .outbox import Outbox
+
+POSITION = "kafka_position"
+CLAIM_KEY = b"service"
+POLL_MS = 100
+POLL_BATCHES = 20  # about a tenth of a second's work
+COMMIT_S = 10  # at the latest. A closed tick is committed at once
+MEASURE_S = 2  # how often the lag is measured, which also shows that the broker answers
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Position:
+    topic_id: str = ""
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Lag:
+    records: int = 0
+    """In the readings topic, and not yet merged."""
+    caught_up: float = 0
+    """When every partition was last read to its end, in epoch seconds on the broker's clock."""
+    unattended: int = 0
+    """Partitions on which no worker reports."""
+    skipped: int = 0
+
+
+class _Clients(NamedTuple):
+    batches: KafkaConsumer
+    producer: Producer
+
+
+class Intake:
+    """Call `step` in a loop, from the thread that owns the pipeline."""
+
+    def __init__(
+        self, cluster: Cluster, pipeline: Pipeline, feed: Callable[[Merged], None]
+    ) -> None:
+        """`feed` gives the pipeline its ticks and outcomes, and must not commit."""
+        self.link = Link(cluster, "service")
+        self.lag = Lag()
+        self._cluster, self._pipeline, self._feed = cluster, pipeline, feed
+        self._log = TopicPartition(cluster.batches, 0)
+        self._outbox = Outbox(pipeline.store, cluster, pipeline.site.timezone)
+        self._position = pipeline.store.load(POSITION, Position) or Position()
+        self._merge = self._start_merge() if pipeline.site.tick_s else None
+        self._opening: Opening | None = None
+        self._connections = ExitStack()
+        self._clients: _Clients | None = None
+        self._claim = secrets.token_hex(8).encode()
+        self._claim_sent = self._in_charge = False
+        self._retry_at = self._measured = self._committed = 0.0
+
+    def step(self) -> bool:
+        """Wait briefly for batches. Returns whether any reading's outcome was committed."""
+        if time.monotonic() < self._retry_at:
+            time.sleep(POLL_MS / 1000)
+            return False
+        changed = False
+        try:
+            clients = self._clients or self._connect()
+            for record in clients.batches.poll(POLL_MS).get(self._log, []):
+                if self._merge:
+                    changed |= self._take(self._merge, record)
+                elif self._found_tick(record):
+                    clients.batches.seek(self._log, self._position.offset)
+                    break
+            if changed or time.monotonic() - self._committed >= COMMIT_S:
+                self.commit()
+            if time.monotonic() - self._measured >= MEASURE_S:
+                self._measure(clients.batches)
+                self.link.up()
+        except KafkaError as error:
+            self._disconnect(error)
+        return changed
+
+    def commit(self) -> None:
+        """Store the merge, the position and the engine together. Then publish what is new."""
+        if self._merge:
+            self._merge.save()
+        self._pipeline.store.save(POSITION, self._position)
+        self._pipeline.commit()
+        self._committed = time.monotonic()
+        if self._clients:
+            try:
+                self._outbox.publish(self._clients.producer)
+            except KafkaError as error:
+                self._disconnect(error)
+
+    def close(self) -> None:
+        self._clients = None
+        self._connections.close()
+
+    def _connect(self) -> _Clients:
+        cluster, enter = self._cluster, self._connections.enter_context
+        names = (cluster.readings, cluster.batches, cluster.events, cluster.dead_letters)
+        topic_id = ensure_topics(cluster, *names)[cluster.batches].id
+        if topic_id != self._position.topic_id:
+            self._position = Position(topic_id)
+        producer = enter(closing(Producer(cluster, batch_size=262_144)))
+        if not self._claim_sent:
+            producer.send(cluster.batches, self._claim, key=CLAIM_KEY, partition=0)
+            producer.confirm()
+            self._claim_sent = True
+        batches = enter(consumer(cluster, fetch_max_wait_ms=POLL_MS, max_poll_records=POLL_BATCHES))
+        batches.assign([self._log])
+        batches.seek(self._log, self._position.offset)
+        self._opening = None
+        self._clients = _Clients(batches, producer)
+        self._committed = 0  # so that the outbox is emptied at once
+        return self._clients
+
+    def _disconnect(self, error: KafkaError) -> None:
+        self._retry_at = time.monotonic() + self.link.down(error)
+        self._measured = time.monotonic()
+        self.close()
+
+    def _start_merge(self) -> Merge:
+        pipeline = self._pipeline
+        merge = Merge(pipeline.store.sql, pipeline.site, pipeline.tick_s)
+        if pipeline.tick is not None:
+            merge.start_after(pipeline.tick)
+        return merge
+
+    def _found_tick(self, record: Any) -> bool:
+        site = self._pipeline.site
+        self._opening = self._opening or Opening(site)
+        batch = self._read(record)
+        if not (tick_s := batch and self._opening.add(batch, appended=record.timestamp / 1000)):
+            return False
+        log.info("the readings come every %d s, so that is the tick", tick_s)
+        self._pipeline.settle(replace(site, tick_s=tick_s))
+        self._merge, self._opening, self._in_charge = self._start_merge(), None, False
+        return True
+
+    def _take(self, merge: Merge, record: Any) -> bool:
+        changed = False
+        if batch := self._read(record):
+            for merged in merge.add(batch, appended=record.timestamp / 1000):
+                self._feed(merged)
+                self._pipeline.reject(merged.rejections)
+                self._outbox.keep(merged.letters)
+                changed = True
+        self._position.offset = record.offset + 1
+        return changed
+
+    def _read(self, record: Any) -> Batch | None:
+        topic = self._cluster.batches
+        if record.key == CLAIM_KEY:
+            if self._in_charge and record.value != self._claim:
+                raise StateError(
+                    f"another service has taken over {topic}, so this one stops; "
+                    "give each service a --topic-prefix of its own"
+                )
+            self._in_charge = record.value == self._claim
+            return None
+        if record.key != BATCH_KEY and (record.key or b"").startswith(b"batch/"):
+            raise StateError(f"{topic}: a newer worker wrote to it; upgrade the service")
+        try:
+            return Batch.unpack(record.value or b"")
+        except InputError as error:
+            log.warning(
+                "%s, offset %d: %s, so it is skipped; send readings to %s",
+                *(topic, record.offset, error, self._cluster.readings),
+            )
+            return None
+
+    def _measure(self, client: KafkaConsumer) -> None:
+        topic = self._cluster.readings
+        marks = {n: lane.marks for n, lane in self._merge.lanes.items()} if self._merge else {}
+        numbers = client.partitions_for_topic(topic) if not marks else marks.keys()
+        ends = client.end_offsets([TopicPartition(topic, n) for n in numbers], 1000 * ANSWER_S)
+        self._measured = time.monotonic()
+        if not self._merge or not marks:
+            self.lag = Lag(records=sum(ends.values()), unattended=0 if self._opening else len(ends))
+            return
+        at_end = client.position(self._log, 1000 * ANSWER_S) == client.highwater(self._log)
+        now = max(self._merge.progress.now, time.time() if at_end else 0)
+        self.lag = Lag(
+            records=sum(max(0, e - (marks[p.partition].next_offset or 0)) for p, e in ends.items()),
+            caught_up=min(mark.caught_up for mark in marks.values()),
+            unattended=sum(now - mark.reported > OUTAGE_S for mark in marks.values()),
+            skipped=self._merge.progress.skipped,
+        )

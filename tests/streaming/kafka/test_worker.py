@@ -1,0 +1,153 @@
+import json
+import re
+import threading
+from contextlib import closing, contextmanager
+
+import pytest
+from kafka import KafkaAdminClient, KafkaProducer
+from kafka.admin import UserScramCredentialUpsertion
+
+from modewatch.services.senders import sending
+from modewatch.streaming.errors import InputError
+from modewatch.streaming.kafka.batches import Batch
+from modewatch.streaming.kafka.clients import Producer, ensure_topics
+from modewatch.streaming.kafka.cluster import Cluster
+from modewatch.streaming.kafka.worker import Worker
+from tests.streaming.kafka.topics import records, until
+
+PASSWORD = "correct horse=battery"
+
+
+def good(name):
+    reading = {"time": "2026-03-02T07:00:10Z", "intersection": name, "queues": {"north": 42.5}}
+    return json.dumps(reading).encode()
+
+
+@contextmanager
+def working(cluster):
+    worker, stop = Worker(cluster), threading.Event()
+    thread = threading.Thread(target=worker.run, args=(stop,))
+    thread.start()
+    try:
+        yield worker
+    finally:
+        stop.set()
+        thread.join()
+
+
+def packed(cluster):
+    """The intersection of each reading that has been passed on."""
+    batches = [Batch.unpack(record.value) for record in records(cluster, cluster.batches)]
+    return [json.loads(shape)[0] for batch in batches for shape in batch.shapes]
+
+
+def test_bad_records_go_to_dead_letters_with_the_reason_and_the_offset_advances(cluster):
+    ensure_topics(cluster, cluster.readings)
+    values = [good("A"), b'{"q":', None, b"\xff" * 900_000, b"\xef\xbb\xbf" + good("B")]
+    with closing(Producer(cluster)) as producer:
+        for value in values:
+            producer.send(cluster.readings, value, key=b"A", partition=3)
+        producer.confirm()
+    with working(cluster):
+        until(lambda: packed(cluster) == ["A", "B"])
+    letters = records(cluster, cluster.dead_letters)
+    assert [letter.value for letter in letters] == [b'{"q":', None, b"\xff" * 131_072]
+    headers = [dict(letter.headers) for letter in letters]
+    assert [(h["partition"], h["offset"]) for h in headers] == [
+        (b"3", b"%d" % n) for n in (1, 2, 3)
+    ]
+    for header, cause in zip(headers, (b"Invalid JSON", b"no value", b"900000"), strict=True):
+        assert cause in header["reason"]
+    with closing(KafkaAdminClient(bootstrap_servers=cluster.servers)) as admin:
+        committed = admin.list_group_offsets(cluster.group)[cluster.group]
+    assert committed[cluster.readings, 3].offset == 5
+
+
+def test_every_codec_is_read_and_an_aborted_transaction_is_not(cluster):
+    ensure_topics(cluster, cluster.readings)
+    codecs = ["gzip", "lz4", "snappy", "zstd"]
+    for codec in codecs:
+        with closing(Producer(cluster, compression_type=codec)) as producer:
+            producer.send(cluster.readings, good(codec) + b" " * 500, partition=0)
+            producer.confirm()
+    producer = KafkaProducer(bootstrap_servers=cluster.servers, transactional_id=cluster.prefix)
+    with closing(producer):
+        producer.init_transactions()
+        for name in ("aborted", "committed"):
+            producer.begin_transaction()
+            producer.send(cluster.readings, good(name), partition=0).get(30)
+            producer.abort_transaction() if name == "aborted" else producer.commit_transaction()
+
+    def caught_up():
+        batches = [Batch.unpack(record.value) for record in records(cluster, cluster.batches)]
+        return any(s.caught_up and s.end == 8 for batch in batches for s in batch.header.spans)
+
+    with working(cluster):
+        until(caught_up)
+    assert packed(cluster) == [*codecs, "committed"]
+
+
+@pytest.fixture
+def secure(broker, cluster, tmp_path):
+    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
+        user = UserScramCredentialUpsertion("centre", "SCRAM-SHA-512", PASSWORD, 4096)
+        admin.alter_user_scram_credentials([user])
+
+    def configured(*, host="localhost", password=PASSWORD, trusted=True):
+        trust = f"ssl.truststore.type=PEM\nssl.truststore.location={broker.certificate}\n"
+        (tmp_path / "client.properties").write_text(
+            "# as for kafka-console-consumer.sh\r\n"
+            "security.protocol = SASL_SSL\r\n"
+            "sasl.mechanism=SCRAM-SHA-512\r\n"
+            "sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\\r\n"
+            f'  username="centre" \\\r\n  password="{password}";\r\n' + (trust if trusted else "")
+        )
+        servers = f"{host}:{broker.secure_port}"
+        return Cluster.configured(
+            servers, prefix=cluster.prefix, config=tmp_path / "client.properties"
+        )
+
+    return configured
+
+
+def test_scram_over_tls_carries_readings(secure, monkeypatch):
+    monkeypatch.setenv("MODEWATCH_KAFKA_SASL_PASSWORD", PASSWORD)
+    cluster = secure(password="the variable wins")
+    with sending(cluster) as sender:
+        sender.send([(b"A", good("A"))])
+    with working(cluster):
+        until(lambda: packed(cluster) == ["A"])
+    assert PASSWORD not in repr(cluster)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ({"password": "not-the-password"}, "invalid credentials|wrong password"),
+        ({"trusted": False}, "certificate verify failed"),
+        ({"host": "127.0.0.1"}, "mismatch"),
+    ],
+)
+def test_a_failed_sign_in_names_its_cause_and_not_the_password(secure, mistake, cause, caplog):
+    with working(secure(**mistake)):
+        until(lambda: "waiting for it" in caplog.text)
+    (line,) = [message for message in caplog.messages if "waiting for it" in message]
+    assert re.search(cause, line)
+    assert PASSWORD not in caplog.text and "not-the-password" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("servers", "properties", "message"),
+    [
+        ("localhost", "", "HOST:PORT"),
+        ("kafka://localhost:9092", "", "HOST:PORT"),
+        ("localhost:9092", "security.protocol=TLS", "use one of"),
+        ("localhost:9092", "sasl.username=a\nsasl.password=b", "security.protocol is not"),
+        ("localhost:9092", "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN", "needs a username"),
+        ("localhost:9092", "security.protocol=SSL\nssl.truststore.location=a.jks", "PEM"),
+    ],
+)
+def test_wrong_settings_are_refused_before_connecting(servers, properties, message, tmp_path):
+    (tmp_path / "client.properties").write_text(properties)
+    with pytest.raises(InputError, match=message):
+        Cluster.configured(servers, config=tmp_path / "client.properties")

@@ -1,0 +1,106 @@
+"""Four real cities as networks with feeds. The data is not part of the project: see docs/zones.md."""
+
+import csv
+import datetime as dt
+import gzip
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from modewatch.models.measures import Measure
+from modewatch.models.rows import Rows
+from modewatch.simulators.programs import run_program
+from modewatch.streaming.feed_history import feed_history
+from modewatch.streaming.feeds import read_feed
+from modewatch.streaming.network import Network, read_network
+from modewatch.streaming.network.places import Places
+from modewatch.streaming.site import Site
+from modewatch.streaming.ticks import Approach
+from modewatch.streaming.zoning import Study
+
+MUENSTER_START, MUENSTER_DAYS = dt.date(2015, 2, 23), 28  # no holiday, and no change of clocks
+
+
+@dataclass(frozen=True)
+class Recording:
+    network: Network
+    approaches: tuple[Approach, ...]
+    history: Rows
+    measure: Measure
+    timezone: str
+
+    @classmethod
+    def read(cls, network: Network, path: Path, timezone: str = "UTC") -> "Recording":
+        feed = read_feed([path], site=Site(timezone=timezone), network=network)
+        return cls(network, *feed_history(feed), feed.site.measure, timezone)
+
+    def study(self, first_day: float = 0, days: float = 10_000) -> Study:
+        day = (self.history.start - self.history.start[0]) / 86_400
+        rows = self.history[(day >= first_day) & (day < first_day + days)]
+        places = Places.intersections(self.network)
+        return Study.of_history(
+            places, self.approaches, rows, measure=self.measure, timezone=self.timezone
+        )
+
+
+def los_angeles(data: Path, scratch: Path) -> Recording:
+    return _plain(data / "feeds/los-loop-2012/plain", "speeds.csv.gz", "America/Los_Angeles")
+
+
+def melbourne(data: Path, scratch: Path) -> Recording:
+    return _plain(
+        data / "feeds/boroondara-scats-2006/plain", "counts.csv.gz", "Australia/Melbourne"
+    )
+
+
+def muenster(data: Path, scratch: Path) -> Recording:
+    """All 308 signals form the network. The unmonitored ones connect the others."""
+    source = data / "feeds/muenster-signal-loops-2015"
+    with (source / "LSA.csv").open(encoding="utf-8") as file:
+        signals = {row["ID"]: row for row in csv.DictReader(file)}
+    links = [(id_, row[f"Nb{side}"]) for id_, row in signals.items() for side in "WXYZ"]
+    _write(scratch / "links.csv", "from,to", [link for link in links if link[1]])
+    _write(
+        scratch / "nodes.csv", "id,lat,lon", [(i, r["Lat"], r["Long"]) for i, r in signals.items()]
+    )
+    counts = []
+    for day in (MUENSTER_START + dt.timedelta(days) for days in range(MUENSTER_DAYS)):
+        with gzip.open(
+            source / f"days/{day:%Y_%m_%d}_24mq.csv.gz", "rt", encoding="latin-1"
+        ) as file:
+            for name, *cells in csv.reader(file, delimiter=";"):
+                if lane := re.match(r"MQ_(\d{5})_(\S+)", name):
+                    hours = enumerate(cells[:24])
+                    counts += [(f"{day}T{hour:02}:00", *lane.groups(), n) for hour, n in hours if n]
+    _write(scratch / "counts.csv", "time,intersection,approach,count", counts)
+    return _plain(scratch, "counts.csv", "Europe/Berlin")
+
+
+def bologna(data: Path, scratch: Path) -> Recording:
+    """Queues from a SUMO run of its one hour."""
+    source, queues = data / "networks/bologna-joined", scratch / "queues.xml"
+    if not queues.exists():
+        run_program(
+            "sumo", "-c", source / "run.sumocfg", "--queue-output", queues,
+            "--queue-output.period", 10, "--no-step-log",
+        )  # fmt: skip
+    return Recording.read(read_network(source / "joined_buslanes.net.xml.gz"), queues)
+
+
+CITIES: dict[str, Callable[[Path, Path], Recording]] = {
+    "Los Angeles": los_angeles,
+    "Melbourne": melbourne,
+    "Muenster": muenster,
+    "Bologna": bologna,
+}
+
+
+def _plain(folder: Path, feed: str, timezone: str) -> Recording:
+    network = read_network(folder / "links.csv", nodes=folder / "nodes.csv")
+    return Recording.read(network, folder / feed, timezone)
+
+
+def _write(path: Path, header: str, rows: list[tuple[str, ...]]) -> None:
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header.split(","), *rows])

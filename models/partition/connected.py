@@ -1,0 +1,129 @@
+"""Connected zones that minimise equation 1: how many, at which α, and when to move them."""
+
+from collections.abc import Sized
+from functools import partial
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..arrays import Floats, Ints
+from .blocks import Blocks
+from .search import Goal, Search
+from .threads import in_parallel
+
+ALPHAS = (0.1, 0.3, 0.5, 0.7, 0.9)  # the paper's range
+KICKED_BLOCKS = 80_000  # kicks from each start × blocks, so that small graphs get more kicks
+TVN_TOLERANCE = 1.02  # more compact zones are worth this much more variance than the least
+MOST_CHOSEN = 16  # zones; more than an operator can keep in mind
+CLIFF = 3  # a fall in the gain per zone that a continuum does not show
+MIN_SIZE_SHARE = 0.2  # of the mean zone
+SWITCH_PRICE = 0.25
+"""What moving a node must save, in variances per node. Noise saves less, and a real change more."""
+
+
+def default_min_size(nodes: int, k: int) -> int:
+    return max(1, min(nodes // k, 2), round(MIN_SIZE_SHARE * nodes / k))
+
+
+def choose_k(blocks: Blocks, min_size: int | None, seed: int) -> int:
+    """The knee of TVn over k, where it lies farthest below the line between its ends.
+
+    A later k wins if its last zone explains several times as much as any further one.
+    """
+    nodes = int(blocks.mass.sum())
+    most = min(MOST_CHOSEN, nodes // (min_size or 2))
+    if most <= 2:
+        return max(most, 1)
+    search, cuts = Search(blocks), blocks.ward(most)
+
+    def least_tvn(k: int) -> float:
+        goal = Goal(scatter=1, min_size=min_size or default_min_size(nodes, k))
+        return blocks.tvn(search.improve(cuts[k], goal, _kicks(blocks) // 4, seed)[1])
+
+    curve = np.array([1, *in_parallel(least_tvn, range(2, most + 1))])
+    below = np.linspace(1, curve[-1], most) - curve
+    gain = -np.diff(curve)  # of zone 2, 3, ...
+    further = np.maximum.accumulate(gain[::-1])[::-1]
+    cliffs = np.flatnonzero(gain[:-3] > CLIFF * further[1:-2] + 1e-3)
+    return 2 + int(max((below[1:-1].argmax(), *cliffs)))
+
+
+def fresh_zones(
+    blocks: Blocks, k: int, alpha: float | None, min_size: int, seed: int
+) -> tuple[Ints, float]:
+    """The labels, and α.
+
+    Left open, α is the largest whose zones are nearly as uniform as any α's, and no less than Ward's.
+    """
+    search, ward = Search(blocks), blocks.ward(k)[k]
+    uniform = search.improve(ward, Goal(scatter=1, min_size=min_size), 2 * _kicks(blocks), seed)[1]
+    starts = uniform, blocks.ward(k, leaning=0.9)[k]
+
+    def solve(alpha: float, max_scatter: float = 1e30) -> Ints:
+        goal = _equation_one(blocks, alpha, min_size)._replace(max_scatter=max_scatter)
+        return _best(search, starts, goal, seed)
+
+    if alpha is not None:
+        return solve(alpha), alpha
+    found = [solve(alpha) for alpha in ALPHAS]
+    tvns = np.array([blocks.tvn(labels) for labels in found])
+    ceiling = max(blocks.tvn(ward), blocks.tvn(uniform)) + 1e-12  # Ward's zones may be too small
+    good = np.flatnonzero(tvns <= min(tvns.min() * TVN_TOLERANCE, ceiling))
+    if len(good):
+        return found[good[-1]], ALPHAS[good[-1]]
+    alpha = ALPHAS[tvns.argmin()]
+    return solve(alpha, ceiling * blocks.scatter), alpha
+
+
+def switch_price(blocks: Blocks, alpha: float) -> float:
+    """In the units of N times equation 1."""
+    return (1 - alpha) * SWITCH_PRICE * blocks.scatter / float(blocks.mass.sum())
+
+
+def updated_zones(
+    blocks: Blocks, home: Ints, alpha: float | None, min_size: int, seed: int
+) -> tuple[Ints, float]:
+    """The labels, and α. They are `home` itself unless a change pays for every node that it moves.
+
+    One start is `home`, which follows a border that crept. The other is a fresh solution, which
+    finds a district that changed altogether.
+    """
+    k, search = int(home.max()) + 1, Search(blocks, home)
+    goal = Goal(scatter=1, min_size=min_size)
+    fresh = search.improve(blocks.ward(k)[k], goal, _kicks(blocks), seed)[1]
+    starts = home, matching(fresh, home, blocks.mass)[fresh]
+
+    def solve(alpha: float) -> tuple[float, Ints, float]:
+        goal = _equation_one(blocks, alpha, min_size)._replace(switch=switch_price(blocks, alpha))
+        labels = _best(search, starts, goal, seed)
+        moved = np.average(labels != home, weights=blocks.mass)
+        return blocks.tvn(labels) + SWITCH_PRICE * moved, labels, alpha
+
+    found = map(solve, ALPHAS if alpha is None else (alpha,))
+    value, labels, alpha = min(found, key=lambda result: result[0])
+    return (labels if value < blocks.tvn(home) - 1e-9 else home), alpha
+
+
+def matching(labels: Ints, previous: Ints, weights: Floats | None = None) -> Ints:
+    """For each zone the previous one that it continues, or -1, so that most nodes keep theirs."""
+    overlap = np.zeros((labels.max() + 1, previous.max() + 1))
+    np.add.at(overlap, (labels, previous), 1 if weights is None else weights)
+    rows, columns = linear_sum_assignment(overlap, maximize=True)
+    match = np.full(len(overlap), -1)
+    match[rows] = columns
+    return match
+
+
+def _kicks(blocks: Sized) -> int:
+    return min(max(KICKED_BLOCKS // len(blocks), 100), 20 * len(blocks))
+
+
+def _equation_one(blocks: Blocks, alpha: float, min_size: int) -> Goal:
+    return Goal(medoids=1 - alpha, structure=alpha / blocks.mass.sum(), min_size=min_size)
+
+
+def _best(search: Search, starts: tuple[Ints, ...], goal: Goal, seed: int) -> Ints:
+    runs = in_parallel(
+        partial(search.improve, goal=goal, kicks=_kicks(starts[0]), seed=seed), starts
+    )
+    return min(runs, key=lambda run: run[0])[1]

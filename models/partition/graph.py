@@ -1,0 +1,94 @@
+"""Attributed graphs, and the road graphs that they are made from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, triu
+from scipy.sparse.csgraph import dijkstra
+
+from ..arrays import Floats, Ints
+from .attributes import Attribute
+
+SHORTEST_EDGE = 1e-9  # to a sparse matrix, an edge of length 0 is no edge
+PATH_CELLS = 4_000_000  # path lengths held at once in float64
+
+
+@dataclass(frozen=True)
+class AttributedGraph:
+    """The nodes to be partitioned are sites on a road graph, which may have other nodes too."""
+
+    roads: csr_array  # (road node, road node) lengths, symmetric
+    sites: Ints  # (node,) into `roads`
+    adjacency: csr_array  # (node, node) who neighbours whom, symmetric
+    attributes: tuple[Attribute, ...] = ()
+    lengths: Floats | None = None  # (node,) weights in TVn and connectivity
+
+    @classmethod
+    def of(cls, roads: csr_array, *attributes: Attribute) -> "AttributedGraph":
+        """A graph in which every node is a site."""
+        return cls(roads, np.arange(roads.shape[0]), roads, attributes)
+
+    def __len__(self) -> int:
+        return len(self.sites)
+
+    def __getitem__(self, nodes: Ints) -> "AttributedGraph":
+        """The graph of some nodes, given in increasing order."""
+        if len(nodes) == len(self):
+            return self
+        return AttributedGraph(
+            self.roads,
+            self.sites[nodes],
+            self.adjacency[nodes][:, nodes],
+            tuple(attribute[nodes] for attribute in self.attributes),
+            None if self.lengths is None else self.lengths[nodes],
+        )
+
+    def path_lengths(self, sources: Ints) -> Floats:
+        """(source, node): the shortest way along the roads."""
+        result = np.empty((len(sources), len(self)), np.float32)
+        step = max(1, PATH_CELLS // self.roads.shape[0])
+        for at in range(0, len(sources), step):
+            starts = self.sites[sources[at : at + step]]
+            result[at : at + step] = dijkstra(self.roads, indices=starts)[:, self.sites]
+        return result
+
+
+def undirected(size: int, first: Ints, second: Ints, lengths: Floats | None = None) -> csr_array:
+    """A symmetric matrix of lengths, without loops, and with the shortest of parallel edges."""
+    lengths = np.ones(len(first)) if lengths is None else np.maximum(lengths, SHORTEST_EDGE)
+    order = np.argsort(lengths, kind="stable")
+    order = order[first[order] != second[order]]
+    low, high = np.minimum(first, second)[order], np.maximum(first, second)[order]
+    kept = np.unique(low.astype(np.int64) * size + high, return_index=True)[1]
+    ends = low[kept].astype(np.int32), high[kept].astype(np.int32)
+    upper = csr_array((lengths[order][kept], ends), shape=(size, size))
+    return (upper + upper.T).tocsr()
+
+
+def contracted(adjacency: csr_array, groups: Ints) -> csr_array:
+    """Which groups touch. Group -1 is left out."""
+    edges = triu(adjacency, format="coo")
+    first, second = groups[edges.row], groups[edges.col]
+    known = (first >= 0) & (second >= 0)
+    return undirected(int(groups.max()) + 1, first[known], second[known])
+
+
+def nearest_site(roads: csr_array, sites: Ints) -> Ints:
+    """For each road node the index of the nearest site, or -1 where no road leads to one.
+
+    The nodes of one site are connected, so zones of neighbouring sites are connected by road.
+    """
+    index = np.full(roads.shape[0] + 1, -1)
+    if len(sites):
+        index[sites] = np.arange(len(sites))
+        found = dijkstra(roads, indices=sites, min_only=True, return_predecessors=True)[2]
+        return index[np.where(found < 0, -1, found)]
+    return index[:-1]
+
+
+def dual(first: Ints, second: Ints, lengths: Floats) -> csr_array:
+    """The graph of segments: two that share an end are joined, at the mean of their lengths."""
+    segments = np.tile(np.arange(len(first)), 2)
+    ends = csr_array((np.ones(len(segments)), (segments, np.concatenate((first, second)))))
+    meet = triu(ends @ ends.T, format="coo")
+    return undirected(len(first), meet.row, meet.col, (lengths[meet.row] + lengths[meet.col]) / 2)

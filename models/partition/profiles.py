@@ -1,0 +1,128 @@
+"""From history to attributes: each approach's typical week or day, and a histogram of its values."""
+
+import datetime as dt
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import numba
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..measures import Measure
+from ..rows import VALUE, Rows
+from .attributes import Attribute
+
+DAY_S, WEEK_S = 86_400, 604_800
+STEP_S = 900  # of a curve, as in the paper
+FEWEST_STEPS = 12  # a history too short for these gets finer steps
+MOST_POINTS = 20_000_000  # in all curves together; more get coarser steps, then a day for a week
+SHIFT_S = 1800  # how far apart two peaks may be and still be the same peak
+LEAST_COVERAGE = 0.2  # of a curve's steps; with fewer, filled gaps would decide the zone
+BINS = 24
+HISTOGRAM_WEIGHT = 0.5
+RANGE_SAMPLE = 200_000  # values from which the histograms' range is taken
+
+
+@dataclass(frozen=True)
+class Profiles:
+    usable: Mask  # (approach,) whether it has enough data; the rest have no row below
+    curves: Floats  # (usable approach, step) on the scale of `Measure.level`
+    histograms: Floats  # (usable approach, BINS)
+    step_s: int
+
+    @classmethod
+    def of(cls, history: Rows, *, measure: Measure, timezone: str) -> "Profiles":
+        values = history.moments[:, VALUE]
+        step_s, period_s = _resolution(history)
+        steps = _local_s(history.start, timezone) // step_s
+        # Counted from the first row, so that a history across Sunday midnight stays in one piece.
+        slots, slot_of_row = np.unique(
+            (steps - steps[0]) % (period_s // step_s), return_inverse=True
+        )
+        sums, counts = np.zeros((2, len(slots), values.shape[1]), np.float32)
+        histograms = np.zeros((values.shape[1], BINS), np.float32)
+        low, high = _range(values, measure)
+        for row, slot in zip(values, slot_of_row, strict=True):
+            _tally(measure.level(row), low, high, sums[slot], counts[slot], histograms)
+        covered = np.count_nonzero(counts, axis=0)
+        typical = np.median(covered[covered > 0]) if covered.any() else 1
+        usable = covered >= LEAST_COVERAGE * typical
+        with np.errstate(invalid="ignore"):
+            curves = np.divide(sums, counts, out=sums)[:, usable]
+        heard = ~np.isnan(curves).all(1)
+        curves = _filled(curves[heard], slots[heard] * step_s % DAY_S)
+        return cls(usable, np.ascontiguousarray(curves.T), histograms[usable], step_s)
+
+    def attributes(self, rows: Ints, owners: Ints) -> tuple[Attribute, ...]:
+        """The attributes of nodes, where node `owners[i]` has the direction in `rows[i]`."""
+        band = min(SHIFT_S // self.step_s, self.curves.shape[1] // FEWEST_STEPS)
+        return (
+            Attribute.curves(
+                self.curves[rows], owners=owners, band=band, weight=1 - HISTOGRAM_WEIGHT
+            ),
+            Attribute.histograms(self.histograms[rows], owners=owners, weight=HISTOGRAM_WEIGHT),
+        )
+
+
+def _resolution(history: Rows) -> tuple[int, int]:
+    """The step and the period of the curves, in seconds."""
+    span_s, width = history.span_s, history.moments.shape[2]
+    recorded_s = len(history) * span_s
+    short_s = next((s for s in (STEP_S, 300, 120) if recorded_s >= FEWEST_STEPS * s), 60)
+    for step_s, period_s in ((short_s, WEEK_S), (1800, WEEK_S), (3600, WEEK_S), (1800, DAY_S)):
+        if width * min(recorded_s, period_s) <= MOST_POINTS * max(step_s, span_s):
+            return min(max(step_s, span_s), DAY_S), period_s
+    return min(max(3600, span_s), DAY_S), DAY_S
+
+
+def _local_s(start: Ints, timezone: str) -> Ints:
+    quarters, quarter_of_row = np.unique(start // 900 * 900, return_inverse=True)
+    zone, epoch = ZoneInfo(timezone), dt.datetime.fromtimestamp(0, dt.UTC)
+    times = ((epoch + dt.timedelta(seconds=s)).astimezone(zone) for s in quarters.tolist())
+    offsets = [(time.utcoffset() or dt.timedelta()).total_seconds() for time in times]
+    local: Ints = start + np.array(offsets, np.int64)[quarter_of_row]
+    return local
+
+
+def _range(values: Floats, measure: Measure) -> tuple[float, float]:
+    """Where nearly all levels lie. One wild value must not squeeze the others into one bin."""
+    rows = np.random.default_rng(0).permutation(len(values))
+    sample = values[rows[: max(FEWEST_STEPS, RANGE_SAMPLE // values.shape[1])]]
+    levels = measure.level(sample[~np.isnan(sample)])
+    low, high = np.quantile(levels, (0.001, 0.999)) if len(levels) else (0, 1)
+    return float(low), float(high if high > low else low + 1)
+
+
+@numba.njit(cache=True, nogil=True)
+def _tally(
+    levels: Floats, low: float, high: float, sums: Floats, counts: Floats, histograms: Floats
+) -> None:
+    for approach, level in enumerate(levels):
+        if not np.isnan(level):
+            sums[approach] += level
+            counts[approach] += 1
+            # Shared between two bins, so that the distance does not jump at a bin's edge.
+            place = min(max((level - low) / (high - low), 0.0), 1.0) * (BINS - 1)
+            below = min(int(place), BINS - 2)
+            histograms[approach, below] += below + 1 - place
+            histograms[approach, below + 1] += place - below
+
+
+def _filled(curves: Floats, time_of_day: Ints) -> Floats:
+    """(step, approach) without gaps. Missing is never zero: it is what the others suggest.
+
+    That is the network's level at that step, plus the approach's usual difference from it at that
+    time of day or, if it never reported then, at any time.
+    """
+    gappy = np.flatnonzero(np.isnan(curves).any(0))
+    if len(gappy):
+        network = np.nanmean(curves - np.nanmean(curves, 0), 1, keepdims=True)
+        own = curves[:, gappy] - network
+        always = np.nanmean(own, 0)
+        for time in np.unique(time_of_day):
+            days = own[time_of_day == time]
+            seen = (~np.isnan(days)).sum(0)
+            usual = np.where(seen, np.nansum(days, 0) / np.maximum(seen, 1), always)
+            own[time_of_day == time] = np.where(np.isnan(days), usual, days)
+        curves[:, gappy] = own + network
+    return curves

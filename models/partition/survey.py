@@ -1,0 +1,115 @@
+"""Zones for every node of a road graph, of which only some are measured."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from ..arrays import Floats, Ints, Mask
+from .attributes import Attribute
+from .components import cover
+from .graph import AttributedGraph, contracted, nearest_site
+from .quality import within_zones
+from .zones import Progress, Settings, Zones, quietly
+
+
+@dataclass(frozen=True)
+class Plan:
+    labels: Ints  # (road node,)
+    carried: Ints  # (zone,) the previous label that each continues, or -1
+    island: Mask  # (road node,) whether no road leads from it to a zone
+    main: Zones
+
+
+@dataclass(frozen=True)
+class Survey:
+    roads: csr_array
+    positions: Floats  # (road node, axis) NaN where unknown
+    sites: Ints  # the measured nodes, increasing
+    attributes: tuple[Attribute, ...] = ()  # of the sites
+    lengths: Floats | None = None  # (road node,)
+
+    def graph(self) -> AttributedGraph:
+        """The graph of the sites. Two are neighbours if the roads nearest to each of them meet."""
+        return self._graph(self.roads, self.sites, self.attributes)[0]
+
+    def plan(
+        self,
+        settings: Settings,
+        *,
+        previous: Ints | None = None,
+        silent: Ints | None = None,
+        progress: Progress = quietly,
+    ) -> Plan:
+        """An unmeasured node takes the zone of the nearest site by road.
+
+        `previous` is each road node's label, or -1. An outage is no reason to move: a `silent` node,
+        which should have been measured, stays with its zone, and a zone with no site stays whole.
+        """
+        size = self.roads.shape[0]
+        previous = np.full(size, -1) if previous is None else previous
+        before = _spread(self.roads, previous)
+        component = connected_components(self.roads, directed=False)[1]
+        in_main = before[component == np.bincount(component[self.sites]).argmax()]
+        roads, sites, attributes, frozen = (
+            self.roads,
+            self.sites,
+            self.attributes,
+            np.zeros(size, bool),
+        )
+        if in_main[0] >= 0 and settings.connected and settings.k in (None, len(np.unique(in_main))):
+            settings = replace(settings, k=None)
+            frozen = (before >= 0) & ~np.isin(before, before[sites])
+            roads = within_zones(frozen.astype(np.int64), roads)
+            if silent is not None and len(silent):
+                donor = nearest_site(within_zones(before, roads), sites)
+                sites = np.union1d(sites, silent[donor[silent] >= 0])
+                attributes = tuple(attribute[donor[sites]] for attribute in attributes)
+
+        graph, cell = self._graph(roads, sites, attributes)
+        found = cover(graph, settings, previous=previous[sites], progress=progress)
+        labels = np.where(cell >= 0, found.labels[cell], -1)
+        kept, labels_kept = np.unique(before[frozen], return_inverse=True)
+        labels[frozen] = len(found.carried) + labels_kept
+        carried = np.concatenate((found.carried, kept))
+
+        labels = _spread(self.roads, labels)  # a road that only a frozen zone leads to
+        island = labels < 0
+        labels = self._with_islands(labels, component)
+        if (labels < 0).any():
+            spare = np.setdiff1d(previous[labels < 0], np.append(carried, -1))
+            labels[labels < 0] = len(carried)
+            carried = np.append(carried, spare[0] if len(spare) else -1)
+        return Plan(labels, carried, island, found.main)
+
+    def _graph(
+        self, roads: csr_array, sites: Ints, attributes: tuple[Attribute, ...]
+    ) -> tuple[AttributedGraph, Ints]:
+        """The graph, and each road node's site."""
+        cell = nearest_site(roads, sites)
+        lengths = None if self.lengths is None else self.lengths[sites]
+        return AttributedGraph(
+            self.roads, sites, contracted(roads, cell), attributes, lengths
+        ), cell
+
+    def _with_islands(self, labels: Ints, component: Ints) -> Ints:
+        """Each island joins, whole, the zone nearest to it. One with no position stays -1."""
+        placed = ~np.isnan(self.positions).any(1)
+        lost, zoned = np.flatnonzero(placed & (labels < 0)), np.flatnonzero(placed & (labels >= 0))
+        if not len(lost) or not len(zoned):
+            return labels
+        distance, nearest = KDTree(self.positions[zoned]).query(self.positions[lost])
+        order = np.argsort(-distance, kind="stable")  # the nearest is written last
+        zone_of = np.full(component.max() + 1, -1)
+        zone_of[component[lost[order]]] = labels[zoned[nearest[order]]]
+        return np.where(labels < 0, zone_of[component], labels)
+
+
+def _spread(roads: csr_array, labels: Ints) -> Ints:
+    """Each -1 replaced by the nearest label, if a road leads to one."""
+    known = np.flatnonzero(labels >= 0)
+    if len(known) == len(labels):
+        return labels
+    return np.append(labels[known], -1)[nearest_site(roads, known)]

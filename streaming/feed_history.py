@@ -1,0 +1,31 @@
+"""A whole feed as the rows of history from which zones are made."""
+
+import math
+
+import numpy as np
+
+from ..models.rows import MOMENTS, Pool, Rows, history_span_s, tick_rows
+from .feeds import Feed
+from .ticks import Approach
+
+MOST_CELLS = 25_000_000  # rows × approaches: 400 MB
+SPANS_S = (300, 900, 3600)  # tried in turn when the store's own span gives more cells
+
+
+def feed_history(feed: Feed) -> tuple[tuple[Approach, ...], Rows]:
+    """The approaches, and rows whose columns follow them."""
+    tick_s, approaches = feed.site.tick_s or 1, next(feed.blocks(ticks=1))[0].approaches
+    span_s = history_span_s(tick_s)
+    for longer_s in SPANS_S:
+        if len(feed) * tick_s * len(approaches) > MOST_CELLS * span_s:
+            span_s = tick_s * math.ceil(longer_s / tick_s)
+    pool, rows = Pool(span_s), {}
+    unknown = np.full(len(approaches), np.nan, np.float32)
+    for ticks, _ in feed.blocks():
+        start, measure = ticks.numbers * tick_s, feed.site.measure
+        pooled = pool.add(
+            tick_rows(start, ticks.values, before=unknown, tick_s=tick_s, measure=measure)
+        )
+        rows.update(zip(pooled.start.tolist(), pooled.moments, strict=True))  # the last may grow
+    moments = np.reshape(list(rows.values()), (len(rows), MOMENTS, len(approaches)))
+    return approaches, Rows(np.array(list(rows)), span_s, moments)

@@ -26,7 +26,7 @@ RANGE_SAMPLE = 200_000  # values from which the histograms' range is taken
 @dataclass(frozen=True)
 class Profiles:
     usable: Mask  # (approach,) whether it has enough data; the rest have no row below
-    curves: Floats  # (usable approach, step) on the scale of `Measure.level`
+    curves: Floats  # (usable approach, step) as levels
     histograms: Floats  # (usable approach, BINS)
     step_s: int
 
@@ -43,7 +43,7 @@ class Profiles:
         histograms = np.zeros((values.shape[1], BINS), np.float32)
         low, high = _range(values, measure)
         for row, slot in zip(values, slot_of_row, strict=True):
-            _tally(measure.level(row), low, high, sums[slot], counts[slot], histograms)
+            _tally(_level(row, measure), low, high, sums[slot], counts[slot], histograms)
         covered = np.count_nonzero(counts, axis=0)
         typical = np.median(covered[covered > 0]) if covered.any() else 1
         usable = covered >= LEAST_COVERAGE * typical
@@ -84,11 +84,18 @@ def _local_s(start: Ints, timezone: str) -> Ints:
     return local
 
 
+def _level(values: Floats, measure: Measure) -> Floats:
+    """A scale on which busy approaches are no noisier than quiet ones, and so do not decide."""
+    if measure is Measure.SPEED:
+        return values.copy()
+    return np.log(values + 1) if measure.is_queue else np.sqrt(values)
+
+
 def _range(values: Floats, measure: Measure) -> tuple[float, float]:
     """Where nearly all levels lie. One wild value must not squeeze the others into one bin."""
     rows = np.random.default_rng(0).permutation(len(values))
     sample = values[rows[: max(FEWEST_STEPS, RANGE_SAMPLE // values.shape[1])]]
-    levels = measure.level(sample[~np.isnan(sample)])
+    levels = _level(sample[~np.isnan(sample)], measure)
     low, high = np.quantile(levels, (0.001, 0.999)) if len(levels) else (0, 1)
     return float(low), float(high if high > low else low + 1)
 

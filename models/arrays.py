@@ -1,4 +1,4 @@
-"""The array types that the mathematics passes around, and two operations on their columns."""
+"""The array types that the mathematics passes around, and a few operations on their columns."""
 
 from typing import Any
 
@@ -18,6 +18,13 @@ def widen(array: NDArray[Any], width: int, fill: float) -> NDArray[Any]:
     wider = np.full((*array.shape[:-1], width), fill, array.dtype)
     wider[..., : array.shape[-1]] = array
     return wider
+
+
+def mean_seen(values: Floats) -> Floats:
+    """The mean along the first axis, leaving out NaN. It is NaN only where all are."""
+    seen = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(seen, values, 0).sum(0, dtype=float) / seen.sum(0), np.float32)
 
 
 def project(rows: Floats, axes: Floats) -> Floats:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 import numba
 import numpy as np
 
-from .arrays import Floats, Ints, Mask, widen
+from .arrays import Floats, Ints, Mask, mean_seen, widen
 from .measures import Measure
 
 VALUE, LEVEL, SQUARE, JITTER = range(4)
-"""The means: of the value, of its `Measure.level`, of its square, and of its squared step."""
+"""The means: of the value, of its level, of its square, and of its squared step."""
 MOMENTS = 4
 HISTORY_ROW_S = 60  # about one signal cycle
 
@@ -32,6 +32,10 @@ class Rows:
         return Rows(self.start[which], self.span_s, self.moments[which])
 
     @property
+    def end(self) -> Ints:
+        return self.start + self.span_s
+
+    @property
     def level(self) -> Floats:
         return self.moments[:, LEVEL]
 
@@ -39,6 +43,11 @@ class Rows:
     def after_gap(self) -> Mask:
         """Whether each row starts a new stretch. One missing row is no gap."""
         return np.diff(self.start, prepend=-(2**62)) > 2 * self.span_s
+
+    def covered(self, share: float) -> "Rows":
+        """The rows in which at least this share of the approaches has a value."""
+        enough = np.isnan(self.level).mean(1) <= 1 - share
+        return self if enough.all() else self[enough]
 
     def columns(self, which: Ints) -> "Rows":
         return Rows(self.start, self.span_s, self.moments.take(which, axis=2))
@@ -54,21 +63,23 @@ def tick_rows(
     """Consecutive ticks as rows. `before` holds the values of the tick before the first."""
     moments = np.empty((len(values), MOMENTS, values.shape[1]), np.float32)
     moments[:, VALUE] = values
-    moments[:, LEVEL] = measure.level(values)
+    moments[:, LEVEL] = _level(values, measure)
     np.square(values, out=moments[:, SQUARE])
     np.square(values[0] - before, out=moments[0, JITTER])
     np.square(values[1:] - values[:-1], out=moments[1:, JITTER])
     return Rows(start, tick_s, moments)
 
 
+def _level(values: Floats, measure: Measure) -> Floats:
+    """The values on a scale where a short and a long one are about equally noisy."""
+    if measure.is_queue:
+        return np.log(values + 1)  # log1p is five times slower, and no queue is near 0.000001
+    return values if measure is Measure.SPEED else np.sqrt(values)
+
+
 def mean_between(values: Floats, first: Ints, stop: Ints) -> Floats:
     """The mean of each slice `first[i]:stop[i]` of the first axis, leaving out NaN."""
-    means = np.empty((len(first), *values.shape[1:]), np.float32)
-    for i, (a, b) in enumerate(zip(first, stop, strict=True)):
-        seen = ~np.isnan(values[a:b])
-        with np.errstate(invalid="ignore"):
-            means[i] = np.where(seen, values[a:b], 0).sum(0) / seen.sum(0)
-    return means
+    return np.stack([mean_seen(values[a:b]) for a, b in zip(first, stop, strict=True)])
 
 
 @dataclass
@@ -90,7 +101,7 @@ class Pool:
         pooled = np.empty((len(starts), MOMENTS * width), np.float32)
         flat = rows.moments.reshape(len(rows), -1)
         _pool(flat, opens, self.total.reshape(-1), self.count.reshape(-1), pooled)
-        measured = ~np.isnan(pooled[:, :width]).all(1)
+        measured = np.isnan(pooled[:, :width]).sum(1) < width
         return Rows(starts, self.span_s, pooled.reshape(len(starts), MOMENTS, width))[measured]
 
 

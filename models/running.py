@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numba
 import numpy as np
 
-from .arrays import Floats, Ints, widen
+from .arrays import Floats, Ints, Mask, widen
 from .features import Features
 from .rows import MOMENTS, VALUE, Rows
 
@@ -45,6 +45,11 @@ class Present:
     quick: Floats  # (row, approach), of the level
     recent: Features
 
+    @classmethod
+    def of(cls, rows: Rows) -> "Present":
+        """With nothing before the first row."""
+        return Running().update(rows)
+
     def columns(self, which: Ints) -> "Present":
         if len(which) == self.quick.shape[1]:
             return self
@@ -65,6 +70,19 @@ class Running:
         is_tick = rows.span_s < 2 * QUICK_S
         quick = self.quick.update(rows.start, rows.level) if is_tick else rows.level
         return Present(rows, quick, Features(recent.reshape(len(rows), MOMENTS, -1), delta))
+
+
+def recent_level(rows: Rows) -> Floats:
+    """`Present.of(rows).recent.level`, at a sixth of the cost."""
+    return Average(RECENT_S).update(rows.start, rows.level)
+
+
+def catch_up(rows: Rows, usable: Mask) -> Ints:
+    """Running averages lag the traffic. For each row, the later one whose averages describe it."""
+    own = np.arange(len(rows))
+    later = np.minimum(own + RECENT_S // rows.span_s * 3 // 4, len(rows) - 1)
+    stretch = np.cumsum(rows.after_gap)
+    return np.where((stretch[later] == stretch) & usable[later], later, own)
 
 
 @numba.njit(

@@ -8,8 +8,10 @@ up to the end of the open window.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from river import drift, stats
 
 from .arrays import Floats, Ints, Mask
@@ -19,7 +21,12 @@ from .running import Average
 
 SHORTEST_S = 120  # a signal cycle must fit
 LONGEST_S, LONGEST_ROWS = 1200, 3  # whichever is longer; more would hide a short visit
-FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = 3, 10, 6, 20  # the memories of the signal's averages
+FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = (
+    3,
+    10,
+    6,
+    20,
+)  # the memories of the signal's averages
 CALM_ROWS, CALM_QUANTILE = 240, 0.35  # the signal's usual value is this quantile of so many rows
 DRIFT_SLACK, DRIFT_THRESHOLD = 0.1, 0.3  # Page-Hinkley's, on the log of the signal over its usual
 ONSET_S = 480  # drift is seen up to this long after it began, so this much is cut short
@@ -37,7 +44,11 @@ class Windows:
     def __len__(self) -> int:
         return len(self.first)
 
-    def of_rows(self, labels: Ints) -> Ints:
+    @property
+    def middle(self) -> Ints:
+        return (self.first + self.stop) // 2
+
+    def of_rows(self, labels: NDArray[Any]) -> NDArray[Any]:
         """A label per window, spread over its rows."""
         return np.repeat(labels, self.stop - self.first)
 

@@ -67,6 +67,7 @@ class Status(BaseModel):
     library: int
     """The version in force; 0 before the first."""
     network: Verdict
+    zones: list[Verdict] = []
     intersections: dict[str, int]
     """How many intersections have each verdict."""
     modes: list[ModeSummary]
@@ -83,6 +84,8 @@ class Receipt(BaseModel):
     """What became of the readings in one request."""
 
     outcomes: Outcomes
+    waiting: int = 0
+    """Stored readings that a later receipt will count, once their times can be believed."""
     rejections: list[Rejection]
 
 

@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class StateError(InputError):
     """The state folder cannot be used as asked."""
+
+
+class StorageError(Exception):
+    """The disk failed. What was committed before is whole."""

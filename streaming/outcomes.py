@@ -1,6 +1,6 @@
 """What became of each reading. Every reading is counted exactly once."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,9 @@ class Outcomes:
             self.late + other.late,
             self.rejected + other.rejected,
         )
+
+    def __sub__(self, other: "Outcomes") -> "Outcomes":
+        return Outcomes(*(a - b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from ..models.measures import Measure
 
 MIN_TICK_S = 10  # faster readings repeat each other: a queue changes little in less
 DEFAULT_LATENESS_S = 30
+DEFAULT_KEEP_DAYS = 400  # a year of history, and the same month of the year before
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,3 +18,4 @@ class Site:
     timezone: str = "UTC"
     simulated: bool = False
     """Whether event time may run ahead of the wall clock."""
+    keep_days: int = DEFAULT_KEEP_DAYS

@@ -14,11 +14,11 @@ import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
+from .verdicts import UNDECIDED
 
 SWITCHES_PER_S = 1e-5  # the prior; far below the true rate, as evidence is never independent
 LEAVE = math.log(99)  # a state is left when its probability falls below 1%
 CONFIRM_S = 60  # however strong the evidence, a change takes this long: one spike is no mode
-UNDECIDED = -1
 
 
 def _penalty(span_s: int) -> float:

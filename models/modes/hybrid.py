@@ -95,7 +95,11 @@ def _gaps(course: Course, slow: Course, labels: Ints) -> tuple[Floats, Floats, F
     spread = ((course.points - centres[labels]) ** 2).sum(1)
     radius = np.sqrt(np.bincount(labels, spread * course.duration_s) / time_s)
     radius *= np.sqrt(np.bincount(labels) / np.maximum(np.bincount(labels) - 1, 1e-6))
-    return np.sqrt(np.maximum(squared, 0)), np.maximum(np.linalg.norm(centres, axis=1), course.unit), radius
+    return (
+        np.sqrt(np.maximum(squared, 0)),
+        np.maximum(np.linalg.norm(centres, axis=1), course.unit),
+        radius,
+    )
 
 
 def _apartness(course: Course, slow: Course, labels: Ints) -> Floats:

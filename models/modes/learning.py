@@ -1,15 +1,15 @@
 """From one scope's history to its prototypes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, mean_seen
 from ..features import Trait
 from ..measures import Measure
 from ..rows import LEVEL, VALUE, Rows
-from ..running import RECENT_S, Present, Running
-from ..windows import Windows, adaptive_windows
+from ..running import RECENT_S, Present
+from ..windows import Windows
 from .filtering import best_path
 from .hybrid import MAX_MODES, MAX_RARE, cluster
 from .limits import APART_FLOOR, APART_RADII
@@ -24,33 +24,30 @@ REACH_ONCE = 0.26  # of its length: how much further the next visit of a mode se
 REACH_MARGIN = 1.1
 
 
-@dataclass(frozen=True)
-class Learned:
-    prototypes: Prototypes
-    labels: Ints  # (row,)
-    windows: Windows
-    points: Floats  # (window, approach), where the windows lie
-
-
 def learn_scope(
-    rows: Rows, columns: Ints, *, measure: Measure, tick_s: int, current: Ints | None = None
-) -> Learned:
-    """Find the modes of the approaches `columns`, which are the columns of `rows`.
+    present: Present,
+    windows: Windows,
+    columns: Ints,
+    *,
+    measure: Measure,
+    tick_s: int,
+    current: Ints | None = None,
+) -> tuple[Prototypes, Ints]:
+    """The modes of the approaches `columns`, which `present` holds, and each row's mode.
 
     `current` gives each row's family under the modes in force, or -1.
     """
-    windows = adaptive_windows(rows)
-    space = Space.fit(windows, measure)
+    rows = present.rows
+    space = Space.fit(windows.features.level, windows.duration_s, measure)
     points = space.embed(windows.features.level).astype(float)
     course = Course(points, windows.duration_s, windows.after_gap, unit=float(space.shape_only))
-    middles = (windows.first + windows.stop) // 2
-    found = cluster(course, current=None if current is None else current[middles])
+    found = cluster(course, current=None if current is None else current[windows.middle])
     wanted = [Trait.LOAD] * space.shape_only
     wanted += [Trait.SIGMA, Trait.TAU, Trait.DELTA] * (tick_s <= MAX_DYNAMIC_TICK_S)
     modes, traits = split_by_traits(found.labels, windows, wanted, most=MAX_MODES + MAX_RARE)
     family = found.labels[np.unique(modes, return_index=True)[1]]
 
-    present, clean = Running().update(rows), ~windows.of_rows(found.noise)
+    clean = ~windows.of_rows(found.noise)
     labels = windows.of_rows(modes)
     visits = course.visits(found.labels)[0]
     prototypes = _fit(present, columns, space, labels, clean, family, traits, visits)
@@ -59,7 +56,7 @@ def learn_scope(
     if not traits and len(np.unique(path)) == len(family):
         labels = path[:, 0].astype(np.int64)
         prototypes = _fit(present, columns, space, labels, clean, family, traits, visits)
-    return Learned(prototypes, labels, windows, points)
+    return prototypes, labels
 
 
 def _fit(
@@ -79,7 +76,7 @@ def _fit(
     if traits:
         described = _fill(trait_points(present.recent, traits)[settled])
         character = _discriminant(described, labels[settled])
-    moments = np.stack([_mean(rows.moments[clean & (labels == k)]) for k in range(len(family))])
+    moments = np.stack([mean_seen(rows.moments[clean & (labels == k)]) for k in range(len(family))])
     moments = _fill(moments)
     draft = Prototypes(
         columns=columns,
@@ -95,7 +92,10 @@ def _fit(
     )
     distances = draft.distances(present.recent)
     usual = np.array(
-        [np.quantile(d[settled & (families == f)], USUAL_QUANTILE) for f, d in enumerate(distances.T)]
+        [
+            np.quantile(d[settled & (families == f)], USUAL_QUANTILE)
+            for f, d in enumerate(distances.T)
+        ]
     )
     length = np.maximum(np.linalg.norm(draft.settled, axis=1), float(space.shape_only))
     further = np.minimum(REACH_ONCE * length / np.sqrt(np.maximum(visits, 1)), APART_RADII * usual)
@@ -116,18 +116,12 @@ def _at_least_one(chosen: Mask, labels: Ints) -> Mask:
     return enough
 
 
-def _mean(values: Floats) -> Floats:
-    seen = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(seen, values, 0).sum(0, dtype=float) / seen.sum(0), np.float32)
-
-
 def _fill(values: Floats) -> Floats:
-    return np.where(np.isnan(values), np.nan_to_num(_mean(values)), values)
+    return np.where(np.isnan(values), np.nan_to_num(mean_seen(values)), values)
 
 
 def _centres(points: Floats, labels: Ints) -> Floats:
-    return np.stack([_mean(points[labels == k]) for k in range(labels.max() + 1)])
+    return np.stack([mean_seen(points[labels == k]) for k in range(labels.max() + 1)])
 
 
 def _discriminant(points: Floats, labels: Ints) -> Discriminant:

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..arrays import Floats
 from ..measures import Measure
-from ..windows import Windows
 
 NOISE_OVER_S = 180  # an approach's unit is its noise over about two signal cycles
 NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant approach cannot dominate
@@ -27,8 +26,8 @@ class Space:
     """
 
     @classmethod
-    def fit(cls, windows: Windows, measure: Measure) -> "Space":
-        level, duration_s = windows.features.level, windows.duration_s
+    def fit(cls, level: Floats, duration_s: Floats, measure: Measure) -> "Space":
+        """From the levels (window, approach) of windows in time order."""
         seen = ~np.isnan(level)
         usual = duration_s @ np.where(seen, level, 0) / np.maximum(duration_s @ seen, 1)
         pair_s = 1 / (1 / duration_s[1:] + 1 / duration_s[:-1])

@@ -1,17 +1,18 @@
 """A scope's verdict for each row: live, or in hindsight."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..running import RECENT_S, Present
-from .filtering import UNDECIDED, Filter, best_path
+from ..running import Present, catch_up
+from .filtering import Filter, best_path
 from .prototypes import Prototypes
+from .transitions import Stay
+from .verdicts import NO_DATA, UNDECIDED, UNKNOWN, VERDICT_IDS
 
-LEARNING, UNKNOWN, NO_DATA = -2, -3, -4
-"""Verdicts that are no mode. UNDECIDED stands for "nothing new to say yet"."""
-VERDICT_IDS = {LEARNING: "learning", UNKNOWN: "unknown", NO_DATA: "no_data"}
 MIN_COVERAGE = 0.25  # of a scope's approaches must report
 STRANGE_S = 300  # a passage between two modes fits neither, and takes up to this long
 STRANGE_PER_S = 1.0  # evidence per unit of log strangeness
@@ -45,17 +46,27 @@ class Tracker:
 
 
 def hindsight(prototypes: Prototypes, present: Present) -> Ints:
-    """The likeliest verdict for each row, knowing the rows after it too."""
-    present = present.columns(prototypes.columns)
+    """The likeliest verdict for each row, knowing the later rows. `present` has our columns."""
     rows = present.rows
     heard = np.isnan(rows.level).mean(1) <= 1 - MIN_COVERAGE
-    # Running averages lag the traffic, so take them from a little later.
-    later = np.minimum(np.arange(len(rows)) + RECENT_S // rows.span_s * 3 // 4, len(rows) - 1)
-    stretch = np.cumsum(rows.after_gap)
-    later = np.where((stretch[later] == stretch) & heard[later], later, np.arange(len(rows)))
-    present = Present(rows, present.quick, present.recent.at(later))
+    present = Present(rows, present.quick, present.recent.at(catch_up(rows, heard)))
     evidence = np.where(heard[:, None], prototypes.evidence(present), 0)[:, None]
     modes = best_path(evidence, rows.after_gap, span_s=rows.span_s)
     evidence = np.where(heard[:, None, None], _strange_evidence(prototypes, present), 0)
     strange = best_path(evidence, rows.after_gap, span_s=rows.span_s, confirm_s=2 * STRANGE_S)
     return np.where(heard, np.where(strange == 1, UNKNOWN, modes)[:, 0], NO_DATA)
+
+
+def stays_of(verdicts: Ints, start: Ints, span_s: int, ids: Sequence[str]) -> list[Stay]:
+    """A verdict for each row as a timeline, with `no_data` in the gaps."""
+    after_gap = np.diff(start, prepend=start[0]) > 2 * span_s
+    first = np.flatnonzero((np.diff(verdicts, prepend=UNDECIDED) != 0) | after_gap)
+    changes = []
+    for row in first.tolist():
+        if after_gap[row]:
+            changes.append((int(start[row - 1]) + span_s, VERDICT_IDS[NO_DATA]))
+        verdict = int(verdicts[row])
+        changes.append((int(start[row]), ids[verdict] if verdict >= 0 else VERDICT_IDS[verdict]))
+    changes = [next(run) for _, run in groupby(changes, key=lambda change: change[1])]
+    ends = [time for time, _ in changes[1:]] + [int(start[-1]) + span_s]
+    return [Stay(time, end, mode) for (time, mode), end in zip(changes, ends, strict=True)]

@@ -88,7 +88,7 @@ def _contrast(a: Course, b: Course) -> tuple[float, float]:
         along.append(((side.points - other) * (rest - other)).sum(1))
         weights.append(side.duration_s)
     middles = [_quantile(x, w, 0.5) for x, w in zip(along, weights, strict=True)]
-    effect = np.sqrt(max(np.mean(middles), 1e-12))
+    effect = np.sqrt(max(sum(middles) / 2, 1e-12))
     off = np.concatenate([np.abs(x - m) for x, m in zip(along, middles, strict=True)])
     return effect, _quantile(off, np.concatenate(weights), 0.8) / 1.28 / effect  # as a normal σ
 

@@ -1,6 +1,5 @@
 """The HTTP API and the live page, served from any `Source`."""
 
-from .access import check_address
-from .server import serving
+from .server import listening
 
-__all__ = ["check_address", "serving"]
+__all__ = ["listening"]

@@ -1,9 +1,11 @@
 """Running the application beside the engine."""
 
+import os
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import uvicorn
 
@@ -16,37 +18,52 @@ from .app import build_app
 DRAIN_S = 3  # on shutdown: time to answer requests under way, but not to wait for a stalled client
 
 
-@contextmanager
-def serving(
-    source: Source, *, host: str, port: int, token: str | None, metrics: Metrics
-) -> Iterator[str]:
-    """Serve from a background thread, and yield the URL. Port 0 picks a free one.
+@dataclass(frozen=True)
+class Listener:
+    socket: socket.socket
+    token: str | None
 
-    Signals stay with the caller. Raises InputError if the address is unsafe or cannot be used.
-    """
-    check_address(host, token)
-    closing = threading.Event()
-    config = uvicorn.Config(
-        build_app(source, token=token, metrics=metrics, closing=closing),
-        lifespan="off",
-        ws="none",
-        log_config=None,  # errors go to the caller's own logging
-        log_level="warning",
-        access_log=False,
-        server_header=False,
-        timeout_graceful_shutdown=DRAIN_S,
-    )
-    server = uvicorn.Server(config)
-    with _listen(host, port) as listener:
-        url = _url(listener)
-        thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
+    @property
+    def url(self) -> str:
+        address, port = self.socket.getsockname()[:2]
+        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)  # one that opens
+        return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+    @contextmanager
+    def serving(self, source: Source, metrics: Metrics) -> Iterator[None]:
+        """Serve from a background thread. Signals stay with the caller."""
+        closing = threading.Event()
+        config = uvicorn.Config(
+            build_app(source, token=self.token, metrics=metrics, closing=closing),
+            lifespan="off",
+            ws="none",
+            log_config=None,  # errors go to the caller's own logging
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=DRAIN_S,
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([self.socket],), name="web", daemon=True)
         thread.start()
         try:
-            yield url
+            yield
         finally:
             closing.set()
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def listening(host: str, port: int) -> Iterator[Listener]:
+    """Take the address before anything is stored. Port 0 picks a free one.
+
+    Raises InputError if the address is unsafe or cannot be used.
+    """
+    token = os.environ.get("MODEWATCH_TOKEN") or None
+    check_address(host, token)
+    with _listen(host, port) as bound:
+        yield Listener(bound, token)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -61,9 +78,3 @@ def _listen(host: str, port: int) -> socket.socket:
     # asyncio skips this on a socket made so, and each answer would then wait 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _url(listener: socket.socket) -> str:
-    address, port = listener.getsockname()[:2]
-    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)  # one that opens
-    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

@@ -1,6 +1,9 @@
 """A hand-made Source, for testing the web layer and the metrics without an engine."""
 
+import os
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 from modewatch.services.metrics import Metrics
 from modewatch.services.status import (
@@ -12,7 +15,7 @@ from modewatch.services.status import (
     Transition,
     Verdict,
 )
-from modewatch.services.web import serving
+from modewatch.services.web import listening
 from modewatch.streaming.outcomes import Outcomes
 
 NAMES = {"M1": "Morning peak", "M2": "Midday", "M3": "Heavy around J3_4"}
@@ -90,8 +93,14 @@ class StubSource:
     def change(self, **fields):
         self.current = self.current.model_copy(update=fields)
 
-    def served(self, *, port=0, token=None):
-        return serving(self, host="127.0.0.1", port=port, token=token, metrics=Metrics(self))
+    @contextmanager
+    def served(self, *, host="127.0.0.1", port=0, token=None):
+        with (
+            patch.dict(os.environ, MODEWATCH_TOKEN=token or ""),
+            listening(host, port) as web,
+            web.serving(self, Metrics(self)),
+        ):
+            yield web.url
 
     def status(self):
         return self.current

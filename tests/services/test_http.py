@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from modewatch.services.metrics import Metrics
 from modewatch.services.status import Receipt, Status
-from modewatch.services.web import check_address, push, serving
+from modewatch.services.web import push
+from modewatch.services.web.access import check_address
 from modewatch.services.web.api import MAX_BODY_BYTES
 from modewatch.streaming.errors import InputError, StateError
 from modewatch.streaming.outcomes import Outcomes, Rejection
@@ -242,7 +242,7 @@ def test_the_page_may_load_nothing_inline_or_from_elsewhere(client):
 @pytest.mark.parametrize("token", [None, ""])
 def test_an_open_address_needs_a_token(source, host, token):
     check_address(host, TOKEN)
-    server = serving(source, host=host, port=0, token=token, metrics=Metrics(source))
+    server = source.served(host=host, token=token)
     with pytest.raises(InputError, match="MODEWATCH_TOKEN"), server:
         pass
 

@@ -1,0 +1,70 @@
+"""One version of the modes of every scope."""
+
+from dataclasses import dataclass
+
+from ..arrays import Floats, Ints
+from .local import Vocabulary
+from .prototypes import Prototypes
+from .transitions import Stay
+
+
+@dataclass(frozen=True)
+class Mode:
+    id: str
+    name: str
+    share: float
+    """Of the history that it was learned from."""
+
+
+@dataclass(frozen=True)
+class Dormant:
+    """A mode that a refit no longer found. It keeps its id for its return."""
+
+    mode: Mode
+    columns: Ints
+    level: Floats  # (column,)
+
+
+@dataclass(frozen=True)
+class AreaModes:
+    """The modes of the network, or of one zone."""
+
+    modes: tuple[Mode, ...]
+    prototypes: Prototypes
+    stays: tuple[Stay, ...]
+    """The history that they were learned from, in hindsight."""
+    dormant: tuple[Dormant, ...]
+    issued: int
+    """How many ids there have been."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [mode.id for mode in self.modes]
+
+
+@dataclass(frozen=True)
+class LocalModes:
+    """The modes that all intersections share."""
+
+    modes: tuple[Mode, ...]
+    vocabulary: Vocabulary
+    issued: tuple[Floats, ...]
+    """Where each id that there has been last lay."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [mode.id for mode in self.modes]
+
+
+@dataclass(frozen=True)
+class Library:
+    version: int
+    areas: dict[str, AreaModes]
+    """By scope: the network first, then its zones."""
+    local: LocalModes
+    zoning: int
+    """The version of the zoning that the zones belong to; 0 if there is none."""
+    learned_until: int
+    """The end of its history, in epoch seconds."""
+    history_s: int
+    """How much history there was."""

@@ -1,0 +1,96 @@
+"""Learning the intersections' shared vocabulary, by the same hybrid as the network's modes."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..arrays import Floats, Ints
+from ..measures import Measure
+from ..rows import mean_between
+from ..windows import Windows
+from .hybrid import cluster
+from .library import LocalModes, Mode
+from .local import Gauge, Vocabulary
+from .patterns import Course, squared_distances
+
+MAX_LOCAL_MODES = 4  # what a glance at a map can tell apart
+MAX_POINTS = 2000  # windows, over all the sampled intersections
+MIN_TEACHERS = 24  # intersections, however long the history
+USUAL_QUANTILE = 0.95
+MIN_SPREAD = 0.04  # of the largest centre's length: noiseless input must not give endless evidence
+
+# The load at which each name begins. Queues are judged by the mean of log(1 + queue), where 2.3
+# is 9 m; speeds by the share lost against free flow; the rest by the root of their share of a peak.
+_GRADES = {
+    Measure.QUEUE_M: {"Free": 0, "Light": 0.8, "Moderate": 1.5, "Loaded": 2.3, "Saturated": 3.5},
+    Measure.QUEUE_VEH: {"Free": 0, "Light": 0.3, "Moderate": 0.6, "Loaded": 1, "Saturated": 1.8},
+    Measure.SPEED: {"Free": 0, "Light": 0.07, "Slow": 0.18, "Congested": 0.35, "Saturated": 0.55},
+}
+_OTHER_GRADES = {"Quiet": 0, "Light": 0.33, "Moderate": 0.58, "Busy": 0.8}
+UNEVEN = 0.6  # of the load: the heaviest approach stands out by this much
+
+
+def fit_gauge(level: Floats, measure: Measure) -> Gauge:
+    """From a sample (row, approach) of every approach's history."""
+    if measure.is_queue:
+        return Gauge(None, falling=False)
+    ordered, count = np.sort(level, axis=0), (~np.isnan(level)).sum(0)  # NaN sorts last
+    usual = ordered[(USUAL_QUANTILE * count).astype(int), np.arange(level.shape[1])]
+    return Gauge(np.maximum(usual, 1), falling=measure is Measure.SPEED)
+
+
+def learn_local_modes(
+    points: Floats, windows: Windows, gauge: Gauge, measure: Measure, previous: LocalModes | None
+) -> LocalModes:
+    """From some intersections' `points` (row, intersection, 2), over the network's windows."""
+    course = _course(mean_between(points, windows.first, windows.stop), windows)
+    current = None
+    if previous:
+        current = squared_distances(course.points, previous.vocabulary.centres).argmin(1)
+    labels = cluster(course, most=MAX_LOCAL_MODES, current=current).labels
+    labels = np.argsort(np.argsort(course.centres(labels)[:, 0]))[labels]
+    centres = course.centres(labels).astype(np.float32)
+    spread = np.sqrt(course.error(labels) / course.duration_s.sum() / 2)
+    spread = max(spread, MIN_SPREAD * np.linalg.norm(centres, axis=1).max(), 1e-3)
+
+    ids, issued = _ids(centres, previous)
+    shares = np.bincount(labels, course.duration_s) / course.duration_s.sum()
+    modes = zip(ids, _names(centres, measure), shares.tolist(), strict=True)
+    vocabulary = Vocabulary(gauge, centres, float(spread))
+    return LocalModes(tuple(Mode(*mode) for mode in modes), vocabulary, issued)
+
+
+def _course(points: Floats, windows: Windows) -> Course:
+    """One intersection's windows after another's. Of a long history, each gives another part."""
+    count = points.shape[1]
+    teachers = min(count, max(MIN_TEACHERS, MAX_POINTS // len(windows)))
+    length = min(len(windows), MAX_POINTS // teachers)
+    who = np.linspace(0, count - 1, teachers).round().astype(int).repeat(length)
+    offsets = np.linspace(0, len(windows) - length, teachers).round().astype(int)
+    when = (offsets[:, None] + np.arange(length)).ravel()
+    after_gap = windows.after_gap[when] | (np.diff(who, prepend=-1) != 0)
+    course = Course(points[when, who].astype(float), windows.duration_s[when], after_gap, False)
+    return course.only(~np.isnan(course.points[:, 0]))
+
+
+def _ids(centres: Floats, previous: LocalModes | None) -> tuple[list[str], tuple[Floats, ...]]:
+    """Each mode takes the id of the nearest that there has been."""
+    issued = list(previous.issued) if previous else []
+    numbers: Ints = np.full(len(centres), -1)
+    if issued:
+        new, old = linear_sum_assignment(squared_distances(centres, np.array(issued)))
+        numbers[new] = old
+    numbers[numbers < 0] = len(issued) + np.arange((numbers < 0).sum())
+    latest = dict(enumerate(issued)) | dict(zip(numbers.tolist(), centres, strict=True))
+    return [f"L{n + 1}" for n in numbers], tuple(latest[n] for n in sorted(latest))
+
+
+def _names(centres: Floats, measure: Measure) -> list[str]:
+    grades = _GRADES.get(measure, _OTHER_GRADES)
+    names: list[str] = []
+    for load, standout in centres:
+        grade = max(np.searchsorted(list(grades.values()), load, side="right") - 1, 0)
+        name = list(grades)[grade] + ", one side heavy" * bool(grade and standout > UNEVEN * load)
+        while name in names:
+            name += "+" if name.endswith("+") else " +"
+        names.append(name)
+    return names

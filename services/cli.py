@@ -1,0 +1,68 @@
+"""The `modewatch` command."""
+
+import gc
+import io
+import logging
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from ..streaming.errors import InputError, StorageError
+from .commands import demo, export, learn, modes, replay, serve
+from .commands.options import read_config
+from .terminal import printable
+
+app = typer.Typer(
+    help="Finds a city's recurring traffic modes, and says which one it is in now.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(demo.demo)
+app.command()(learn.learn)
+app.command()(replay.replay)
+app.command()(serve.serve)
+app.add_typer(modes.app, name="modes")
+app.add_typer(export.app, name="export")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("modewatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _configure(
+    context: typer.Context,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    context.default_map = _defaults(context.command, read_config())
+
+
+def _defaults(command: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """The same settings for every command, however deep."""
+    if commands := getattr(command, "commands", None):
+        return {name: _defaults(child, settings) for name, child in commands.items()}
+    return settings
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    logging.getLogger("modewatch").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        app()
+    except (InputError, StorageError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or the interpreter spends 0.2 s collecting what it is about to drop

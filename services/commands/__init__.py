@@ -1,0 +1,1 @@
+"""One module for each command. Each imports what is heavy only when it runs."""

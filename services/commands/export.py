@@ -1,0 +1,168 @@
+"""`modewatch export`."""
+
+import json
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+
+from ...streaming.errors import StateError
+from ...streaming.events import LEVELS, NETWORK
+from ..terminal import progress, write_csv
+from .options import State
+
+if TYPE_CHECKING:
+    from ...models.modes.library import Library
+    from ...streaming.store import Store
+    from ...streaming.store.ledger import Timelines
+
+app = typer.Typer(help="Print what a state folder holds, even while it is in use.")
+
+Hindsight = Annotated[
+    bool, typer.Option("--hindsight", help="Label the stored history with the current modes.")
+]
+
+
+@app.command()
+def timeline(state: State, hindsight: Hindsight = False) -> None:
+    """Every scope's modes over time, as CSV."""
+    from ...streaming.store import Store
+
+    with Store.reading(state) as store:
+        levels, iso = _timelines(store, hindsight), _clock(store)
+    rows = [
+        (stay.start, LEVELS.index(level), scope, stay)
+        for level, timelines in levels.items()
+        for scope, stays in timelines.items()
+        for stay in stays
+    ]
+    write_csv(
+        ("start", "end", "level", "scope", "mode", "name"),
+        (
+            (iso(start), iso(stay.end), LEVELS[level], scope, stay.mode, stay.name)
+            for start, level, scope, stay in sorted(rows, key=lambda row: row[:3])
+        ),
+    )
+
+
+@app.command()
+def transitions(state: State, hindsight: Hindsight = False) -> None:
+    """How often each mode followed another, and how long the first one lasts, as CSV."""
+    from ...models.modes.transitions import dwell_times, transition_counts, transition_probabilities
+    from ...streaming.store import Store
+
+    with Store.reading(state) as store:
+        levels = _timelines(store, hindsight)
+    rows = []
+    for level, timelines in levels.items():
+        for scope, stays in sorted(timelines.items()):
+            counts, dwell_s = transition_counts(stays), dwell_times(stays)
+            for pair, probability in transition_probabilities(counts).items():
+                s = dwell_s.get(pair[0])
+                dwell = (round(statistics.fmean(s), 1), statistics.median(s)) if s else ("", "")
+                rows.append((level, scope, *pair, counts[pair], round(probability, 4), *dwell))
+    write_csv(
+        ("level", "scope", "from", "to", "count", "probability", "mean_dwell_s", "median_dwell_s"),
+        rows,
+    )
+
+
+@app.command()
+def events(state: State) -> None:
+    """Everything that was announced, as JSON Lines."""
+    from ...streaming.store import Store
+    from ...streaming.store.ledger import Ledger
+
+    with Store.reading(state) as store:
+        zone = ZoneInfo(store.site().timezone)
+        for _, event in Ledger(store).events():
+            print(json.dumps(event.to_json(zone)))
+
+
+@app.command()
+def windows(
+    state: State,
+    approaches: Annotated[
+        bool, typer.Option("--approaches", help="A row for each approach, not their mean.")
+    ] = False,
+) -> None:
+    """The network's adaptive windows, with μ, σ, δ (per minute) and τ, as CSV."""
+    from ...streaming.store import Store
+
+    with Store.reading(state) as store:
+        library = _library(store)
+        place = ("intersection", "approach") if approaches else ()
+        write_csv(
+            (
+                "start",
+                "end",
+                "duration_s",
+                "level",
+                "scope",
+                "mode",
+                *place,
+                "mu",
+                "sigma",
+                "delta",
+                "tau",
+            ),
+            _window_rows(store, library, approaches),
+        )
+
+
+@app.command()
+def rejections(state: State) -> None:
+    """The latest rejected readings, each with the reason, as CSV."""
+    from ...streaming.store import Store
+    from ...streaming.store.ledger import Ledger
+
+    with Store.reading(state) as store:
+        rows = [(r.place, r.reason, r.text) for r in Ledger(store).rejections()]
+    write_csv(("place", "reason", "text"), rows)
+
+
+def _timelines(store: "Store", hindsight: bool) -> dict[str, "Timelines"]:
+    from ...streaming.store.ledger import Ledger
+
+    if not hindsight:
+        return {level: Ledger(store).timelines(level) for level in LEVELS}
+    with progress("Labelling"):
+        from ...streaming.hindsight import hindsight_timelines
+
+        return hindsight_timelines(store, _library(store))
+
+
+def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Sequence[object]]:
+    import numpy as np
+
+    from ...models.arrays import mean_seen
+    from ...models.modes.verdicts import VERDICT_IDS
+    from ...streaming.hindsight import network_windows
+
+    area, iso, roster = library.areas[NETWORK], _clock(store), store.approaches()
+    ids = dict(enumerate(area.ids)) | VERDICT_IDS
+    places = [tuple(roster[column]) for column in area.prototypes.columns] if each else [()]
+    for rows, cut, verdicts in network_windows(store, library):
+        f = cut.features
+        table = np.stack([f.mu, f.sigma, 60 * f.delta, f.tau], axis=2)
+        for first, stop, verdict, values in zip(cut.first, cut.stop, verdicts, table, strict=True):
+            start, end = int(rows.start[first]), int(rows.start[stop - 1]) + rows.span_s
+            window = iso(start), iso(end), end - start, NETWORK, NETWORK, ids[verdict]
+            for place, row in zip(places, values if each else [mean_seen(values)], strict=True):
+                yield *window, *place, *("" if np.isnan(x) else float(f"{x:.3g}") for x in row)
+
+
+def _library(store: "Store") -> "Library":
+    from ...streaming.store.libraries import latest_library
+
+    if library := latest_library(store):
+        return library
+    raise StateError(f"{store.folder}: it has no modes yet; give it history with `modewatch learn`")
+
+
+def _clock(store: "Store") -> Callable[[int | None], str]:
+    zone = ZoneInfo(store.site().timezone)
+    return lambda time: "" if time is None else datetime.fromtimestamp(time, zone).isoformat()

@@ -1,0 +1,45 @@
+"""`modewatch learn`."""
+
+from ..terminal import progress
+from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
+from .modes import print_modes
+from .options import State, grouped
+
+
+@grouped
+def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -> None:
+    """Add feeds to the history, and learn the modes from it in hindsight."""
+    from ...streaming.archive import add_to_history
+    from ...streaming.errors import InputError
+    from ...streaming.refits import FIRST_ROWS, FIRST_S, enough_history
+    from ...streaming.store import Store
+    from ...streaming.store.history import History
+    from ...streaming.store.libraries import save_library
+    from ..summary import print_outcomes
+
+    setup = Setup.of(state, site, reading)
+    with progress("Reading"):
+        feed = setup.read(feeds)
+    tick_s = feed.site.tick_s or 0
+    too_short = InputError(
+        f"{feeds[0]}: there is too little to learn from; "
+        f"give at least {FIRST_S // 60} minutes and {FIRST_ROWS} ticks of readings"
+    )
+    if not Store.exists(state) and not enough_history(feed.last_tick - feed.first_tick + 1, tick_s):
+        raise too_short
+    with Store.writing(state) as store:
+        setup.save(store, feed.site)
+        with progress("Storing", len(feed)) as advance:
+            add_to_history(store, feed, advance)
+        with progress("Learning"):
+            from ...streaming.learning import learn_library
+
+            library = learn_library(store)
+        if library is None:
+            raise too_short
+        save_library(store, library)
+        History(store, tick_s).trim(keep_days=feed.site.keep_days, width=len(store.approaches()))
+        store.commit()
+    print_modes(library)
+    print()
+    print_outcomes(feed.outcomes, feed.rejections)

@@ -1,0 +1,23 @@
+"""Adding a recorded feed of any age to the history, without announcing anything."""
+
+from collections.abc import Callable
+
+from .feeds import Feed
+from .recorder import Recorder
+from .roster import Roster
+from .store import Store
+from .store.history import History
+from .store.ledger import Ledger
+
+
+def add_to_history(store: Store, feed: Feed, advance: Callable[[int], None]) -> None:
+    """`advance` is told how many more ticks are done."""
+    tick_s = feed.site.tick_s or 0
+    roster, history = Roster(store.approaches()), History(store, tick_s)
+    recorder = Recorder.start(feed.site.measure, tick_s)
+    for ticks, _ in feed.blocks():
+        for block in recorder.blocks(ticks.numbers, roster.align(ticks)):
+            history.add(recorder.pool.add(recorder.rows(*block)[0]))
+        advance(len(ticks))
+    store.save_approaches(roster.approaches)
+    Ledger(store).reject(feed.rejections)

@@ -1,0 +1,92 @@
+"""One deterministic step: ticks in, events and history out. It reads no clock and does no I/O.
+
+The output does not depend on how the ticks are cut into calls, nor on the order of their columns.
+"""
+
+from dataclasses import dataclass, field
+
+from ..models.arrays import Floats, Ints, Mask
+from ..models.modes.library import Library
+from ..models.rows import Rows
+from ..models.running import Present, Running
+from .board import Change
+from .events import INTERSECTION, NETWORK, Event, level_of
+from .recorder import Recorder
+from .roster import Roster
+from .ticks import Ticks
+from .watches import AreaWatch, LocalWatch
+
+
+@dataclass
+class EngineState:
+    """All that the engine remembers between two ticks."""
+
+    recorder: Recorder
+    running: Running = field(default_factory=Running)
+    areas: dict[str, AreaWatch] = field(default_factory=lambda: {NETWORK: AreaWatch()})
+    local: LocalWatch = field(default_factory=LocalWatch)
+    library: int = 0
+    """The version that was last announced."""
+    zoning: int = 0
+
+
+@dataclass
+class Output:
+    events: list[Event] = field(default_factory=list)
+    history: list[Rows] = field(default_factory=list)
+    """A later row replaces an earlier one with the same start."""
+
+
+@dataclass
+class Engine:
+    state: EngineState
+    roster: Roster
+    library: Library | None
+    """May be replaced between two steps."""
+
+    def step(self, ticks: Ticks, output: Output) -> None:
+        """Take ticks that are later than all before, and add what they yield to `output`."""
+        values = self.roster.align(ticks)
+        for numbers, block in self.state.recorder.blocks(ticks.numbers, values):
+            self._advance(numbers, block, output)
+
+    def _advance(self, numbers: Ints, values: Floats, output: Output) -> None:
+        rows, reporting = self.state.recorder.rows(numbers, values)
+        output.history.append(self.state.recorder.pool.add(rows))
+        present = self.state.running.update(rows)
+        events = self._adopt_library(int(rows.start[0]))
+        events += self._follow_areas(present, reporting)
+        events += self._follow_intersections(present, reporting)
+        output.events += sorted(events, key=lambda event: event.time)
+
+    def _adopt_library(self, time: int) -> list[Event]:
+        state, library = self.state, self.library
+        if library is None or library.version == state.library:
+            return []
+        state.library = library.version
+        state.areas = {scope: state.areas.get(scope) or AreaWatch() for scope in library.areas}
+        modes = {mode.id: mode.name for mode in library.areas[NETWORK].modes}
+        return [self._event("library_changed", time, NETWORK, NETWORK, modes=modes)]
+
+    def _follow_areas(self, present: Present, reporting: Mask) -> list[Event]:
+        areas = self.library.areas if self.library else {}
+        return [
+            self._mode_changed(level_of(scope), scope, change)
+            for scope, watch in self.state.areas.items()
+            for change in watch.follow(areas.get(scope), present, reporting)
+        ]
+
+    def _follow_intersections(self, present: Present, reporting: Mask) -> list[Event]:
+        local = self.library.local if self.library else None
+        return [
+            self._mode_changed(INTERSECTION, self.roster.intersections[change.scope], change)
+            for change in self.state.local.follow(local, present, reporting, self.roster.owner)
+        ]
+
+    def _mode_changed(self, level: str, scope: str, change: Change) -> Event:
+        time, _, mode, name, previous, confidence = change
+        details = {"mode": mode, "name": name, "previous": previous, "confidence": confidence}
+        return self._event("mode_changed", time, level, scope, **details)
+
+    def _event(self, type_: str, time: int, level: str, scope: str, **details: object) -> Event:
+        return Event(type_, time, self.state.library, self.state.zoning, level, scope, details)

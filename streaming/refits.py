@@ -1,0 +1,23 @@
+"""When to learn again: often while all is new, and rarely once there is much history."""
+
+MARK_S = 300  # a replay asks at every multiple of this much data, so that it is repeatable
+FIRST_S, FIRST_ROWS = 900, 3  # the least history that a library is learned from
+YOUNG_S = 86400
+YOUNG_GROWTH, GROWTH = 0.03, 0.1  # of the history must be new: in the first day, and after it
+LONGEST_S = 7 * 86400
+UNKNOWN_S = 600  # an unknown mode prompts a refit after this long, then after twice that, and so on
+
+
+def enough_history(rows: int, span_s: int) -> bool:
+    return rows >= FIRST_ROWS and rows * span_s >= FIRST_S
+
+
+def refit_due(*, fresh_s: int, history_s: int, unknown_s: int) -> bool:
+    """`fresh_s` of data have come since the last refit, which had `history_s`.
+
+    The network has been `unknown` for the last `unknown_s`.
+    """
+    growth = YOUNG_GROWTH if history_s < YOUNG_S else GROWTH
+    if fresh_s >= min(max(growth * history_s, MARK_S), LONGEST_S):
+        return True
+    return unknown_s >= UNKNOWN_S and 2 * fresh_s >= unknown_s

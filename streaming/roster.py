@@ -1,0 +1,59 @@
+"""Every approach that a site has heard from. Its place in the list is its column, for good."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .ticks import Approach, Ticks
+
+
+class Roster:
+    def __init__(self, approaches: Iterable[Approach] = ()) -> None:
+        self.approaches: list[Approach] = []
+        self.intersections: list[str] = []
+        self.owner = np.zeros(0, np.int64)
+        """Each approach's place in `intersections`."""
+        self._columns: dict[Approach, int] = {}
+        self._places: dict[str, int] = {}
+        self._layout: tuple[Approach, ...] = ()
+        self._targets = np.zeros(0, np.int64)  # of the layout's columns; -1 if not enrolled
+        self._enrol(approaches)
+
+    def __len__(self) -> int:
+        return len(self.approaches)
+
+    def align(self, ticks: Ticks) -> NDArray[np.float32]:
+        """The ticks' values by column.
+
+        Newcomers join in the order of their first values, then by name. So columns depend neither
+        on how the ticks were cut into blocks, nor on approaches that have yet to report.
+        """
+        if ticks.approaches is not self._layout:
+            self._look_up(ticks.approaches)
+        strangers = np.flatnonzero(self._targets < 0)
+        seen = ~np.isnan(ticks.values[:, strangers])
+        if seen.any():
+            first = seen.argmax(0)
+            new = [(first[i], ticks.approaches[strangers[i]]) for i in np.flatnonzero(seen.any(0))]
+            self._enrol(approach for _, approach in sorted(new))
+            self._look_up(ticks.approaches)
+        if np.array_equal(self._targets, np.arange(len(self))):
+            return np.ascontiguousarray(ticks.values)
+        values = np.full((len(ticks), len(self)), np.nan, np.float32)
+        enrolled = self._targets >= 0
+        values[:, self._targets[enrolled]] = ticks.values[:, enrolled]
+        return values
+
+    def _look_up(self, layout: tuple[Approach, ...]) -> None:
+        self._layout = layout
+        self._targets = np.array([self._columns.get(a, -1) for a in layout], np.int64)
+
+    def _enrol(self, approaches: Iterable[Approach]) -> None:
+        owners = []
+        for approach in approaches:
+            self._columns[approach] = len(self.approaches)
+            self.approaches.append(approach)
+            owners.append(self._places.setdefault(approach.intersection, len(self._places)))
+        self.intersections = list(self._places)
+        self.owner = np.concatenate((self.owner, np.array(owners, np.int64)))

@@ -1,0 +1,164 @@
+"""Opening a state folder, and its small entries."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import StateError, StorageError
+from ..network import Network
+from ..packing import pack, unpack
+from ..site import Site
+from ..ticks import Approach
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"MODW")
+DATABASE, LOCK = "modewatch.db", "lock"
+
+T = TypeVar("T")
+
+
+class Store:
+    """What is written takes effect at `commit`, all of it or none."""
+
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self.folder = folder
+        self.sql = connection
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / DATABASE).is_file()
+
+    @classmethod
+    @contextmanager
+    def reading(cls, folder: Path) -> Iterator["Store"]:
+        """One consistent view, whether or not an engine is running."""
+        if not cls.exists(folder):
+            raise StateError(
+                f"{folder}: this is no state folder; make one with `modewatch learn` or `replay`"
+            )
+        with _explained(folder), closing(_connect(folder)) as connection:
+            connection.execute("PRAGMA query_only = ON")
+            connection.execute("BEGIN")
+            _check_format(connection, folder)
+            yield cls(folder, connection)
+
+    @classmethod
+    @contextmanager
+    def writing(cls, folder: Path) -> Iterator["Store"]:
+        """As the only writer. Makes the folder if there is none."""
+        if cls.exists(folder):
+            with cls.reading(folder):  # refuses a foreign or newer one before anything is touched
+                pass
+        with _explained(folder), ExitStack() as stack:
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise StateError(
+                    f"{folder}: cannot make the state folder: {error.strerror}; "
+                    "choose another --state"
+                ) from error
+            _lock(stack.enter_context(closing(sqlite3.connect(folder / LOCK, timeout=0))), folder)
+            if not cls.exists(folder):
+                _create(folder)
+            yield cls(folder, stack.enter_context(closing(_connect(folder))))
+
+    def commit(self) -> None:
+        self.sql.commit()
+
+    def get(self, key: str) -> bytes | None:
+        row = self.sql.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
+        return bytes(row[0]) if row else None
+
+    def put(self, key: str, value: bytes) -> None:
+        self.sql.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
+
+    def load(self, key: str, kind: type[T]) -> T | None:
+        packed = self.get(key)
+        return None if packed is None else unpack(kind, packed)
+
+    def save(self, key: str, value: object) -> None:
+        self.put(key, pack(value))
+
+    def site(self) -> Site:
+        return self.load("site", Site) or Site()
+
+    def network(self) -> Network | None:
+        text = self.get("network")
+        return None if text is None else Network.from_json(text)
+
+    def approaches(self) -> list[Approach]:
+        rows = self.sql.execute("SELECT intersection, name FROM approaches ORDER BY number")
+        return [Approach(*row) for row in rows]
+
+    def save_approaches(self, approaches: list[Approach]) -> None:
+        """The roster only grows."""
+        (known,) = self.sql.execute(
+            "SELECT coalesce(max(number) + 1, 0) FROM approaches"
+        ).fetchone()
+        new = [(number, *approach) for number, approach in enumerate(approaches[known:], known)]
+        self.sql.executemany("INSERT INTO approaches VALUES (?, ?, ?)", new)
+
+
+def _connect(folder: Path) -> sqlite3.Connection:
+    return sqlite3.connect(folder / DATABASE, timeout=30, check_same_thread=False)
+
+
+def _create(folder: Path) -> None:
+    """Under another name first, so that a kill leaves a whole database or none."""
+    draft = folder / f"{DATABASE}.new"
+    draft.unlink(missing_ok=True)
+    with closing(sqlite3.connect(draft)) as connection:
+        connection.executescript(
+            f"PRAGMA page_size = 16384; BEGIN; {Path(__file__).with_name('schema.sql').read_text()}"
+            f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
+            "PRAGMA journal_mode = WAL;"
+        )
+    draft.replace(folder / DATABASE)
+
+
+def _lock(connection: sqlite3.Connection, folder: Path) -> None:
+    """SQLite's lock is the operating system's on every platform, so it dies with the process."""
+    try:
+        connection.execute("PRAGMA journal_mode = OFF")
+        connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise StateError(
+            f"{folder}: another Modewatch is using this state folder; "
+            "stop it, or choose another --state"
+        ) from None
+
+
+def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
+    (application,) = connection.execute("PRAGMA application_id").fetchone()
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if application != APPLICATION_ID:
+        raise StateError(f"{folder}: {DATABASE} is not Modewatch's; choose another --state")
+    if version > FORMAT:
+        raise StateError(
+            f"{folder}: its format is {version}, and ours only {FORMAT}; upgrade Modewatch"
+        )
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    """Turn what is wrong with the disk or the file into a message. Our own faults pass through."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                raise StateError(
+                    f"{folder}: {DATABASE} is damaged ({error}); restore it from a backup"
+                ) from error
+            case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+                raise StateError(f"{folder}: {error}; check the folder's permissions") from error
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                raise StorageError(
+                    f"{folder}: cannot write ({error}), most likely because the disk is full; "
+                    "free some space and start again, and it resumes from its last commit"
+                ) from error
+        raise

@@ -1,0 +1,72 @@
+"""The events, the timelines that they make, and the latest rejected readings."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ...models.modes.transitions import Stay
+from ..events import INTERSECTION, Event
+from ..outcomes import Rejection
+from .database import Store
+
+KEPT_REJECTIONS = 10_000
+
+Timelines = dict[str, list[Stay]]
+"""By scope."""
+
+
+class Ledger:
+    def __init__(self, store: Store) -> None:
+        self._sql = store.sql
+
+    def add(self, events: Iterable[Event]) -> None:
+        self._sql.executemany(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            ((*event[:-1], json.dumps(event.details)) for event in events),
+        )
+
+    def events(self, *, after: int = 0) -> Iterator[tuple[int, Event]]:
+        """Each event with its sequence number, which only rises, from those above `after`."""
+        return self._select("sequence > ? ORDER BY sequence", after)
+
+    def timelines(self, level: str) -> Timelines:
+        timelines: Timelines = defaultdict(list)
+        for _, event in self._select("level = ? ORDER BY time, sequence", level):
+            extend(timelines, event)
+        return timelines
+
+    def trim(self, *, before: int) -> None:
+        """Forget intersections' old changes. The rest is small enough to keep for good."""
+        self._sql.execute(
+            "DELETE FROM events WHERE level = ?1 AND time < ?2 AND sequence NOT IN"
+            " (SELECT max(sequence) FROM events WHERE level = ?1 AND time < ?2"
+            "  AND type = 'mode_changed' GROUP BY scope) AND type = 'mode_changed'",
+            (INTERSECTION, before),
+        )
+
+    def reject(self, rejections: Iterable[Rejection]) -> None:
+        rows = ((r.place, r.reason, r.text) for r in rejections)
+        self._sql.executemany("INSERT INTO rejections VALUES (NULL, ?, ?, ?)", rows)
+        self._sql.execute(
+            "DELETE FROM rejections WHERE sequence <= (SELECT max(sequence) FROM rejections) - ?",
+            (KEPT_REJECTIONS,),
+        )
+
+    def rejections(self) -> list[Rejection]:
+        rows = self._sql.execute("SELECT place, reason, text FROM rejections ORDER BY sequence")
+        return [Rejection(*row) for row in rows]
+
+    def _select(self, where: str, value: object) -> Iterator[tuple[int, Event]]:
+        for row in self._sql.execute(f"SELECT * FROM events WHERE {where}", (value,)):
+            yield row[0], Event._make((*row[1:-1], json.loads(row[-1])))
+
+
+def extend(timelines: Timelines, event: Event) -> None:
+    """Carry a scope's timeline on by one event."""
+    if event.type not in ("mode_changed", "zone_ended"):
+        return
+    stays = timelines[event.scope]
+    if stays and stays[-1].end is None:
+        stays[-1] = stays[-1]._replace(end=event.time)
+    if event.type == "mode_changed":
+        stays.append(Stay(event.time, None, event.details["mode"], event.details["name"]))

@@ -2,15 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := models streaming simulators services
 
-.PHONY: install demo test lint
+.PHONY: install demo stack test faults lint bench
 
 install: .venv/installed
 
 demo: install
 	$(BIN)/modewatch demo
 
+stack: install
+	$(BIN)/python deploy/stack.py
+
 test: .venv/installed-test
 	$(BIN)/pytest
+
+faults: .venv/installed-test
+	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/kafka/test_faults.py
 
 lint: .venv/installed-dev build/names
 	$(BIN)/ruff check
@@ -23,6 +29,7 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -c 'import modewatch.streaming.pipeline'  # compiles numba's functions, once
 	touch $@
 
 .venv/installed-%: .venv/installed

@@ -1,9 +1,14 @@
-"""Fixtures for tests that need a program from outside Python."""
+"""Fixtures for tests that need a program, or data, from outside the test's own process."""
 
 import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+
+COMMAND = Path(sys.executable).with_name("modewatch")
 
 # Left to itself, Chromium calls its maker's servers on every start.
 OFFLINE_FLAGS = [
@@ -51,3 +56,29 @@ def browser(program):
 def page(browser):
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         yield context.new_page()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """A path in the folder of real data beside the checkout, which is not ours to ship."""
+
+    def find(relative):
+        path = Path(__file__).parents[2] / "shared" / "data" / relative
+        return path if path.exists() else pytest.skip(f"{relative} is not in ../shared/data")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def modewatch():
+    """Run the installed command, check its exit status, and return the finished process."""
+
+    def run(*args, status=0, **options):
+        done = subprocess.run(
+            [COMMAND, *map(str, args)], capture_output=True, encoding="utf-8", **options
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    run.path = COMMAND
+    return run

@@ -7,9 +7,10 @@ import numpy as np
 
 from .arrays import Floats, Ints, Mask, widen
 from .features import Features
-from .rows import MOMENTS, VALUE, Rows
+from .rows import LEVEL, VALUE, Rows
 
 RECENT_S = 240  # three signal cycles: enough for σ and τ, and to average the cycle away
+SETTLED_S = 2 * RECENT_S  # after a change, the running averages need this long to catch up
 QUICK_S = 30  # leaves a tick as noisy as the one-minute rows that modes are learned from
 FORGOTTEN = 0.2  # an average that has decayed to this share of one sample is unknown again
 
@@ -44,17 +45,23 @@ class Present:
     rows: Rows
     quick: Floats  # (row, approach), of the level
     recent: Features
+    earlier: Floats  # (row, approach), of the recent level: it has next to nothing of this row
 
     @classmethod
     def of(cls, rows: Rows) -> "Present":
         """With nothing before the first row."""
         return Running().update(rows)
 
+    def at(self, which: Ints) -> "Present":
+        """The same rows, with the averages of the rows `which`."""
+        return Present(self.rows, self.quick[which], self.recent.at(which), self.earlier[which])
+
     def columns(self, which: Ints) -> "Present":
         if len(which) == self.quick.shape[1]:
             return self
         recent = Features(self.recent.moments.take(which, 2), self.recent.delta.take(which, 1))
-        return Present(self.rows.columns(which), self.quick.take(which, 1), recent)
+        quick, earlier = self.quick.take(which, 1), self.earlier.take(which, 1)
+        return Present(self.rows.columns(which), quick, recent, earlier)
 
 
 @dataclass
@@ -65,11 +72,12 @@ class Running:
 
     def update(self, rows: Rows) -> Present:
         recent = self.recent.update(rows.start, rows.moments)
+        earlier = self.earlier.update(rows.start, recent[:, : LEVEL + 1])
         # An average of an average lags it by the memory, so their difference is the trend.
-        delta = (recent[:, VALUE] - self.earlier.update(rows.start, recent[:, VALUE])) / RECENT_S
+        delta = (recent[:, VALUE] - earlier[:, VALUE]) / RECENT_S
         is_tick = rows.span_s < 2 * QUICK_S
         quick = self.quick.update(rows.start, rows.level) if is_tick else rows.level
-        return Present(rows, quick, Features(recent.reshape(len(rows), MOMENTS, -1), delta))
+        return Present(rows, quick, Features(recent, delta), earlier[:, LEVEL])
 
 
 def recent_level(rows: Rows) -> Floats:

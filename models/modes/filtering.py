@@ -18,15 +18,16 @@ from .verdicts import UNDECIDED
 
 SWITCHES_PER_S = 1e-5  # the prior; far below the true rate, as evidence is never independent
 LEAVE = math.log(99)  # a state is left when its probability falls below 1%
-CONFIRM_S = 60  # however strong the evidence, a change takes this long: one spike is no mode
+FIRST_S = 90  # a signal cycle must be seen before the first verdict
+CONFIRM_S = 45  # however strong the evidence, a change takes this long: one spike is no mode
 
 
 def _penalty(span_s: int) -> float:
     return -math.log(min(SWITCHES_PER_S * span_s, 0.1))
 
 
-def _bound(span_s: int, confirm_s: float) -> float:
-    """The most evidence that one row may bring."""
+def most_evidence(span_s: int, confirm_s: float) -> float:
+    """What one row may bring, if a change is to take at least `confirm_s`."""
     return (_penalty(span_s) + LEAVE) * span_s / confirm_s * 1.01
 
 
@@ -57,8 +58,8 @@ class Filter:
             self.current,
             self.waited,
             _penalty(span_s),
-            _bound(span_s, confirm_s),
-            math.ceil(CONFIRM_S / span_s),
+            most_evidence(span_s, confirm_s),
+            math.ceil(FIRST_S / span_s),
         )
 
     def renumbered(self, old: list[str], new: list[str]) -> "Filter":
@@ -122,7 +123,9 @@ def _follow(
 
 def best_path(evidence: Floats, fresh: Mask, *, span_s: int, confirm_s: float = CONFIRM_S) -> Ints:
     """The likeliest states (row, scope) in hindsight (Viterbi). A switch is free where `fresh`."""
-    bounded = np.maximum(evidence - evidence.max(2, keepdims=True), -_bound(span_s, confirm_s))
+    bounded = np.maximum(
+        evidence - evidence.max(2, keepdims=True), -most_evidence(span_s, confirm_s)
+    )
     penalties = np.where(fresh, 0, _penalty(span_s) + LEAVE / 2).astype(np.float32)
     return _best_path(np.ascontiguousarray(bounded, np.float32), penalties)
 

@@ -1,5 +1,6 @@
 """From one scope's history to its prototypes."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,20 +9,22 @@ from ..arrays import Floats, Ints, Mask, mean_seen
 from ..features import Trait
 from ..measures import Measure
 from ..rows import LEVEL, VALUE, Rows
-from ..running import RECENT_S, Present
+from ..running import SETTLED_S, Present
 from ..windows import Windows
 from .filtering import best_path
 from .hybrid import MAX_MODES, MAX_RARE, cluster
 from .limits import APART_FLOOR, APART_RADII
-from .patterns import Course, renumber
+from .patterns import Course
 from .prototypes import Discriminant, Prototypes, trait_points
 from .space import Space
 from .traits import split_by_traits
 
 MAX_DYNAMIC_TICK_S = 60  # slower feeds have too few samples in a visit to show σ, δ or τ
 USUAL_QUANTILE = 0.95  # of a mode's own distances from its centre: its reach starts here
-REACH_ONCE = 0.26  # of its length: how much further the next visit of a mode seen once may lie
+REACH_ONCE = 0.13  # of its length: how much further the next visit of a mode seen once may lie
 REACH_MARGIN = 1.1
+SHRINKAGE = 0.3  # at least, of a covariance towards equal noise in all directions
+MAX_RESIDUALS = 4000  # rows, from which a covariance is estimated
 
 
 def learn_scope(
@@ -52,7 +55,8 @@ def learn_scope(
     visits = course.visits(found.labels)[0]
     prototypes = _fit(present, columns, space, labels, clean, family, traits, visits)
     # Windows put a change within minutes. Rows put it where it happened.
-    path = best_path(prototypes.evidence(present)[:, None], rows.after_gap, span_s=rows.span_s)
+    evidence = prototypes.evidence(present, present.recent)
+    path = best_path(evidence[:, None], rows.after_gap, span_s=rows.span_s)
     if not traits and len(np.unique(path)) == len(family):
         labels = path[:, 0].astype(np.int64)
         prototypes = _fit(present, columns, space, labels, clean, family, traits, visits)
@@ -90,14 +94,14 @@ def _fit(
         level=moments[:, LEVEL],
         value=moments[:, VALUE],
     )
-    distances = draft.distances(present.recent)
+    distances = draft.distances(present)
     usual = np.array(
         [
             np.quantile(d[settled & (families == f)], USUAL_QUANTILE)
             for f, d in enumerate(distances.T)
         ]
     )
-    length = np.maximum(np.linalg.norm(draft.settled, axis=1), float(space.shape_only))
+    length = draft.sizes
     further = np.minimum(REACH_ONCE * length / np.sqrt(np.maximum(visits, 1)), APART_RADII * usual)
     reach = np.maximum(np.hypot(REACH_MARGIN * usual, further), APART_FLOOR * length + 1e-3)
     return replace(draft, reach=reach)
@@ -106,7 +110,7 @@ def _fit(
 def _settled(rows: Rows, labels: Ints) -> Mask:
     """The rows at which the running averages have caught up with the latest change."""
     began = np.where((np.diff(labels, prepend=-1) != 0) | rows.after_gap, rows.start, rows.start[0])
-    settled: Mask = rows.start + rows.span_s - np.maximum.accumulate(began) >= 2 * RECENT_S
+    settled: Mask = rows.start + rows.span_s - np.maximum.accumulate(began) >= SETTLED_S
     return settled
 
 
@@ -125,11 +129,20 @@ def _centres(points: Floats, labels: Ints) -> Floats:
 
 
 def _discriminant(points: Floats, labels: Ints) -> Discriminant:
-    centres = _centres(points, renumber(labels))
+    """Fisher's, so that what moves together inside a mode (a cycle, a jam) counts for less."""
+    centres = _centres(points, labels)
+    if len(centres) == 1:
+        return Discriminant(centres, np.zeros((0, points.shape[1]), np.float32))
     _, sizes, axes = np.linalg.svd(centres - centres.mean(0), full_matrices=False)
     span = axes[: len(centres) - 1].astype(float)
-    residuals = (points - centres[labels]) @ span.T
+    stride = math.ceil(len(points) / MAX_RESIDUALS)
+    residuals = (points[::stride] - centres[labels[::stride]]).astype(float)
+    count, width = residuals.shape
+    covariance = residuals.T @ residuals / count
+    shrinkage = max(SHRINKAGE, width / (width + count))
     floor = (1e-2 * sizes[0]) ** 2 + 1e-12  # noiseless input must not give infinite evidence
-    covariance = residuals.T @ residuals / len(points) + floor * np.eye(len(span))
-    whiten = np.linalg.solve(np.linalg.cholesky(covariance), span)
+    even = np.eye(width) * (shrinkage * covariance.trace() / width + 1e-12)
+    directions = np.linalg.qr(np.linalg.solve((1 - shrinkage) * covariance + even, span.T))[0].T
+    spread = directions @ covariance @ directions.T + floor * np.eye(len(span))
+    whiten = np.linalg.solve(np.linalg.cholesky(spread), directions)
     return Discriminant(centres, whiten.astype(np.float32))

@@ -1,6 +1,6 @@
 """How far apart two kinds of traffic must be to count as two. Learning and tracking share these."""
 
-APART_ONCE = 0.33
+APART_ONCE = 0.28
 """Of their length, for two modes seen once each. Visits of one scenario differ by up to this."""
 APART_RADII = 2.0
 """Or this many of their own radii: traffic that repeats itself closely needs less distance."""

@@ -2,10 +2,12 @@
 
 Modes whose traffic lies in the same places form a family. Every tick is scored against the
 families by its own values, which is fast. Inside a family, running σ, δ, τ or load decide.
+A missing approach is left out of every comparison, never filled in.
 """
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, project
@@ -14,7 +16,30 @@ from ..running import Present
 from .limits import APART_LOAD
 from .space import Space, lengths
 
-INDEPENDENT_S = 60  # ticks closer than this repeat each other's evidence
+INDEPENDENT_S = 120  # ticks closer than this repeat each other's evidence
+LEAD = 0.5  # queues lag demand, so a tick is moved on by this share of its recent movement
+JAM_CAP = 0.3  # of a typical approach's level: the most that one approach's excess counts for
+
+
+@dataclass(frozen=True)
+class Sight:
+    """Rows of points, some of whose dimensions are missing."""
+
+    points: Floats  # (row, dimension), 0 where missing
+    missing: Floats | None  # 1 where missing; None if nothing is
+
+    @classmethod
+    def of(cls, values: Floats) -> "Sight":
+        missing = np.isnan(values)
+        if not missing.any():
+            return cls(values, None)
+        return cls(np.where(missing, 0, values), missing.astype(np.float32))
+
+    def hidden(self, weights: Floats) -> Floats:
+        """The sum of each row of `weights` over the missing dimensions (row, weights' row)."""
+        if self.missing is None:
+            return np.zeros((len(self.points), len(weights)), np.float32)
+        return project(self.missing, weights)
 
 
 @dataclass(frozen=True)
@@ -24,87 +49,117 @@ class Discriminant:
     centres: Floats  # (class, dimension)
     axes: Floats  # (axis, dimension)
 
-    def fit_of(self, points: Floats, missing: Floats, length: Floats | None = None) -> Floats:
-        """Log-likelihood (row, class), from the dimensions that are not missing.
-
-        `points` is zero where `missing` is one, and is divided by `length` (row, class).
-        """
-        here = project(points, self.axes)[:, None]
-        offsets = here / (1 if length is None else length[..., None])
-        offsets = offsets - project(self.centres, self.axes)
-        if (gaps := missing.any(1)).any():
-            parts = (self.centres[:, None] * self.axes).reshape(-1, points.shape[1])
-            offsets[gaps] += project(missing[gaps], parts).reshape(-1, *offsets.shape[1:])
-        fit: Floats = -0.5 * (offsets**2).sum(2)
-        return fit
+    def offsets(self, sight: Sight, length: Floats | None = None) -> Floats:
+        """From each centre (row, class, axis), once points are divided by `length` (row, class)."""
+        here = project(sight.points, self.axes)[:, None]
+        here = here if length is None else here / length[..., None]
+        offsets: Floats = here - project(self.centres, self.axes)
+        if sight.missing is not None:
+            parts = (self.centres[:, None] * self.axes).reshape(-1, self.axes.shape[1])
+            offsets += sight.hidden(parts).reshape(offsets.shape)
+        return offsets
 
 
 @dataclass(frozen=True)
 class Prototypes:
     columns: Ints
-    """The approaches that these modes were learned on."""
+    """The approaches that these modes were learned on, and that every `Present` here holds."""
     space: Space
     family: Ints  # (mode,)
     shape: Discriminant  # of families
     traits: tuple[Trait, ...]
     character: Discriminant | None  # of modes, on the traits
-    settled: Floats  # (family, approach) where the running average lies
-    reach: Floats  # (family,) how far from there it still belongs
+    settled: Floats  # (family, approach) where the running averages lie
+    reach: Floats  # (family,) how far from there they still belong
     level: Floats  # (mode, approach) the typical level
     value: Floats  # (mode, approach) the typical value, in the feed's unit
 
-    def evidence(self, present: Present) -> Floats:
-        """Log-likelihood (row, mode), up to a constant per row. `present` has our columns."""
-        points, missing = _split_missing(present.rows.level / self.space.scale)
-        length = None
-        if self.space.shape_only:
-            quick = np.where(missing > 0, 0, present.quick / self.space.scale)
-            length = lengths(quick, _shares(missing, self.shape.centres))
-        evidence = self.shape.fit_of(points, missing, length)[:, self.family]
+    def evidence(self, present: Present, features: Features) -> Floats:
+        """Log-likelihood (row, mode), up to a constant per row."""
+        shape, scale = self.shape, self.space.scale
+        quick, recent = Sight.of(present.quick / scale), Sight.of(present.recent.level / scale)
+        length = self._lengths(quick, shape.centres)  # one tick's own would be too noisy
+        moved = shape.offsets(quick, length) - shape.offsets(
+            recent, self._lengths(recent, shape.centres)
+        )
+        offsets = shape.offsets(Sight.of(present.rows.level / scale), length) + LEAD * moved
+        evidence = _log_likelihood(offsets)[:, self.family]
         if self.character is not None:
-            fit = self.character.fit_of(*_split_missing(trait_points(present.recent, self.traits)))
+            sight = Sight.of(trait_points(features, self.traits))
+            fit = _log_likelihood(self.character.offsets(sight))
             for family in np.unique(self.family):
                 siblings = fit[:, self.family == family]
                 evidence[:, self.family == family] += siblings - siblings.max(1, keepdims=True)
         return evidence * min(1, present.rows.span_s / INDEPENDENT_S)
 
-    def distances(self, recent: Features) -> Floats:
-        """From the running average to each family (row, family), as if nothing were missing."""
-        points, missing = _split_missing(recent.level / self.space.scale)
-        shares = _shares(missing, self.settled)
-        length = lengths(points, shares) if self.space.shape_only else np.ones_like(shares)
-        squared = (
-            (points**2).sum(1, keepdims=True, dtype=float) / length**2
-            - 2 * project(points, self.settled) / length
-            + shares * (self.settled**2).sum(1)
-        )
-        seen = np.maximum(1 - missing.mean(1, keepdims=True), 1e-3)
-        distances: Floats = np.sqrt(np.maximum(squared, 0) / seen)
-        return distances
+    def distances(self, present: Present) -> Floats:
+        """To each family (row, family), as the root of (now − centre) · (earlier − centre).
 
-    def strangeness(self, recent: Features) -> Floats:
+        The two offsets have independent noise, so it cancels, and the distance falls as soon as
+        the traffic is back. A jam in a few places is still the same mode, so the second is capped.
+        """
+        quick, earlier = present.quick / self.space.scale, present.earlier / self.space.scale
+        by_quick, by_earlier = (self._lengths(Sight.of(x), self.settled) for x in (quick, earlier))
+        caps = JAM_CAP * self.sizes / np.float32(np.sqrt(len(self.columns)))
+        return _distances(quick, by_quick, earlier, by_earlier, self.settled, caps)
+
+    def strangeness(self, present: Present) -> Floats:
         """How far the present lies from its nearest mode. Beyond 1, it fits none."""
-        strange = (self.distances(recent) / self.reach)[:, self.family]
+        strange = (self.distances(present) / self.reach)[:, self.family]
         if self.space.shape_only:
-            level, missing = _split_missing(recent.level)
-            heavier = level.sum(1, keepdims=True) - project(1 - missing, self.level)
-            seen = np.maximum((1 - missing).sum(1, keepdims=True), 1)
-            strange = np.maximum(strange, np.abs(heavier) / seen / APART_LOAD)
+            recent, everyone = Sight.of(present.recent.level), np.ones_like(self.level[:1])
+            usual = self.level.sum(1) - recent.hidden(self.level)
+            seen = np.maximum(len(self.columns) - recent.hidden(everyone), 1)
+            heavier = (project(recent.points, everyone) - usual) / seen
+            strange = np.maximum(strange, np.abs(heavier) / APART_LOAD)
         nearest: Floats = strange.min(1)
         return nearest
+
+    @property
+    def sizes(self) -> Floats:
+        """The length against which distances from each family are judged."""
+        least = np.float32(self.space.shape_only)
+        sizes: Floats = np.maximum(np.linalg.norm(self.settled, axis=1), least)
+        return sizes
+
+    def _lengths(self, sight: Sight, centres: Floats) -> Floats:
+        """What to divide by (row, centre), if the missing approaches are as at that centre."""
+        if not self.space.shape_only:
+            return np.ones((len(sight.points), len(centres)), np.float32)
+        weights = centres**2 / np.maximum((centres**2).sum(1, keepdims=True), 1e-12)
+        return lengths(sight.points, np.maximum(1 - sight.hidden(weights), 1e-3))
 
 
 def trait_points(features: Features, traits: tuple[Trait, ...]) -> Floats:
     return np.hstack([features.trait(trait) for trait in traits])
 
 
-def _split_missing(values: Floats) -> tuple[Floats, Floats]:
-    missing = np.isnan(values)
-    return np.where(missing, 0, values) if missing.any() else values, missing.astype(np.float32)
+def _log_likelihood(offsets: Floats) -> Floats:
+    fit: Floats = -0.5 * (offsets**2).sum(2)
+    return fit
 
 
-def _shares(missing: Floats, centres: Floats) -> Floats:
-    """How much of each centre's squared length (row, centre) lies in the approaches that report."""
-    weights = centres**2 / np.maximum((centres**2).sum(1, keepdims=True), 1e-12)
-    shares: Floats = np.maximum(1 - project(missing, weights), 1e-3)
-    return shares
+@numba.njit(
+    "f4[:, ::1](f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1])",
+    cache=True,
+    nogil=True,
+    fastmath={"reassoc"},
+    error_model="numpy",
+)
+def _distances(
+    now: Floats, by_now: Floats, earlier: Floats, by_earlier: Floats, centres: Floats, caps: Floats
+) -> Floats:
+    zero, one, width = np.float32(0), np.float32(1), now.shape[1]
+    distances = np.empty((len(now), len(centres)), np.float32)
+    for t in range(len(now)):
+        for k in range(len(centres)):
+            u, v, cap = one / by_now[t, k], one / by_earlier[t, k], caps[k]
+            total, seen = zero, zero
+            for a in range(width):
+                before = earlier[t, a] * v - centres[k, a]
+                before = cap if before > cap else -cap if before < -cap else before
+                product = (now[t, a] * u - centres[k, a]) * before
+                total += zero if np.isnan(product) else product
+                seen += zero if np.isnan(product) else one
+            distances[t, k] = np.sqrt(max(total, zero) * width / max(seen, one))
+    return distances

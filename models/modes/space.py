@@ -52,6 +52,6 @@ class Space:
 
 def lengths(points: Floats, shares: Floats | float = 1.0) -> Floats:
     """What to divide each point by, when it holds only `shares` of its squared length."""
-    squared = (points**2).sum(1, keepdims=True) / shares
+    squared = np.einsum("ij,ij->i", points, points)[:, None] / shares
     padded: Floats = np.sqrt(squared + EMPTY**2 * points.shape[1])
     return padded

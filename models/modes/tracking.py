@@ -7,53 +7,67 @@ from itertools import groupby
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..running import Present, catch_up
-from .filtering import Filter, best_path
+from ..rows import Rows
+from ..running import SETTLED_S, Present, catch_up
+from .filtering import Filter, best_path, most_evidence
 from .prototypes import Prototypes
 from .transitions import Stay
 from .verdicts import NO_DATA, UNDECIDED, UNKNOWN, VERDICT_IDS
 
 MIN_COVERAGE = 0.25  # of a scope's approaches must report
 STRANGE_S = 300  # a passage between two modes fits neither, and takes up to this long
-STRANGE_PER_S = 1.0  # evidence per unit of log strangeness
+STRANGE_PER_S = 3.0  # evidence per unit of log strangeness
 
 
-def _strange_evidence(prototypes: Prototypes, present: Present) -> Floats:
-    """For the two states "known" and "unknown"."""
-    strange = np.log(np.maximum(prototypes.strangeness(present.recent), 1e-3))
-    rate = STRANGE_PER_S * min(present.rows.span_s, STRANGE_S)
-    return np.stack([np.zeros_like(strange), rate * strange], axis=1)[:, None]
+def _evidence(
+    prototypes: Prototypes, present: Present, averaged: Present, age_s: Ints
+) -> tuple[Floats, Floats]:
+    """(row, 1, state) for the modes, and for the two states "known" and "unknown".
+
+    `averaged` has the slow averages that describe each row. `age_s` is how long the data has run
+    unbroken: young averages are too noisy to doubt.
+    """
+    heard, span_s = _heard(present.rows)[:, None], present.rows.span_s
+    strange = np.log(np.maximum(prototypes.strangeness(averaged), 1e-3))
+    strange = np.where(age_s < SETTLED_S, -1, strange) * STRANGE_PER_S * min(span_s, STRANGE_S)
+    doubt = np.minimum(strange, most_evidence(span_s, STRANGE_S))[:, None] * [0, 1]
+    modes = prototypes.evidence(present, averaged.recent)
+    return np.where(heard, modes, 0)[:, None], np.where(heard, doubt, 0)[:, None]
+
+
+def _heard(rows: Rows) -> Mask:
+    """A row with too few values says nothing."""
+    heard: Mask = np.isnan(rows.level).mean(1) <= 1 - MIN_COVERAGE
+    return heard
 
 
 @dataclass
 class Tracker:
     mode: Filter = field(default_factory=lambda: Filter.of(0))
     strange: Filter = field(default_factory=lambda: Filter.of(2))
+    alive_since: int | None = None
 
     def follow(self, prototypes: Prototypes, present: Present, alive: Mask) -> tuple[Ints, Floats]:
         """A verdict and its confidence for each row in which the scope is `alive`."""
-        present, span_s = present.columns(prototypes.columns), present.rows.span_s
-        # A tick with too few values says nothing, and the verdict stands.
-        heard = np.isnan(present.rows.level).mean(1) <= 1 - MIN_COVERAGE
-        evidence = np.where(heard[:, None], prototypes.evidence(present), 0)[:, None]
-        modes, confidence = self.mode.follow(evidence, alive[:, None], span_s=span_s)
-        evidence = np.where(heard[:, None, None], _strange_evidence(prototypes, present), 0)
-        strange, sure = self.strange.follow(
-            evidence, alive[:, None], span_s=span_s, confirm_s=STRANGE_S
-        )
+        rows = present.rows
+        since = int(rows.start[0]) if self.alive_since is None else self.alive_since
+        began = np.maximum.accumulate(np.where(alive, since, rows.end))
+        self.alive_since = int(began[-1])
+        present = present.columns(prototypes.columns)
+        fit, doubt = _evidence(prototypes, present, present, rows.end - began)
+        modes, confidence = self.mode.follow(fit, alive[:, None], span_s=rows.span_s)
+        strange, sure = self.strange.follow(doubt, alive[:, None], span_s=rows.span_s)
         verdicts = np.where((strange == 1) & (modes != UNDECIDED), UNKNOWN, modes)
         return verdicts[:, 0], (confidence * sure)[:, 0]
 
 
 def hindsight(prototypes: Prototypes, present: Present) -> Ints:
     """The likeliest verdict for each row, knowing the later rows. `present` has our columns."""
-    rows = present.rows
-    heard = np.isnan(rows.level).mean(1) <= 1 - MIN_COVERAGE
-    present = Present(rows, present.quick, present.recent.at(catch_up(rows, heard)))
-    evidence = np.where(heard[:, None], prototypes.evidence(present), 0)[:, None]
-    modes = best_path(evidence, rows.after_gap, span_s=rows.span_s)
-    evidence = np.where(heard[:, None, None], _strange_evidence(prototypes, present), 0)
-    strange = best_path(evidence, rows.after_gap, span_s=rows.span_s, confirm_s=2 * STRANGE_S)
+    rows, heard = present.rows, _heard(present.rows)
+    began = np.maximum.accumulate(np.where(rows.after_gap, rows.start, rows.start[0]))
+    fit, doubt = _evidence(prototypes, present, present.at(catch_up(rows, heard)), rows.end - began)
+    modes = best_path(fit, rows.after_gap, span_s=rows.span_s)
+    strange = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * STRANGE_S)
     return np.where(heard, np.where(strange == 1, UNKNOWN, modes)[:, 0], NO_DATA)
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ..streaming.errors import InputError, StorageError
-from .commands import demo, export, learn, modes, replay, serve
+from .commands import demo, export, learn, modes, partition, publish, replay, serve, worker
 from .commands.options import read_config
 from .terminal import printable
 
@@ -25,6 +25,9 @@ app.command()(demo.demo)
 app.command()(learn.learn)
 app.command()(replay.replay)
 app.command()(serve.serve)
+app.command()(worker.worker)
+app.command()(publish.publish)
+app.command()(partition.partition)
 app.add_typer(modes.app, name="modes")
 app.add_typer(export.app, name="export")
 

@@ -15,5 +15,5 @@ RUN useradd --uid 10001 --create-home --home-dir /var/lib/modewatch modewatch
 ENV PATH=/opt/modewatch/bin:$PATH NUMBA_CACHE_DIR=/var/lib/modewatch/cache
 USER 10001
 WORKDIR /var/lib/modewatch
-EXPOSE 8000
+EXPOSE 8470
 ENTRYPOINT ["modewatch"]

@@ -37,8 +37,8 @@ services:
 
   service:
     <<: *modewatch
-    command: serve --state state --kafka kafka:19092 --no-worker --host 0.0.0.0 --port 8000
-    ports: ["127.0.0.1:8000:8000"]
+    command: serve --state state --kafka kafka:19092 --no-worker --host 0.0.0.0 --port 8470
+    ports: ["127.0.0.1:8470:8470"]
     volumes: ["state:/var/lib/modewatch"]
     environment:
       MODEWATCH_TOKEN: ${MODEWATCH_TOKEN:?set it to a long random secret}
@@ -47,7 +47,7 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8000/readyz")
+        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8470/readyz")
       start_period: 1m
 
   prometheus:

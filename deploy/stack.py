@@ -70,7 +70,7 @@ def monitoring(
     for name in ("prometheus/prometheus", "prometheus/alerts", "alertmanager/alertmanager"):
         source = DEPLOY / f"{name}.yml"
         text = source.read_text().replace("/run/secrets/token", "token")
-        text = text.replace("service:8000", target).replace("alertmanager:9093", alertmanager)
+        text = text.replace("service:8470", target).replace("alertmanager:9093", alertmanager)
         (folder / source.name).write_text(edit(text))
     scraper: list[object] = [
         program("prometheus"),

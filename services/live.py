@@ -60,6 +60,7 @@ class Live:
             self.pipeline.begin_refit()
             self._learning.start()
             self.monitor.metrics.job_started("learn")
+            self.monitor.metrics.job_started("learn")
         return False
 
     def _collect_library(self) -> bool:

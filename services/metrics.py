@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from .status import Source, Status, Verdict
 
 if TYPE_CHECKING:
-    from ..streaming.kafka.intake import Intake
+    from ..streaming.kafka.follower import Follower
 
 # From a small town's step to the shortest tick, with an edge at the 50 ms that a city may take.
 STEP_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10)
@@ -52,8 +52,8 @@ class Metrics:
         )
         self._due: dict[str, float] = {}
 
-    def watch_kafka(self, intake: "Intake") -> None:
-        self.registry.register(_KafkaCollector(intake))
+    def watch_kafka(self, follower: "Follower") -> None:
+        self.registry.register(_KafkaCollector(follower))
 
     def observe_step(self, seconds: float) -> None:
         self._step_s.observe(seconds)
@@ -80,19 +80,19 @@ class _StatusCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status = self._source.status()
-        yield from _verdicts([status.network])
+        yield from _verdicts([status.network, *status.zones])
         yield from _library(status)
         yield from _feed(status)
 
 
 class _KafkaCollector(Collector):
-    def __init__(self, intake: "Intake") -> None:
-        self._intake = intake
+    def __init__(self, follower: "Follower") -> None:
+        self._follower = follower
 
     def collect(self) -> Iterator[Metric]:
-        lag = self._intake.lag
+        lag = self._follower.lag
         yield GaugeMetricFamily(
-            "modewatch_kafka_up", "1 while Kafka answers.", value=not self._intake.link.trouble
+            "modewatch_kafka_up", "1 while Kafka answers.", value=not self._follower.link.trouble
         )
         yield GaugeMetricFamily(
             "modewatch_kafka_lag_records",

@@ -150,7 +150,7 @@ class HttpSender:
         except (ValueError, http.client.InvalidURL):
             raise InputError(
                 "--url takes the address that `modewatch serve` printed, such as "
-                "http://127.0.0.1:8000; a token goes in MODEWATCH_TOKEN"
+                "http://127.0.0.1:8470; a token goes in MODEWATCH_TOKEN"
             ) from None
         self._url = url
         self._path = parts.path.rstrip("/").removesuffix(READINGS_PATH) + READINGS_PATH

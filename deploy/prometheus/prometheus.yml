@@ -15,4 +15,4 @@ scrape_configs:
     authorization:
       credentials_file: /run/secrets/token
     static_configs:
-      - targets: ["service:8000"]
+      - targets: ["service:8470"]

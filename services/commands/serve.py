@@ -4,8 +4,11 @@ import logging
 from dataclasses import replace
 from typing import Annotated
 
+import typer
+
 from ..terminal import stop_signal
 from .feed_options import Setup, SiteOptions
+from .kafka_options import KafkaOptions
 from .options import Address, Freeze, State, grouped, setting
 
 log = logging.getLogger(__name__)
@@ -16,27 +19,34 @@ def serve(
     state: State,
     site: SiteOptions,
     address: Address,
+    brokers: KafkaOptions,
     freeze: Freeze = False,
     simulated: Annotated[
         bool, setting("simulated", "Let readings' times run ahead of the clock.")
     ] = False,
+    no_worker: Annotated[
+        bool, typer.Option("--no-worker", help="With --kafka: leave the readings to other workers.")
+    ] = False,
 ) -> None:
     """Run the live service: the page, the API and the metrics.
 
-    Readings come by POST /api/v1/readings.
+    Readings come by POST /api/v1/readings, or from Kafka with --kafka.
     """
     from ...streaming.pipeline import Pipeline
     from ...streaming.store import Store
     from ..http_service import HttpService
+    from ..kafka_service import KafkaService
     from ..live import Live
     from ..web import listening
 
-    setup = Setup.of(state, site)
+    setup, cluster = Setup.of(state, site), brokers.cluster()
     with listening(address.host, address.port) as web, Store.writing(state) as store:
         setup.save(store, replace(setup.site, simulated=simulated))
         store.commit()
         with stop_signal() as stop, Live(Pipeline(store), freeze=freeze) as live:
-            service = HttpService(live)
+            service = (
+                KafkaService(live, cluster, worker=not no_worker) if cluster else HttpService(live)
+            )
             with web.serving(service, live.monitor.metrics):
                 log.info("the live page is at %s (Ctrl-C stops it)", web.url)
                 service.run(stop)

@@ -118,23 +118,26 @@ def _common(cluster: Cluster) -> dict[str, Any]:
 class Link:
     """Whether Kafka answers, with one log line for each outage and one for its end."""
 
-    def __init__(self, cluster: Cluster, who: str) -> None:
+    def __init__(self, cluster: Cluster, *, beside: "Link | None" = None) -> None:
+        """`beside` is another link of this process, whose lines need no repeating."""
         self.trouble: str | None = f"connecting to Kafka at {cluster.servers}"
         """Why Kafka cannot be used now, or None if it can."""
         self._servers = cluster.servers
-        self._who = who
+        self._beside = beside
+        self._told = False
         self._failures = 0
 
     def up(self) -> None:
-        if self.trouble:
-            log.info("%s: connected to Kafka at %s", self._who, self._servers)
-            self.trouble, self._failures, _CAUSE.latest = None, 0, None
+        if self.trouble and (self._told or not self._beside):
+            log.info("connected to Kafka at %s", self._servers)
+        self.trouble, self._failures, self._told, _CAUSE.latest = None, 0, False, None
 
     def down(self, error: KafkaError) -> float:
         """Returns the seconds to wait before trying again."""
         self.trouble = explain(self._servers, error)
-        if not self._failures:
-            log.warning("%s: %s; waiting for it", self._who, self.trouble)
+        if not self._told and not (self._beside and (self._beside.trouble or self._failures < 2)):
+            log.warning("%s; waiting for it", self.trouble)
+            self._told = True
         self._failures += 1
         return BACKOFF_S[min(self._failures, len(BACKOFF_S)) - 1]
 

@@ -44,8 +44,8 @@ class Merged:
 class Progress:
     topic_id: str | None = None
     now: float = 0
-    closed: int | None = None
-    """This tick and all before it are closed."""
+    closed_ms: int = TIME_RANGE_MS[0]
+    """The end of the last closed tick."""
     front_ms: int | None = None
     """The newest time that went into a tick."""
     active: int = 0
@@ -65,20 +65,23 @@ class Merge:
         self._directory, self._waiting = Directory(db), Waiting(db)
         saved = dict(db.execute("SELECT partition, state FROM kafka_lanes"))
         progress, arrivals = from_json(saved.pop(PROGRESS, b"[{}, []]"))
+        # Saved by their last millisecond: --tick may still change until the first tick closes.
+        self._arrivals: dict[int, float] = {ms // self._tick_ms: at for ms, at in arrivals}
         self.progress = Progress(**progress)
         self.lanes = {number: Lane(site, tick_s, packed) for number, packed in saved.items()}
-        self._arrivals: dict[int, float] = dict(arrivals)
         self._result = Merged()
 
     def save(self) -> None:
         rows = [(number, lane.pack()) for number, lane in self.lanes.items()]
-        rows.append((PROGRESS, to_json([asdict(self.progress), list(self._arrivals.items())])))
+        arrivals = [(self._end_ms(tick) - 1, at) for tick, at in self._arrivals.items()]
+        rows.append((PROGRESS, to_json([asdict(self.progress), arrivals])))
         self._db.executemany("INSERT OR REPLACE INTO kafka_lanes VALUES (?, ?)", rows)
 
     def start_after(self, tick: int) -> None:
         """Treat the ticks that the engine got from elsewhere as closed."""
-        if self.progress.closed is None or tick > self.progress.closed:
-            self.progress.closed, self.progress.front_ms = tick, tick * self._tick_ms
+        if self._end_ms(tick) > self.progress.closed_ms:
+            self.progress.closed_ms = self._end_ms(tick)
+            self.progress.front_ms = tick * self._tick_ms
 
     def add(self, batch: Batch, *, appended: float) -> Iterator[Merged]:
         """Take the log's next record, which the broker appended at the given epoch seconds."""
@@ -165,9 +168,7 @@ class Merge:
         return Block(readings, block.columns, np.where(wild, np.float32("nan"), block.values))
 
     def _timely(self, block: Block) -> Block:
-        if self.progress.closed is None:
-            return block
-        late = block.times_ms // self._tick_ms <= self.progress.closed
+        late = block.times_ms < self.progress.closed_ms
         self._count(Outcomes(late=int(np.count_nonzero(late & ~block.readings["counted"]))))
         return block.where(~late)
 
@@ -179,16 +180,16 @@ class Merge:
         horizon = Horizon(self._site, self._tick_s, intervals=intervals)
         reached_ms = horizon.reached_ms(lanes)
         through = horizon.closable(lanes, self._arrivals, reached_ms)
-        if through is not None and (progress.closed is None or through > progress.closed):
+        if through is not None and self._end_ms(through) > progress.closed_ms:
             yield from self._fold_through(through, reached_ms)
-            progress.closed = through
+            progress.closed_ms = self._end_ms(through)
         if (through := horizon.after_silence(lanes, self._arrivals)) is not None:
             yield from self._fold_through(through, reached_ms)
         if strays := horizon.strays(lanes, self._arrivals, reached_ms):
             self._drop(strays)
 
     def _fold_through(self, last: int, reached_ms: int | None) -> Iterator[Merged]:
-        goal_ms, end_ms = (last + 1) * self._tick_ms, None
+        goal_ms, end_ms = self._end_ms(last), None
         while end_ms != goal_ms:
             end_ms = -(-self._waiting.affordable_ms(goal_ms) // self._tick_ms) * self._tick_ms
             blocks = self._waiting.take_before(end_ms)
@@ -227,7 +228,7 @@ class Merge:
         if len(rows):
             self._result.ticks = rows.without_repeats().fold(self._tick_s) or None
         progress.front_ms = int(block.times_ms.max())
-        progress.closed = progress.front_ms // self._tick_ms
+        progress.closed_ms = self._end_ms(progress.front_ms // self._tick_ms)
         recent = block.times_ms >= progress.front_ms - jump_ms(self._site)
         progress.active = len(np.unique(block.readings["intersection"][recent]))
 
@@ -251,6 +252,9 @@ class Merge:
         self._count(Outcomes(rejected=len(letters)))
         self._result.letters += letters
         self._result.rejections += [letter.rejection() for letter in letters]
+
+    def _end_ms(self, tick: int) -> int:
+        return (tick + 1) * self._tick_ms
 
     def _count(self, outcomes: Outcomes) -> None:
         self._result.outcomes += outcomes

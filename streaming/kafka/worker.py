@@ -27,8 +27,8 @@ TOPIC_CHECK_S = 30
 
 
 class Worker:
-    def __init__(self, cluster: Cluster) -> None:
-        self.link = Link(cluster, "worker")
+    def __init__(self, cluster: Cluster, *, beside: Link | None = None) -> None:
+        self.link = Link(cluster, beside=beside)
         self._cluster = cluster
 
     def run(self, stop: threading.Event) -> None:

@@ -1,15 +1,21 @@
 """One real broker for all these tests. Each test has topics of its own."""
 
+import csv
+import gzip
 import os
+import shutil
 import subprocess
 import uuid
 from contextlib import ExitStack
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 
 from deploy import stack
+from modewatch.simulators.demo import FEED, NETWORK
 from modewatch.streaming.kafka.cluster import Cluster
+from tests.streaming.kafka.rig import Rig, exports, modewatch
 
 
 class Broker:
@@ -60,3 +66,37 @@ def broker(program, tmp_path_factory):
 @pytest.fixture
 def cluster(broker):
     return Cluster(broker.address, prefix=uuid.uuid4().hex[:12])
+
+
+@pytest.fixture(scope="session")
+def recording(tmp_path_factory):
+    """Six hours of the demo, a library, and what `replay --freeze` makes of the two."""
+    folder, demo = tmp_path_factory.mktemp("recording"), {}
+    with gzip.open(FEED, "rt") as file:
+        for time, intersection, approach, value in list(csv.reader(file))[1:]:
+            blank = {"time": time, "intersection": intersection, "queues": {}}
+            demo.setdefault((time, intersection), blank)["queues"][approach] = float(value)
+    width = len({intersection for _, intersection in demo})
+    readings = list(demo.values())[: 2160 * width]
+    feed, library, replayed = folder / "feed.csv", folder / "library", folder / "replayed"
+    with feed.open("w") as file:
+        file.write("time,intersection,approach,queue_m\n")
+        for r in readings:
+            file.writelines(
+                f"{r['time']},{r['intersection']},{a},{v}\n" for a, v in r["queues"].items()
+            )
+    modewatch("learn", FEED, "--network", NETWORK, "--state", library)
+    shutil.copytree(library, replayed)
+    modewatch("replay", feed, "--freeze", "--state", replayed)
+    expected = exports(replayed)
+    assert len(readings) == 2160 * width and expected["timeline"].count(",network,network,") > 3
+    return SimpleNamespace(
+        readings=readings, width=width, feed=feed, library=library, expected=expected
+    )
+
+
+@pytest.fixture
+def rig(cluster, recording, tmp_path):
+    with Rig(cluster, tmp_path) as rig:
+        shutil.copytree(recording.library, rig.state)
+        yield rig

@@ -99,7 +99,8 @@ def secure(broker, cluster, tmp_path):
             "# as for kafka-console-consumer.sh\r\n"
             "security.protocol = SASL_SSL\r\n"
             "sasl.mechanism=SCRAM-SHA-512\r\n"
-            "sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\\r\n"
+            "sasl.jaas.config="
+            "org.apache.kafka.common.security.scram.ScramLoginModule required \\\r\n"
             f'  username="centre" \\\r\n  password="{password}";\r\n' + (trust if trusted else "")
         )
         servers = f"{host}:{broker.secure_port}"

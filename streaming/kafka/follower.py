@@ -3,21 +3,22 @@
 import logging
 import secrets
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
 from ..errors import InputError, StateError
+from ..outcomes import Outcomes
 from ..pipeline import Pipeline
+from ..ticks import Ticks
 from .batches import BATCH_KEY, Batch
 from .clients import ANSWER_S, Link, Producer, consumer, ensure_topics
 from .cluster import Cluster
 from .lanes import OUTAGE_S
-from .merge import Merge, Merged
+from .merge import Merge
 from .opening import Opening
 from .outbox import Outbox
 
@@ -48,21 +49,29 @@ class Lag:
     skipped: int = 0
 
 
+class Host(Protocol):
+    """A pipeline, with whatever watches it."""
+
+    pipeline: Pipeline
+
+    def feed(self, ticks: Ticks | None, outcomes: Outcomes) -> None: ...
+
+    def commit(self) -> None: ...
+
+
 class _Clients(NamedTuple):
     batches: KafkaConsumer
     producer: Producer
 
 
-class Intake:
+class Follower:
     """Call `step` in a loop, from the thread that owns the pipeline."""
 
-    def __init__(
-        self, cluster: Cluster, pipeline: Pipeline, feed: Callable[[Merged], None]
-    ) -> None:
-        """`feed` gives the pipeline its ticks and outcomes, and must not commit."""
-        self.link = Link(cluster, "service")
+    def __init__(self, cluster: Cluster, host: Host) -> None:
+        pipeline = host.pipeline
+        self.link = Link(cluster)
         self.lag = Lag()
-        self._cluster, self._pipeline, self._feed = cluster, pipeline, feed
+        self._cluster, self._pipeline, self._host = cluster, pipeline, host
         self._log = TopicPartition(cluster.batches, 0)
         self._outbox = Outbox(pipeline.store, cluster, pipeline.site.timezone)
         self._position = pipeline.store.load(POSITION, Position) or Position()
@@ -74,11 +83,11 @@ class Intake:
         self._claim_sent = self._in_charge = False
         self._retry_at = self._measured = self._committed = 0.0
 
-    def step(self) -> bool:
-        """Wait briefly for batches. Returns whether any reading's outcome was committed."""
+    def step(self) -> None:
+        """Wait briefly for batches, and commit what they bring."""
         if time.monotonic() < self._retry_at:
             time.sleep(POLL_MS / 1000)
-            return False
+            return
         changed = False
         try:
             clients = self._clients or self._connect()
@@ -95,14 +104,13 @@ class Intake:
                 self.link.up()
         except KafkaError as error:
             self._disconnect(error)
-        return changed
 
     def commit(self) -> None:
         """Store the merge, the position and the engine together. Then publish what is new."""
         if self._merge:
             self._merge.save()
         self._pipeline.store.save(POSITION, self._position)
-        self._pipeline.commit()
+        self._host.commit()
         self._committed = time.monotonic()
         if self._clients:
             try:
@@ -160,7 +168,7 @@ class Intake:
         changed = False
         if batch := self._read(record):
             for merged in merge.add(batch, appended=record.timestamp / 1000):
-                self._feed(merged)
+                self._host.feed(merged.ticks, merged.outcomes)
                 self._pipeline.reject(merged.rejections)
                 self._outbox.keep(merged.letters)
                 changed = True

@@ -1,4 +1,4 @@
-"""Four real cities as networks with feeds. The data is not part of the project: see docs/zones.md."""
+"""Four real cities as networks with feeds. The data is not ours to ship: see docs/zones.md."""
 
 import csv
 import datetime as dt
@@ -35,12 +35,17 @@ class Recording:
         feed = read_feed([path], site=Site(timezone=timezone), network=network)
         return cls(network, *feed_history(feed), feed.site.measure, timezone)
 
-    def study(self, first_day: float = 0, days: float = 10_000) -> Study:
+    def study(self, first_day: float = 0, days: float = 10_000, *, recent: bool = False) -> Study:
         day = (self.history.start - self.history.start[0]) / 86_400
         rows = self.history[(day >= first_day) & (day < first_day + days)]
         places = Places.intersections(self.network)
         return Study.of_history(
-            places, self.approaches, rows, measure=self.measure, timezone=self.timezone
+            places,
+            self.approaches,
+            rows,
+            measure=self.measure,
+            timezone=self.timezone,
+            recent=recent,
         )
 
 

@@ -10,7 +10,6 @@ days, so its first run sees one changed day.
 import sys
 import tempfile
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +31,7 @@ FOLLOWED = 0.6  # the Jaccard overlap of the district with one zone
 
 def made_up(nodes: int) -> Recording:
     city = City.make(nodes, K, seed=2)
-    return Recording(city.network(), *city.history(1, days=14, noise=0.5), Measure.QUEUE_M, "UTC")
+    return Recording(city.network(), *city.history(1, days=14, noise=1), Measure.QUEUE_M, "UTC")
 
 
 def in_force(zoning: Zoning) -> dict[str, str]:
@@ -44,17 +43,14 @@ def site_labels(study: Study, zones: dict[str, str]) -> Ints:
     return labels[study.survey.sites]
 
 
-def moved_share(before: Study, after: Study, *, afresh: bool) -> float:
-    """Of the measured intersections."""
-    zones = in_force(before.partition(Settings(k=K)))
-    if afresh:
-        old, new = (
-            site_labels(after, zones),
-            site_labels(after, in_force(after.partition(Settings(k=K)))),
-        )
-        return float(np.mean(matching(new, old)[new] != old))
+def moved_shares(recording: Recording, week: int) -> tuple[float, float]:
+    """Of the measured intersections, in the next week: with the previous zones, and afresh."""
+    zones = in_force(recording.study(7 * week, 7).partition(Settings(k=K)))
+    after = recording.study(7 * week + 7, 7, recent=True)
     moved = [after.places.index[node] for node in after.partition(Settings(), previous=zones).moved]
-    return float(np.isin(after.survey.sites, moved).mean())
+    fresh = in_force(recording.study(7 * week + 7, 7).partition(Settings(k=K)))
+    old, new = site_labels(after, zones), site_labels(after, fresh)
+    return np.isin(after.survey.sites, moved).mean(), np.mean(matching(new, old)[new] != old)
 
 
 def overlaps(recording: Recording, seed: int) -> list[float]:
@@ -80,7 +76,7 @@ def overlaps(recording: Recording, seed: int) -> list[float]:
     start = zones = in_force(first.partition(Settings(k=K)))
     found = [overlap(first, zones)]
     for day in (1, 2, 7):
-        study = recording.study(day, 7)
+        study = recording.study(day, 7, recent=True)
         zones = in_force(study.partition(Settings(), previous=zones if day < 7 else start))
         found.append(overlap(study, zones))
     return found
@@ -96,11 +92,8 @@ def main(data: Path | None = None) -> None:
     print("|---|---|---|---|---|---|---|")
     for name, recording in recordings.items():
         weeks = round(np.ptp(recording.history.start) / 604_800)
-        studies = [recording.study(7 * week, 7) for week in range(weeks)]
-        shares = [
-            ", ".join(f"{moved_share(*pair, afresh=afresh):.1%}" for pair in pairwise(studies))
-            for afresh in (False, True)
-        ]
+        moved = np.array([moved_shares(recording, week) for week in range(weeks - 1)]).T
+        shares = [", ".join(f"{share:.1%}" for share in row) for row in moved]
         found = np.array([overlaps(recording, seed) for seed in range(DISTRICTS)]).T
         cells = [f"{row.mean():.2f} ({(row >= FOLLOWED).sum()} of {DISTRICTS})" for row in found]
         print(f"| {name} | {' | '.join(shares + cells)} |", flush=True)

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from ..models.rows import MOMENTS, Pool, Rows, history_span_s, tick_rows
+from ..models.arrays import Floats
+from ..models.rows import MOMENTS, Pool, Rows, history_span_s
 from .feeds import Feed
+from .recorder import Recorder
 from .ticks import Approach
 
 MOST_CELLS = 25_000_000  # rows × approaches: 400 MB
@@ -19,13 +21,11 @@ def feed_history(feed: Feed) -> tuple[tuple[Approach, ...], Rows]:
     for longer_s in SPANS_S:
         if len(feed) * tick_s * len(approaches) > MOST_CELLS * span_s:
             span_s = tick_s * math.ceil(longer_s / tick_s)
-    pool, rows = Pool(span_s), {}
-    unknown = np.full(len(approaches), np.nan, np.float32)
+    recorder, pool = Recorder.start(feed.site.measure, tick_s), Pool(span_s)
+    rows: dict[int, Floats] = {}
     for ticks, _ in feed.blocks():
-        start, measure = ticks.numbers * tick_s, feed.site.measure
-        pooled = pool.add(
-            tick_rows(start, ticks.values, before=unknown, tick_s=tick_s, measure=measure)
-        )
-        rows.update(zip(pooled.start.tolist(), pooled.moments, strict=True))  # the last may grow
+        for block in recorder.blocks(ticks.numbers, ticks.values):
+            pooled = pool.add(recorder.rows(*block)[0])
+            rows.update(zip(pooled.start.tolist(), pooled.moments, strict=True))  # the last grows
     moments = np.reshape(list(rows.values()), (len(rows), MOMENTS, len(approaches)))
     return approaches, Rows(np.array(list(rows)), span_s, moments)

@@ -1,4 +1,4 @@
-"""From a network and its history to zones. The live job and `modewatch partition` both come here."""
+"""From a network and its history to zones, for the live job and `modewatch partition` alike."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ import numpy as np
 
 from ..models.arrays import Ints
 from ..models.measures import Measure
+from ..models.partition import Attribute
 from ..models.partition.profiles import Profiles
 from ..models.partition.survey import Survey
 from ..models.partition.zones import Progress, Settings, quietly
@@ -76,9 +77,12 @@ class Study:
     unmatched: tuple[str, ...] = ()
 
     @classmethod
-    def of_roads(cls, places: Places) -> "Study":
-        everywhere = np.arange(len(places))
-        return cls(places, Survey(places.roads, places.positions, everywhere, (), places.lengths))
+    def of(cls, places: Places, *attributes: Attribute) -> "Study":
+        """Every place has these attributes. With none, the roads alone decide."""
+        sites = np.arange(len(places))
+        return cls(
+            places, Survey(places.roads, places.positions, sites, attributes, places.lengths)
+        )
 
     @classmethod
     def of_history(
@@ -89,8 +93,9 @@ class Study:
         *,
         measure: Measure,
         timezone: str,
+        recent: bool = False,
     ) -> "Study":
-        """The columns of `history` follow `approaches`."""
+        """The columns of `history` follow `approaches`. To update zones, favour `recent` rows."""
         owners = np.array([places.of(approach) for approach in approaches], np.int64)
         lost = (a for a, owner in zip(approaches, owners, strict=True) if owner < 0)
         named = (a.intersection if places.approaches is None else "/".join(a) for a in lost)
@@ -103,7 +108,7 @@ class Study:
         no_data = InputError("no detector in the network has data; give a feed with values")
         if not history.moments.size:
             raise no_data
-        profiles = Profiles.of(history, measure=measure, timezone=timezone)
+        profiles = Profiles.of(history, measure=measure, timezone=timezone, recent=recent)
         measured = owners[profiles.usable]
         rows = np.flatnonzero(measured >= 0)
         if not len(rows):
@@ -171,7 +176,9 @@ def partition_history(
     overlap. Raises InputError if no intersection of the network has data.
     """
     places = Places.intersections(network)
-    study = Study.of_history(places, approaches, history, measure=measure, timezone=timezone)
+    study = Study.of_history(
+        places, approaches, history, measure=measure, timezone=timezone, recent=bool(previous)
+    )
     settings = Settings(k=k, alpha=alpha, connected=connected, min_size=min_size)
     return study.partition(settings, previous=previous)
 

@@ -1,7 +1,8 @@
-"""A graph small enough for dense tables. Its nodes are blocks: single sites, or connected groups."""
+"""A graph small enough for dense tables. Its nodes are blocks: sites, or connected groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy.sparse import csr_array, triu
@@ -34,21 +35,42 @@ class Blocks:
 
         `leaning` mixes the structure into the attributes, from 0 to 1.
         """
-        pairs = (1 - leaning) * self.squared + leaning * self.structure
-        mass, own = self.mass.copy(), np.arange(len(self))
+        cuts = self._merges((1 - leaning) * self.squared + leaning * self.structure)
+        return {
+            k: _numbered(own)
+            for k, own in zip(count(len(self), -1), cuts, strict=False)
+            if k <= most
+        }
+
+    def ward_with_floor(self, k: int, min_size: int) -> Ints | None:
+        """Ward's coarsest cut with k zones of that size, if any. Smaller ones join those."""
+        large = [
+            (np.bincount(own, self.mass) >= min_size).sum() for own in self._merges(self.squared)
+        ]
+        if k not in large:
+            return None
+        *_, own = self._merges(self.squared, len(large) - 1 - large[::-1].index(k), min_size)
+        return _numbered(own)
+
+    def _merges(self, pairs: Floats, free: float = np.inf, min_size: int = 0) -> Iterator[Ints]:
+        """Each block's cluster, before and after every merge.
+
+        After `free` merges, only a cluster under `min_size` may merge, and only into a larger one.
+        """
+        pairs, mass, own = pairs.copy(), self.mass.copy(), np.arange(len(self))
         edges = triu(self.adjacency, format="coo")
         first, second = edges.row.astype(np.int64), edges.col.astype(np.int64)
-        cuts = {}
-        for zones in range(len(self), 0, -1):
-            if zones <= most:
-                cuts[zones] = np.unique(own, return_inverse=True)[1]
-            if not len(first):
-                break
+        for done in count():
+            yield own
             inner = pairs.diagonal() / mass
             joined = inner[first] * mass[first] + inner[second] * mass[second]
             joined = (joined + 2 * pairs[first, second]) / (mass[first] + mass[second])
-            cheapest = (joined - inner[first] - inner[second]).argmin()
-            kept, gone = first[cheapest], second[cheapest]
+            cost = joined - inner[first] - inner[second]
+            if done >= free:
+                cost[(mass[first] < min_size) == (mass[second] < min_size)] = np.inf
+            if not np.isfinite(cost).any():
+                return
+            kept, gone = first[cost.argmin()], second[cost.argmin()]
             pairs[kept] += pairs[gone]
             pairs[:, kept] += pairs[:, gone]
             mass[kept] += mass[gone]
@@ -56,7 +78,10 @@ class Blocks:
                 indices[indices == gone] = kept
             apart = first != second
             first, second = first[apart], second[apart]
-        return cuts
+
+
+def _numbered(clusters: Ints) -> Ints:
+    return np.unique(clusters, return_inverse=True)[1]
 
 
 @dataclass(frozen=True)

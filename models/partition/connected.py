@@ -1,7 +1,6 @@
 """Connected zones that minimise equation 1: how many, at which α, and when to move them."""
 
 from collections.abc import Sized
-from functools import partial
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -17,7 +16,7 @@ TVN_TOLERANCE = 1.02  # more compact zones are worth this much more variance tha
 MOST_CHOSEN = 16  # zones; more than an operator can keep in mind
 CLIFF = 3  # a fall in the gain per zone that a continuum does not show
 MIN_SIZE_SHARE = 0.2  # of the mean zone
-SWITCH_PRICE = 0.25
+SWITCH_PRICE = 0.1
 """What moving a node must save, in variances per node. Noise saves less, and a real change more."""
 
 
@@ -53,10 +52,13 @@ def fresh_zones(
 ) -> tuple[Ints, float]:
     """The labels, and α.
 
-    Left open, α is the largest whose zones are nearly as uniform as any α's, and no less than Ward's.
+    Left open, α is the largest whose TVn is near the least of any α, and no greater than Ward's. If
+    there is none, equation 1 is minimised with Ward's TVn as a bound.
     """
     search, ward = Search(blocks), blocks.ward(k)[k]
-    uniform = search.improve(ward, Goal(scatter=1, min_size=min_size), 2 * _kicks(blocks), seed)[1]
+    floored = blocks.ward_with_floor(k, min_size)
+    wards = (ward, ward if floored is None else floored)
+    uniform = _best(search, wards, Goal(scatter=1, min_size=min_size), seed)
     starts = uniform, blocks.ward(k, leaning=0.9)[k]
 
     def solve(alpha: float, max_scatter: float = 1e30) -> Ints:
@@ -67,7 +69,9 @@ def fresh_zones(
         return solve(alpha), alpha
     found = [solve(alpha) for alpha in ALPHAS]
     tvns = np.array([blocks.tvn(labels) for labels in found])
-    ceiling = max(blocks.tvn(ward), blocks.tvn(uniform)) + 1e-12  # Ward's zones may be too small
+    # Plain Ward may owe its TVn to zones that are too small, and then cannot be matched.
+    least = blocks.tvn(uniform)
+    ceiling = next((t for t in map(blocks.tvn, wards) if t >= least - 1e-12), least) + 1e-11
     good = np.flatnonzero(tvns <= min(tvns.min() * TVN_TOLERANCE, ceiling))
     if len(good):
         return found[good[-1]], ALPHAS[good[-1]]
@@ -123,7 +127,9 @@ def _equation_one(blocks: Blocks, alpha: float, min_size: int) -> Goal:
 
 
 def _best(search: Search, starts: tuple[Ints, ...], goal: Goal, seed: int) -> Ints:
-    runs = in_parallel(
-        partial(search.improve, goal=goal, kicks=_kicks(starts[0]), seed=seed), starts
-    )
-    return min(runs, key=lambda run: run[0])[1]
+    def run(start: int) -> tuple[float, Ints]:
+        return search.improve(
+            starts[start], goal, _kicks(starts[start]), len(starts) * seed + start
+        )
+
+    return min(in_parallel(run, range(len(starts))), key=lambda found: found[0])[1]

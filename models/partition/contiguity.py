@@ -26,7 +26,7 @@ class Walker(NamedTuple):
 
 @numba.njit(cache=True, nogil=True)
 def holds_without(walker: Walker, labels: Ints, node: int, limit: int) -> bool:
-    """Whether the node's neighbours in its zone reach each other otherwise, within `limit` nodes."""
+    """Whether its neighbours in its zone reach each other without a node, in `limit` steps."""
     starts, neighbours, seen, queue = walker
     seen[-1] += 2
     wanted, reached, zone, missing = seen[-1] - 1, seen[-1], labels[node], -1

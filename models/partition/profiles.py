@@ -1,4 +1,4 @@
-"""From history to attributes: each approach's typical week or day, and a histogram of its values."""
+"""From history to attributes: each approach's typical week or day, and its histogram."""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ FEWEST_STEPS = 12  # a history too short for these gets finer steps
 MOST_POINTS = 20_000_000  # in all curves together; more get coarser steps, then a day for a week
 SHIFT_S = 1800  # how far apart two peaks may be and still be the same peak
 LEAST_COVERAGE = 0.2  # of a curve's steps; with fewer, filled gaps would decide the zone
+HALF_LIFE_S = 3 * DAY_S  # so that the last two days of a week have nearly half of its weight
 BINS = 24
 HISTOGRAM_WEIGHT = 0.5
 RANGE_SAMPLE = 200_000  # values from which the histograms' range is taken
@@ -31,10 +32,13 @@ class Profiles:
     step_s: int
 
     @classmethod
-    def of(cls, history: Rows, *, measure: Measure, timezone: str) -> "Profiles":
+    def of(
+        cls, history: Rows, *, measure: Measure, timezone: str, recent: bool = False
+    ) -> "Profiles":
+        """`recent` makes newer rows count for more, so that a change shows within days."""
         values = history.moments[:, VALUE]
         step_s, period_s = _resolution(history)
-        steps = _local_s(history.start, timezone) // step_s
+        steps = local_s(history.start, timezone) // step_s
         # Counted from the first row, so that a history across Sunday midnight stays in one piece.
         slots, slot_of_row = np.unique(
             (steps - steps[0]) % (period_s // step_s), return_inverse=True
@@ -42,8 +46,10 @@ class Profiles:
         sums, counts = np.zeros((2, len(slots), values.shape[1]), np.float32)
         histograms = np.zeros((values.shape[1], BINS), np.float32)
         low, high = _range(values, measure)
-        for row, slot in zip(values, slot_of_row, strict=True):
-            _tally(_level(row, measure), low, high, sums[slot], counts[slot], histograms)
+        age_s = np.minimum(history.start[-1] - history.start, 4 * WEEK_S)
+        weights = 0.5 ** (age_s / HALF_LIFE_S) if recent else np.ones(len(history))
+        for row, slot, weight in zip(values, slot_of_row, weights, strict=True):
+            _tally(_level(row, measure), weight, low, high, sums[slot], counts[slot], histograms)
         covered = np.count_nonzero(counts, axis=0)
         typical = np.median(covered[covered > 0]) if covered.any() else 1
         usable = covered >= LEAST_COVERAGE * typical
@@ -51,6 +57,10 @@ class Profiles:
             curves = np.divide(sums, counts, out=sums)[:, usable]
         heard = ~np.isnan(curves).all(1)
         curves = _filled(curves[heard], slots[heard] * step_s % DAY_S)
+        if recent and curves.size:
+            weight = (np.bincount(slot_of_row, weights) / np.bincount(slot_of_row))[heard, None]
+            network = curves.mean(1, keepdims=True)
+            curves = network + (curves - network) * np.sqrt(weight, dtype=np.float32)
         return cls(usable, np.ascontiguousarray(curves.T), histograms[usable], step_s)
 
     def attributes(self, rows: Ints, owners: Ints) -> tuple[Attribute, ...]:
@@ -75,7 +85,8 @@ def _resolution(history: Rows) -> tuple[int, int]:
     return min(max(3600, span_s), DAY_S), DAY_S
 
 
-def _local_s(start: Ints, timezone: str) -> Ints:
+def local_s(start: Ints, timezone: str) -> Ints:
+    """Epoch seconds, as a clock in that time zone shows them."""
     quarters, quarter_of_row = np.unique(start // 900 * 900, return_inverse=True)
     zone, epoch = ZoneInfo(timezone), dt.datetime.fromtimestamp(0, dt.UTC)
     times = ((epoch + dt.timedelta(seconds=s)).astimezone(zone) for s in quarters.tolist())
@@ -102,17 +113,23 @@ def _range(values: Floats, measure: Measure) -> tuple[float, float]:
 
 @numba.njit(cache=True, nogil=True)
 def _tally(
-    levels: Floats, low: float, high: float, sums: Floats, counts: Floats, histograms: Floats
+    levels: Floats,
+    weight: float,
+    low: float,
+    high: float,
+    sums: Floats,
+    counts: Floats,
+    histograms: Floats,
 ) -> None:
     for approach, level in enumerate(levels):
         if not np.isnan(level):
-            sums[approach] += level
-            counts[approach] += 1
+            sums[approach] += weight * level
+            counts[approach] += weight
             # Shared between two bins, so that the distance does not jump at a bin's edge.
             place = min(max((level - low) / (high - low), 0.0), 1.0) * (BINS - 1)
             below = min(int(place), BINS - 2)
-            histograms[approach, below] += below + 1 - place
-            histograms[approach, below + 1] += place - below
+            histograms[approach, below] += weight * (below + 1 - place)
+            histograms[approach, below + 1] += weight * (place - below)
 
 
 def _filled(curves: Floats, time_of_day: Ints) -> Floats:

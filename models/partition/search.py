@@ -118,7 +118,7 @@ def _move(tables: _Tables, state: _State, blocks: Ints, count: int, zone: int) -
 def _change(
     tables: _Tables, goal: Goal, state: _State, blocks: Ints, count: int, new: int, scatter: float
 ) -> tuple[float, float]:
-    """What moving blocks of one zone adds to the goal, with the medoids held, and to the scatter."""
+    """What moving blocks of one zone adds to the goal, with medoids held, and to the scatter."""
     pairs, mass, home = tables
     labels, sums, zones = state
     old = labels[blocks[0]]

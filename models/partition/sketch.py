@@ -17,7 +17,7 @@ from .solver import in_order_of_appearance, srfgw
 LANDMARK_PAIRS = 2_000_000  # landmarks × nodes, within the bounds below
 ROAD_LANDMARKS, ATTRIBUTE_LANDMARKS = (128, 256), (64, 256)
 BLOCKS = 400  # of the coarsest level, on which zones are searched for
-SAMPLE, SAMPLE_RESTARTS = 1500, 20  # the same, for zones that need not be connected
+SAMPLE, SAMPLE_RESTARTS = 1500, 10  # the same, for zones that need not be connected
 NOMINEES = 16  # per zone: nodes that the embedding proposes as medoid, to be compared exactly
 ROUNDS = 2  # of choosing medoids and moving nodes
 

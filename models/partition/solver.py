@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints
-from .descent import best_of_restarts
+from .descent import ONE, Fixed, best_of_restarts
 from .literal import transport_plan
 from .quality import best_medoids, equation_one
 
 RESTARTS = 100  # as in the paper
+SYMMETRY_ROWS = 32  # compared with their columns; a whole transpose costs several restarts
 ROUNDING = 1e-6  # how far outside [0, 1] a scaled distance may fall
 
 
@@ -48,11 +49,10 @@ def srfgw(
     if solver not in ("tuned", "pot"):
         raise ValueError(f'{solver=} must be "tuned" or "pot"')
     k, alpha = min(k, len(structure)), float(alpha)
-    compact, delta = _compact(structure, "structure", square=False)
-    squared, _ = _compact(attributes, "attributes", square=True)
-    probe = np.cos(np.arange(len(compact), dtype=np.float32))  # far cheaper than a transpose
-    if not np.allclose(compact @ probe, probe @ compact, atol=1e-3):
-        compact = (compact + compact.T) / 2  # one-way distances: a pair counts in both directions
+    (roads, delta), (unlike, _) = _fixed(structure, "structure"), _fixed(attributes, "attributes")
+    some = slice(None, None, 1 + len(roads) // SYMMETRY_ROWS)
+    if (np.abs(roads[some].astype(np.int32) - roads[:, some].T) > 1).any():
+        roads = roads // 2 + roads.T // 2  # one-way distances: a pair counts in both directions
 
     memberships = None
     if solver == "pot":
@@ -61,7 +61,9 @@ def srfgw(
         medoids = best_medoids(labels, attributes)
         memberships = plan[:, kept] / plan[:, kept].sum(1, keepdims=True)
     else:
-        labels, medoids = best_of_restarts(compact, squared, delta, k, alpha, restarts, seed)
+        labels, medoids = best_of_restarts(
+            np.ascontiguousarray(roads), unlike, delta, k, alpha, restarts, seed
+        )
         labels, kept = in_order_of_appearance(labels)
         medoids = medoids[kept]
     objective = equation_one(labels, medoids, structure, attributes, alpha, delta)
@@ -82,21 +84,21 @@ def _square(values: ArrayLike, name: str) -> Floats:
     return np.ascontiguousarray(matrix, np.float32 if matrix.dtype == np.float32 else np.float64)
 
 
-def _compact(matrix: Floats, name: str, *, square: bool) -> tuple[Floats, float]:
-    """A checked float32 copy, and the mean."""
-    copy = np.empty(matrix.shape, np.float32)
-    total, outside = _copy(matrix.reshape(-1), copy.reshape(-1), square)
+def _fixed(matrix: Floats, name: str) -> tuple[Fixed, float]:
+    """A checked copy in fixed point, and the mean."""
+    copy = np.empty(matrix.shape, np.uint16)
+    total, outside = _copy(matrix.reshape(-1), copy.reshape(-1))
     if outside:
         raise ValueError(f"{name} holds {outside:,} values that are not in [0, 1]; scale it first")
     return copy, total / matrix.size
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
-def _copy(values: Floats, copy: Floats, square: bool) -> tuple[float, int]:
+def _copy(values: Floats, copy: Fixed) -> tuple[float, int]:
     total, inside = 0.0, 0
     for i in range(len(values)):
         value = values[i]
         total += value
         inside += (value >= -ROUNDING) & (value <= 1 + ROUNDING)
-        copy[i] = value * value if square else value
+        copy[i] = np.int32(value * ONE + 0.5)
     return total, len(values) - inside

@@ -45,8 +45,8 @@ class Survey:
     ) -> Plan:
         """An unmeasured node takes the zone of the nearest site by road.
 
-        `previous` is each road node's label, or -1. An outage is no reason to move: a `silent` node,
-        which should have been measured, stays with its zone, and a zone with no site stays whole.
+        `previous` is each road node's label, or -1. An outage is no reason to move: a `silent`
+        node, which should have been measured, stays in its zone. A zone with no site stays whole.
         """
         size = self.roads.shape[0]
         previous = np.full(size, -1) if previous is None else previous

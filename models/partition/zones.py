@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -22,11 +23,11 @@ from .sketch import Sketch
 
 MOST_EXACT = 600  # nodes; above, no N×N matrix is built
 
-Progress = Callable[[str, float], None]
-"""Told what is being done, and about what share of the work is behind."""
+Progress = Callable[[float], None]
+"""Told about what share of the work is done."""
 
 
-def quietly(step: str, share: float) -> None:
+def quietly(share: float) -> None:
     pass
 
 
@@ -69,22 +70,18 @@ def find_zones(
     `home` holds the labels of connected zones that are in force. They are then kept, with their
     number and numbering, except where the attributes have really changed.
     """
-    progress("Measuring distances", 0.0)
+    progress(0.05)
     return _solve(_distances(graph), settings, home, progress)
 
 
 def sweep(
-    graph: AttributedGraph, ks: Sequence[int], *, min_size: int | None = None, seed: int = 0
-) -> Iterator[tuple[Settings, Zones]]:
-    """The zones at every k and α, free and connected."""
+    graph: AttributedGraph, ks: Sequence[int], min_size: int | None = None
+) -> Iterator[tuple[int, bool, Zones]]:
+    """Each k, whether zones are held connected, and the zones at each α."""
     distances = _distances(graph)
-    for k in ks:
-        for alpha in ALPHAS:
-            for connected in (False, True):
-                asked = Settings(
-                    k=k, alpha=alpha, connected=connected, min_size=min_size, seed=seed
-                )
-                yield asked, _solve(distances, asked, None, quietly)
+    for k, connected, alpha in product(ks, (False, True), ALPHAS):
+        asked = Settings(k=k, alpha=alpha, connected=connected, min_size=min_size)
+        yield k, connected, _solve(distances, asked, None, quietly)
 
 
 def _distances(graph: AttributedGraph) -> Exact | Sketch:
@@ -98,12 +95,12 @@ def _solve(
     alpha = settings.alpha if graph.attributes else 1.0
     k = settings.k if home is None else int(home.max()) + 1
     if settings.connected or k is None:
-        progress("Grouping neighbours", 0.5)
+        progress(0.5)
         coarse = distances.coarse(k or MOST_CHOSEN, home)
     k = min(k or choose_k(coarse.blocks, settings.min_size, seed), len(graph))
     min_size = min(settings.min_size or default_min_size(len(graph), k), len(graph) // k)
 
-    progress("Searching for zones", 0.6)
+    progress(0.6)
     if not settings.connected:
         (labels, alpha), min_size = _unconstrained(distances, k, alpha, seed), 1
     elif home is None:
@@ -117,7 +114,7 @@ def _solve(
         price = switch_price(coarse.blocks, alpha)
         labels = home if after is before else coarse.refine(after, alpha, min_size, price)
 
-    progress("Scoring the zones", 0.9)
+    progress(0.9)
     objective, medoids = distances.score(labels, alpha)
     whole = connectivity(labels, graph.adjacency, graph.lengths)
     return Zones(labels, medoids, alpha, min_size, objective, distances.tvn(labels), whole)
@@ -126,7 +123,7 @@ def _solve(
 def _unconstrained(
     distances: Exact | Sketch, k: int, alpha: float | None, seed: int
 ) -> tuple[Ints, float]:
-    """Left open, α is the paper's choice: connectivity and 1 − TVn count equally over their range."""
+    """Left open, α is the paper's choice: connectivity and TVn count equally over their range."""
     alphas = ALPHAS[::-1] if alpha is None else (alpha,)
     found = [distances.unconstrained(k, alpha, seed) for alpha in alphas]
     adjacency, lengths = distances.graph.adjacency, distances.graph.lengths

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import is_xml
+from ..files import HEAD_CHARS, open_bytes
+from .geojson import read_geojson
 from .graph import Link, Network, Node
+from .graphml import read_graphml
 from .links_csv import read_links
 from .sumo_net import read_sumo_network
 
@@ -12,9 +14,16 @@ __all__ = ["Link", "Network", "Node", "read_network"]
 
 
 def read_network(path: Path, *, nodes: Path | None = None) -> Network:
-    """Read a SUMO network, or a CSV of links with an optional CSV of nodes. Any may be gzipped."""
-    if not is_xml(path):
+    """Read a SUMO network, OSMnx GraphML, GeoJSON lines, or a CSV of links with one of nodes.
+
+    The content tells which, not the name. Any may be gzipped.
+    """
+    with open_bytes(path) as file:
+        head = file.read(HEAD_CHARS).lstrip(b"\xef\xbb\xbf \t\r\n")
+    if not head.startswith((b"<", b"{")):
         return read_links(path, nodes)
     if nodes is not None:
-        raise InputError(f"{nodes}: the SUMO network {path} has its own nodes; leave out --nodes")
-    return read_sumo_network(path)
+        raise InputError(f"{nodes}: the network {path} has its own nodes; leave out --nodes")
+    if head.startswith(b"{"):
+        return read_geojson(path)
+    return read_graphml(path) if b"<graphml" in head else read_sumo_network(path)

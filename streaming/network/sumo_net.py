@@ -1,12 +1,14 @@
 """SUMO's .net.xml."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from xml import sax
 
 from ..errors import InputError
 from ..files import open_bytes
+from .geography import Point, in_degrees, junction_name
 from .graph import Link, Network, Node
 
 
@@ -32,22 +34,33 @@ def read_sumo_network(path: Path) -> Network:
     for junction in net.getNodes():
         if junction.getType() is None:
             raise InputError(f'{path}: junction "{junction.getID()}" is not defined; {remedy}')
+    points, geographic = _positions(net)
     return Network(
-        nodes=tuple(map(_node, net.getNodes())),
+        nodes=tuple(map(_node, net.getNodes(), points)),
         links=tuple(
             Link(e.getID(), e.getFromNode().getID(), e.getToNode().getID(), e.getLength())
             for e in edges
         ),
         lanes={lane.getID(): edge.getID() for edge in edges for lane in edge.getLanes()},
+        geographic=geographic,
     )
 
 
-def _node(junction: Any) -> Node:
+def _positions(net: Any) -> tuple[Sequence[Point], bool]:
+    points = [junction.getCoord() for junction in net.getNodes()]
+    projection = net._location.get("projParameter", "!")  # sumolib has no getter for it
+    if not projection.startswith("+"):
+        return points, False
+    east, north = net.getLocationOffset()[:2]
+    converted, geographic = in_degrees([(x - east, y - north) for x, y in points], projection)
+    return converted if geographic else points, geographic
+
+
+def _node(junction: Any, position: Point) -> Node:
     """A junction, named after the two streets that bring the most lanes to it."""
     lanes: Counter[str] = Counter()
     for edge in (*junction.getIncoming(), *junction.getOutgoing()):
         if street := edge.getName().strip():
             lanes[street] += edge.getLaneNumber()
-    streets = sorted(lanes, key=lambda street: (-lanes[street], street))[:2]
     signalised = junction.getType().startswith("traffic_light")
-    return Node(junction.getID(), junction.getCoord(), " / ".join(streets) or None, signalised)
+    return Node(junction.getID(), position, junction_name(lanes), signalised)

@@ -1,0 +1,138 @@
+"""`modewatch partition`."""
+
+import csv
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from modewatch.services.cli import app
+from modewatch.streaming.errors import InputError
+
+# Eight signals in a row, of which the first three are jammed. One has an awkward name.
+IDS = ["=1+1", *"bcdefgh"]
+NAME = "<img src=x onerror=alert(1)></script>"
+TOWN = ["--network", "links.csv", "--nodes", "nodes.csv", "--feed", "feed.csv"]
+
+
+@pytest.fixture(autouse=True)
+def town(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    links = [f"{a},{b}" for a, b in itertools.pairwise(IDS)]
+    nodes = [f"{id_},45,{9 + n / 1000},{NAME * (id_ == 'b')}" for n, id_ in enumerate(IDS)]
+    feed = [
+        f"2026-03-02T07:{minute:02}:00Z,{id_},{IDS[n - 1]},{(80 if n < 3 else 5) + minute * n % 3}"
+        for minute in range(30)
+        for n, id_ in enumerate([*IDS, "stranger"])
+    ]
+    Path("links.csv").write_text("\n".join(["from,to", *links]))
+    Path("nodes.csv").write_text("\n".join(["id,lat,lon,name", *nodes]))
+    Path("feed.csv").write_text("\n".join(["time,intersection,approach,queue_m", *feed]))
+
+
+def partition(*args):
+    result = CliRunner().invoke(app, ["partition", *args], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def table(name="zones.csv"):
+    with Path(name).open() as file:
+        return list(csv.DictReader(file))
+
+
+def zones():
+    return "".join(row["zone"] for row in table())
+
+
+def test_chooses_says_what_it_chose_and_reports_strangers(modewatch):
+    done = modewatch("partition", *TOWN, "--out", "zones.csv")
+    assert zones() == "11122222"
+    assert table()[0] == {"node": "'=1+1", "zone": "1"}
+    assert done.stdout.startswith("k = 2 (chosen), alpha = 0.")
+    assert "not in the network, and so in no zone: 1 (stranger)" in done.stderr
+
+
+def test_roads_alone_decide_without_a_feed_or_at_alpha_1():
+    for args in (["--network", "links.csv"], [*TOWN, "--alpha", "1"]):
+        partition(*args, "-k", "2", "--out", "zones.csv")
+        assert zones() == "11112222"
+
+
+def test_only_unconnected_zones_may_have_two_pieces():
+    Path("links.csv").write_text("from,to\n=1+1,d\nd,e\ne,f\nf,g\ng,h\nh,b\nb,c\n")
+    partition(*TOWN, "-k", "2", "--alpha", "0", "--no-connected", "--out", "zones.csv")
+    assert zones() == "11122222"
+    partition(*TOWN, "-k", "2", "--alpha", "0", "--out", "zones.csv")
+    assert zones() == "12211111"
+
+
+def test_previous_zones_keep_their_ids_and_follow_the_traffic():
+    rows = [f"{id_},{zone}" for id_, zone in zip(["'=1+1", *IDS[1:]], "WWWWWEEE", strict=True)]
+    Path("zones.csv").write_text("\n".join(["node,zone", *rows]))
+    result = partition(*TOWN, "--previous", "zones.csv", "--out", "zones.csv")
+    assert zones() == "WWWEEEEE"
+    assert "2 nodes moved" in result.stdout
+
+
+def test_geojson_has_a_point_for_each_node_or_a_line_for_each_segment():
+    partition(*TOWN, "-k", "2", "--out", "zones.geojson")
+    second = json.loads(Path("zones.geojson").read_text())["features"][1]
+    assert second["geometry"] == {"type": "Point", "coordinates": [9.001, 45]}
+    assert second["properties"].items() >= {"node": "b", "zone": "1", "name": NAME}.items()
+    partition(*TOWN, "-k", "2", "--segments", "--out", "zones.geojson")
+    lines = json.loads(Path("zones.geojson").read_text())["features"]
+    assert {line["geometry"]["type"] for line in lines} == {"LineString"}
+    assert "".join(line["properties"]["zone"] for line in lines) == "1122222"
+
+
+def test_stations_group_by_their_trips():
+    pairs = ["a,b,900", "b,c,900", "a,c,900", "c,d,200", "d,e,900", "e,f,900", "d,f,900"]
+    rounds = [f"{station},{station},5000" for station in "def"]
+    Path("trips.csv").write_text(
+        "\n".join(["start_station_id,end_station_id,trips", *pairs, *rounds])
+    )
+    partition("--trips", "trips.csv", "-k", "2", "--out", "zones.csv")
+    assert zones() == "111222"
+
+
+def test_the_sweep_covers_every_k_and_alpha():
+    partition(*TOWN, "--sweep", "--out", "sweep.csv")
+    rows = table("sweep.csv")
+    assert len({(row["k"], row["alpha"], row["connected"]) for row in rows}) == 7 * 5 * 2
+    assert {row["connectivity"] for row in rows if row["connected"] == "True"} == {"1.0"}
+
+
+def test_pages_draw_offline_and_keep_names_as_text(page):
+    partition(*TOWN, "-k", "2", "--out", "map.html")
+    partition(*TOWN, "-k", "2", "--sweep", "--out", "sweep.html")
+    requests, faults = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.goto(Path("map.html").absolute().as_uri())
+    page.locator(".scatterlayer .point").nth(1).hover(force=True)
+    assert NAME in page.locator(".hovertext .nums").text_content()
+    assert page.locator(".legendtext").all_text_contents() == ["Zone 1 (3)", "Zone 2 (5)"]
+    page.goto(Path("sweep.html").absolute().as_uri())
+    page.locator(".scatterlayer .point").nth(9).wait_for()
+    assert [url for url in requests if not url.startswith(("file:", "data:"))] == faults == []
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([*TOWN, "--out", "zones.png"], "end the name in .csv or .geojson or .html"),
+        ([*TOWN, "--out", "nowhere/zones.csv"], "no folder nowhere"),
+        ([*TOWN, "--out", "feed.csv"], "also an input"),
+        ([*TOWN, "-k", "9", "--out", "zones.csv"], "has 8 nodes"),
+        ([*TOWN, "-k", "3", "--min-size", "3", "--out", "zones.csv"], "lower -k or --min-size"),
+        (["--network", "links.csv", "--out", "map.html"], "give --nodes"),
+        (["--network", "links.csv", "--sweep", "--out", "sweep.html"], "give --feed"),
+        (["--out", "zones.csv"], "give --network or --trips"),
+    ],
+)
+def test_a_request_that_cannot_work_is_refused(args, message):
+    with pytest.raises(InputError, match=message):
+        partition(*args)

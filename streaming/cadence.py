@@ -35,7 +35,7 @@ def infer_cadence(rows: Rows) -> Cadence | None:
 def _cadence_of(rows: Rows) -> Cadence | None:
     rows = rows.without_repeats()
     order = np.argsort(rows.columns, kind="stable")
-    times = np.repeat(rows.times_ms, rows.sizes)[order]
+    times = rows.row_times_ms[order]
     steps, ends = np.diff(times), times[1:]
     usable = (np.diff(rows.columns[order]) == 0) & (steps <= LONGEST_STEP_MS)
     if not usable.any():

@@ -8,21 +8,56 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from .errors import InputError
+from .limits import FREE_UNPACKED, MAX_FILE_BYTES, MAX_PACKING
 
 SEPARATORS = ",;\t| "
 HEAD_CHARS = 65_536  # where the header is looked for: room for pages of title rows
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
+def check_size(path: Path, packed: int, unpacked: int) -> None:
+    if unpacked > MAX_FILE_BYTES:
+        raise InputError(f"{path}: a file may hold {MAX_FILE_BYTES // 10**9} GB; split it by time")
+    if unpacked > max(FREE_UNPACKED, MAX_PACKING * packed):
+        raise InputError(
+            f"{path}: it unpacks to over {MAX_PACKING} times its size, which real data does not; "
+            "if you trust it, unpack it or save it as CSV"
+        )
+
+
+class _Unpacked(io.RawIOBase):
+    """Gzip data that stops as soon as it turns out to be a bomb."""
+
+    def __init__(self, path: Path, file: io.BufferedReader) -> None:
+        self._path, self._file, self._gzip = path, file, gzip.GzipFile(fileobj=file)
+        self._unpacked = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._gzip.readinto(buffer)
+        self._unpacked += count
+        check_size(self._path, self._file.tell(), self._unpacked)
+        return count
+
+
 @contextmanager
-def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     """Open a file that may be gzipped. A failure to read it becomes an InputError."""
     try:
+        if path.exists() and not path.is_file() and not path.is_dir():
+            raise InputError(f"{path}: a pipe or device cannot be read twice; save it as a file")
         with path.open("rb") as file:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file
+            size = path.stat().st_size
+            check_size(path, size, size)
+            packed = file.peek(2)[:2] == _GZIP_MAGIC
+            yield io.BufferedReader(_Unpacked(path, file)) if packed else file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the gzip data is damaged ({error}); copy it again") from error
     except OSError as error:
@@ -34,7 +69,7 @@ def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
 @contextmanager
 def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
     with open_bytes(path) as file:
-        yield io.TextIOWrapper(file, encoding="utf-8-sig", newline="")  # type: ignore[arg-type]
+        yield io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
 
 
 def not_text(path: Path) -> InputError:
@@ -56,6 +91,7 @@ class Header:
     """As `column_name` spells them."""
 
 
+@lru_cache(maxsize=4096)  # the search for a header meets the same cells in file after file
 def column_name(cell: str) -> str:
     """A header cell without its case and punctuation.
 
@@ -72,7 +108,7 @@ def find_header(path: Path, required: Sequence[str], *, example: str) -> Header:
     candidates = [
         Header(number, separator, line[-1], tuple(map(column_name, cells)))
         for number, line in enumerate(lines, start=1)
-        if any(name in line.lower() for name in required)
+        if any(name in column_name(line) for name in required)
         for separator in SEPARATORS
         for cells in csv.reader([line], delimiter=separator, skipinitialspace=separator != " ")
         # A title such as "Queues by time, intersection and approach" is no header.

@@ -61,6 +61,9 @@ def believe(
         if front_ms is None:
             lasting = heard > 1 and times_ms[stop - 1] - times_ms[start] >= SURE_OPENING_MS
             active = heard if lasting else witnesses(0, min(stop + OPENING_TIMES, len(times_ms)))
+            # One of two may simply have started first, where a reset clock is days or years off.
+            soon = np.diff(times_ms[stop - 1 : stop + 1]).sum() < SURE_OPENING_MS
+            active = heard if active == 2 and soon else active
         follows_on = front_ms is not None and times_ms[start] - front_ms <= reach
         if follows_on or heard >= max(2, quorum(active)):
             believed[start:stop] = True

@@ -9,6 +9,15 @@ MAX_READING_BYTES = 131_072  # holds the most approaches, each with the longest 
 MAX_REJECTIONS = 100  # kept with their reasons per feed or call; the rest are only counted
 QUOTED_CHARS = 200  # of a rejected reading: enough to recognise it
 
+MAX_FILE_BYTES = 200_000_000_000  # unpacked: a year of 500 approaches every 10 s is a third of it
+MAX_DOCUMENT_BYTES = 64_000_000  # of one JSON document, which is parsed whole
+MAX_LINE_BYTES = 1_000_000  # holds the most columns, with names of 40 characters
+MAX_COLUMNS = 20_000  # more than a spreadsheet has
+MAX_XML_DEPTH = 16  # SUMO's output has four levels
+MAX_PACKING = 250  # unpacked bytes for each packed one: feeds reach 30, a repeated line 400
+MAX_PARQUET_ROWS_PER_BYTE = 100  # feeds have about one
+FREE_UNPACKED = 32_000_000  # bytes, or Parquet cells, that any file may unpack to
+
 # 1900 to 2200. Databases write "no date" as year 1 or 9999.
 TIME_RANGE_MS = (-2_208_988_800_000, 7_258_118_400_000)
 

@@ -23,6 +23,8 @@ def plain_numeral(text: str, mark: str) -> str | None:
     >>> plain_numeral("1.234,5", ",")
     '1234.5'
     """
+    if text.isascii() and text.replace(mark, "", 1).isdigit():
+        return text.replace(mark, ".")
     if not _NUMERALS[mark].fullmatch(text):
         return None
     return re.sub(rf"[^-+\deE{mark}]", "", text.replace("−", "-")).replace(mark, ".")

@@ -32,12 +32,28 @@ class Rows:
     approaches: tuple[Approach, ...]
 
     @classmethod
+    def of(
+        cls,
+        times_ms: Integers,
+        columns: NDArray[np.integer],
+        values: NDArray[np.floating],
+        approaches: tuple[Approach, ...],
+    ) -> "Rows":
+        """From a time for every row."""
+        bounds = run_bounds(times_ms)
+        cells = columns.astype(np.int32), values.astype(np.float32)
+        return cls(times_ms[bounds[:-1]], bounds, *cells, approaches)
+
+    @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
         if len(parts) == 1:
             return parts[0]
-        approaches = tuple(sorted({approach for part in parts for approach in part.approaches}))
-        index = {approach: column for column, approach in enumerate(approaches)}
-        columns = [np.array([index[a] for a in p.approaches], np.int32)[p.columns] for p in parts]
+        approaches, columns = parts[0].approaches, [part.columns for part in parts]
+        if any(part.approaches is not approaches for part in parts):
+            approaches = tuple(sorted({approach for part in parts for approach in part.approaches}))
+            index = {approach: column for column, approach in enumerate(approaches)}
+            numbers = (np.array([index[a] for a in part.approaches], np.int32) for part in parts)
+            columns = list(map(np.take, numbers, columns))
         return cls(
             np.concatenate([part.times_ms for part in parts]),
             np.cumsum(np.concatenate([[0], *(part.sizes for part in parts)])),
@@ -52,6 +68,10 @@ class Rows:
     @property
     def sizes(self) -> Integers:
         return np.diff(self.bounds)
+
+    @property
+    def row_times_ms(self) -> Integers:
+        return np.repeat(self.times_ms, self.sizes)
 
     def times_of(self, rows: Integers) -> Integers:
         return self.times_ms[np.searchsorted(self.bounds, rows, side="right") - 1]
@@ -85,10 +105,14 @@ class Rows:
 
     def in_time_order(self) -> "Rows":
         """The same rows with one run for each time, earliest first."""
+        return self.sorted()[0]
+
+    def sorted(self) -> tuple["Rows", Integers | None]:
+        """`in_time_order`, and where each row stood before, or None if no row moved."""
         steps = np.diff(self.times_ms)
         if (steps > 0).all():
-            return self
-        rows = self
+            return self, None
+        rows, source = self, None
         if (steps < 0).any():
             order = np.argsort(self.times_ms, kind="stable")
             sizes = self.sizes[order]
@@ -97,7 +121,8 @@ class Rows:
             columns, values = self.columns[source], self.values[source]
             rows = Rows(self.times_ms[order], bounds, columns, values, self.approaches)
         merged = run_bounds(rows.times_ms)
-        return replace(rows, times_ms=rows.times_ms[merged[:-1]], bounds=rows.bounds[merged])
+        times_ms, bounds = rows.times_ms[merged[:-1]], rows.bounds[merged]
+        return replace(rows, times_ms=times_ms, bounds=bounds), source
 
     def without_repeats(self) -> "Rows":
         """Of rows in time order: one row for each approach and time, with the largest value."""

@@ -1,14 +1,16 @@
 """The options that describe a site and its feeds, and what a state folder remembers of them."""
 
-from dataclasses import asdict, dataclass, replace
+import json
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ...models.measures import Measure
 from ...streaming.errors import StateError
+from ...streaming.feed_mapping import Absent, DateOrder, FeedMapping, Layout, Unit
 from ...streaming.site import DEFAULT_KEEP_DAYS, DEFAULT_LATENESS_S, MIN_TICK_S, Site
 from .options import setting
 
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from ...streaming.network import Network
     from ...streaming.store import Store
 
-Feeds = Annotated[list[Path], typer.Argument(metavar="FEED...", help="Files of readings.")]
+Feeds = Annotated[list[Path], typer.Argument(metavar="FEED...", help="Files, folders or globs.")]
 
 # Stored history and modes would change their meaning with any of these.
 _FIXED = {"measure": "measure", "tick_s": "tick", "lateness_s": "lateness", "timezone": "timezone"}
@@ -55,8 +57,49 @@ class SiteOptions:
     ] = None
 
 
+def _column(role: str, help_: str) -> Any:
+    return setting(f"{role}-column", help_, metavar="NAME")
+
+
+def _moment(help_: str) -> Any:
+    formats = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S"]
+    return typer.Option(formats=[*formats, f"{formats[-1]}%z"], metavar="TIME", help=help_)
+
+
 @dataclass(frozen=True)
 class FeedOptions:
+    """Those that are fields of FeedMapping are remembered."""
+
+    layout: Annotated[
+        Layout | None,
+        setting("layout", "wide: a column per detector. The others show in the header."),
+    ] = None
+    time_column: Annotated[str | None, _column("time", "Or two, as Day+Clock.")] = None
+    intersection_column: Annotated[str | None, _column("intersection", "Its id.")] = None
+    approach_column: Annotated[str | None, _column("approach", "Its id at the intersection.")] = (
+        None
+    )
+    detector_column: Annotated[str | None, _column("detector", "One id in place of both.")] = None
+    value_column: Annotated[str | None, _column("value", "What --measure is read from.")] = None
+    id_pattern: Annotated[
+        str | None,
+        setting(
+            "id-pattern",
+            "Finds the ids in a detector's or file's name, as in 'D_{intersection}_{approach} *'.",
+            metavar="TEXT",
+        ),
+    ] = None
+    unit: Annotated[Unit | None, setting("unit", "Of the values in the files.")] = None
+    absent: Annotated[
+        Absent | None, setting("absent", "zero: the files leave out rows that would be 0.")
+    ] = None
+    date_order: Annotated[DateOrder | None, setting("date-order", "How to read 3/4/2026.")] = None
+    encoding: Annotated[
+        str | None, setting("encoding", "Of CSV files.", metavar="NAME", show_default="utf-8")
+    ] = None
+    detectors: Annotated[
+        Path | None, setting("detectors", "The .add.xml of SUMO's detectors.", metavar="FILE")
+    ] = None
     date: Annotated[
         datetime | None,
         typer.Option(
@@ -66,9 +109,23 @@ class FeedOptions:
             show_default="2000-01-03",
         ),
     ] = None
-    date_order: Annotated[
-        Literal["dmy", "mdy"] | None, setting("date-order", "How to read 3/4/2026.")
+    since: Annotated[
+        datetime | None, _moment("Pass over rows before this, such as 2026-03-02.")
     ] = None
+    until: Annotated[datetime | None, _moment("Pass over rows from this on.")] = None
+
+    def mapping(self, remembered: FeedMapping) -> FeedMapping:
+        """An empty text takes a remembered one back."""
+        given = _given(
+            **{field.name: getattr(self, field.name, None) for field in fields(remembered)}
+        )
+        if self.detectors:
+            from ...streaming.feeds.sumo import read_detector_lanes
+
+            given["detector_lanes"] = read_detector_lanes(self.detectors)
+        if self.intersection_column or self.approach_column:
+            given.setdefault("detector_column", None)
+        return replace(remembered, **{name: value or None for name, value in given.items()})
 
 
 @dataclass(frozen=True)
@@ -80,6 +137,7 @@ class Setup:
     """None if the feed may decide."""
     network: "Network | None"
     feed_options: FeedOptions
+    mapping: FeedMapping
 
     @classmethod
     def of(
@@ -98,18 +156,18 @@ class Setup:
             keep_days=options.keep_days,
         )
         site, measure, network, feed = Site(), options.measure, None, feed or FeedOptions()
+        mapping = FeedMapping()
         if state and Store.exists(state):
             with Store.reading(state) as store:
                 site, network = store.site(), store.network()
                 _check_fixed(store, replace(site, **given))
                 measure = site.measure if store.approaches() else measure
-                remembered = store.load("feed", FeedOptions) or FeedOptions()
-                feed = replace(remembered, **_given(**asdict(feed)))
+                mapping = FeedMapping(**json.loads(store.get("mapping") or "{}"))
         site = replace(site, **given)
         check_timezone(site.timezone)
         if options.network:
             network = read_network(options.network, nodes=options.nodes)
-        return cls(site, measure, network, feed)
+        return cls(site, measure, network, feed, feed.mapping(mapping))
 
     def read(self, paths: list[Path]) -> "Feed":
         from ...streaming.feeds import read_feed
@@ -120,15 +178,17 @@ class Setup:
             site=self.site,
             measure=self.measure,
             network=self.network,
+            mapping=self.mapping,
             date=date.date() if date else None,
-            date_order=self.feed_options.date_order,
+            since=self.feed_options.since,
+            until=self.feed_options.until,
         )
 
     def save(self, store: "Store", site: Site) -> None:
         """Into the open transaction. `site` is ours, with what the feed has settled."""
         _check_fixed(store, site)
         store.save("site", site)
-        store.save("feed", replace(self.feed_options, date=None))
+        store.put("mapping", json.dumps(asdict(self.mapping)).encode())
         if self.network:
             store.put("network", self.network.to_json().encode())
 

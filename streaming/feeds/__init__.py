@@ -1,4 +1,9 @@
-"""Recorded feeds: files in, ticks out."""
+"""Recorded feeds: files in, ticks out.
+
+A file of any format opens as tables (`tables`). The header decides a table's layout (`columns`),
+whose reader yields batches of rows (`grids`, `sumo`). These wait on disk (`spool`) until every
+file has proved sound, and come back in time order (`feed`).
+"""
 
 from .feed import Feed
 from .reader import read_feed

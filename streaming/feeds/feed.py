@@ -1,7 +1,8 @@
 """A validated feed, which hands out its ticks in blocks."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +10,22 @@ import numpy as np
 from ..outcomes import Outcomes, Rejection
 from ..rows import Integers, Rows
 from ..site import Site
-from ..ticks import Ticks
+from ..ticks import Approach, Ticks
+from .spool import Spool
 
 BLOCK_CELLS = 1_000_000  # 4 MB of values: large enough that the cost per block does not show
+
+
+@dataclass(frozen=True)
+class Sources:
+    """How a feed was read."""
+
+    readings: Mapping[str, int]
+    """Each format and layout in words, with the number of tables that had it."""
+    unmapped: tuple[str, ...]
+    """The detectors that were left out."""
+    local_times: bool
+    """Whether the time zone decided what some time means."""
 
 
 class Feed:
@@ -19,44 +33,62 @@ class Feed:
 
     def __init__(
         self,
-        rows: Rows,
+        spool: Spool,
         *,
         site: Site,
         tick_s: int,
-        rejected_ms: Integers,
+        rejected: tuple[Integers, Integers],
         rejections: Sequence[Rejection],
+        sources: Sources,
     ) -> None:
-        """`rows` are the believed ones in time order; `rejected_ms` places each of the others."""
-        self.site = site
-        self.rejections = tuple(rejections)
-        self._tick_s = tick_s
-        self._rows = distinct = rows.without_repeats()
-        self._tick_of_run = distinct.times_ms // (1000 * tick_s)
-        measured = np.logical_or.reduceat(distinct.values >= 0, distinct.bounds[:-1])
-        self._numbers = np.unique(self._tick_of_run[measured], sorted=True)
+        """`spool` has the believed rows. `rejected` has times, and how many others fall at each."""
+        self.site, self.rejections, self.sources = site, tuple(rejections), sources
+        self._spool, self._tick_ms = spool, 1000 * tick_s
+        ticks, measured, distinct, repeated = [], [], [], []
+        for rows in spool.windows(self._tick_ms):
+            once = rows.without_repeats()
+            ticks.append(once.times_ms // self._tick_ms)
+            measured.append(np.logical_or.reduceat(once.values >= 0, once.bounds[:-1]))
+            distinct.append(once.sizes)
+            repeated.append(rows.sizes - once.sizes)
+        tick_of_run = np.concatenate(ticks)
+        self._numbers = np.unique(tick_of_run[np.concatenate(measured)], sorted=True)
         self.first_tick, self.last_tick = int(self._numbers[0]), int(self._numbers[-1])
-        self._accepted = self._running_total(self._tick_of_run, distinct.sizes)
-        self._duplicate = self._running_total(self._tick_of_run, rows.sizes - distinct.sizes)
-        self._rejected = self._running_total(rejected_ms // (1000 * tick_s), None)
+        self._accepted = self._running_total(tick_of_run, np.concatenate(distinct))
+        self._duplicate = self._running_total(tick_of_run, np.concatenate(repeated))
+        self._rejected = self._running_total(rejected[0] // self._tick_ms, rejected[1])
 
     def __len__(self) -> int:
         """The number of ticks that have a value."""
         return len(self._numbers)
 
     @property
+    def approaches(self) -> tuple[Approach, ...]:
+        """Sorted. They are the columns of every block, and some may never have a value."""
+        return self._spool.approaches
+
+    @property
     def outcomes(self) -> Outcomes:
         return self._outcomes(0, len(self))
+
+    @property
+    def rows(self) -> Iterator[Rows]:
+        """The believed rows without repeats, in time order, a bounded piece at a time."""
+        return self._windows(-(2**62))
+
+    @property
+    def _rows(self) -> Rows:
+        return Rows.join(list(self.rows))
 
     @cached_property
     def digest(self) -> str:
         """Identifies the measurements, whatever their files, spelling, order and repeats."""
-        approaches = self._rows.approaches
         keys = np.frombuffer(
-            b"".join(hashlib.sha256("\0".join(a).encode()).digest()[:8] for a in approaches),
+            b"".join(hashlib.sha256("\0".join(a).encode()).digest()[:8] for a in self.approaches),
             "<u8",
         )
         digest = hashlib.sha256(self.site.measure.encode())
-        for chunk in self._rows.chunks():
+        for chunk in (chunk for window in self.rows for chunk in window.chunks()):
             rows = chunk.where(chunk.values >= 0)
             terms = keys.take(rows.columns)
             terms *= rows.values.view(np.uint32) * np.uint32(2) + np.uint32(1)
@@ -68,23 +100,34 @@ class Feed:
         self, *, after: int | None = None, ticks: int | None = None
     ) -> Iterator[tuple[Ticks, Outcomes]]:
         """The ticks numbered above `after`, in time order, at most `ticks` to a block."""
-        size = max(1, BLOCK_CELLS // len(self._rows.approaches))
+        size = max(1, BLOCK_CELLS // len(self.approaches))
         size = min(size, ticks or size)
-        for start in range(0 if after is None else self._count_through(after), len(self), size):
-            stop = min(start + size, len(self))
-            span = (self._numbers[start], self._numbers[stop - 1] + 1)
-            rows = self._rows.runs(*np.searchsorted(self._tick_of_run, span))
-            yield rows.fold(self._tick_s), self._outcomes(start, stop)
+        done = 0 if after is None else self._count_through(after)
+        if done == len(self):
+            return
+        for window in self._windows(int(self._numbers[done]) * self._tick_ms):
+            tick_of_run = window.times_ms // self._tick_ms
+            last = self._count_through(int(tick_of_run[-1]))
+            for start in range(done, last, size):
+                stop = min(start + size, last)
+                span = (self._numbers[start], self._numbers[stop - 1] + 1)
+                rows = window.runs(*np.searchsorted(tick_of_run, span))
+                yield rows.fold(self._tick_ms // 1000), self._outcomes(start, stop)
+            done = last
 
     def rows_through(self, tick: int) -> int:
         """How many rows `blocks(after=tick)` leaves out."""
         skipped = self._outcomes(0, self._count_through(tick))
         return skipped.accepted + skipped.duplicate + skipped.rejected
 
+    def _windows(self, start_ms: int) -> Iterator[Rows]:
+        windows = self._spool.windows(self._tick_ms, start_ms)
+        return map(Rows.without_repeats, windows) if self._duplicate[-1] else windows
+
     def _count_through(self, tick: int) -> int:
         return int(np.searchsorted(self._numbers, tick, side="right"))
 
-    def _running_total(self, ticks: Integers, counts: Integers | None) -> Integers:
+    def _running_total(self, ticks: Integers, counts: Integers) -> Integers:
         owners = np.minimum(np.searchsorted(self._numbers, ticks), len(self) - 1)
         return np.cumsum(np.bincount(owners + 1, counts, minlength=len(self) + 1).astype(np.int64))
 

@@ -1,30 +1,36 @@
 """From files to one feed: read each, put all in time order, and reject what cannot be true."""
 
-import datetime
+import datetime as dt
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...models.measures import Measure
-from ..cadence import infer_cadence
 from ..errors import InputError
-from ..files import is_xml
-from ..jumps import UNCONFIRMED, believe
-from ..limits import MAX_REJECTIONS, highest_plausible, why_implausible
+from ..feed_mapping import DateOrder, FeedMapping
 from ..network import Network
-from ..outcomes import Rejection
 from ..rows import Integers, Rows
 from ..site import MIN_TICK_S, Site
-from .feed import Feed
-from .part import Part
-from .plain import read_plain
-from .sumo_queues import read_sumo_queues
-from .times import DateOrder, check_timezone
-
-MOSTLY_REJECTED = 0.9  # of a file's rows: the file is misread, and the rest cannot be trusted
+from .batch import Batch, Context
+from .columns import find_columns, header_score, is_sumo
+from .events import DEFAULT_TICK_S, occupancy
+from .feed import Feed, Sources
+from .grids import read_grid
+from .names import Names
+from .paths import feed_files
+from .spool import Spool
+from .sumo import SumoColumns, read_sumo
+from .tables import Table, open_tables
+from .tables.table import take_lines
+from .times import Clock, MonthFirstError, check_timezone
+from .vetting import Rejected, infer_tick_s, reject_implausible, reject_wrong_clocks
 
 
 def read_feed(
@@ -33,110 +39,177 @@ def read_feed(
     site: Site,
     measure: Measure | None = None,
     network: Network | None = None,
-    date: datetime.date | None = None,
+    mapping: FeedMapping | None = None,
+    date: dt.date | None = None,
     date_order: DateOrder | None = None,
+    since: dt.datetime | None = None,
+    until: dt.datetime | None = None,
 ) -> Feed:
-    """Read and validate files that may overlap. Only this call raises InputError, never the feed.
+    """Read and validate files, folders and globs. Only this call raises InputError, never the feed.
 
     `measure` is the one that is already fixed, if any; `site.measure` is not consulted.
-    `network` and `date` serve SUMO's output.
+    `date` is the day from which SUMO's seconds count. Rows before `since`, or from `until` on, are
+    passed over; without an offset, these are on the site's clock.
     """
     check_timezone(site.timezone)
-    parts = [
-        read_sumo_queues(path, network=network, date=date, timezone=site.timezone)
-        if is_xml(path)
-        else read_plain(path, measure=measure, timezone=site.timezone, date_order=date_order)
-        for path in paths
-    ]
-    measure = _common_measure(parts, measure)
-    for part in parts:
-        _refuse_if_mostly_rejected(part, len(part.unreadable), part.rejections)
+    mapping = mapping or FeedMapping(date_order=date_order)
+    files, zone = feed_files(paths), ZoneInfo(site.timezone)
+    span_ms = _moment_ms(since, zone, -(2**62)), _moment_ms(until, zone, 2**62)
     named = ", ".join(map(str, paths[:3])) + (" and others" if len(paths) > 3 else "")
-    parts = [part for part in parts if len(part.rows)]
-    if not parts:
-        raise InputError(f"{named}: there are no readings; give a file with rows of data")
 
-    rows = Rows.join([part.rows for part in parts]).in_time_order()
-    tick_s = site.tick_s or _infer_tick_s(rows, measure, named)
-    site = replace(site, measure=measure, tick_s=tick_s)
-    rows = rows.where(~(rows.values > highest_plausible(measure, tick_s)))
-    believed = _believed(rows, site)
-    doubted_ms = rows.times_ms[~believed]
-    if len(doubted_ms):
-        rows = rows.where(np.repeat(believed, rows.sizes))
+    def read(guess: DateOrder) -> Feed:
+        context = Context(
+            site=site,
+            measure=measure,
+            mapping=mapping,
+            network=network,
+            date=date,
+            clock=Clock(site.timezone, mapping.date_order, guess),
+            names=Names(mapping.id_pattern),
+        )
+        reader = _Reader(context, span_ms)
+        for path in files:
+            reader.read(path)
+        return reader.feed(named)
 
-    rejected = [_rejected(part, doubted_ms, tick_s) for part in parts]
-    if not (rows.values >= 0).any():
-        raise InputError(f"{named}: every {measure} is empty or negative; export it with values")
-    return Feed(
-        rows,
-        site=site,
-        tick_s=tick_s,
-        rejected_ms=np.concatenate([times_ms for times_ms, _ in rejected]),
-        rejections=[rejection for _, sample in rejected for rejection in sample][:MAX_REJECTIONS],
-    )
+    try:
+        return read("dmy")
+    except MonthFirstError:
+        return read("mdy")
 
 
-def _common_measure(parts: Sequence[Part], fixed: Measure | None) -> Measure:
-    if not parts:
-        raise InputError("no feed was given; name at least one file")
-    measure = fixed or parts[0].measure
-    for part in parts:
-        if part.measure is not measure:
-            other = "this site's measure is" if fixed else f"{parts[0].path} holds"
+def _moment_ms(time: dt.datetime | None, zone: ZoneInfo, otherwise: int) -> int:
+    if time is None:
+        return otherwise
+    return round(1000 * time.replace(tzinfo=time.tzinfo or zone).timestamp())
+
+
+class _Reader:
+    def __init__(self, context: Context, span_ms: tuple[int, int]) -> None:
+        self._context, self._span_ms = context, span_ms
+        self._spool, self._events, self._rejected = Spool(), Spool(), Rejected()
+        self._readings: Counter[str] = Counter()
+        self._first: tuple[Path, Measure] | None = None
+        self._passed_over = False
+
+    def read(self, path: Path) -> None:
+        context, mapping = self._context, self._context.mapping
+        score = partial(header_score, mapping=mapping)
+        tables = open_tables(path, score=score, measure=context.measure, encoding=mapping.encoding)
+        for table in tables:
+            if is_sumo(table.names):
+                sumo = SumoColumns.of(table, context)
+                self._note(table, sumo.measure, sumo.describe(table))
+                batches, events = read_sumo(table, sumo, context), False
+            else:
+                columns = find_columns(table, mapping, context.measure)
+                self._note(table, columns.measure, columns.describe(table))
+                batches, events = read_grid(table, columns, context), columns.layout == "events"
+            for batch in batches:
+                self._count(path, batch)
+                if events:
+                    self._events.add(table, batch.rows, batch.lines)
+                else:
+                    self._keep(table, batch)
+
+    def feed(self, named: str) -> Feed:
+        context, spool, rejected = self._context, self._spool, self._rejected
+        context.clock.finish()
+        rejected.refuse_misread_files()
+        tick_s = context.site.tick_s
+        if self._events.segments:
+            tick_s = tick_s or DEFAULT_TICK_S
+            for rows in occupancy(self._events, tick_s):
+                self._keep(self._events.segments[0].table, _derived(rows))
+        if not spool.segments or not self._first:
+            raise InputError(f"{named}: {self._why_empty()}")
+        measure = self._first[1]
+        # The shortest tick suits queues at any cadence, since a slower detector's value is held.
+        tick_s = tick_s or infer_tick_s(spool)
+        if not tick_s and not measure.is_queue and len(spool.times()[0]) > 1:
             raise InputError(
-                f"{part.path}: it holds {part.measure}, but {other} {measure}; "
+                f"{named}: no approach reports twice within a day, so the interval of its "
+                f"{measure} is unknown; give a longer feed, or the interval in seconds with --tick"
+            )
+        site = replace(context.site, measure=measure, tick_s=tick_s or MIN_TICK_S)
+        if context.mapping.absent == "zero":
+            _add_zeros(spool)
+        reject_implausible(spool, rejected, measure, tick_s or MIN_TICK_S)
+        reject_wrong_clocks(spool, rejected, site)
+        rejected.refuse_misread_files()
+        if not any(segment.peak >= 0 for segment in spool.segments):
+            raise InputError(
+                f"{named}: every {measure} is empty or negative; export it with values"
+            )
+        unmapped = tuple(sorted(context.names.unmapped))
+        return Feed(
+            spool,
+            site=site,
+            tick_s=tick_s or MIN_TICK_S,
+            rejected=rejected.times(),
+            rejections=rejected.sample,
+            sources=Sources(self._readings, unmapped, context.clock.read_local_times),
+        )
+
+    def _note(self, table: Table, measure: Measure, layout: str) -> None:
+        self._readings[f"{table.format}, {layout}"] += 1
+        first, expected = self._first = self._first or (table.path, measure)
+        fixed = self._context.measure
+        if measure is not (fixed or expected):
+            other = "this site's measure is" if fixed else f"{first} holds"
+            raise InputError(
+                f"{table.path}: it holds {measure}, but {other} {fixed or expected}; "
                 "keep each measure in a state folder of its own"
             )
-    return measure
+
+    def _inside(self, times_ms: Integers) -> NDArray[np.bool_]:
+        return (times_ms >= self._span_ms[0]) & (times_ms < self._span_ms[1])
+
+    def _count(self, path: Path, batch: Batch) -> None:
+        self._rejected.rows_read[path] += len(batch.rows) + len(batch.unreadable_ms)
+        inside = self._inside(batch.unreadable_ms) | (len(batch.rows) == 0)
+        reasons = compress(batch.rejections, inside)
+        self._rejected.add(path, batch.unreadable_ms[inside], reasons)
+
+    def _keep(self, table: Table, batch: Batch) -> None:
+        rows, lines = batch.rows, batch.lines
+        inside = self._inside(rows.times_ms)
+        if not inside.all():
+            self._passed_over = True
+            if not inside.any():
+                return
+            keep = np.repeat(inside, rows.sizes)
+            rows, lines = rows.where(keep), take_lines(lines, np.flatnonzero(keep))
+        self._spool.add(table, rows, lines)
+
+    def _why_empty(self) -> str:
+        if self._passed_over:
+            return "no reading lies between --since and --until; widen them"
+        if unmapped := self._context.names.unmapped:
+            option = "--detectors" if self._context.mapping.detector_lanes else "--id-pattern"
+            return f'every detector is left out, such as "{min(unmapped)[:80]}"; check {option}'
+        cause = "there are no readings" if self._first else "it is empty"
+        return f"{cause}; give a file with rows such as time,intersection,approach,queue_m"
 
 
-def _infer_tick_s(rows: Rows, measure: Measure, named: str) -> int:
-    if cadence := infer_cadence(rows):
-        return cadence.tick_s
-    if measure.is_queue:
-        return MIN_TICK_S  # safe for any cadence, since a slower detector's value is held
-    raise InputError(
-        f"{named}: no approach reports twice within a day, so the interval of its {measure} is "
-        "unknown; give a longer feed, or the interval in seconds with --tick"
-    )
+def _derived(rows: Rows) -> Batch:
+    """Rows that stand on no line."""
+    return Batch(rows, np.zeros(len(rows), np.int64))
 
 
-def _believed(rows: Rows, site: Site) -> NDArray[np.bool_]:
-    owners = np.unique([a.intersection for a in rows.approaches], return_inverse=True)[1]
-
-    def witnesses(start: int, stop: int) -> int:
-        heard = np.zeros(len(owners), np.bool_)
-        heard[rows.columns[rows.bounds[start] : rows.bounds[stop]]] = True
-        return len(np.unique(owners[heard]))
-
-    return believe(rows.times_ms, witnesses, site=site)
-
-
-def _rejected(part: Part, doubted_ms: Integers, tick_s: int) -> tuple[Integers, list[Rejection]]:
-    """A time with which to count each rejected row of a file, and the first reasons."""
-    rows = part.rows
-    highest = highest_plausible(part.measure, tick_s)
-    bad = rows.values > highest
-    if len(doubted_ms):
-        bad |= np.repeat(np.isin(rows.times_ms, doubted_ms), rows.sizes)
-    indices = np.flatnonzero(bad)
-    times_ms = rows.times_of(indices)
-    rejections = list(part.rejections)
-    for row, time_ms in zip(indices[:MAX_REJECTIONS], times_ms, strict=False):
-        value = float(rows.values[row])
-        reason = why_implausible(value, part.measure, tick_s) if value > highest else UNCONFIRMED
-        time = np.datetime64(int(time_ms) // 1000, "s")
-        text = ",".join((f"{time}Z", *rows.approaches[rows.columns[row]], f"{value:g}"))
-        rejections.append(Rejection(f"{part.path}, line {part.line_of(row)}", reason, text))
-    _refuse_if_mostly_rejected(part, len(indices) + len(part.unreadable), rejections)
-    beside_ms = rows.times_of(np.maximum(part.unreadable - 1, 0))
-    return np.concatenate((times_ms, beside_ms)), rejections
-
-
-def _refuse_if_mostly_rejected(part: Part, rejected: int, sample: Sequence[Rejection]) -> None:
-    total = len(part.rows) + len(part.unreadable)
-    if rejected and rejected >= MOSTLY_REJECTED * total:
-        raise InputError(
-            f"{sample[0].place}: {sample[0].reason} ({rejected:,} of {total:,} rows are rejected)"
-        )
+def _add_zeros(spool: Spool) -> None:
+    """For each detector that has reported before, wherever only its intersection does."""
+    approaches, owners, table = spool.approaches, spool.owners, spool.segments[0].table
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    size, known = max(1, 1_000_000 // len(approaches)), np.zeros(len(approaches), np.bool_)
+    for window in spool.windows(1):
+        for start in range(0, len(window.times_ms), size):
+            rows = window.runs(start, min(start + size, len(window.times_ms)))
+            heard = np.zeros((len(rows.times_ms), len(approaches)), np.bool_)
+            heard[np.repeat(np.arange(len(heard)), rows.sizes), rows.columns] = True
+            seen = np.logical_or.accumulate(heard) | known
+            alive = np.logical_or.reduceat(heard, firsts, axis=1)[:, owners]
+            runs, columns = np.nonzero(seen & alive & ~heard)
+            zeros = _derived(Rows.of(rows.times_ms[runs], columns, np.zeros(len(runs)), approaches))
+            spool.add(table, zeros.rows, zeros.lines)
+            known = seen[-1]

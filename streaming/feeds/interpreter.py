@@ -1,0 +1,209 @@
+"""From the cells of a table to rows of measurements, with a reason for each that is unreadable."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ...models.measures import Measure
+from ..feed_mapping import UNITS
+from ..limits import MAX_ID_CHARS, MAX_REJECTIONS, QUOTED_CHARS, highest_plausible
+from ..numerals import MISSING_WORDS, decimal_mark, plain_numeral
+from ..outcomes import Rejection
+from ..rows import Integers, Rows, run_bounds
+from ..site import MIN_TICK_S
+from ..ticks import Approach
+from .batch import Batch, Context
+from .cells import Cells, Coded
+from .columns import Columns
+from .tables import Table
+from .tables.table import take_lines
+from .times import SKIPPED, in_second_pass
+
+LOOKUP_PAIRS = 1 << 20  # of intersection and approach names: up to here a table beats hashing
+
+Fault = tuple[NDArray[np.bool_], Callable[[int], str]]  # the rows that have it, and its wording
+
+
+class Interpreter:
+    """Call `read` with each chunk of one table in turn, and then `finish`."""
+
+    def __init__(self, table: Table, columns: Columns, context: Context) -> None:
+        self._table, self._measure, self._context = table, columns.measure, context
+        self._factor = UNITS[columns.unit][1] if columns.unit else 1
+        self._drops_empty = columns.layout in ("wide", "daily")
+        self._decimal: str | None = None  # a number that has shown the table's decimal mark
+        # The rows of a repeated local hour wait for the table's end: rows, lines, later times.
+        self._repeated: list[tuple[Rows, Integers, Integers]] = []
+        self._newest_first = False
+
+    def read(self, cells: Cells) -> Batch:
+        def place(row: int) -> str:
+            return self._table.place(cells.lines[row])
+
+        earlier_ms, later_ms = self._context.clock.parse(
+            cells.time.texts, lambda code: place(cells.time.first_row(code))
+        )
+        values, value_faults = self._values(cells.value, place)
+        columns, approaches, id_faults = self._columns(cells.ids)
+        faults = [*self._time_faults(cells.time, earlier_ms), *id_faults, *value_faults]
+        if cells.broken is not None:
+            faults.insert(0, (cells.broken, lambda _: self._table.breakage))
+        twice = earlier_ms != later_ms
+        if not (faults or self._drops_empty or twice.any() or columns.min() < 0):
+            bounds = run_bounds(cells.time.codes)
+            times_ms = earlier_ms[cells.time.codes[bounds[:-1]]]
+            return Batch(Rows(times_ms, bounds, columns, values, approaches), cells.lines)
+
+        faulty = np.logical_or.reduce([np.zeros(len(values), bool), *(has for has, _ in faults)])
+        sound = ~faulty & (columns >= 0)
+        columns, approaches = _used(columns, approaches, sound)
+        if self._drops_empty:  # an empty cell of a grid is no reading
+            filled = ~np.isnan(values)
+            sound &= filled
+            faulty &= np.logical_or.reduce([filled, *(has for has, _ in value_faults)])
+        unreadable = np.flatnonzero(faulty)
+        rejections = tuple(
+            Rejection(
+                place(row), next(why(row) for has, why in faults if has[row]), _text(cells, row)
+            )
+            for row in unreadable[:MAX_REJECTIONS].tolist()
+        )
+        times_ms, repeated = earlier_ms[cells.time.codes], twice[cells.time.codes]
+
+        def rows_at(rows: Integers) -> tuple[Rows, Integers]:
+            part = Rows.of(times_ms[rows], columns[rows], values[rows], approaches)
+            return part, take_lines(cells.lines, rows)
+
+        if len(held := np.flatnonzero(sound & repeated)):
+            self._repeated.append((*rows_at(held), later_ms[cells.time.codes[held]]))
+            steps = np.diff(times_ms[sound & (columns == columns[held[0]])])
+            self._newest_first |= bool((steps < 0).sum() > (steps > 0).sum() + 1)
+        kept = np.flatnonzero(sound & ~repeated)
+        beside_ms = np.zeros(len(unreadable), np.int64)
+        if len(kept):
+            beside_ms = times_ms[kept[np.maximum(np.searchsorted(kept, unreadable) - 1, 0)]]
+        return Batch(*rows_at(kept), beside_ms, rejections)
+
+    def finish(self) -> Iterator[Batch]:
+        if self._repeated:
+            parts, lines, later_ms = zip(*self._repeated, strict=True)
+            rows = Rows.join(parts)
+            times_ms = rows.row_times_ms
+            second = in_second_pass(times_ms, rows.columns, newest_first=self._newest_first)
+            times_ms = np.where(second, np.concatenate(later_ms), times_ms)
+            rows = Rows.of(times_ms, rows.columns, rows.values, rows.approaches)
+            yield Batch(rows, np.concatenate(lines))
+
+    def _values(
+        self, column: Coded | NDArray[np.float32], place: Callable[[int], str]
+    ) -> tuple[NDArray[np.float32], list[Fault]]:
+        measure = self._measure
+        if not isinstance(column, Coded):
+            return (column if self._factor == 1 else _scaled(column, self._factor)), []
+        texts: list[str] = column.texts.to_list()
+        factors = np.full(len(texts), self._factor, np.float64)
+        if measure is Measure.OCCUPANCY:
+            factors[[text.endswith("%") for text in texts]] = 1
+            texts = [text.removesuffix("%").rstrip() for text in texts]
+        mark = decimal_mark(
+            [*texts, self._decimal or ""],
+            separator=self._table.separator,
+            highest=highest_plausible(measure, MIN_TICK_S) / self._factor,
+            whole=measure is Measure.COUNT,
+            place=lambda code: place(column.first_row(code)),
+        )
+        numerals = ["nan" if t.lower() in MISSING_WORDS else plain_numeral(t, mark) for t in texts]
+        if any(numeral and "." in numeral for numeral in numerals):
+            self._decimal = f"0{mark}5"
+        numbers = pl.Series(numerals, dtype=pl.String).cast(pl.Float32)
+        faults = _fault(
+            column,
+            numbers.is_null().to_numpy(),
+            lambda text: (
+                f'{measure} "{text}" is not a number; write it like 42{mark}5, with no unit'
+            ),
+        )
+        return _scaled(numbers.fill_null(math.nan).to_numpy(), factors)[column.codes], faults
+
+    def _time_faults(self, time: Coded, times_ms: Integers) -> list[Fault]:
+        zone = self._context.site.timezone
+        example = "2026-03-02T07:00:10Z"
+        return _fault(
+            time,
+            times_ms < SKIPPED,
+            lambda text: f'"{text}" is not a date and time; write it like {example}',
+        ) + _fault(
+            time,
+            times_ms == SKIPPED,
+            lambda text: f'the clocks skip "{text[:19]}" in {zone}; check --timezone',
+        )
+
+    def _columns(
+        self, ids: tuple[Coded, ...]
+    ) -> tuple[NDArray[np.int32], tuple[Approach, ...], list[Fault]]:
+        """Each row's index into the sorted approaches, or -1 if its detector is left out."""
+        faults = []
+        for column in ids:
+            faults += _fault(
+                column,
+                ~column.texts.str.len_chars().is_between(1, MAX_ID_CHARS).to_numpy(),
+                lambda _: f"an id is empty or too long; give each 1 to {MAX_ID_CHARS} characters",
+            )
+        if len(ids) == 1:
+            numbers, approaches = _numbered(self._context.names.split(ids[0].texts.to_list()))
+            return numbers[ids[0].codes], approaches, faults
+        intersections, names = (column.texts.to_list() for column in ids)
+        pairs = ids[0].codes.astype(np.int64)
+        pairs *= len(names)
+        pairs += ids[1].codes
+        table = None
+        if len(intersections) * len(names) <= LOOKUP_PAIRS:
+            table = np.zeros(len(intersections) * len(names), np.int32)
+            table[pairs] = 1
+            used = np.flatnonzero(table)
+        else:
+            used, pairs = np.unique(pairs, return_inverse=True)
+        numbers, approaches = _numbered(
+            [Approach(intersections[p // len(names)], names[p % len(names)]) for p in used.tolist()]
+        )
+        if table is None:
+            return numbers.take(pairs), approaches, faults
+        table[used] = numbers
+        return table.take(pairs), approaches, faults
+
+
+def _numbered(found: list[Approach | None]) -> tuple[NDArray[np.int32], tuple[Approach, ...]]:
+    approaches = tuple(sorted(dict.fromkeys(filter(None, found))))
+    index: dict[Approach | None, int] = {approach: n for n, approach in enumerate(approaches)}
+    return np.array([index.get(approach, -1) for approach in found], np.int32), approaches
+
+
+def _used(
+    columns: NDArray[np.int32], approaches: tuple[Approach, ...], rows: NDArray[np.bool_]
+) -> tuple[NDArray[np.int32], tuple[Approach, ...]]:
+    """Without the approaches that only unreadable rows name."""
+    used = np.zeros(len(approaches) + 1, np.bool_)
+    used[columns[rows]] = True
+    numbers = np.cumsum(used, dtype=np.int32) - 1
+    return numbers[columns], tuple(approaches[n] for n in np.flatnonzero(used).tolist())
+
+
+def _scaled(
+    values: NDArray[np.float32], factors: float | NDArray[np.float64]
+) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):
+        return (values.astype(np.float64) * factors).astype(np.float32)
+
+
+def _fault(column: Coded, bad_texts: NDArray[np.bool_], why: Callable[[str], str]) -> list[Fault]:
+    if not bad_texts.any():
+        return []
+    return [(bad_texts[column.codes], lambda row: why(column[row][:QUOTED_CHARS]))]
+
+
+def _text(cells: Cells, row: int) -> str:
+    keys = (column[row] for column in (cells.time, *cells.ids))
+    return ",".join((*keys, str(cells.value[row])))[:QUOTED_CHARS]

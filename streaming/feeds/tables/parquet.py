@@ -1,0 +1,50 @@
+"""Parquet."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from ...errors import InputError
+from ...limits import FREE_UNPACKED, MAX_PARQUET_ROWS_PER_BYTE
+from .table import CHUNK_CELLS, Chunk, Table
+
+
+def parquet_table(path: Path) -> Table:
+    with _reading(path):
+        frame = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        schema, height = frame.collect_schema(), frame.select(pl.len()).collect().item()
+    header = tuple(schema.names())
+
+    def chunks(wanted: Sequence[int], _: Collection[int]) -> Iterator[Chunk]:
+        names = [header[n] for n in wanted]
+        if height > max(
+            FREE_UNPACKED // len(names), MAX_PARQUET_ROWS_PER_BYTE * path.stat().st_size
+        ):
+            raise InputError(
+                f"{path}: it has over {MAX_PARQUET_ROWS_PER_BYTE} rows for each byte, which real "
+                "data does not; if you trust it, save it as CSV"
+            )
+        for name in names:
+            if schema[name].is_nested() or schema[name] in (pl.Duration, pl.Binary):
+                raise InputError(f'{path}: "{name}" holds {schema[name]}; make it text or numbers')
+        size = CHUNK_CELLS // len(names)
+        columns = frame.select(pl.nth(sorted(set(wanted))))
+        for start in range(0, height, size):
+            with _reading(path):
+                part = columns.slice(start, size).collect()
+            yield Chunk([part[name] for name in names], range(start + 1, start + 1 + len(part)))
+
+    return Table(path=path, format="Parquet", header=header, chunks=chunks, unit="row")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"{path}: the Parquet data is damaged ({cause}); copy it again, and do not gzip it"
+        ) from error

@@ -41,6 +41,7 @@ ROUNDS = 3
 SLICES = 20  # in which a tick's readings are sent, evenly over its time
 CLOSING_SLICE = 4  # completes the quarter of the intersections that moves time
 LATENESS_TICKS = 4  # a tick closes when the fourth after it is heard
+SETTLING_TICKS = 30  # in which every intersection gets its first mode
 START_S = 1_772_409_600
 
 
@@ -48,7 +49,8 @@ def city() -> Iterator[list[Encoded]]:
     """One tick's readings after another."""
     moments = [
         [reading.partition(b'"queues"')[2] for _, reading in readings]
-        for _, readings in encode(read_feed([FEED], site=Site())._rows)
+        for rows in read_feed([FEED], site=Site()).rows
+        for _, readings in encode(rows)
     ]
     width, names = len(moments[0]), [b"J%d" % number for number in range(INTERSECTIONS)]
     for tick in range(10**6):
@@ -147,7 +149,7 @@ def scrape(port: int) -> dict[str, float]:
 
 
 def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, seconds: int) -> None:
-    """The service starts cold and keeps learning. Timing begins once it has modes to announce."""
+    """The service starts cold and keeps learning. Timing begins once the first modes are out."""
     port, kafka = free_port(), ["--kafka", cluster.servers, "--topic-prefix", cluster.prefix]
     serve = ["serve", *kafka, "--no-worker", "--state", folder / "state", "--port", port]
     ensure_topics(cluster, cluster.readings)
@@ -162,12 +164,13 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
         pids["sender"] = os.getpid()
         closings: dict[int, float] = {}
         lags: list[float] = []
+        cold = 0
         due, size, began = time.time(), INTERSECTIONS // SLICES, None
         for tick, readings in enumerate(city()):
             for number in range(SLICES):
                 due += size / rate
                 time.sleep(max(0, due - time.time()))
-                if began and number == CLOSING_SLICE:
+                if number == CLOSING_SLICE:
                     closings[START_S + 10 * (tick - LATENESS_TICKS + 1)] = time.time()
                 for key, reading in readings[number * size : (number + 1) * size]:
                     producer.send(cluster.readings, reading, key=key)
@@ -177,7 +180,9 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
                 lags.append(metrics["modewatch_kafka_lag_records"])
                 if (elapsed := time.time() - began) >= seconds:
                     break
-            elif metrics["modewatch_library_version"]:
+            elif not metrics["modewatch_library_version"]:
+                cold = tick
+            elif tick >= cold + SETTLING_TICKS:
                 began = due = time.time()
                 before = {name: cpu_s(pid) for name, pid in pids.items()}
         used = {name: cpu_s(pid) - before[name] for name, pid in pids.items()}
@@ -185,7 +190,12 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
     announced = {}
     for record in records(cluster, cluster.events):
         announced[int(json.loads(record.value)["id"].split("/")[1])] = record.timestamp / 1000
-    delays = [announced[end] - closed for end, closed in closings.items() if end in announced]
+    delays = [
+        announced[end] - closed
+        for end, closed in closings.items()
+        if end in announced and closed >= began
+    ]
+    burst = max(announced[end] - closings[end] for end in announced if closings[end] < began)
     count, third = len(lags) * INTERSECTIONS, len(lags) // 3
     print(f"{count / elapsed:,.0f} readings a second for {elapsed:.0f} s")
     print(
@@ -197,6 +207,7 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
         f"from sending the readings that close a tick to its last event, over {len(delays)} ticks: "
         f"median {p50:.2f} s, 99th percentile {p99:.2f} s, at most {max(delays):.2f} s"
     )
+    print(f"before that, while every intersection got its first verdict: at most {burst:.2f} s")
     print("µs of CPU a reading:", ", ".join(f"{n} {1e6 * s / count:.1f}" for n, s in used.items()))
 
 

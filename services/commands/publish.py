@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -33,7 +34,7 @@ def publish(
         with progress("Reading"):
             feed = Setup.of(None, site, reading).read(feeds)
         with progress("Sending"):
-            count = send_paced(encode(feed._rows), sender, speed=speed)
+            count = send_paced(chain.from_iterable(map(encode, feed.rows)), sender, speed=speed)
     where = target if isinstance(target, str) else target.readings
     print(f"Sent {count:,} readings of {feed.site.measure} to {where}.")
     if isinstance(sender, HttpSender):

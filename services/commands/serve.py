@@ -32,21 +32,24 @@ def serve(
 
     Readings come by POST /api/v1/readings, or from Kafka with --kafka.
     """
-    from ...streaming.pipeline import Pipeline
-    from ...streaming.store import Store
-    from ..http_service import HttpService
-    from ..kafka_service import KafkaService
-    from ..live import Live
-    from ..web import listening
+    with stop_signal() as stop:  # first, so that SIGTERM while loading exits 0 too
+        from ...streaming.pipeline import Pipeline
+        from ...streaming.store import Store
+        from ..http_service import HttpService
+        from ..kafka_service import KafkaService
+        from ..live import Live
+        from ..web import listening
 
-    setup, cluster = Setup.of(state, site), brokers.cluster()
-    with listening(address.host, address.port) as web, Store.writing(state) as store:
-        setup.save(store, replace(setup.site, simulated=simulated))
-        store.commit()
-        with stop_signal() as stop, Live(Pipeline(store), freeze=freeze) as live:
-            service = (
-                KafkaService(live, cluster, worker=not no_worker) if cluster else HttpService(live)
-            )
-            with web.serving(service, live.monitor.metrics):
-                log.info("the live page is at %s (Ctrl-C stops it)", web.url)
-                service.run(stop)
+        setup, cluster = Setup.of(state, site), brokers.cluster()
+        with listening(address.host, address.port) as web, Store.writing(state) as store:
+            setup.save(store, replace(setup.site, simulated=simulated))
+            store.commit()
+            with Live(Pipeline(store), freeze=freeze) as live:
+                service = (
+                    KafkaService(live, cluster, worker=not no_worker)
+                    if cluster
+                    else HttpService(live)
+                )
+                with web.serving(service, live.monitor.metrics):
+                    log.info("the live page is at %s (Ctrl-C stops it)", web.url)
+                    service.run(stop)

@@ -1,12 +1,12 @@
 """Connections to Kafka, and waiting for it while it is away."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import (
     KafkaError,
     TopicAlreadyExistsError,
@@ -72,6 +72,15 @@ def consumer(cluster: Cluster, **options: Any) -> Iterator[KafkaConsumer]:
     finally:
         with suppress(KafkaError):
             client.close(autocommit=False, timeout_ms=1000)
+
+
+def end_offsets(
+    client: KafkaConsumer, partitions: Iterable[TopicPartition]
+) -> dict[TopicPartition, int]:
+    try:
+        return dict(client.end_offsets(list(partitions), 1000 * ANSWER_S))
+    except KeyError as error:  # how kafka-python says that a partition is gone
+        raise UnknownTopicOrPartitionError(str(error)) from None
 
 
 class Producer:

@@ -15,9 +15,9 @@ from ..outcomes import Outcomes
 from ..pipeline import Pipeline
 from ..ticks import Ticks
 from .batches import BATCH_KEY, Batch
-from .clients import ANSWER_S, Link, Producer, consumer, ensure_topics
+from .clients import Link, Producer, consumer, end_offsets, ensure_topics
 from .cluster import Cluster
-from .lanes import OUTAGE_S
+from .lanes import OUTAGE_S, Marks
 from .merge import Merge
 from .opening import Opening
 from .outbox import Outbox
@@ -82,6 +82,7 @@ class Follower:
         self._claim = secrets.token_hex(8).encode()
         self._claim_sent = self._in_charge = False
         self._retry_at = self._measured = self._committed = 0.0
+        self._heard = time.monotonic()
 
     def step(self) -> None:
         """Wait briefly for batches, and commit what they bring."""
@@ -187,6 +188,7 @@ class Follower:
             return None
         if record.key != BATCH_KEY and (record.key or b"").startswith(b"batch/"):
             raise StateError(f"{topic}: a newer worker wrote to it; upgrade the service")
+        self._heard = time.monotonic()
         try:
             return Batch.unpack(record.value or b"")
         except InputError as error:
@@ -198,17 +200,19 @@ class Follower:
 
     def _measure(self, client: KafkaConsumer) -> None:
         topic = self._cluster.readings
-        marks = {n: lane.marks for n, lane in self._merge.lanes.items()} if self._merge else {}
-        numbers = client.partitions_for_topic(topic) if not marks else marks.keys()
-        ends = client.end_offsets([TopicPartition(topic, n) for n in numbers], 1000 * ANSWER_S)
+        numbers = client.partitions_for_topic(topic) or {0}  # asking for it fails, as it should
+        ends = end_offsets(client, (TopicPartition(topic, number) for number in numbers))
         self._measured = time.monotonic()
-        if not self._merge or not marks:
-            self.lag = Lag(records=sum(ends.values()), unattended=0 if self._opening else len(ends))
+        if not self._merge:
+            silent = time.monotonic() - self._heard > OUTAGE_S
+            self.lag = Lag(records=sum(ends.values()), unattended=len(ends) if silent else 0)
             return
-        at_end = client.position(self._log, 1000 * ANSWER_S) == client.highwater(self._log)
-        now = max(self._merge.progress.now, time.time() if at_end else 0)
+        lanes = self._merge.lanes
+        marks = {tp: lanes[tp.partition].marks if tp.partition in lanes else Marks() for tp in ends}
+        # The log's own time, carried on since its last batch: our clock may differ from Kafka's.
+        now = self._merge.progress.now + time.monotonic() - self._heard
         self.lag = Lag(
-            records=sum(max(0, e - (marks[p.partition].next_offset or 0)) for p, e in ends.items()),
+            records=sum(max(0, end - (marks[tp].next_offset or 0)) for tp, end in ends.items()),
             caught_up=min(mark.caught_up for mark in marks.values()),
             unattended=sum(now - mark.reported > OUTAGE_S for mark in marks.values()),
             skipped=self._merge.progress.skipped,

@@ -14,7 +14,7 @@ from kafka.errors import IllegalStateError, KafkaError
 from kafka.structs import MemberState, OffsetAndMetadata
 
 from .batches import BATCH_KEY, Span
-from .clients import ANSWER_S, Link, Producer, Topic, consumer, ensure_topics
+from .clients import ANSWER_S, Link, Producer, Topic, consumer, end_offsets, ensure_topics
 from .cluster import Cluster
 from .packer import Packer
 
@@ -84,12 +84,13 @@ class _Shift:
             self._latest_ends = {}
             self._pass_on(self._readings.poll(JOIN_MS), everywhere=False)
             if time.monotonic() - self._member > ANSWER_S:
-                self._ends([TopicPartition(self._cluster.readings, 0)])  # slow join, or no broker?
+                # A slow join, or no broker? This raises in the second case.
+                end_offsets(self._readings, [TopicPartition(self._cluster.readings, 0)])
                 self._member = time.monotonic()
             return False
         if reporting := time.monotonic() - self._reported >= REPORT_S:
             # Asked afresh: a position alone looks caught up while a partition is out of reach.
-            self._latest_ends = self._ends(list(self._readings.assignment()))
+            self._latest_ends = end_offsets(self._readings, self._readings.assignment())
             self._reported = self._member = time.monotonic()
         self._pass_on(self._readings.poll(0 if reporting else 2 * LINGER_MS), everywhere=reporting)
         if reporting:
@@ -101,7 +102,11 @@ class _Shift:
             return True
         self._checked = time.monotonic()
         name = self._cluster.readings
-        return ensure_topics(self._cluster, name)[name] == self._topic
+        if ensure_topics(self._cluster, name)[name].id == self._topic.id:
+            return True
+        # It was deleted and made again, so what we have read of it went by the old one's offsets.
+        self._uncommitted = dict.fromkeys(self._readings.assignment(), 0)
+        return False
 
     def commit(self, *, wait: bool) -> None:
         offsets = {tp: OffsetAndMetadata(end, "", -1) for tp, end in self._uncommitted.items()}
@@ -113,9 +118,6 @@ class _Shift:
                 self._readings.commit_async(offsets)
         except KafkaError:
             pass  # the partitions have moved on, and their next owner repeats a second's work
-
-    def _ends(self, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
-        return dict(self._readings.end_offsets(partitions, 1000 * ANSWER_S))
 
     def _pass_on(self, polled: dict[TopicPartition, list[Any]], *, everywhere: bool) -> None:
         """Send the records, and with `everywhere` also the positions of the quiet partitions."""

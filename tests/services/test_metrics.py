@@ -89,3 +89,28 @@ def test_promtool_finds_nothing_to_mend(metrics, source, program):
     command = [program("promtool"), "check", "metrics"]
     check = subprocess.run(command, input=generate_latest(metrics.registry), capture_output=True)
     assert (check.returncode, check.stdout + check.stderr) == (0, b"")
+
+
+def test_each_zone_is_exported_like_the_network(metrics, source):
+    zone = {"level": "zone", "scope": "Z1"}
+    source.change(zones=[verdict("M1", coverage=0.5, **zone)])
+    assert (zone | {"mode": "M1"}, 1) in series(metrics, "modewatch_mode")
+    assert (zone, 0.5) in series(metrics, "modewatch_coverage_ratio")
+    source.change(zones=[])
+    assert len(series(metrics, "modewatch_mode")) == 1
+
+
+def test_a_job_stays_due_from_its_first_start_until_it_succeeds(metrics):
+    metrics.job_started("learn")
+    (due,) = series(metrics, "modewatch_job_due_timestamp_seconds")
+    metrics.job_finished("learn", ok=False)
+    metrics.job_started("learn")
+    assert series(metrics, "modewatch_job_due_timestamp_seconds") == [due]
+    metrics.job_finished("learn", ok=True)
+    assert series(metrics, "modewatch_job_due_timestamp_seconds") == []
+
+
+@pytest.mark.parametrize(("change", "silent"), [({}, 0), ({"stale": True}, 1), ({"time": None}, 1)])
+def test_a_feed_is_silent_once_it_stops_and_before_it_starts(metrics, source, change, silent):
+    source.change(**change)
+    assert series(metrics, "modewatch_feed_silent") == [({}, silent)]

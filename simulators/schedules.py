@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from ..streaming.errors import InputError
 Plan = Sequence[tuple[str, int]]
 """Scenarios in order, each with its minutes."""
 
+SCENARIOS = ("morning", "evening", "district", "mixed", "night", "midday")
 RAMP = "ramp"
 """Not a scenario: the one before fades into the one after."""
 
@@ -37,21 +39,36 @@ class Segment:
     scenario: str
 
 
-def build_schedule(schedule: str | Plan, rng: random.Random) -> list[Segment]:
-    """Lay out one of `SCHEDULES`, or a plan of your own, from second 0."""
+def build_schedule(schedule: str | Plan, rng: random.Random, *, repeats: int = 1) -> list[Segment]:
+    """Lay out one of `SCHEDULES`, or a plan like "night:30,ramp:20,morning:60", from second 0."""
     if not isinstance(schedule, str):
         plan = schedule
     elif schedule == "shuffled":
         plan = _shuffled(rng)
-    elif schedule in PLANS:
-        plan = PLANS[schedule]
     else:
-        raise InputError(f"there is no schedule {schedule!r}; choose from {', '.join(SCHEDULES)}")
+        plan = PLANS.get(schedule) or _parse_plan(schedule)
+    plan = repeats * list(plan)
     ends_s = itertools.accumulate(60 * minutes for _, minutes in plan)
     return [
         Segment(end_s - 60 * minutes, end_s, scenario)
         for (scenario, minutes), end_s in zip(plan, ends_s, strict=True)
     ]
+
+
+def _parse_plan(text: str) -> Plan:
+    steps = [re.fullmatch(r"\s*(\w+):([1-9][0-9]{0,3})\s*", step) for step in text.split(",")]
+    plan = [(step[1], int(step[2])) for step in steps if step and step[1] in (*SCENARIOS, RAMP)]
+    if len(plan) < len(steps):
+        raise InputError(
+            f"there is no schedule {text!r}; choose from {', '.join(SCHEDULES)}, or give minutes "
+            f"of {', '.join(SCENARIOS)} and {RAMP}, as in night:30,{RAMP}:20,morning:60"
+        )
+    names = [RAMP, *(name for name, _ in plan), RAMP]
+    if (RAMP, RAMP) in itertools.pairwise(names):
+        raise InputError(
+            f"--schedule: a {RAMP} fades one scenario into another; put it between two"
+        )
+    return plan
 
 
 def _shuffled(rng: random.Random) -> Plan:

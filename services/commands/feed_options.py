@@ -120,7 +120,7 @@ class FeedOptions:
             **{field.name: getattr(self, field.name, None) for field in fields(remembered)}
         )
         if self.detectors:
-            from ...streaming.feeds.sumo import read_detector_lanes
+            from ...streaming.feeds.sumo_columns import read_detector_lanes
 
             given["detector_lanes"] = read_detector_lanes(self.detectors)
         if self.intersection_column or self.approach_column:

@@ -76,10 +76,6 @@ class Feed:
         """The believed rows without repeats, in time order, a bounded piece at a time."""
         return self._windows(-(2**62))
 
-    @property
-    def _rows(self) -> Rows:
-        return Rows.join(list(self.rows))
-
     @cached_property
     def digest(self) -> str:
         """Identifies the measurements, whatever their files, spelling, order and repeats."""

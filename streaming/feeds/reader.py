@@ -26,7 +26,8 @@ from .grids import read_grid
 from .names import Names
 from .paths import feed_files
 from .spool import Spool
-from .sumo import SumoColumns, read_sumo
+from .sumo import read_sumo
+from .sumo_columns import SumoColumns
 from .tables import Table, open_tables
 from .tables.table import take_lines
 from .times import Clock, MonthFirstError, check_timezone
@@ -41,7 +42,6 @@ def read_feed(
     network: Network | None = None,
     mapping: FeedMapping | None = None,
     date: dt.date | None = None,
-    date_order: DateOrder | None = None,
     since: dt.datetime | None = None,
     until: dt.datetime | None = None,
 ) -> Feed:
@@ -52,7 +52,7 @@ def read_feed(
     passed over; without an offset, these are on the site's clock.
     """
     check_timezone(site.timezone)
-    mapping = mapping or FeedMapping(date_order=date_order)
+    mapping = mapping or FeedMapping()
     files, zone = feed_files(paths), ZoneInfo(site.timezone)
     span_ms = _moment_ms(since, zone, -(2**62)), _moment_ms(until, zone, 2**62)
     named = ", ".join(map(str, paths[:3])) + (" and others" if len(paths) > 3 else "")

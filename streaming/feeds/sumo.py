@@ -1,8 +1,8 @@
 """SUMO's queue and detector output, as XML, CSV or Parquet."""
 
 import datetime as dt
+import io
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,93 +11,47 @@ from numpy.typing import NDArray
 
 from ...models.measures import Measure
 from ..errors import InputError
-from ..files import column_name, open_bytes
+from ..feed_mapping import FeedMapping
 from ..limits import MAX_ID_CHARS, TIME_RANGE_MS
+from ..network import Network
 from ..rows import Integers, Rows
+from ..site import Site
 from ..ticks import Approach
 from .batch import Batch, Context
 from .cells import Coded, as_text
+from .names import Names
+from .sumo_columns import SumoColumns
 from .tables import Chunk, Table
-from .tables.sumo_xml import elements
+from .tables.sumo_xml import xml_table
 from .tables.table import CHUNK_CELLS, take_lines
+from .times import Clock
 
 DEFAULT_DATE = dt.date(2000, 1, 3)  # a Monday, and plainly not a measured day
 LONGEST_LULL_MS = 3_600_000  # without any queue, which --queue-output.skip-empty leaves unwritten
 _UNITS_S = (1, 60, 3600, 86_400)  # of a readable time, day:hour:minute:second, from the right
-
-# By the column that names the place: what it is, and the columns that give each measure.
-_OUTPUTS = {
-    "lane_id": ("queues by lane", {Measure.QUEUE_M: ["lane_queueing_length"]}),
-    "edge_id": (
-        "aggregated queues",
-        {
-            Measure.QUEUE_M: ["edge_maxqueuelengthinmeters"],
-            Measure.QUEUE_VEH: ["edge_maxqueuelengthinvehicles"],
-        },
-    ),
-    "interval_id": (
-        "detectors",
-        {
-            Measure.QUEUE_M: ["interval_meanmaxjamlengthinmeters"],
-            Measure.QUEUE_VEH: ["interval_meanmaxjamlengthinvehicles"],
-            Measure.COUNT: ["interval_nvehcontrib", "interval_nvehentered"],
-            Measure.OCCUPANCY: ["interval_meanoccupancy", "interval_occupancy"],
-            Measure.SPEED: ["interval_meanspeed", "interval_speed"],
-        },
-    ),
-}
-
-
-@dataclass(frozen=True)
-class SumoColumns:
-    time: int
-    place: int
-    value: int
-    measure: Measure
-
-    @classmethod
-    def of(cls, table: Table, context: Context) -> "SumoColumns":
-        names = table.names
-        place = next((name for name in _OUTPUTS if name in names), None)
-        offered = {
-            measure: name
-            for measure, known in (_OUTPUTS[place][1].items() if place else ())
-            for name in known[::-1]
-            if name in names
-        }
-        if not place or not offered:
-            raise table.error("this output of SUMO has no queues; run it with --queue-output")
-        measure = context.measure or next(iter(offered))
-        if measure not in offered:
-            raise table.error(f"it holds no {measure}; choose --measure {' or '.join(offered)}")
-        chosen = f"{place[:-3]}_{column_name(context.mapping.value_column or '')}"
-        value = chosen if chosen in names else offered[measure]
-        time = "data_timestep" if "data_timestep" in names else "interval_begin"
-        return cls(names.index(time), names.index(place), names.index(value), measure)
-
-    def describe(self, table: Table) -> str:
-        return f'SUMO {_OUTPUTS[table.names[self.place]][0]}: "{table.header[self.value]}"'
-
-
-def read_detector_lanes(path: Path) -> dict[str, str]:
-    """The lane of each detector in one of SUMO's additional files. Of several, the last."""
-    with open_bytes(path) as file:
-        lanes = {
-            attributes["id"]: lane.split()[-1]
-            for block in elements(path, file)
-            for _, attributes, _ in block
-            if (lane := attributes.get("lane", attributes.get("lanes", "")).strip())
-            and {"id", "file"} <= attributes.keys()
-        }
-    if not lanes:
-        raise InputError(f"{path}: it defines no detector; give the .add.xml that SUMO ran with")
-    return lanes
 
 
 def read_sumo(table: Table, columns: SumoColumns, context: Context) -> Iterator[Batch]:
     steps = _Steps(table, columns, context)
     for chunk in _whole_steps(table.chunks([columns.time, columns.place, columns.value], ())):
         yield from steps.read(chunk)
+
+
+def stream_queues(
+    name: Path, output: io.BufferedReader, network: Network, *, date: dt.date, timezone: str
+) -> Iterator[Rows]:
+    """The queue output of a SUMO that is still running. Errors are put down to `name`."""
+    context = Context(
+        site=Site(timezone=timezone),
+        measure=Measure.QUEUE_M,
+        mapping=FeedMapping(),
+        network=network,
+        date=date,
+        clock=Clock(timezone, None, "dmy"),
+        names=Names(None),
+    )
+    table = xml_table(name, output, live=True)
+    return (batch.rows for batch in read_sumo(table, SumoColumns.of(table, context), context))
 
 
 def _whole_steps(chunks: Iterator[Chunk]) -> Iterator[Chunk]:

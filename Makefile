@@ -16,7 +16,7 @@ test: .venv/installed-test
 	$(BIN)/pytest
 
 faults: .venv/installed-test
-	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/kafka/test_faults.py
+	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/kafka
 
 lint: .venv/installed-dev build/names
 	$(BIN)/ruff check

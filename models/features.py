@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Floats
 from .rows import JITTER, LEVEL, SQUARE, VALUE
 
 TREND_S = 1800  # δ is compared as the relative change that it would make in this time
@@ -29,9 +29,6 @@ class Features:
     delta: Floats
     """The trend, per second."""
 
-    def at(self, which: Ints) -> "Features":
-        return Features(self.moments[which], self.delta[which])
-
     @property
     def level(self) -> Floats:
         return self.moments[:, LEVEL]
@@ -52,14 +49,20 @@ class Features:
         tau = 1 - self.moments[:, JITTER] / (2 * np.where(steady, 1, variance))
         return np.where(steady, 0, np.clip(tau, -MAX_TAU, MAX_TAU))
 
-    def trait(self, trait: Trait) -> Floats:
-        """A feature without its unit: in each of them, 0.7 is about a doubling."""
+    def trait(self, trait: Trait, size: Floats) -> Floats:
+        """A feature without its unit, in which 0.7 is about a doubling.
+
+        `size` is how long each approach's queue usually gets.
+        """
         match trait:
             case Trait.LOAD:
                 return np.log(self.mu + 1)
             case Trait.SIGMA:
-                return np.log((self.sigma + 1) / (self.mu + 1))
+                return np.log(self.sigma + 1)
             case Trait.DELTA:
-                return np.arcsinh(self.delta * TREND_S / (self.mu + 1))
+                return np.tanh(
+                    self.delta * TREND_S / (size + 1)
+                )  # or one jump would outweigh an hour
             case Trait.TAU:
-                return np.arctanh(self.tau)
+                # −½ log(1 − τ), held near 0 where the queue hardly moves
+                return np.log((2 * self.sigma**2 + 1) / (self.moments[:, JITTER] + 1)) / 2

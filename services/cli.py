@@ -9,7 +9,20 @@ from typing import Annotated, Any
 import typer
 
 from ..streaming.errors import InputError, StorageError
-from .commands import demo, export, learn, modes, partition, publish, replay, serve, worker
+from .commands import (
+    check,
+    demo,
+    evaluate,
+    export,
+    learn,
+    modes,
+    partition,
+    publish,
+    replay,
+    serve,
+    simulate,
+    worker,
+)
 from .commands.options import read_config
 from .terminal import printable
 
@@ -22,11 +35,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(demo.demo)
+app.command()(check.check)
 app.command()(learn.learn)
 app.command()(replay.replay)
 app.command()(serve.serve)
 app.command()(worker.worker)
 app.command()(publish.publish)
+app.command()(simulate.simulate)
+app.command()(evaluate.evaluate)
 app.command()(partition.partition)
 app.add_typer(modes.app, name="modes")
 app.add_typer(export.app, name="export")

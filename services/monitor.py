@@ -11,7 +11,7 @@ import numpy as np
 
 from ..models.arrays import Floats
 from ..models.modes import transitions
-from ..models.modes.library import AreaModes
+from ..models.modes.library import AreaModes, by_id
 from ..models.modes.verdicts import VERDICT_NAMES
 from ..streaming.board import Board
 from ..streaming.errors import StateError
@@ -85,7 +85,9 @@ class Monitor:
         """`stale` shows every scope as `no_data`, since the feed has fallen silent."""
         pipeline, library = self._pipeline, self._pipeline.library
         areas = library.areas if library else {}
-        modes = [(level_of(scope), mode) for scope, area in areas.items() for mode in area.modes]
+        modes = [
+            (level_of(scope), mode) for scope, area in areas.items() for mode in by_id(area.modes)
+        ]
         modes += [(INTERSECTION, mode) for mode in library.local.modes] if library else []
         stays = pipeline.timelines[NETWORK]
         names = {stay.mode: stay.name for stay in stays} | VERDICT_NAMES

@@ -6,7 +6,7 @@ The output does not depend on how the ticks are cut into calls, nor on the order
 from dataclasses import dataclass, field
 
 from ..models.arrays import Floats, Ints, Mask
-from ..models.modes.library import Library
+from ..models.modes.library import Library, by_id
 from ..models.rows import Rows
 from ..models.running import Present, Running
 from .board import Change
@@ -65,7 +65,7 @@ class Engine:
             return []
         state.library = library.version
         state.areas = {scope: state.areas.get(scope) or AreaWatch() for scope in library.areas}
-        modes = {mode.id: mode.name for mode in library.areas[NETWORK].modes}
+        modes = {mode.id: mode.name for mode in by_id(library.areas[NETWORK].modes)}
         return [self._event("library_changed", time, NETWORK, NETWORK, modes=modes)]
 
     def _follow_areas(self, present: Present, reporting: Mask) -> list[Event]:

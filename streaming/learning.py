@@ -113,4 +113,4 @@ class _Sample:
             rows = self.history.read(rows.start, columns)
         teachers = np.unique(owner[columns], return_inverse=True)[1]
         points = gauge.only(columns).points(recent_level(rows), teachers)
-        return learn_local_modes(points, windows, gauge, self.site.measure, previous)
+        return learn_local_modes(points, windows, gauge, previous)

@@ -5,7 +5,6 @@ FIRST_S, FIRST_ROWS = 900, 3  # the least history that a library is learned from
 YOUNG_S = 86400
 YOUNG_GROWTH, GROWTH = 0.03, 0.1  # of the history must be new: in the first day, and after it
 LONGEST_S = 7 * 86400
-UNKNOWN_S = 600  # an unknown mode prompts a refit after this long, then after twice that, and so on
 
 
 def enough_history(rows: int, span_s: int) -> bool:
@@ -18,6 +17,6 @@ def refit_due(*, fresh_s: int, history_s: int, unknown_s: int) -> bool:
     The network has been `unknown` for the last `unknown_s`.
     """
     growth = YOUNG_GROWTH if history_s < YOUNG_S else GROWTH
-    if fresh_s >= min(max(growth * history_s, MARK_S), LONGEST_S):
+    if fresh_s >= min(max(growth * history_s // MARK_S, 1) * MARK_S, LONGEST_S):
         return True
-    return unknown_s >= UNKNOWN_S and 2 * fresh_s >= unknown_s
+    return 0 < unknown_s <= 2 * fresh_s and fresh_s >= MARK_S  # at once, then ever more rarely

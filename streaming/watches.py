@@ -10,6 +10,7 @@ from ..models.modes.library import AreaModes, LocalModes
 from ..models.modes.local import any_per_owner
 from ..models.modes.tracking import MIN_COVERAGE, Tracker
 from ..models.modes.verdicts import LEARNING, NO_DATA
+from ..models.rows import LEVEL
 from ..models.running import Present
 from .board import Board, Change
 
@@ -55,7 +56,7 @@ class LocalWatch:
             if local.ids != self.ids:
                 self.filter, self.ids = self.filter.renumbered(self.ids, local.ids), local.ids
             verdicts, confidence = local.vocabulary.follow(
-                self.filter, present.recent.level, owner, alive, span_s=present.rows.span_s
+                self.filter, present.recent[:, LEVEL], owner, alive, span_s=present.rows.span_s
             )
         verdicts = np.where(alive, verdicts, NO_DATA)
         modes = local.modes if local else ()

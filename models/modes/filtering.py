@@ -18,6 +18,7 @@ from .verdicts import UNDECIDED
 
 SWITCHES_PER_S = 1e-5  # the prior; far below the true rate, as evidence is never independent
 LEAVE = math.log(99)  # a state is left when its probability falls below 1%
+HYSTERESIS = 0.15  # traffic must go this much of the rest of the way past the middle between modes
 FIRST_S = 90  # a signal cycle must be seen before the first verdict
 CONFIRM_S = 45  # however strong the evidence, a change takes this long: one spike is no mode
 
@@ -44,16 +45,28 @@ class Filter:
         return cls(np.zeros((states, 0), np.float32))
 
     def follow(
-        self, evidence: Floats, alive: Mask, *, span_s: int, confirm_s: float = CONFIRM_S
+        self,
+        evidence: Floats,
+        alive: Mask,
+        *,
+        span_s: int,
+        contrast: Floats | None = None,
+        confirm_s: float = CONFIRM_S,
     ) -> tuple[Ints, Floats]:
-        """The state and its probability (row, scope). A scope that is not alive starts afresh."""
-        scopes = evidence.shape[1]
+        """The state and its probability (row, scope). A scope that is not alive starts afresh.
+
+        `contrast` (state, state) is what a row at one state's centre says for it against the other.
+        """
+        _, scopes, states = evidence.shape
+        handicap = np.zeros((states + 1, states), np.float32)  # the last row is UNDECIDED's
+        handicap[:-1] = 0 if contrast is None else HYSTERESIS * contrast
         self.scores = widen(self.scores, scopes, 0)
         self.current = widen(self.current, scopes, UNDECIDED)
         self.waited = widen(self.waited, scopes, 0)
         return _follow(
             np.ascontiguousarray(evidence, np.float32),
             np.ascontiguousarray(alive),
+            handicap,
             self.scores,
             self.current,
             self.waited,
@@ -80,7 +93,7 @@ def _chance(score: float) -> float:
 
 @numba.njit(
     "Tuple((i4[:, ::1], f4[:, ::1]))"
-    "(f4[:, :, ::1], b1[:, ::1], f4[:, ::1], i4[::1], i4[::1], f4, f4, i8)",
+    "(f4[:, :, ::1], b1[:, ::1], f4[:, ::1], f4[:, ::1], i4[::1], i4[::1], f4, f4, i8)",
     cache=True,
     nogil=True,
     error_model="numpy",
@@ -88,6 +101,7 @@ def _chance(score: float) -> float:
 def _follow(
     evidence: Floats,
     alive: Mask,
+    handicap: Floats,
     scores: Floats,
     current: Ints,
     waited: Ints,
@@ -104,11 +118,13 @@ def _follow(
                 scores[:, s] = 0
                 states[t, s], current[s], waited[s] = UNDECIDED, UNDECIDED, 0
                 continue
-            top, best = evidence[t, s, 0], 0
+            now, best = current[s], 0
+            top = evidence[t, s, 0] - handicap[now, 0]
             for k in range(1, count):
-                top = max(top, evidence[t, s, k])
+                top = max(top, evidence[t, s, k] - handicap[now, k])
             for k in range(count):
-                scores[k, s] = max(scores[k, s], -penalty) + max(evidence[t, s, k] - top, -bound)
+                gain = max(evidence[t, s, k] - handicap[now, k] - top, -bound)
+                scores[k, s] = max(scores[k, s], -penalty) + gain
                 best = k if scores[k, s] > scores[best, s] else best
             lead, total = scores[best, s], np.float32(0)
             for k in range(count):

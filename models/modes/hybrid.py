@@ -12,6 +12,7 @@ from functools import partial
 
 import hdbscan
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
@@ -26,6 +27,8 @@ SCL, BETA, GAMMA = 0.04, 0.5, 1.0  # the paper's scl, β and γ
 RARE_SCL = 0.002  # twenty minutes in a week
 RARE_SHARE = 0.05  # anything larger, k-means finds by itself
 RARE_S = 3600  # anything shorter is an episode, not a mode
+RARE_RADII, RARE_DEVIATIONS = 3.0, 6.0  # either way, so much empty space surrounds a rare mode
+PASSAGE_WINDOWS = 4  # may lie in that space, on the way in and out
 NOISE_RADII = 1.5  # sparse windows count as noise only this far out, in their mode's radius
 LOYALTY = 0.85  # the modes in force stay unless a proposal cuts their error to this share
 
@@ -52,7 +55,7 @@ def cluster(course: Course, *, most: int = MAX_MODES, current: Ints | None = Non
         kept = tested(k_means(slow, slow.centres(kept)))
         labels = kept if LOYALTY * slow.error(kept) <= slow.error(labels) else labels
     if most == MAX_MODES:
-        labels = _with_rare_modes(labels, course, _hdbscan(slow, RARE_SCL), slow)
+        labels = _with_rare_modes(labels, course, slow)
     spread = ((slow.points - slow.centres(labels)[labels]) ** 2).sum(1)
     radius = np.bincount(labels, spread) / np.bincount(labels)
     return Clustering(labels, (dense < 0) & (spread > NOISE_RADII**2 * radius[labels] + 1e-9))
@@ -85,45 +88,65 @@ def _common(course: Course, labels: Ints, most: int) -> Ints:
     return np.where(matches.any(1), matches.argmax(1), -1)
 
 
-def _gaps(course: Course, slow: Course, labels: Ints) -> tuple[Floats, Floats, Floats]:
-    """Distances between clusters less what noise explains, their lengths, and their radii."""
+def _gaps(course: Course, slow: Course, labels: Ints) -> tuple[Floats, Floats]:
+    """Distances between clusters less what noise explains, and their lengths."""
     pair_s = 1 / (1 / slow.duration_s[1:] + 1 / slow.duration_s[:-1])
     noise = np.median((np.diff(slow.points, axis=0) ** 2).sum(1) * pair_s)
     time_s, centres = np.bincount(labels, slow.duration_s), slow.centres(labels)
     squared = squared_distances(centres, centres) - noise * np.add.outer(1 / time_s, 1 / time_s)
-    centres = course.centres(labels)
-    spread = ((course.points - centres[labels]) ** 2).sum(1)
-    radius = np.sqrt(np.bincount(labels, spread * course.duration_s) / time_s)
-    radius *= np.sqrt(np.bincount(labels) / np.maximum(np.bincount(labels) - 1, 1e-6))
-    return (
-        np.sqrt(np.maximum(squared, 0)),
-        np.maximum(np.linalg.norm(centres, axis=1), course.unit),
-        radius,
-    )
+    length = np.maximum(np.linalg.norm(course.centres(labels), axis=1), course.unit)
+    return np.sqrt(np.maximum(squared, 0)), length
 
 
 def _apartness(course: Course, slow: Course, labels: Ints) -> Floats:
     """Visits are the evidence, not windows: the windows of one visit share its accidents."""
-    gap, length, radius = _gaps(course, slow, labels)
+    (gap, length), radius = _gaps(course, slow, labels), course.radii(labels)
     length = np.maximum.outer(length, length)
     visits = slow.visits(labels)[0]
-    by_chance = APART_ONCE * length / np.sqrt(np.minimum.outer(visits, visits))
+    by_chance = APART_ONCE * length / np.sqrt(np.maximum(np.minimum.outer(visits, visits), 1e-6))
     needed = np.minimum(by_chance, APART_RADII * np.maximum.outer(radius, radius))
     apart: Floats = gap / np.maximum(needed, APART_FLOOR * length + 1e-9)
     return apart
 
 
-def _with_rare_modes(labels: Ints, course: Course, dense: Ints, slow: Course) -> Ints:
+def _with_rare_modes(labels: Ints, course: Course, slow: Course) -> Ints:
     """Add HDBSCAN's small clusters that last, and that lie clear of every mode."""
     cap = labels.max() + 1 + MAX_RARE
-    time_s = np.bincount(dense + 1, course.duration_s)[1:]
-    small = (time_s >= RARE_S) & (time_s <= RARE_SHARE * course.duration_s.sum())
-    for rare in sorted(np.flatnonzero(small), key=lambda k: -time_s[k]):
-        trial = renumber(np.where(dense == rare, labels.max() + 1, labels))
+    for rare in _rare_clusters(slow, labels):
+        trial = renumber(np.where(rare, labels.max() + 1, labels))
         if not labels.max() < trial.max() < cap or course.visits(trial)[1].min() < LASTING_SHARE:
             continue
-        gap, length, radius = _gaps(course, slow, trial)
+        gap, length = _gaps(course, slow, trial)
         nearest = gap[-1, :-1].argmin()
-        if gap[-1, nearest] >= max(APART_RADII * radius[nearest], APART_FLOOR * length[-1]):
+        if gap[-1, nearest] >= APART_FLOOR * length[-1] and _alone(
+            slow, rare, slow.radii(trial)[nearest]
+        ):
             labels = trial
     return labels
+
+
+def _rare_clusters(slow: Course, labels: Ints) -> list[Mask]:
+    """Longest first. Looking this closely, HDBSCAN cuts a mode into pieces, so join those again."""
+    dense, most_s = _hdbscan(slow, RARE_SCL), RARE_SHARE * slow.duration_s.sum()
+    small = np.flatnonzero(np.bincount(dense + 1, slow.duration_s)[1:] <= most_s)
+    if not len(small):
+        return []
+    centres = slow.centres(dense)[small]
+    to_modes = squared_distances(centres, slow.centres(labels)).min(1)
+    together = squared_distances(centres, centres) < np.minimum.outer(to_modes, to_modes)
+    count, group = connected_components(together)
+    clusters = [np.isin(dense, small[group == g]) for g in range(count)]
+    clusters.sort(key=lambda inside: -slow.duration_s[inside].sum())
+    return [inside for inside in clusters if RARE_S <= slow.duration_s[inside].sum() <= most_s]
+
+
+def _alone(slow: Course, rare: Mask, radius: float) -> bool:
+    """Whether empty space surrounds a cluster. One hour of a smooth day is dense too, but is not.
+
+    The space counts by the nearest mode's radius, or by how far all other traffic varies that way.
+    """
+    offsets = slow.points[~rare] - np.average(slow.points[rare], 0, slow.duration_s[rare])
+    spread = np.atleast_2d(np.cov(offsets.T, aweights=slow.duration_s[~rare]))
+    unusual = (offsets @ np.linalg.pinv(spread) * offsets).sum(1) / RARE_DEVIATIONS**2
+    far = (offsets**2).sum(1) / max(RARE_RADII * radius, 1e-9) ** 2
+    return bool((np.maximum(unusual, far) < 1).sum() <= PASSAGE_WINDOWS)

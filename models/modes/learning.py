@@ -11,20 +11,19 @@ from ..measures import Measure
 from ..rows import LEVEL, VALUE, Rows
 from ..running import SETTLED_S, Present
 from ..windows import Windows
-from .filtering import best_path
+from .discriminant import ROWS_PER_SAMPLE, fit_discriminant
 from .hybrid import MAX_MODES, MAX_RARE, cluster
 from .limits import APART_FLOOR, APART_RADII
-from .patterns import Course
-from .prototypes import Discriminant, Prototypes, trait_points
+from .patterns import LASTING_SHARE, Course, renumber
+from .prototypes import Prototypes, trait_points
 from .space import Space
+from .tracking import fit_in_hindsight, hindsight_features
 from .traits import split_by_traits
 
 MAX_DYNAMIC_TICK_S = 60  # slower feeds have too few samples in a visit to show σ, δ or τ
-USUAL_QUANTILE = 0.95  # of a mode's own distances from its centre: its reach starts here
+OUTLYING = 0.05  # of the rows of a mode seen once lie beyond its usual distance; later, fewer
 REACH_ONCE = 0.13  # of its length: how much further the next visit of a mode seen once may lie
 REACH_MARGIN = 1.1
-SHRINKAGE = 0.3  # at least, of a covariance towards equal noise in all directions
-MAX_RESIDUALS = 4000  # rows, from which a covariance is estimated
 
 
 def learn_scope(
@@ -40,71 +39,86 @@ def learn_scope(
 
     `current` gives each row's family under the modes in force, or -1.
     """
-    rows = present.rows
     space = Space.fit(windows.features.level, windows.duration_s, measure)
     points = space.embed(windows.features.level).astype(float)
     course = Course(points, windows.duration_s, windows.after_gap, unit=float(space.shape_only))
     found = cluster(course, current=None if current is None else current[windows.middle])
+
+    features = hindsight_features(present)
+    size = _fill(_centres(windows.features.mu + windows.features.sigma, found.labels)).max(0)
     wanted = [Trait.LOAD] * space.shape_only
     wanted += [Trait.SIGMA, Trait.TAU, Trait.DELTA] * (tick_s <= MAX_DYNAMIC_TICK_S)
-    modes, traits = split_by_traits(found.labels, windows, wanted, most=MAX_MODES + MAX_RARE)
+    modes, traits = split_by_traits(
+        found.labels, windows, features, size, wanted, most=MAX_MODES + MAX_RARE
+    )
     family = found.labels[np.unique(modes, return_index=True)[1]]
+    described = _fill(trait_points(features, traits, size)) if traits else None
+    rows, typical = present.rows, ~windows.of_rows(found.noise)
 
-    clean = ~windows.of_rows(found.noise)
-    labels = windows.of_rows(modes)
-    visits = course.visits(found.labels)[0]
-    prototypes = _fit(present, columns, space, labels, clean, family, traits, visits)
+    def fit(labels: Ints, family: Ints) -> Prototypes:
+        clean, families = _at_least_one(typical, labels), family[labels]
+        settled = _at_least_one(clean & _settled(rows, labels), labels)
+        moments = _fill(_centres(rows.moments[clean], labels[clean]))
+        draft = Prototypes(
+            columns=columns,
+            space=space,
+            family=family,
+            shape=fit_discriminant(space.embed(rows.level[clean]), families[clean]),
+            traits=traits,
+            size=size,
+            character=None
+            if described is None
+            else fit_discriminant(described[settled], labels[settled]),
+            settled=_centres(space.embed(present.recent[settled, LEVEL]), families[settled]),
+            reach=np.ones(family.max() + 1),
+            level=moments[:, LEVEL],
+            value=moments[:, VALUE],
+        )
+        visits = course.visits(found.labels)[0]
+        return replace(draft, reach=_reach(draft, present, np.where(settled, families, -1), visits))
+
     # Windows put a change within minutes. Rows put it where it happened.
-    evidence = prototypes.evidence(present, present.recent)
-    path = best_path(evidence[:, None], rows.after_gap, span_s=rows.span_s)
-    if not traits and len(np.unique(path)) == len(family):
-        labels = path[:, 0].astype(np.int64)
-        prototypes = _fit(present, columns, space, labels, clean, family, traits, visits)
-    return prototypes, labels
+    labels = windows.of_rows(modes)
+    path = fit_in_hindsight(fit(labels, family), present).astype(np.int64)
+    kept = ~_passages(path, rows, family)
+    if not kept.all():
+        path = fit_in_hindsight(fit(labels, family), present, among=kept).astype(np.int64)
+    labels, family = (
+        (renumber(path), family[kept])
+        if np.isin(np.flatnonzero(kept), path).all()
+        else (labels, family)
+    )
+    return fit(labels, family), labels
 
 
-def _fit(
-    present: Present,
-    columns: Ints,
-    space: Space,
-    labels: Ints,
-    clean: Mask,
-    family: Ints,
-    traits: tuple[Trait, ...],
-    visits: Floats,
-) -> Prototypes:
-    rows, families = present.rows, family[labels]
-    clean = _at_least_one(clean, labels)
-    settled = _at_least_one(clean & _settled(rows, labels), labels)
-    character = None
-    if traits:
-        described = _fill(trait_points(present.recent, traits)[settled])
-        character = _discriminant(described, labels[settled])
-    moments = np.stack([mean_seen(rows.moments[clean & (labels == k)]) for k in range(len(family))])
-    moments = _fill(moments)
-    draft = Prototypes(
-        columns=columns,
-        space=space,
-        family=family,
-        shape=_discriminant(space.embed(rows.level[clean]), families[clean]),
-        traits=traits,
-        character=character,
-        settled=_centres(space.embed(present.recent.level[settled]), families[settled]),
-        reach=np.ones(len(visits)),
-        level=moments[:, LEVEL],
-        value=moments[:, VALUE],
+def _passages(path: Ints, rows: Rows, family: Ints) -> Mask:
+    """The modes that a trait split off, and that were only windows astride two others."""
+    course = Course(
+        path[:, None].astype(float), np.full(len(path), float(rows.span_s)), rows.after_gap
     )
-    distances = draft.distances(present)
-    usual = np.array(
-        [
-            np.quantile(d[settled & (families == f)], USUAL_QUANTILE)
-            for f, d in enumerate(distances.T)
-        ]
-    )
-    length = draft.sizes
-    further = np.minimum(REACH_ONCE * length / np.sqrt(np.maximum(visits, 1)), APART_RADII * usual)
-    reach = np.maximum(np.hypot(REACH_MARGIN * usual, further), APART_FLOOR * length + 1e-3)
-    return replace(draft, reach=reach)
+    lasting = np.zeros(len(family))
+    lasting[np.unique(path)] = course.visits(renumber(path))[1]
+    best = np.array([lasting[family == f].max() for f in family])
+    passages: Mask = (lasting < LASTING_SHARE) & (lasting < best)
+    return passages
+
+
+def _reach(draft: Prototypes, present: Present, families: Ints, visits: Floats) -> Floats:
+    """As far as a family's own rows go, and further the less of it has been seen."""
+    reach = []
+    for f, (distances, size) in enumerate(
+        zip(draft.distances(present).T, draft.norms, strict=True)
+    ):
+        own, sure = families == f, math.sqrt(max(visits[f], 1))
+        usual = np.quantile(distances[own], 1 - OUTLYING / sure)
+        # The centre holds some of its own rows' noise: so they seem near, and others far.
+        noise = (
+            draft.space.embed(present.rows.level[own]).var(0).sum() * ROWS_PER_SAMPLE / own.sum()
+        )
+        usual = math.sqrt((REACH_MARGIN * usual) ** 2 + 2 * noise)
+        further = min(REACH_ONCE * size / sure, APART_RADII * usual)
+        reach.append(max(math.hypot(usual, further), APART_FLOOR * size + 1e-3))
+    return np.array(reach)
 
 
 def _settled(rows: Rows, labels: Ints) -> Mask:
@@ -126,23 +140,3 @@ def _fill(values: Floats) -> Floats:
 
 def _centres(points: Floats, labels: Ints) -> Floats:
     return np.stack([mean_seen(points[labels == k]) for k in range(labels.max() + 1)])
-
-
-def _discriminant(points: Floats, labels: Ints) -> Discriminant:
-    """Fisher's, so that what moves together inside a mode (a cycle, a jam) counts for less."""
-    centres = _centres(points, labels)
-    if len(centres) == 1:
-        return Discriminant(centres, np.zeros((0, points.shape[1]), np.float32))
-    _, sizes, axes = np.linalg.svd(centres - centres.mean(0), full_matrices=False)
-    span = axes[: len(centres) - 1].astype(float)
-    stride = math.ceil(len(points) / MAX_RESIDUALS)
-    residuals = (points[::stride] - centres[labels[::stride]]).astype(float)
-    count, width = residuals.shape
-    covariance = residuals.T @ residuals / count
-    shrinkage = max(SHRINKAGE, width / (width + count))
-    floor = (1e-2 * sizes[0]) ** 2 + 1e-12  # noiseless input must not give infinite evidence
-    even = np.eye(width) * (shrinkage * covariance.trace() / width + 1e-12)
-    directions = np.linalg.qr(np.linalg.solve((1 - shrinkage) * covariance + even, span.T))[0].T
-    spread = directions @ covariance @ directions.T + floor * np.eye(len(span))
-    whiten = np.linalg.solve(np.linalg.cholesky(spread), directions)
-    return Discriminant(centres, whiten.astype(np.float32))

@@ -1,5 +1,6 @@
 """One version of the modes of every scope."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..arrays import Floats, Ints
@@ -14,6 +15,10 @@ class Mode:
     name: str
     share: float
     """Of the history that it was learned from."""
+
+
+def by_id(modes: Sequence[Mode]) -> list[Mode]:
+    return sorted(modes, key=lambda mode: (len(mode.id), mode.id))
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ class Vocabulary:
 
     def hindsight(self, rows: Rows, owner: Ints) -> Ints:
         """The likeliest verdicts (row, intersection), knowing the later rows too."""
-        level = recent_level(rows)[catch_up(rows, np.ones(len(rows), bool))]
+        level = recent_level(rows)[catch_up(rows)]
         evidence = self._evidence(self.gauge.points(level, owner), rows.span_s)
         path = best_path(evidence, rows.after_gap, span_s=rows.span_s, confirm_s=CONFIRM_S)
         verdicts = np.where(self.gauge.knows(owner), path, LEARNING)

@@ -18,15 +18,14 @@ MIN_TEACHERS = 24  # intersections, however long the history
 USUAL_QUANTILE = 0.95
 MIN_SPREAD = 0.04  # of the largest centre's length: noiseless input must not give endless evidence
 
-# The load at which each name begins. Queues are judged by the mean of log(1 + queue), where 2.3
-# is 9 m; speeds by the share lost against free flow; the rest by the root of their share of a peak.
-_GRADES = {
-    Measure.QUEUE_M: {"Free": 0, "Light": 0.8, "Moderate": 1.5, "Loaded": 2.3, "Saturated": 3.5},
-    Measure.QUEUE_VEH: {"Free": 0, "Light": 0.3, "Moderate": 0.6, "Loaded": 1, "Saturated": 1.8},
-    Measure.SPEED: {"Free": 0, "Light": 0.07, "Slow": 0.18, "Congested": 0.35, "Saturated": 0.55},
-}
-_OTHER_GRADES = {"Quiet": 0, "Light": 0.33, "Moderate": 0.58, "Busy": 0.8}
-UNEVEN = 0.6  # of the load: the heaviest approach stands out by this much
+_GRADES = (
+    ("Usual",),
+    ("Light", "Heavy"),
+    ("Light", "Moderate", "Heavy"),
+    ("Free", "Light", "Moderate", "Heavy"),
+)
+"""By the number of modes. Heavy means heavy for this city."""
+UNEVEN = 1.0  # of the load: the heaviest approach stands out by this much
 
 
 def fit_gauge(level: Floats, measure: Measure) -> Gauge:
@@ -39,7 +38,7 @@ def fit_gauge(level: Floats, measure: Measure) -> Gauge:
 
 
 def learn_local_modes(
-    points: Floats, windows: Windows, gauge: Gauge, measure: Measure, previous: LocalModes | None
+    points: Floats, windows: Windows, gauge: Gauge, previous: LocalModes | None
 ) -> LocalModes:
     """From some intersections' `points` (row, intersection, 2), over the network's windows."""
     course = _course(mean_between(points, windows.first, windows.stop), windows)
@@ -54,7 +53,7 @@ def learn_local_modes(
 
     ids, issued = _ids(centres, previous)
     shares = np.bincount(labels, course.duration_s) / course.duration_s.sum()
-    modes = zip(ids, _names(centres, measure), shares.tolist(), strict=True)
+    modes = zip(ids, _names(centres), shares.tolist(), strict=True)
     vocabulary = Vocabulary(gauge, centres, float(spread))
     return LocalModes(tuple(Mode(*mode) for mode in modes), vocabulary, issued)
 
@@ -84,13 +83,8 @@ def _ids(centres: Floats, previous: LocalModes | None) -> tuple[list[str], tuple
     return [f"L{n + 1}" for n in numbers], tuple(latest[n] for n in sorted(latest))
 
 
-def _names(centres: Floats, measure: Measure) -> list[str]:
-    grades = _GRADES.get(measure, _OTHER_GRADES)
-    names: list[str] = []
-    for load, standout in centres:
-        grade = max(np.searchsorted(list(grades.values()), load, side="right") - 1, 0)
-        name = list(grades)[grade] + ", one side heavy" * bool(grade and standout > UNEVEN * load)
-        while name in names:
-            name += "+" if name.endswith("+") else " +"
-        names.append(name)
-    return names
+def _names(centres: Floats) -> list[str]:
+    """Of centres in the order of their load."""
+    grades = _GRADES[len(centres) - 1]
+    uneven = (centres[:, 1] > UNEVEN * centres[:, 0]) & (np.arange(len(centres)) > 0)
+    return [grade + " on one side" * bool(side) for grade, side in zip(grades, uneven, strict=True)]

@@ -18,12 +18,16 @@ PERIODS = {
     "evening": (16, 17, 18),
     "late evening": (19, 20, 21, 22),
 }
+PEAKS = {"morning": ((7, 8), range(5, 11)), "evening": ((17,), range(14, 20))}
+"""The hours that a peak must fill, and those in which it must lie."""
 WHOLE_DAY_H = 20  # history must cover this many hours of the day before a name speaks of time
 TIMED = 0.65  # of a mode's time lies in the one or two periods that name it
 SECOND_PERIOD = 0.3  # of its time earns a second period its place in the name
 REGULAR = 0.2  # of its main period's time it fills: a mode that is rarer is known by its place
 ONE_DAY_TYPE = 0.85  # of its time, weighing weekdays and weekends equally
-EVERYWHERE = 0.85  # of the difference from the usual has one sign
+EVERYWHERE = 0.85  # of the approaches are heavier than usual
+NOWHERE = 0.03  # of the squared difference from the usual lies in heavier approaches
+BALANCED = 0.6  # of any other mode's difference from the usual: it has no mark of its own
 PLACES = 3  # any of the first few places is apt, so that a name does not flutter between them
 _TRAIT_WORDS = {
     Trait.LOAD: ("lighter", "heavier"),
@@ -54,16 +58,19 @@ def name_modes(
     shares = np.bincount(labels) / len(labels)
     load = -prototypes.level if measure is Measure.SPEED else prototypes.level
     excess = load - shares @ load
+    marked, lightest = np.linalg.norm(excess, axis=1), load.mean(1).argmin()
     apt = []
     for mode in range(len(shares)):
         siblings = prototypes.family == prototypes.family[mode]
-        timed = _by_time(labels == mode, calendar, heavy=excess[mode].mean() > 0)
+        timed = _by_time(labels == mode, calendar, lightest=mode == lightest)
         placed = _by_place(excess[mode], places, measure)
+        if len(shares) > 2 and marked[mode] < BALANCED * np.delete(marked, mode).min():
+            placed = ["Balanced traffic"]
         if siblings.sum() > 1:
             placed = ["Usual traffic"] if siblings.all() else placed
             placed = [f"{name}, {_by_trait(prototypes, mode, siblings)}" for name in placed]
         apt.append(["Usual traffic"] if len(shares) == 1 else timed or placed)
-        if timed and measure is Measure.SPEED and load[mode].mean() == load.mean(1).min():
+        if timed and measure is Measure.SPEED and mode == lightest:
             apt[-1] = ["Free flow"]
     names = [old if old in ones else None for old, ones in zip(former, apt, strict=True)]
     for mode in np.argsort(-shares, kind="stable"):
@@ -72,7 +79,7 @@ def name_modes(
     return _distinct([str(name) for name in names], excess.mean(1))
 
 
-def _by_time(inside: Mask, calendar: Calendar, *, heavy: bool) -> list[str]:
+def _by_time(inside: Mask, calendar: Calendar, *, lightest: bool) -> list[str]:
     if len(np.unique(calendar.hour)) < WHOLE_DAY_H:
         return []
     days, prefix = np.ones_like(inside), ""
@@ -81,20 +88,24 @@ def _by_time(inside: Mask, calendar: Calendar, *, heavy: bool) -> list[str]:
         if max(weekday, weekend) >= ONE_DAY_TYPE * (weekday + weekend):
             days = calendar.weekend == (weekend > weekday)
             prefix = "weekend " if weekend > weekday else "weekday "
+    for name, (core, around) in PEAKS.items():
+        rush = ~calendar.weekend & np.isin(calendar.hour, core)
+        fills = inside[rush].sum() / max(rush.sum(), 1)
+        lies = np.isin(calendar.hour[inside], around).mean()
+        if fills >= REGULAR and lies >= TIMED and not lightest:
+            return [f"{prefix}{name} peak".capitalize()]
     during = {name: days & np.isin(calendar.hour, hours) for name, hours in PERIODS.items()}
     share = {name: (inside & rows).sum() / inside.sum() for name, rows in during.items()}
     first, second = sorted(share, key=lambda name: -share[name])[:2]
     if share[first] + share[second] < TIMED or inside[during[first]].mean() < REGULAR:
         return []
-    if heavy and first in ("morning", "evening") and prefix != "weekend ":
-        return [f"{prefix}{first} peak".capitalize()]
     chosen = [first, second] if share[second] >= SECOND_PERIOD else [first]
     return [(prefix + " and ".join(name for name in PERIODS if name in chosen)).capitalize()]
 
 
 def _by_place(excess: Floats, places: Sequence[str], measure: Measure) -> list[str]:
-    heavier = np.maximum(excess, 0).sum() / max(np.abs(excess).sum(), 1e-9)
-    if heavier <= 1 - EVERYWHERE:
+    heavier = (np.maximum(excess, 0) ** 2).sum() / max((excess**2).sum(), 1e-9)
+    if heavier <= NOWHERE:
         return ["Free flow" if measure is Measure.SPEED else "Light traffic"]
     word = "Slow" if measure is Measure.SPEED else "Heavy"
     names, place = np.unique(places, return_inverse=True)

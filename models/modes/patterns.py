@@ -61,6 +61,16 @@ class Course:
     def error(self, labels: Ints) -> float:
         return float(self.duration_s @ ((self.points - self.centres(labels)[labels]) ** 2).sum(1))
 
+    def radii(self, labels: Ints) -> Floats:
+        """How far each cluster's windows lie from its true centre, as a root mean square."""
+        spread, count = (
+            ((self.points - self.centres(labels)[labels]) ** 2).sum(1),
+            np.bincount(labels),
+        )
+        mean = np.bincount(labels, spread * self.duration_s) / np.bincount(labels, self.duration_s)
+        radii: Floats = np.sqrt(mean * count / np.maximum(count - 1, 1e-6))
+        return radii
+
     def visits(self, labels: Ints) -> tuple[Floats, Floats]:
         """For each cluster, the number of its visits and the share of its time spent in them."""
         starts = np.flatnonzero((np.diff(labels, prepend=-1) != 0) | self.after_gap)

@@ -9,7 +9,7 @@ from ..measures import Measure
 
 NOISE_OVER_S = 180  # an approach's unit is its noise over about two signal cycles
 NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant approach cannot dominate
-EMPTY = 1.0  # queues below this much of their noise have no shape, and lie near the origin
+EMPTY = 0.8  # queues below this much of their noise have no shape, and lie near the origin
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..features import Features
 from ..rows import Rows
 from ..running import SETTLED_S, Present, catch_up
 from .filtering import Filter, best_path, most_evidence
@@ -15,24 +16,37 @@ from .transitions import Stay
 from .verdicts import NO_DATA, UNDECIDED, UNKNOWN, VERDICT_IDS
 
 MIN_COVERAGE = 0.25  # of a scope's approaches must report
-STRANGE_S = 300  # a passage between two modes fits neither, and takes up to this long
+STRANGE_S = 300  # a passage between two modes fits neither, and takes up to this long, or a row
 STRANGE_PER_S = 3.0  # evidence per unit of log strangeness
 
 
-def _evidence(
-    prototypes: Prototypes, present: Present, averaged: Present, age_s: Ints
-) -> tuple[Floats, Floats]:
-    """(row, 1, state) for the modes, and for the two states "known" and "unknown".
+def _doubt(prototypes: Prototypes, present: Present, age_s: Ints) -> Floats:
+    """Evidence for the two states "known" and "unknown". Doubt grows slowly, and goes quickly.
 
-    `averaged` has the slow averages that describe each row. `age_s` is how long the data has run
-    unbroken: young averages are too noisy to doubt.
+    `age_s` is how long the data has run unbroken: young averages are too noisy to doubt.
     """
-    heard, span_s = _heard(present.rows)[:, None], present.rows.span_s
-    strange = np.log(np.maximum(prototypes.strangeness(averaged), 1e-3))
+    span_s = present.rows.span_s
+    strange = np.log(np.maximum(prototypes.strangeness(present), 1e-3))
     strange = np.where(age_s < SETTLED_S, -1, strange) * STRANGE_PER_S * min(span_s, STRANGE_S)
-    doubt = np.minimum(strange, most_evidence(span_s, STRANGE_S))[:, None] * [0, 1]
-    modes = prototypes.evidence(present, averaged.recent)
-    return np.where(heard, modes, 0)[:, None], np.where(heard, doubt, 0)[:, None]
+    doubt = np.minimum(strange, most_evidence(span_s, max(STRANGE_S, 2 * span_s)))
+    return np.stack([np.zeros_like(doubt), doubt], axis=1)
+
+
+def _where_heard(evidence: Floats, heard: Mask) -> Floats:
+    return np.where(heard[:, None], evidence, 0)[:, None]
+
+
+def fit_in_hindsight(prototypes: Prototypes, present: Present, among: Mask | bool = True) -> Ints:
+    """The likeliest mode for each row, knowing the later rows. `present` has our columns."""
+    rows = present.rows
+    fit = prototypes.evidence(present, hindsight_features(present) if prototypes.traits else None)
+    fit = np.where(among, _where_heard(fit, _heard(rows)), -np.inf)
+    return best_path(fit, rows.after_gap, span_s=rows.span_s)[:, 0]
+
+
+def hindsight_features(present: Present) -> Features:
+    features = present.features()
+    return Features(features.moments, features.delta[catch_up(present.rows)])
 
 
 def _heard(rows: Rows) -> Mask:
@@ -54,21 +68,24 @@ class Tracker:
         began = np.maximum.accumulate(np.where(alive, since, rows.end))
         self.alive_since = int(began[-1])
         present = present.columns(prototypes.columns)
-        fit, doubt = _evidence(prototypes, present, present, rows.end - began)
-        modes, confidence = self.mode.follow(fit, alive[:, None], span_s=rows.span_s)
-        strange, sure = self.strange.follow(doubt, alive[:, None], span_s=rows.span_s)
+        heard, span_s = _heard(present.rows), rows.span_s
+        fit = _where_heard(prototypes.evidence(present), heard)
+        doubt = _where_heard(_doubt(prototypes, present, rows.end - began), heard)
+        contrast = prototypes.contrast(span_s)
+        modes, confidence = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
+        strange, sure = self.strange.follow(doubt, alive[:, None], span_s=span_s)
         verdicts = np.where((strange == 1) & (modes != UNDECIDED), UNKNOWN, modes)
         return verdicts[:, 0], (confidence * sure)[:, 0]
 
 
 def hindsight(prototypes: Prototypes, present: Present) -> Ints:
-    """The likeliest verdict for each row, knowing the later rows. `present` has our columns."""
+    """As `fit_in_hindsight`, but a row may also be unknown, or have no data."""
     rows, heard = present.rows, _heard(present.rows)
     began = np.maximum.accumulate(np.where(rows.after_gap, rows.start, rows.start[0]))
-    fit, doubt = _evidence(prototypes, present, present.at(catch_up(rows, heard)), rows.end - began)
-    modes = best_path(fit, rows.after_gap, span_s=rows.span_s)
-    strange = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * STRANGE_S)
-    return np.where(heard, np.where(strange == 1, UNKNOWN, modes)[:, 0], NO_DATA)
+    doubt = _where_heard(_doubt(prototypes, present.in_hindsight(), rows.end - began), heard)
+    strange = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * STRANGE_S)[:, 0]
+    verdicts = np.where(strange == 1, UNKNOWN, fit_in_hindsight(prototypes, present))
+    return np.where(heard, verdicts, NO_DATA)
 
 
 def stays_of(verdicts: Ints, start: Ints, span_s: int, ids: Sequence[str]) -> list[Stay]:

@@ -11,7 +11,8 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..features import Trait
+from ..features import Features, Trait
+from ..rows import mean_between
 from ..windows import Windows
 from .hybrid import k_means
 from .limits import APART_LOAD
@@ -25,19 +26,32 @@ BEYOND_MU = 1.5  # times the difference in μ
 
 
 def split_by_traits(
-    labels: Ints, windows: Windows, traits: list[Trait], *, most: int
+    labels: Ints,
+    windows: Windows,
+    by_row: Features,
+    size: Floats,
+    traits: list[Trait],
+    *,
+    most: int,
 ) -> tuple[Ints, tuple[Trait, ...]]:
-    """Finer labels, and the traits that made a difference."""
+    """Finer labels, and the traits by which to tell them apart.
+
+    A window's own σ, δ and τ depend on its length, so each is taken as the mean over its rows.
+    """
     labels, used = labels.copy(), []
     mu = _course(np.log(windows.features.mu + 1), windows)
     for trait in traits:
-        course = _course(windows.features.trait(trait), windows)
+        course = _course(
+            mean_between(by_row.trait(trait, size), windows.first, windows.stop), windows
+        )
         for mode in range(labels.max() + 1):
             inside, room = labels == mode, min(MAX_PARTS, most - labels.max())
             parts = _split(course.only(inside), mu.only(inside), trait, int(room))
             labels[inside] = np.where(parts > 0, labels.max() + parts, mode)
             used += [trait] * bool(parts.any())
-    return labels, tuple(dict.fromkeys(used))
+    if Trait.SIGMA in used or Trait.TAU in used:  # over a short time, these two blend with δ
+        used += [Trait.SIGMA, Trait.TAU, Trait.DELTA]
+    return labels, tuple(trait for trait in traits if trait in used)
 
 
 def _course(values: Floats, windows: Windows) -> Course:
@@ -75,7 +89,7 @@ def _apartness(course: Course, mu: Course, trait: Trait, labels: Ints) -> Floats
 
 
 def _contrast(a: Course, b: Course) -> tuple[float, float]:
-    """The distance between two sides, and the scatter of their windows along it.
+    """The distance between two sides, and how far their windows scatter towards each other.
 
     Each window is measured along the axis that the other windows give. Among hundreds of
     approaches, any two sets of windows are cleanly apart along an axis fitted to them.
@@ -89,8 +103,9 @@ def _contrast(a: Course, b: Course) -> tuple[float, float]:
         weights.append(side.duration_s)
     middles = [_quantile(x, w, 0.5) for x, w in zip(along, weights, strict=True)]
     effect = np.sqrt(max(sum(middles) / 2, 1e-12))
-    off = np.concatenate([np.abs(x - m) for x, m in zip(along, middles, strict=True)])
-    return effect, _quantile(off, np.concatenate(weights), 0.8) / 1.28 / effect  # as a normal σ
+    inward = np.concatenate([m - x for x, m in zip(along, middles, strict=True)])
+    scatter = _quantile(inward, np.concatenate(weights), 0.75) / 0.674  # as a normal σ
+    return effect, scatter / effect
 
 
 def _centre(side: Course) -> Floats:

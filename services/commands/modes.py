@@ -29,13 +29,14 @@ def list_modes(state: State) -> None:
 
 
 def print_modes(library: "Library") -> None:
+    from ...models.modes.library import by_id
     from ...models.modes.transitions import dwell_times
     from ...streaming.events import INTERSECTION, level_of
 
     rows = []
     for scope, area in library.areas.items():
         dwell_s = {id_: statistics.median(s) for id_, s in dwell_times(area.stays).items()}
-        rows += [(level_of(scope), mode, dwell_s.get(mode.id)) for mode in area.modes]
+        rows += [(level_of(scope), mode, dwell_s.get(mode.id)) for mode in by_id(area.modes)]
     rows += [(INTERSECTION, mode, None) for mode in library.local.modes]
     print_table(
         ("Level", "Mode", "Name", "Share", "Usual visit"),

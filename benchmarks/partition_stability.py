@@ -53,6 +53,17 @@ def moved_shares(recording: Recording, week: int) -> tuple[float, float]:
     return np.isin(after.survey.sites, moved).mean(), np.mean(matching(new, old)[new] != old)
 
 
+def most_moved_in_a_day(recording: Recording) -> float:
+    """Over a week of daily runs, in which every weekday is once the newest."""
+    zones, shares = in_force(recording.study(0, 7).partition(Settings(k=K))), []
+    for day in range(1, 8):
+        study = recording.study(day, 7, recent=True)
+        before, zones = zones, in_force(study.partition(Settings(), previous=zones))
+        moved = np.array([before[node] != zones[node] for node in study.places.index])
+        shares.append(moved[study.survey.sites].mean())
+    return max(shares)
+
+
 def overlaps(recording: Recording, seed: int) -> list[float]:
     """The district's best overlap with a zone: before, in two daily runs, and a week after."""
     first = recording.study(0, 7)
@@ -88,12 +99,13 @@ def main(data: Path | None = None) -> None:
         if data:
             recordings["Melbourne"] = melbourne(data, Path(scratch))
             recordings["Muenster"] = muenster(data, Path(scratch))
-    print("| City | Moved, week on week | Solved afresh | Overlap before | Day 1 | Day 2 | Day 7 |")
-    print("|---|---|---|---|---|---|---|")
+    print("| City | Moved, week on week | Solved afresh | Most in a daily run ", end="")
+    print("| Overlap before | Day 1 | Day 2 | Day 7 |" + "\n|" + "---|" * 8)
     for name, recording in recordings.items():
         weeks = round(np.ptp(recording.history.start) / 604_800)
         moved = np.array([moved_shares(recording, week) for week in range(weeks - 1)]).T
         shares = [", ".join(f"{share:.1%}" for share in row) for row in moved]
+        shares.append(f"{most_moved_in_a_day(recording):.1%}")
         found = np.array([overlaps(recording, seed) for seed in range(DISTRICTS)]).T
         cells = [f"{row.mean():.2f} ({(row >= FOLLOWED).sum()} of {DISTRICTS})" for row in found]
         print(f"| {name} | {' | '.join(shares + cells)} |", flush=True)

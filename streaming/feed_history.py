@@ -16,7 +16,7 @@ SPANS_S = (300, 900, 3600)  # tried in turn when the store's own span gives more
 
 def feed_history(feed: Feed) -> tuple[tuple[Approach, ...], Rows]:
     """The approaches, and rows whose columns follow them."""
-    tick_s, approaches = feed.site.tick_s or 1, next(feed.blocks(ticks=1))[0].approaches
+    tick_s, approaches = feed.site.tick_s or 1, feed.approaches
     span_s = history_span_s(tick_s)
     for longer_s in SPANS_S:
         if len(feed) * tick_s * len(approaches) > MOST_CELLS * span_s:

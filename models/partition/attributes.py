@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints
 from .series import LANES, dtw, hausdorff, manhattan
 from .threads import in_parallel
 
-NODES_PER_TASK = 1024  # so that a task's distances between series stay within a few megabytes
+SERIES_PER_TASK = 2048  # so that a task's distances between series stay within a few megabytes
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ class Attribute:
 
     def distances_to(self, other: "Attribute") -> Floats:
         """(own node, other's node). It is fastest when the other has the more nodes."""
-        parts = (other[at : at + NODES_PER_TASK] for at in range(0, len(other), NODES_PER_TASK))
+        step = 1 + SERIES_PER_TASK * len(other) // len(other.series)
+        parts = (other[at : at + step] for at in range(0, len(other), step))
         return np.hstack(in_parallel(self._between, parts))
 
     def distances(self) -> Floats:

@@ -38,7 +38,7 @@ def nodes_in(table: Table, id_column: str) -> Iterator[Node]:
     places = zip(table.numbers("lon", -180, 180), table.numbers("lat", -90, 90), strict=True)
     for row, id_, (lon, lat) in zip(table.rows.values(), table.ids(id_column), places, strict=True):
         position = None if lon is None or lat is None else (lon, lat)
-        yield Node(id_, position, row.get("name") or None)
+        yield Node(id_, position, " ".join(row.get("name", "").split()) or None)
 
 
 def check_ids_meet(path: Path, ids: Collection[str], other: Path, others: Collection[str]) -> None:

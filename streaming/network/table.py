@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -10,6 +11,8 @@ from pathlib import Path
 from ..errors import InputError
 from ..files import column_name, find_header, open_text
 from ..numerals import MISSING_WORDS, decimal_mark, plain_numeral
+
+FLOAT_ID = r"^(\d+)\.0$"  # as pandas writes whole ids in a column that had an empty cell
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Table:
         for line, row in self.rows.items():
             if not row.get(column):
                 raise InputError(f'{self.path}, line {line}: "{column}" is empty; give an id')
-        return [row[column] for row in self.rows.values()]
+        ids = [row[column] for row in self.rows.values()]
+        return [id_[:-2] for id_ in ids] if all(re.match(FLOAT_ID, id_) for id_ in ids) else ids
 
     def numbers(self, column: str, low: float, high: float) -> Iterator[float | None]:
         texts = {line: row.get(column, "") for line, row in self.rows.items()}

@@ -11,12 +11,13 @@ from ...models.partition import Attribute
 from ...models.partition.profiles import local_s
 from ...models.partition.stations import station_attributes, trip_lengths
 from ..errors import InputError
-from ..feeds.times import SKIPPED, DateOrder, check_timezone, parse_times
-from ..files import Header, find_header
+from ..feed_mapping import DateOrder
+from ..feeds.times import SKIPPED, Clock, check_timezone
+from ..files import Header, find_header, open_bytes
 from ..numerals import decimal_mark, plain_numeral
 from .graph import Link, Network, Node
 from .links_csv import check_ids_meet, nodes_in
-from .table import read_table
+from .table import FLOAT_ID, read_table
 
 ENDS, TIMES = ("start_station_id", "end_station_id"), ("start_time", "end_time")
 MIN_TRIPS = 200  # that join two stations: the paper's, for a year
@@ -49,7 +50,7 @@ def read_trips(
     trips = _totals(path, header, frame) if "trips" in frame else np.ones(len(frame))
     times = None
     if "trips" not in frame and all(time in frame for time in TIMES):
-        left_s, came_s = (_times_s(path, frame, time, timezone, date_order) for time in TIMES)
+        left_s, came_s = _times_s(path, frame, Clock(timezone, date_order, "dmy"))
         times = local_s(left_s, timezone), local_s(came_s, timezone), came_s - left_s
 
     first, second, lengths = trip_lengths(start, end, trips, min_trips)
@@ -74,9 +75,11 @@ def read_trips(
 def _read(path: Path, header: Header) -> pl.DataFrame:
     """The known columns as text, and each row's line. A trip that lacks an end is left out."""
     wanted = [name for name in (*ENDS, *TIMES, "trips") if name in header.names]
+    with open_bytes(path) as file:
+        data = file.read()
     try:
         frame = pl.read_csv(
-            path.absolute(),
+            data,
             has_header=False,
             skip_lines=header.line,
             separator=header.separator,
@@ -84,15 +87,15 @@ def _read(path: Path, header: Header) -> pl.DataFrame:
             schema={f"column_{at}": pl.String for at in range(len(header.names))},
             truncate_ragged_lines=True,
             raise_if_empty=False,
-            glob=False,
         )
-    except (pl.exceptions.PolarsError, OSError) as error:
+    except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path}: the table is unreadable ({cause}); save it again") from error
     cells = {
         n: pl.nth(header.names.index(n)).fill_null("").str.strip_chars(' \t\xa0"') for n in wanted
     }
     frame = frame.select(**cells).with_row_index("line", header.line + 1)
+    frame = frame.with_columns(pl.col(ENDS).str.replace(FLOAT_ID, "$1"))
     repeated_header = pl.col(ENDS[0]).str.contains(r"(?i)^\W*start\W?_?station")
     frame = frame.filter(*(pl.col(end) != "" for end in ENDS), ~repeated_header)
     if frame.is_empty():
@@ -117,18 +120,19 @@ def _totals(path: Path, header: Header, frame: pl.DataFrame) -> Floats:
     return frame["trips"].replace_strict(texts, numbers).to_numpy()
 
 
-def _times_s(
-    path: Path, frame: pl.DataFrame, column: str, timezone: str, date_order: DateOrder | None
-) -> Ints:
-    def place(row: int) -> str:
-        return f"{path}, line {frame['line'][row]}"
+def _times_s(path: Path, frame: pl.DataFrame, clock: Clock) -> Ints:
+    """(2, trip): the starts and the ends."""
 
-    texts = frame[column]
-    times_ms = parse_times(texts, timezone=timezone, date_order=date_order, place=place)[0]
+    def place(at: int) -> str:
+        return f"{path}, line {frame['line'][at % len(frame)]}"
+
+    texts = pl.concat([frame[column] for column in TIMES])
+    times_ms = clock.parse(texts, place)[0]
+    clock.finish()
     if (times_ms <= SKIPPED).any():
-        row = int((times_ms <= SKIPPED).argmax())
+        at = int((times_ms <= SKIPPED).argmax())
         raise InputError(
-            f'{place(row)}: {column} "{texts[row]}" is not a time in {timezone}; '
-            "write it like 2026-03-02 07:00"
+            f'{place(at)}: {TIMES[at // len(frame)]} "{texts[at]}" is not a time in '
+            f"{clock.timezone}; write it like 2026-03-02 07:00"
         )
-    return times_ms // 1000
+    return times_ms.reshape(2, -1) // 1000

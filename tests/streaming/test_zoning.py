@@ -176,3 +176,27 @@ def test_a_history_without_the_network_is_refused(data, message):
 def test_los_angeles_is_within_five_percent_of_ward_on_the_raw_curves(shared, tmp_path):
     ours, wards = tvn_on_raw_curves(los_angeles(shared(""), tmp_path), 6)
     assert ours <= 1.05 * wards
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_on_any_network_zones_are_connected_and_ids_carry_over_once(seed):
+    rng = np.random.default_rng(seed)
+    size = int(rng.integers(2, 50))
+    ids = [f"n{node}" for node in range(size)]
+    nodes = tuple(Node(id_, tuple(rng.random(2)) if rng.random() < 0.7 else None) for id_ in ids)
+    previous = {id_: f"old{rng.integers(4)}" for id_ in ids[::2]} if seed % 2 else None
+    for run in range(3):  # the roads and the detectors change between runs
+        ends = rng.choice(ids, (int(size * rng.uniform(0.6, 2)), 2)).tolist()
+        network = Network(nodes, tuple(Link(a + b, a, b, rng.integers(3) * 50.0) for a, b in ends))
+        measured = {id_: rng.choice([0, 5, 90, np.nan]) for id_ in ids if rng.random() < 0.7}
+        zoning = partition(network, *queues(**measured | {"n0": 7}), previous=previous)
+        assert sorted(zoning.groups) == sorted(ids)
+        assert set(zoning.groups.values()) == set(range(max(zoning.groups.values()) + 1))
+        assert len(set(zoning.carried.values())) == len(zoning.carried)
+        assert zoning.carried.keys() <= set(zoning.groups.values())
+        graph = nx.Graph(ends)
+        graph.add_nodes_from(ids)
+        for group in range(zoning.k):
+            zone = {id_ for id_ in ids if zoning.groups[id_] == group} - set(zoning.islands)
+            assert nx.is_connected(graph.subgraph(zone))
+        previous = {n: zoning.carried.get(g, f"{run}/{g}") for n, g in zoning.groups.items()}

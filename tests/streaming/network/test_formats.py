@@ -150,6 +150,12 @@ def test_a_missing_length_is_the_straight_line_or_else_the_median(read):
     assert places.roads.diagonal(1) == pytest.approx([111.2, 79, 111.2, 1000], abs=0.1)
 
 
+def test_a_whole_id_that_was_saved_as_a_float_is_the_same_node(read):
+    places = Places.intersections(read("from,to\n1,2.0\n2,3.0\n"))
+    assert (list(places.index), places.of(Approach("3.0", "n"))) == (["1", "2", "3"], 2)
+    assert [node.id for node in read("from,to\n1.0,1.1\n1.1,1.0\n").nodes] == ["1.0", "1.1"]
+
+
 def test_a_segment_holds_both_directions_and_their_detectors(read):
     places = Places.segments(read(sumo()))
     assert places.index == {"AB": 0, "BA": 0, "BC": 1}

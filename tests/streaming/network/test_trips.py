@@ -37,7 +37,7 @@ def test_trips_give_the_papers_edges_and_five_attributes(read):
 
 
 def test_totals_are_summed_over_rows_and_directions(read):
-    stations = read("Start_Station_ID;End_Station_ID;Trips\n1;2;1.200\n2;1;50\n1;1;300\n")
+    stations = read("Start station ID;End station ID;Trips\n1;2.0;1.200\n2;1;50\n1;1;300\n")
     assert stations.network.links[0].length_m == 1 / 1250
     assert stations.attributes[0].series.ravel() == pytest.approx([0.2, 0])
 

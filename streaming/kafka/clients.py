@@ -13,6 +13,7 @@ from kafka.errors import (
     UnknownTopicOrPartitionError,
     for_code,
 )
+from kafka.net.compat import KafkaNetClient
 
 from .cluster import Cluster
 
@@ -33,7 +34,7 @@ class Topic:
 
 def ensure_topics(cluster: Cluster, *names: str) -> dict[str, Topic]:
     """Describe some of the cluster's topics, and create those that are missing."""
-    with closing(KafkaAdminClient(**_common(cluster))) as admin:
+    with closing(_connect(KafkaAdminClient, cluster, request_timeout_ms=1000 * ANSWER_S)) as admin:
         for topic in admin.describe_topics(list(names)):
             if topic["error_code"] == UnknownTopicOrPartitionError.errno:
                 with suppress(TopicAlreadyExistsError):  # another command was quicker
@@ -57,8 +58,9 @@ def _layout(cluster: Cluster, name: str) -> dict[str, Any]:
 
 @contextmanager
 def consumer(cluster: Cluster, **options: Any) -> Iterator[KafkaConsumer]:
-    client = KafkaConsumer(
-        **_common(cluster),
+    client = _connect(
+        KafkaConsumer,
+        cluster,
         enable_auto_commit=False,
         auto_offset_reset="earliest",
         isolation_level="read_committed",
@@ -87,8 +89,9 @@ class Producer:
     """Sends in order and without repeats. A record is safe once `confirm` has returned."""
 
     def __init__(self, cluster: Cluster, *, patience_s: float = ANSWER_S, **options: Any) -> None:
-        self._client = KafkaProducer(
-            **_common(cluster),
+        self._client = _connect(
+            KafkaProducer,
+            cluster,
             allow_auto_create_topics=False,
             metrics_enabled=False,
             max_block_ms=1000 * patience_s,
@@ -110,18 +113,36 @@ class Producer:
             self._unconfirmed.clear()
 
     def close(self) -> None:
-        with suppress(KafkaError):
+        """Drops what is unconfirmed."""
+        try:
             self._client.close(timeout=0)
+        except KafkaError:  # it gave up on flushing, and left its thread retrying
+            self._client._sender.force_close()
+            self._client._closed = True
 
 
-def _common(cluster: Cluster) -> dict[str, Any]:
-    return {
-        "bootstrap_servers": cluster.servers.split(","),
-        "client_id": "modewatch",
-        "bootstrap_timeout_ms": CONNECT_MS,
-        "reconnect_backoff_max_ms": 2000,
-        **cluster.security,
-    }
+def _connect(kind: Any, cluster: Cluster, **options: Any) -> Any:
+    """A client that fails to start leaves a thread and four files open, unless we close them."""
+    networks = []
+
+    def network(**config: Any) -> KafkaNetClient:
+        networks.append(KafkaNetClient(**config))
+        return networks[-1]
+
+    try:
+        return kind(
+            bootstrap_servers=cluster.servers.split(","),
+            client_id="modewatch",
+            bootstrap_timeout_ms=CONNECT_MS,
+            reconnect_backoff_max_ms=2000,
+            kafka_client=network,
+            **cluster.security,
+            **options,
+        )
+    except KafkaError:
+        for opened in networks:
+            opened.close()
+        raise
 
 
 class Link:

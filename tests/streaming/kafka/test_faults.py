@@ -27,6 +27,8 @@ from tests.streaming.kafka.topics import records
 EVENT_SCHEMA = Path(__file__).parents[3] / "docs" / "schemas" / "event.schema.json"
 SERVICE = ("--freeze", "--no-worker")
 
+long_form = pytest.mark.skipif(not LONG, reason="only in `make faults`")
+
 
 def finish(rig, recording, *, partitions=(None,), duplicate=0):
     """Close the last ticks by later, empty readings, which spares waiting for silence."""
@@ -71,7 +73,7 @@ def assert_every_event_was_published(rig):
         validator.validate(event)
 
 
-@pytest.mark.parametrize("workers", [1, 2, 3] if LONG else [1, 3])
+@pytest.mark.parametrize("workers", [1, 2, 3] if LONG else [3])
 def test_any_number_of_workers_gives_the_replays_result(rig, recording, workers):
     rig.make_topic(3)
     rig.serve("--freeze")
@@ -183,6 +185,7 @@ def test_a_broker_that_is_down_means_waiting_unready_with_one_line(tmp_path):
             assert rig.log(name).count("Kafka at") == 1
 
 
+@long_form
 def test_a_broker_that_goes_away_is_waited_for(rig, recording, broker):
     rig.make_topic(3)
     rig.serve("--freeze")
@@ -213,7 +216,7 @@ def test_a_new_service_on_the_same_topics_takes_over_and_finds_the_tick(rig, rec
     assert rig.status()["tick_s"] == 10
 
 
-@pytest.mark.skipif(not LONG, reason="only in `make faults`")
+@long_form
 @pytest.mark.parametrize("names", [["readings"], ["readings", "batches"]])
 def test_topics_that_are_deleted_are_made_again_and_read_from_their_start(rig, recording, names):
     rig.make_topic(3)

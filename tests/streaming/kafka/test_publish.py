@@ -13,12 +13,12 @@ from modewatch.streaming.site import Site
 from tests.streaming.kafka.rig import modewatch
 
 SCHEMA = json.loads((Path(__file__).parents[3] / "docs/schemas/reading.schema.json").read_text())
-FEED = '''time,intersection,approach,queue_m
+FEED = """time,intersection,approach,queue_m
 2026-03-02T08:00:00+01:00,"Süd ""1"" Ost",north,42.3
 2026-03-02T08:00:00+01:00,B,north,-1
 2026-03-02T08:00:00+01:00,"Süd ""1"" Ost",a\\b,0
 2026-03-02T08:00:10.250+01:00,B,north,7
-'''
+"""
 
 
 @pytest.fixture

@@ -1,14 +1,17 @@
 import json
 import re
+import socket
 import threading
 from contextlib import closing, contextmanager
 
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import UserScramCredentialUpsertion
+from kafka.errors import KafkaError
 
 from modewatch.services.senders import sending
 from modewatch.streaming.errors import InputError
+from modewatch.streaming.kafka import clients
 from modewatch.streaming.kafka.batches import Batch
 from modewatch.streaming.kafka.clients import Producer, ensure_topics
 from modewatch.streaming.kafka.cluster import Cluster
@@ -152,3 +155,15 @@ def test_wrong_settings_are_refused_before_connecting(servers, properties, messa
     (tmp_path / "client.properties").write_text(properties)
     with pytest.raises(InputError, match=message):
         Cluster.configured(servers, config=tmp_path / "client.properties")
+
+
+def test_failed_attempts_to_connect_leave_no_thread_behind(monkeypatch):
+    monkeypatch.setattr(clients, "CONNECT_MS", 100)
+    before = set(threading.enumerate())
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        cluster = Cluster(f"127.0.0.1:{closed.getsockname()[1]}")
+        for connect in (ensure_topics, Producer, lambda c: records(c, c.events)):
+            with pytest.raises(KafkaError):
+                connect(cluster)
+    until(lambda: set(threading.enumerate()) <= before, seconds=10)

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ...errors import InputError
@@ -145,8 +146,9 @@ class _Body:
             start = end + 1
 
     def _pieces(self, block: bytes, columns: int) -> Iterator[bytes]:
-        """Short rows are filled up to the header's width, so a wide block may have to be split."""
-        if columns > 2 * _PLAIN_COLUMNS and block.count(b"\n") * columns > 2 * CHUNK_CELLS:
+        """Short rows are filled up to the header's width, so a block may have to be split."""
+        rows = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+        if rows > 2 and rows * columns > 2 * CHUNK_CELLS:
             middle = (len(self._top) + len(block)) // 2
             cut = block.find(b"\n", middle, -1) + 1 or block.rfind(b"\n", 0, -1) + 1
             yield from self._pieces(block[:cut], columns)

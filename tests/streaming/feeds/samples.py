@@ -1,18 +1,16 @@
 """Small feeds to read, and their ticks in a form that is easy to compare."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
-import pytest
+import openpyxl
 
 from modewatch.streaming.feeds import read_feed
+from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.site import Site
 
 T0 = datetime(2026, 3, 16, 7, tzinfo=UTC).timestamp()
 HEADER = "time,intersection,approach,queue_m"
-SHARED = Path(__file__).parents[4] / "shared" / "data"
-needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="the public data sets are absent")
 
 
 def iso(second, spelling="%Y-%m-%dT%H:%M:%SZ"):
@@ -45,3 +43,28 @@ def write(path, *lines):
 
 def read(*paths, timezone="UTC", tick_s=None, **options):
     return read_feed(paths, site=Site(timezone=timezone, tick_s=tick_s), **options)
+
+
+def write_workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(list(row))
+    book.save(path)
+    return path
+
+
+# Two signals with two approaches each, one of which has two lanes, and a road that leads out.
+NETWORK = Network(
+    nodes=(Node("A", signalised=True), Node("B", signalised=True), Node("G")),
+    links=(
+        Link("a1", "G", "A"),
+        Link("a2", "B", "A"),
+        Link("b1", "G", "B"),
+        Link("b2", "A", "B"),
+        Link("out", "A", "G"),
+    ),
+    lanes={lane: lane[:-2] for lane in ("a1_0", "a1_1", "a2_0", "b1_0", "b2_0", "out_0")},
+)

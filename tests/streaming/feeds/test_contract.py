@@ -1,0 +1,108 @@
+"""What every reader promises."""
+
+import gzip
+import json
+import os
+import random
+from dataclasses import asdict
+
+import pytest
+
+from modewatch.streaming.errors import InputError
+from modewatch.streaming.feed_mapping import FeedMapping
+from modewatch.streaming.feeds import spool, sumo
+from modewatch.streaming.feeds.survey import survey
+from modewatch.streaming.feeds.tables import delimited, excel, json_records, parquet, sumo_xml
+from modewatch.streaming.outcomes import Outcomes
+from tests.streaming.feeds.forms import FORMS, READINGS
+from tests.streaming.feeds.samples import cells, read
+
+EXPECTED = {tuple(key): value for *key, value in READINGS}
+FUZZ_ROUNDS = int(os.environ.get("MODEWATCH_FUZZ_ROUNDS", "25"))
+BINARY = ("parquet", "excel")
+
+
+@pytest.fixture(params=FORMS)
+def writer(request):
+    return FORMS[request.param]
+
+
+def test_every_form_gives_the_readings_that_were_written(writer, tmp_path):
+    options = writer(tmp_path / "feed", READINGS)
+    feed = read(tmp_path / "feed", **options)
+    assert cells(feed) == EXPECTED
+    assert (feed.site.tick_s, feed.outcomes) == (3600, Outcomes(accepted=len(READINGS)))
+    mapping = options.get("mapping", FeedMapping())
+    assert FeedMapping(**json.loads(json.dumps(asdict(mapping)))) == mapping
+
+
+def test_the_size_of_chunks_changes_nothing(writer, tmp_path, monkeypatch):
+    options = writer(tmp_path / "feed", READINGS)
+    digest = read(tmp_path / "feed", **options).digest
+    monkeypatch.setattr(spool, "WINDOW_ROWS", 7)
+    for module in (delimited, sumo_xml):
+        monkeypatch.setattr(module, "BLOCK_BYTES", 333)
+    for module in (delimited, excel, json_records, parquet, sumo):
+        monkeypatch.setattr(module, "CHUNK_CELLS", 170)
+    feed = read(tmp_path / "feed", **options)
+    assert (cells(feed), feed.digest) == (EXPECTED, digest)
+    assert feed.outcomes == Outcomes(accepted=len(READINGS))
+
+
+def test_overlapping_files_in_a_folder_in_any_order_change_nothing(writer, tmp_path):
+    late, early = READINGS[80:], READINGS[:120]
+    random.Random(0).shuffle(early)
+    writer(tmp_path / "a.csv", late)
+    options = writer(tmp_path / "b.csv", early)
+    if writer.__name__ not in BINARY:
+        (tmp_path / "b.csv.gz").write_bytes(gzip.compress((tmp_path / "b.csv").read_bytes()))
+        (tmp_path / "b.csv").unlink()
+    for stray in ("README.txt", "~$a.xlsx", ".hidden.csv"):
+        (tmp_path / stray).write_text("no feed")
+    (tmp_path / "outage.csv").touch()
+    for path in (tmp_path, tmp_path / "[ab].csv*"):
+        feed = read(path, **options)
+        assert cells(feed) == EXPECTED
+        assert feed.outcomes == Outcomes(accepted=len(READINGS), duplicate=40)
+
+
+def test_an_error_code_is_rejected_with_its_place(writer, tmp_path):
+    rows = [*READINGS[:50], (*READINGS[50][:3], 65535.0), *READINGS[51:]]
+    feed = read(tmp_path / "feed", **writer(tmp_path / "feed", rows))
+    assert cells(feed) == {k: v for k, v in EXPECTED.items() if k != READINGS[50][:3]}
+    assert feed.outcomes == Outcomes(accepted=len(READINGS) - 1, rejected=1)
+    assert feed.rejections[0].place.startswith(f"{tmp_path / 'feed'}, ")
+
+
+TOKENS = [
+    *(bytes([byte]) for byte in b'\0\xff\n\r\t ,;:."<>{}[]#-+%/\\09eTZ'),
+    *(b"nan", b"inf", b"1e999", b"-1e30", b"9" * 30, b"null", b"true", b"[]", b"{}", b"&x;"),
+    *(b"0001-01-01", b"9999-12-31", b"24:00", b"\xef\xbb\xbf", "٣²".encode(), b'""'),
+]
+
+
+def mutated(data, rng):
+    for _ in range(rng.choice([1, 1, 2, 8])):
+        start = rng.randrange(1 + rng.choice([len(data), min(len(data), 200)]))
+        stop = start + rng.choice([0, 1, 1, 4, 30, len(data)])
+        other = rng.randrange(len(data) + 1)
+        piece = rng.choice([b"", rng.choice(TOKENS), rng.choice(TOKENS), data[other : other + 60]])
+        data = data[:start] + piece + data[start + len(piece) if rng.random() < 0.3 else stop :]
+    return data
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(writer, tmp_path):
+    path = tmp_path / "feed"
+    options = writer(path, READINGS[:24])
+    sound = path.read_bytes()
+    for seed in range(FUZZ_ROUNDS):
+        path.write_bytes(mutated(sound, random.Random(seed)))
+        try:
+            feed = read(path, timezone="Europe/Berlin", **options)
+        except InputError as error:
+            assert str(error).startswith(str(path))
+        else:
+            assert sum((outcomes for _, outcomes in feed.blocks()), Outcomes()) == feed.outcomes
+            assert feed.digest
+            assert survey(feed).highest == pytest.approx(max(cells(feed).values()), abs=0.001)

@@ -29,6 +29,7 @@ RARE_SHARE = 0.05  # anything larger, k-means finds by itself
 RARE_S = 3600  # anything shorter is an episode, not a mode
 RARE_RADII, RARE_DEVIATIONS = 3.0, 6.0  # either way, so much empty space surrounds a rare mode
 PASSAGE_WINDOWS = 4  # may lie in that space, on the way in and out
+OVERLAP_RADII = 0.7  # nearer clusters are one cloud cut in two, whose flicker passes for visits
 NOISE_RADII = 1.5  # sparse windows count as noise only this far out, in their mode's radius
 LOYALTY = 0.85  # the modes in force stay unless a proposal cuts their error to this share
 
@@ -105,6 +106,7 @@ def _apartness(course: Course, slow: Course, labels: Ints) -> Floats:
     visits = slow.visits(labels)[0]
     by_chance = APART_ONCE * length / np.sqrt(np.maximum(np.minimum.outer(visits, visits), 1e-6))
     needed = np.minimum(by_chance, APART_RADII * np.maximum.outer(radius, radius))
+    needed = np.maximum(needed, OVERLAP_RADII * np.minimum.outer(radius, radius))
     apart: Floats = gap / np.maximum(needed, APART_FLOOR * length + 1e-9)
     return apart
 

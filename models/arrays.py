@@ -27,6 +27,12 @@ def mean_seen(values: Floats) -> Floats:
         return np.asarray(np.where(seen, values, 0).sum(0, dtype=float) / seen.sum(0), np.float32)
 
 
+def quantile_seen(values: Floats, share: float) -> Floats:
+    """Of each column, leaving out NaN. NumPy's own takes the columns one by one."""
+    ordered, count = np.sort(values, axis=0), (~np.isnan(values)).sum(0)  # NaN sorts last
+    return ordered[(share * count).astype(np.int64), np.arange(values.shape[1])]
+
+
 def project(rows: Floats, axes: Floats) -> Floats:
     """`rows @ axes.T`, with each row's result the same to the bit however many rows come with it.
 

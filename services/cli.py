@@ -22,6 +22,7 @@ from .commands import (
     serve,
     simulate,
     worker,
+    zones,
 )
 from .commands.options import read_config
 from .terminal import printable
@@ -45,6 +46,7 @@ app.command()(simulate.simulate)
 app.command()(evaluate.evaluate)
 app.command()(partition.partition)
 app.add_typer(modes.app, name="modes")
+app.add_typer(zones.app, name="zones")
 app.add_typer(export.app, name="export")
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ..models.modes.library import Library
+from ..streaming.lesson import Lesson, Request
 from ..streaming.store import Store
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ T = TypeVar("T")
 class Job(Generic[T]):
     """One kind of work on the state folder. The process stays between runs, as loading is slow."""
 
-    def __init__(self, work: Callable[[Path], T], folder: Path) -> None:
+    def __init__(self, work: Callable[[Path, Request], T], folder: Path) -> None:
         self._work, self._folder = work, folder
         self._pool: ProcessPoolExecutor | None = None
         self._future: Future[T] | None = None
@@ -32,15 +32,15 @@ class Job(Generic[T]):
     def done(self) -> bool:
         return self._future is not None and self._future.done()
 
-    def start(self) -> None:
+    def start(self, request: Request) -> None:
         if self._pool is None:
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(1, context, initializer=_serve_parent)
         try:
-            self._future = self._pool.submit(self._work, self._folder)
+            self._future = self._pool.submit(self._work, self._folder, request)
         except BrokenExecutor:  # the idle process was killed
             self.close()
-            self.start()
+            self.start(request)
 
     def take(self) -> T:
         """The result of a run that is done, or its exception."""
@@ -71,8 +71,8 @@ def _serve_parent() -> None:
         os.nice(10)
 
 
-def learn(folder: Path) -> Library | None:
-    from ..streaming.learning import learn_library
+def learn(folder: Path, request: Request) -> Lesson | None:
+    from ..streaming import learning
 
     with Store.reading(folder) as store:
-        return learn_library(store)
+        return learning.learn(store, request)

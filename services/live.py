@@ -25,6 +25,7 @@ class Live:
         self.monitor = Monitor(pipeline)
         self._freeze = freeze
         self._learning = jobs.Job(jobs.learn, pipeline.store.folder)
+        self._tasks: tuple[str, ...] = ()  # that the running job does
         # After a restart the stored verdicts are as old as their data, not as the process.
         self._last_tick_at = min(time.time(), pipeline.time or 0)
         self.refresh()
@@ -55,25 +56,26 @@ class Live:
         if self._stale() != self.monitor.status().stale:
             self.refresh()
         if self._learning.done:
-            return self._collect_library()
+            return self._collect_lesson()
         if not self._freeze and not self._learning.running and self.pipeline.refit_due():
-            self.pipeline.begin_refit()
-            self._learning.start()
-            self.monitor.metrics.job_started("learn")
-            self.monitor.metrics.job_started("learn")
+            request = self.pipeline.begin_refit()
+            self._tasks = ("learn", "partition") if request.partition else ("learn",)
+            self._learning.start(request)
+            for task in self._tasks:
+                self.monitor.metrics.job_started(task)
         return False
 
-    def _collect_library(self) -> bool:
+    def _collect_lesson(self) -> bool:
         try:
-            library = self._learning.take()
-        except Exception as error:  # whatever it was, the modes in force are still good
-            log.error("learning failed, and will be tried again: %r", error)
-            self.monitor.metrics.job_finished("learn", ok=False)
-            return False
-        self.monitor.metrics.job_finished("learn", ok=True)
-        if library:
-            self.pipeline.adopt(library)
-        return library is not None
+            lesson, ok = self._learning.take(), True
+        except Exception as error:  # whatever it was, the modes and zones in force are still good
+            log.error("the %s job failed, and will be tried again: %r", self._tasks[-1], error)
+            lesson, ok = None, False
+        for task in self._tasks:
+            self.monitor.metrics.job_finished(task, ok=ok)
+        if lesson:
+            self.pipeline.adopt(lesson)
+        return lesson is not None
 
     def _stale(self) -> bool:
         site = self.pipeline.site

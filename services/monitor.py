@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from ..models.arrays import Floats
+from ..models.arrays import Floats, Ints, widen
+from ..models.health.watch import MISSING
 from ..models.modes import transitions
 from ..models.modes.library import AreaModes, by_id
 from ..models.modes.verdicts import VERDICT_NAMES
@@ -64,6 +65,7 @@ class Monitor:
         self._pipeline = pipeline
         self._zone = ZoneInfo(pipeline.site.timezone)
         self._outlook: tuple[tuple[int, int], transitions.Forecaster] | None = None
+        self._members: tuple[tuple[int, int], dict[str, Ints]] = (0, 0), {}
         self.refresh()
         self.metrics = Metrics(self)
 
@@ -138,6 +140,7 @@ class Monitor:
         reporting = expected = np.zeros(len(owner), bool)
         if state and pipeline.tick is not None:
             reporting, expected = state.recorder.presence.at(pipeline.tick, len(owner))
+            reporting &= widen(state.recorder.health.fault, len(owner), 0) <= MISSING
 
         def scopes(level: str, ids: Sequence[str], board: Board, coverage: Floats) -> _Scopes:
             silent_since = pipeline.time if stale else None
@@ -150,19 +153,25 @@ class Monitor:
         )
         result = []
         for scope, board in boards.items():
-            inside = pipeline.columns_of(scope)
+            inside = self._zone_columns().get(scope, slice(None))
             coverage = reporting[inside].sum(keepdims=True) / max(expected[inside].sum(), 1)
             result.append(scopes(level_of(scope), [scope], board, coverage))
         coverage = np.bincount(owner, reporting) / np.maximum(np.bincount(owner, expected), 1)
         board = state.local.board if state else Board()
         return [*result, scopes(INTERSECTION, pipeline.roster.intersections, board, coverage)]
 
+    def _zone_columns(self) -> dict[str, Ints]:
+        zoning, roster = self._pipeline.zoning, self._pipeline.roster
+        if zoning and self._members[0] != (key := (zoning.version, len(roster))):
+            self._members = key, zoning.columns(roster)
+        return self._members[1]
+
     def _known_stays(self, area: AreaModes | None) -> list[transitions.Stay]:
         """The library's history in hindsight, then what has been announced since."""
         announced = self._pipeline.timelines[NETWORK]
         if area is None:
             return announced
-        until = area.stays[-1].end or 0
+        until = area.until
         later = [stay for stay in announced if stay.start >= until]
         return [*area.stays, transitions.Stay(until, until, "no_data"), *later]
 

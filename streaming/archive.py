@@ -8,6 +8,7 @@ from .roster import Roster
 from .store import Store
 from .store.history import History
 from .store.ledger import Ledger
+from .store.libraries import latest_library
 
 
 def add_to_history(store: Store, feed: Feed, advance: Callable[[int], None]) -> None:
@@ -15,9 +16,11 @@ def add_to_history(store: Store, feed: Feed, advance: Callable[[int], None]) -> 
     tick_s = feed.site.tick_s or 0
     roster, history = Roster(store.approaches()), History(store, tick_s)
     recorder = Recorder.start(feed.site.measure, tick_s)
+    library = latest_library(store)
+    habits = library.habits if library else None
     for ticks, _ in feed.blocks():
         for block in recorder.blocks(ticks.numbers, roster.align(ticks)):
-            history.add(recorder.pool.add(recorder.rows(*block)[0]))
+            history.add(recorder.pool.add(recorder.rows(*block, habits).rows))
         advance(len(ticks))
     store.save_approaches(roster.approaches)
     Ledger(store).reject(feed.rejections)

@@ -6,11 +6,12 @@ The output does not depend on how the ticks are cut into calls, nor on the order
 from dataclasses import dataclass, field
 
 from ..models.arrays import Floats, Ints, Mask
+from ..models.health.watch import FAULTS, Diagnosis
 from ..models.modes.library import Library, by_id
 from ..models.rows import Rows
 from ..models.running import Present, Running
 from .board import Change
-from .events import INTERSECTION, NETWORK, Event, level_of
+from .events import INTERSECTION, NETWORK, ZONE, Event, level_of
 from .recorder import Recorder
 from .roster import Roster
 from .ticks import Ticks
@@ -51,10 +52,12 @@ class Engine:
             self._advance(numbers, block, output)
 
     def _advance(self, numbers: Ints, values: Floats, output: Output) -> None:
-        rows, reporting = self.state.recorder.rows(numbers, values)
-        output.history.append(self.state.recorder.pool.add(rows))
-        present = self.state.running.update(rows)
+        state, habits = self.state, self.library.habits if self.library else None
+        rows, reporting, diagnoses = state.recorder.rows(numbers, values, habits)
+        output.history.append(state.recorder.pool.add(rows))
+        present = state.running.update(rows)
         events = self._adopt_library(int(rows.start[0]))
+        events += self._report_health(diagnoses, rows)
         events += self._follow_areas(present, reporting)
         events += self._follow_intersections(present, reporting)
         output.events += sorted(events, key=lambda event: event.time)
@@ -63,10 +66,29 @@ class Engine:
         state, library = self.state, self.library
         if library is None or library.version == state.library:
             return []
-        state.library = library.version
+        rezoned, ended = library.zoning != state.zoning, sorted({*state.areas} - {*library.areas})
+        state.library, state.zoning = library.version, library.zoning
         state.areas = {scope: state.areas.get(scope) or AreaWatch() for scope in library.areas}
         modes = {mode.id: mode.name for mode in by_id(library.areas[NETWORK].modes)}
-        return [self._event("library_changed", time, NETWORK, NETWORK, modes=modes)]
+        events = [self._event("library_changed", time, NETWORK, NETWORK, modes=modes)]
+        if rezoned:
+            zones = [scope for scope in library.areas if scope != NETWORK]
+            events.append(self._event("zoning_changed", time, NETWORK, NETWORK, zones=zones))
+        return events + [self._event("zone_ended", time, ZONE, zone) for zone in ended]
+
+    def _report_health(self, diagnoses: list[Diagnosis], rows: Rows) -> list[Event]:
+        events = []
+        for tick, column, fault, before in diagnoses:
+            intersection, approach = self.roster.approaches[column]
+            type_ = "detector_fault" if fault else "detector_recovered"
+            time = int(rows.start[tick]) + rows.span_s
+            details = {
+                "intersection": intersection,
+                "approach": approach,
+                "fault": FAULTS[fault or before],
+            }
+            events.append(self._event(type_, time, INTERSECTION, intersection, **details))
+        return events
 
     def _follow_areas(self, present: Present, reporting: Mask) -> list[Event]:
         areas = self.library.areas if self.library else {}

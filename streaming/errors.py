@@ -9,5 +9,9 @@ class StateError(InputError):
     """The state folder cannot be used as asked."""
 
 
+class BusyError(StateError):
+    """An engine is running on the state folder."""
+
+
 class StorageError(Exception):
     """The disk failed. What was committed before is whole."""

@@ -1,4 +1,4 @@
-"""The job that learns a library from stored history."""
+"""The job that learns a library, and now and then a zoning, from stored history."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ..models.arrays import Ints
+from ..models.health.habits import Habits
+from ..models.health.learning import learn_habits
 from ..models.modes.areas import refit_area
 from ..models.modes.library import AreaModes, Library, LocalModes
 from ..models.modes.local import Gauge
@@ -16,52 +18,77 @@ from ..models.presence import RETIRED_S
 from ..models.rows import Rows
 from ..models.running import Present, recent_level
 from ..models.windows import Windows, adaptive_windows
+from .errors import InputError
 from .events import NETWORK
-from .refits import enough_history
+from .lesson import Lesson, Request
+from .refits import enough_history, zone_refit_due
 from .roster import Roster
 from .sampling import GLANCE_ROWS, calendar_of, evenly, sample_starts
 from .site import Site
 from .store import Store
 from .store.history import History
 from .store.libraries import latest_library
+from .store.zonings import Zonings
+from .zone_map import ZoneMap
 
 MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
 MAX_TEACHERS = 200  # intersections, from which the vocabulary of all is learned
+MAX_HABIT_CELLS = 25_000_000  # rows × approaches, of the latest history
 MIN_PRESENT = 0.1  # of the sample an approach must have reported in, to take part
 
+EVERYTHING = Request()
 _THREADS = ThreadpoolController()
 
 
-def learn_library(store: Store) -> Library | None:
-    """The next version, or None while there is too little history. Writes nothing."""
-    with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
-        return _learn(store)
-
-
-def _learn(store: Store) -> Library | None:
-    site, previous = store.site(), latest_library(store)
+def learn(store: Store, request: Request = EVERYTHING) -> Lesson | None:
+    """None while there is too little history. Writes nothing."""
+    site = store.site()
     if site.tick_s is None:
         return None
     history = History(store, site.tick_s)
-    starts = history.starts()
-    if not enough_history(len(starts), history.span_s):
+    if not enough_history(len(history.starts()), history.span_s):
         return None
-    network, roster = store.network(), Roster(store.approaches())
-    sample = _Sample(history, sample_starts(starts, history.span_s), site, site.tick_s, roster)
+    network, roster, zonings = store.network(), Roster(store.approaches()), Zonings(store)
+    zoning, new, warning = zonings.latest(), None, None
+    if request.partition and network and not zonings.pinned:
+        from .rezoning import rezone  # only a site with a network waits for the solver to load
+
+        try:
+            zoning = new = rezone(history, roster, network, site, zoning)
+        except InputError as error:
+            warning = f"there are no new zones: {error}"
+    starts = sample_starts(history.starts(), history.span_s)
+    sample = _Sample(history, starts, site, site.tick_s, roster, network.names if network else {})
+    with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
+        library = _library(sample, latest_library(store), zoning, request)
+    return Lesson(request, library, new, warning) if library else None
+
+
+def _library(
+    sample: "_Sample", previous: Library | None, zoning: ZoneMap | None, request: Request
+) -> Library | None:
+    before = previous.retired | previous.areas if previous else {}
     usable, gauge = sample.glance()
-    names = network.names if network else {}
-    before = previous.areas if previous else {}
-    learned = sample.area(usable, before.get(NETWORK), prefix="M", names=names)
-    if learned is None:
+    if not (learned := sample.area(usable, before.get(NETWORK), prefix="M")):
         return None
     whole, rows, windows = learned
+    areas, until = {NETWORK: whole}, int(sample.starts[-1]) + rows.span_s
+    history_s = len(sample.history.starts()) * rows.span_s
+    same_zones = previous and zoning and previous.zoning == zoning.version
+    for zone, columns in zoning.columns(sample.roster).items() if zoning else ():
+        old, wanted = before.get(zone), request.zones is None or zone in request.zones
+        if old and same_zones and not wanted and not zone_refit_due(until - old.until, history_s):
+            areas[zone] = old
+        elif learned := sample.area(np.intersect1d(columns, usable), old, prefix=f"{zone}.M"):
+            areas[zone] = learned[0]
     return Library(
         version=previous.version + 1 if previous else 1,
-        areas={NETWORK: whole},
+        areas=areas,
+        retired={scope: area for scope, area in before.items() if scope not in areas},
         local=sample.local(usable, gauge, rows, windows, previous.local if previous else None),
-        zoning=0,
-        learned_until=int(starts[-1]) + history.span_s,
-        history_s=len(starts) * history.span_s,
+        habits=sample.habits(),
+        zoning=zoning.version if zoning else 0,
+        history_s=history_s,
     )
 
 
@@ -72,6 +99,7 @@ class _Sample:
     site: Site
     tick_s: int
     roster: Roster
+    names: Mapping[str, str]
 
     def glance(self) -> tuple[Ints, Gauge]:
         """The approaches that are worth learning from, and the gauge of all."""
@@ -82,9 +110,10 @@ class _Sample:
         return usable, fit_gauge(rows.level, self.site.measure)
 
     def area(
-        self, members: Ints, previous: AreaModes | None, *, prefix: str, names: Mapping[str, str]
+        self, members: Ints, previous: AreaModes | None, *, prefix: str
     ) -> tuple[AreaModes, Rows, Windows] | None:
-        columns = evenly(members, MAX_COLUMNS)
+        if not len(columns := evenly(members, MAX_COLUMNS)):
+            return None
         rows = self.history.read(self.starts, columns).covered(MIN_COVERAGE)
         if not enough_history(len(rows), rows.span_s):
             return None
@@ -97,7 +126,7 @@ class _Sample:
             previous=previous,
             prefix=prefix,
             calendar=calendar_of(rows.start, self.site.timezone),
-            places=[names.get(id_, id_) for id_ in intersections],
+            places=[self.names.get(id_, id_) for id_ in intersections],
             measure=self.site.measure,
             tick_s=self.tick_s,
         )
@@ -114,3 +143,9 @@ class _Sample:
         teachers = np.unique(owner[columns], return_inverse=True)[1]
         points = gauge.only(columns).points(recent_level(rows), teachers)
         return learn_local_modes(points, windows, gauge, previous)
+
+    def habits(self) -> Habits:
+        width = len(self.roster)
+        starts = self.starts[-(MAX_HABIT_CELLS // width) :]
+        parts = np.array_split(np.arange(width), -(-width // MAX_COLUMNS))
+        return learn_habits((self.history.read(starts, part) for part in parts), self.site.measure)

@@ -1,25 +1,29 @@
 """The engine with its store. Every kind of input drives one of these."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..models.arrays import Ints
-from ..models.modes.library import Library
 from .engine import Engine, EngineState, Output
 from .events import INTERSECTION, NETWORK, ZONE
+from .lesson import Lesson, Request
 from .outcomes import Outcomes, Rejection
 from .recorder import Recorder
-from .refits import refit_due
+from .refits import MARK_S, RETRY_S, REZONE_S, refit_due
 from .roster import Roster
 from .site import Site
 from .store import Store
 from .store.history import DAY_S, History
 from .store.ledger import Ledger, Timelines, extend
-from .store.libraries import latest_library, save_library
+from .store.libraries import latest_library
+from .store.zonings import Zonings
 from .ticks import Ticks
+from .zone_map import ZoneMap
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -29,6 +33,8 @@ class Progress:
     """That had a value."""
     refitted_at: int = 0
     """The count of ticks when the last refit began."""
+    partition_at: int = 0
+    """No partition begins before this event time."""
     trimmed_on: int = 0
     """The day, from the epoch, on which old data was last thinned."""
 
@@ -41,6 +47,10 @@ class Pipeline:
         self.site = store.site()
         self.roster = Roster(store.approaches())
         self.library = latest_library(store)
+        self._zonings, self._has_network = Zonings(store), store.get("network") is not None
+        self.zoning: ZoneMap | None = None
+        """The one that the library was learned for."""
+        self._load_zoning()
         self.state = store.load("engine", EngineState)
         """None until the first tick."""
         self.progress = store.load("progress", Progress) or Progress()
@@ -68,10 +78,6 @@ class Pipeline:
             raise RuntimeError("the site's tick must be settled before its first tick")
         return self.site.tick_s
 
-    def columns_of(self, area: str) -> Ints:
-        """The approaches of the network, or of a zone."""
-        return np.arange(len(self.roster))
-
     def settle(self, site: Site) -> None:
         """Take the site's settings, once its readings have shown the tick."""
         self.site = site
@@ -98,20 +104,47 @@ class Pipeline:
     def refit_due(self) -> bool:
         if self.time is None:
             return False
-        stays = self.timelines[NETWORK]
-        return refit_due(
-            fresh_s=(self.progress.ticks - self.progress.refitted_at) * self.tick_s,
-            history_s=self.library.history_s if self.library else 0,
-            unknown_s=self.time - stays[-1].start if stays and stays[-1].mode == "unknown" else 0,
-        )
+        fresh_s = (self.progress.ticks - self.progress.refitted_at) * self.tick_s
+        if fresh_s >= MARK_S and self._partition_due():
+            return True
+        if fresh_s and self.library and self.library.zoning != self._zonings.latest_version():
+            return True  # an operator has chosen another zoning
+        unknown_s = min((self.time - since for since in self._unknown().values()), default=0)
+        history_s = self.library.history_s if self.library else 0
+        return refit_due(fresh_s=fresh_s, history_s=history_s, unknown_s=unknown_s)
 
-    def begin_refit(self) -> None:
+    def begin_refit(self) -> Request:
+        request = Request(self._partition_due(), frozenset(self._unknown()))
         self.progress.refitted_at = self.progress.ticks
+        if request.partition:
+            self.progress.partition_at = (self.time or 0) + RETRY_S
+        return request
 
-    def adopt(self, library: Library) -> None:
-        """Use a new library from the next tick."""
-        save_library(self.store, library)
-        self.library = library
+    def adopt(self, lesson: Lesson) -> None:
+        """Use a job's result from the next tick, unless an operator has overtaken it."""
+        if lesson.warning:
+            log.warning("%s", lesson.warning)
+        if lesson.request.partition:
+            self.progress.partition_at = (self.time or 0) + REZONE_S
+        if lesson.save(self.store):
+            self.library = lesson.library
+            self._load_zoning()
+
+    def _unknown(self) -> dict[str, int]:
+        """Since when each area that fits no mode has fitted none."""
+        latest = {scope: stays[-1] for scope, stays in self.timelines.items() if stays}
+        return {s: at.start for s, at in latest.items() if at.mode == "unknown" and at.end is None}
+
+    def _partition_due(self) -> bool:
+        if not (self.library and self._has_network) or self._zonings.pinned:
+            return False
+        after = self.zoning.made_until + REZONE_S if self.zoning else 0
+        return (self.time or 0) >= max(after, self.progress.partition_at)
+
+    def _load_zoning(self) -> None:
+        version = self.library.zoning if self.library else 0
+        if version and version != (self.zoning.version if self.zoning else 0):
+            self.zoning = self._zonings.get(version)
 
     def write(self) -> None:
         """Put events and history into the open transaction, where this store can read them."""

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from ..models.arrays import Floats, Ints, Mask, widen
+from ..models.health.habits import Habits
+from ..models.health.watch import Diagnosis, Health
 from ..models.measures import Measure
 from ..models.presence import Presence
 from ..models.rows import Pool, Rows, history_span_s, tick_rows
@@ -13,10 +16,18 @@ from ..models.rows import Pool, Rows, history_span_s, tick_rows
 BLOCK_CELLS = 80_000  # worked on at once, so that the arrays of a step stay in the cache
 
 
+class Recorded(NamedTuple):
+    rows: Rows
+    """Without what faulty detectors said."""
+    reporting: Mask  # (row, approach)
+    diagnoses: list[Diagnosis]
+
+
 @dataclass
 class Recorder:
     measure: Measure
     presence: Presence
+    health: Health
     pool: Pool
     tick: int | None = None
     """The number of the latest tick."""
@@ -24,7 +35,7 @@ class Recorder:
 
     @classmethod
     def start(cls, measure: Measure, tick_s: int) -> "Recorder":
-        return cls(measure, Presence(tick_s), Pool(history_span_s(tick_s)))
+        return cls(measure, Presence(tick_s), Health(measure, tick_s), Pool(history_span_s(tick_s)))
 
     def blocks(self, numbers: Ints, values: Floats) -> Iterator[tuple[Ints, Floats]]:
         """The ticks in small blocks, and the empty ones between, until nobody is reporting."""
@@ -43,10 +54,11 @@ class Recorder:
                 filled[places[real] - start] = values[real]
             yield block, filled
 
-    def rows(self, numbers: Ints, values: Floats) -> tuple[Rows, Mask]:
-        """One block as rows, and which approaches are reporting in each."""
+    def rows(self, numbers: Ints, values: Floats, habits: Habits | None = None) -> Recorded:
+        """Take one block."""
         held, reporting = self.presence.update(numbers, values)
+        diagnoses = self.health.check(numbers, values, held, reporting, habits or Habits.none())
         before, tick_s = widen(self.before, held.shape[1], np.nan), self.presence.tick_s
         rows = tick_rows(numbers * tick_s, held, before=before, tick_s=tick_s, measure=self.measure)
         self.tick, self.before = int(numbers[-1]), held[-1].copy()
-        return rows, reporting
+        return Recorded(rows, reporting, diagnoses)

@@ -4,11 +4,17 @@ MARK_S = 300  # a replay asks at every multiple of this much data, so that it is
 FIRST_S, FIRST_ROWS = 900, 3  # the least history that a library is learned from
 YOUNG_S = 86400
 YOUNG_GROWTH, GROWTH = 0.03, 0.1  # of the history must be new: in the first day, and after it
+ZONE_GROWTH = 0.15  # zones are many, so each is refitted less often
+REZONE_S, RETRY_S = 86400, 3600  # between two partitions; and after one that did not finish
 LONGEST_S = 7 * 86400
 
 
 def enough_history(rows: int, span_s: int) -> bool:
     return rows >= FIRST_ROWS and rows * span_s >= FIRST_S
+
+
+def zone_refit_due(age_s: int, history_s: int) -> bool:
+    return age_s >= max(FIRST_S, ZONE_GROWTH * history_s)
 
 
 def refit_due(*, fresh_s: int, history_s: int, unknown_s: int) -> bool:

@@ -45,9 +45,9 @@ def _note_feed(pipeline: Pipeline, feed: Feed) -> None:
 
 
 def _refit(pipeline: Pipeline) -> None:
-    from .learning import learn_library  # a frozen replay must not wait for scikit-learn to load
+    from .learning import learn  # a frozen replay must not wait for scikit-learn to load
 
-    pipeline.begin_refit()
+    request = pipeline.begin_refit()
     pipeline.write()
-    if library := learn_library(pipeline.store):
-        pipeline.adopt(library)
+    if lesson := learn(pipeline.store, request):
+        pipeline.adopt(lesson)

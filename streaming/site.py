@@ -19,3 +19,5 @@ class Site:
     simulated: bool = False
     """Whether event time may run ahead of the wall clock."""
     keep_days: int = DEFAULT_KEEP_DAYS
+    zones: int | None = None
+    """How many; None lets the data decide."""

@@ -41,7 +41,7 @@ def refit_area(
     )
     inheritance = Inheritance([None] * len(prototypes.family), ())
     if previous:
-        known = rows.start < (previous.stays[-1].end or 0)
+        known = rows.start < previous.until
         inheritance = inherit(prototypes, labels, previous, np.where(known, before, -1))
 
     forebears = inheritance.forebears

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..arrays import Floats, Ints
+from ..health.habits import Habits
 from .local import Vocabulary
 from .prototypes import Prototypes
 from .transitions import Stay
@@ -43,6 +44,11 @@ class AreaModes:
     """How many ids there have been."""
 
     @property
+    def until(self) -> int:
+        """The end of the history that they were learned from, in epoch seconds."""
+        return self.stays[-1].end or 0
+
+    @property
     def ids(self) -> list[str]:
         return [mode.id for mode in self.modes]
 
@@ -66,10 +72,11 @@ class Library:
     version: int
     areas: dict[str, AreaModes]
     """By scope: the network first, then its zones."""
+    retired: dict[str, AreaModes]
+    """Of zones that are no more. If one returns, so do its modes' ids."""
     local: LocalModes
+    habits: Habits
     zoning: int
     """The version of the zoning that the zones belong to; 0 if there is none."""
-    learned_until: int
-    """The end of its history, in epoch seconds."""
     history_s: int
     """How much history there was."""

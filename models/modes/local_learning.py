@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, quantile_seen
 from ..measures import Measure
 from ..rows import mean_between
 from ..windows import Windows
@@ -32,8 +32,7 @@ def fit_gauge(level: Floats, measure: Measure) -> Gauge:
     """From a sample (row, approach) of every approach's history."""
     if measure.is_queue:
         return Gauge(None, falling=False)
-    ordered, count = np.sort(level, axis=0), (~np.isnan(level)).sum(0)  # NaN sorts last
-    usual = ordered[(USUAL_QUANTILE * count).astype(int), np.arange(level.shape[1])]
+    usual = quantile_seen(level, USUAL_QUANTILE)
     return Gauge(np.maximum(usual, 1), falling=measure is Measure.SPEED)
 
 

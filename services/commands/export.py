@@ -114,6 +114,33 @@ def windows(
 
 
 @app.command()
+def zones(state: State) -> None:
+    """Each node's zone in the latest zoning, as CSV."""
+    from ...streaming.store import Store
+    from ...streaming.store.zonings import Zonings
+
+    with Store.reading(state) as store:
+        write_csv(("node", "zone"), Zonings(store).get().zone_of.items())
+
+
+@app.command()
+def faults(state: State) -> None:
+    """The repair list, as CSV: each detector's faults, the open and the longest first."""
+    from ...streaming.repairs import repair_list
+    from ...streaming.store import Store
+
+    with Store.reading(state) as store:
+        repairs, iso = repair_list(store), _clock(store)
+    write_csv(
+        ("intersection", "approach", "fault", "open", "first", "latest", "episodes", "duration_s"),
+        [
+            (*key, "yes" if r.open else "no", iso(r.first), iso(r.latest), r.episodes, r.duration_s)
+            for key, r in repairs
+        ],
+    )
+
+
+@app.command()
 def rejections(state: State) -> None:
     """The latest rejected readings, each with the reason, as CSV."""
     from ...streaming.store import Store

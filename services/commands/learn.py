@@ -1,9 +1,13 @@
 """`modewatch learn`."""
 
-from ..terminal import progress
+import logging
+
+from ..terminal import printable, progress
 from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
 from .modes import print_modes
 from .options import State, grouped
+
+log = logging.getLogger(__name__)
 
 
 @grouped
@@ -14,7 +18,6 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
     from ...streaming.refits import FIRST_ROWS, FIRST_S, enough_history
     from ...streaming.store import Store
     from ...streaming.store.history import History
-    from ...streaming.store.libraries import save_library
     from ..summary import print_outcomes
 
     setup = Setup.of(state, site, reading)
@@ -32,14 +35,18 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
         with progress("Storing", len(feed)) as advance:
             add_to_history(store, feed, advance)
         with progress("Learning"):
-            from ...streaming.learning import learn_library
+            from ...streaming import learning
 
-            library = learn_library(store)
-        if library is None:
+            lesson = learning.learn(store)
+        if lesson is None:
             raise too_short
-        save_library(store, library)
+        lesson.save(store)
         History(store, tick_s).trim(keep_days=feed.site.keep_days, width=len(store.approaches()))
         store.commit()
-    print_modes(library)
+    if lesson.warning:
+        log.warning("%s", lesson.warning)
+    print_modes(lesson.library)
     print()
+    for note in lesson.zoning.notes if lesson.zoning else ():
+        print(printable(note))
     print_outcomes(feed.outcomes, feed.rejections)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import StateError, StorageError
+from ..errors import BusyError, StateError, StorageError
 from ..network import Network
 from ..packing import pack, unpack
 from ..site import Site
@@ -63,6 +63,16 @@ class Store:
             if not cls.exists(folder):
                 _create(folder)
             yield cls(folder, stack.enter_context(closing(_connect(folder))))
+
+    @classmethod
+    @contextmanager
+    def editing(cls, folder: Path) -> Iterator["Store"]:
+        """One short transaction for an operator's decision, even beside a running engine."""
+        with cls.reading(folder):
+            pass
+        with _explained(folder), closing(_connect(folder)) as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield cls(folder, connection)
 
     def commit(self) -> None:
         self.sql.commit()
@@ -126,7 +136,7 @@ def _lock(connection: sqlite3.Connection, folder: Path) -> None:
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
             raise
-        raise StateError(
+        raise BusyError(
             f"{folder}: another Modewatch is using this state folder; "
             "stop it, or choose another --state"
         ) from None

@@ -29,6 +29,10 @@ class Ledger:
         """Each event with its sequence number, which only rises, from those above `after`."""
         return self._select("sequence > ? ORDER BY sequence", after)
 
+    def of_types(self, *types: str) -> Iterator[tuple[int, Event]]:
+        marks = ", ".join("?" * len(types))
+        return self._select(f"type IN ({marks}) ORDER BY sequence", *types)
+
     def timelines(self, level: str) -> Timelines:
         timelines: Timelines = defaultdict(list)
         for _, event in self._select("level = ? ORDER BY time, sequence", level):
@@ -56,8 +60,8 @@ class Ledger:
         rows = self._sql.execute("SELECT place, reason, text FROM rejections ORDER BY sequence")
         return [Rejection(*row) for row in rows]
 
-    def _select(self, where: str, value: object) -> Iterator[tuple[int, Event]]:
-        for row in self._sql.execute(f"SELECT * FROM events WHERE {where}", (value,)):
+    def _select(self, where: str, *values: object) -> Iterator[tuple[int, Event]]:
+        for row in self._sql.execute(f"SELECT * FROM events WHERE {where}", values):
             yield row[0], Event._make((*row[1:-1], json.loads(row[-1])))
 
 

@@ -19,6 +19,9 @@ CREATE TABLE libraries (version INTEGER PRIMARY KEY, library BLOB NOT NULL);
 
 CREATE TABLE zonings (version INTEGER PRIMARY KEY, zoning BLOB NOT NULL);
 
+-- The names that operators have given.
+CREATE TABLE zone_names (zone TEXT PRIMARY KEY, name TEXT NOT NULL);
+
 CREATE TABLE events (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT,
     type TEXT NOT NULL,

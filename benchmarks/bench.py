@@ -1,0 +1,87 @@
+"""A state folder driven in this process, for tests and benchmarks that need many runs."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modewatch.models.measures import Measure
+from modewatch.models.modes.library import Library
+from modewatch.models.modes.transitions import Stay
+from modewatch.streaming.archive import add_to_history
+from modewatch.streaming.events import Event
+from modewatch.streaming.feeds import Feed, read_feed
+from modewatch.streaming.hindsight import hindsight_timelines
+from modewatch.streaming.learning import learn
+from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.replay import replay
+from modewatch.streaming.site import Site
+from modewatch.streaming.store import Store
+from modewatch.streaming.store.ledger import Ledger
+from modewatch.streaming.store.libraries import latest_library
+from modewatch.streaming.ticks import Ticks
+
+from .planted import write_feed
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Does what `learn` and `replay` do, through the same files and functions."""
+
+    store: Store
+    tick_s: int
+    measure: Measure
+
+    def learn(self, feed: Ticks | Path) -> Library:
+        add_to_history(self.store, self.read(feed), lambda _: None)
+        if lesson := learn(self.store):
+            lesson.save(self.store)
+        return self.library
+
+    def replay(self, feed: Ticks | Path, *, freeze: bool = False) -> list[Stay]:
+        """Returns the network's timeline."""
+        recording, pipeline = self.read(feed), Pipeline(self.store)
+        for _ in replay(pipeline, recording, freeze=freeze, ticks=None):
+            pass
+        pipeline.commit()
+        return pipeline.timelines["network"]
+
+    @property
+    def library(self) -> Library:
+        if library := latest_library(self.store):
+            return library
+        raise LookupError("nothing has been learned")
+
+    def hindsight(self) -> list[Stay]:
+        return hindsight_timelines(self.store, self.library)["network"]["network"]
+
+    def timelines(self, level: str) -> dict[str, list[Stay]]:
+        return Ledger(self.store).timelines(level)
+
+    def events(self) -> list[Event]:
+        return [event for _, event in Ledger(self.store).events()]
+
+    def read(self, feed: Ticks | Path) -> Feed:
+        if isinstance(feed, Ticks):
+            path = Path(tempfile.mkdtemp(dir=self.store.folder), "feed.csv")
+            write_feed(path, feed, self.tick_s, self.measure)
+            feed = path
+        return read_feed([feed], site=self.store.site())
+
+
+@contextmanager
+def bench(
+    *, tick_s: int = 10, measure: Measure = Measure.QUEUE_M, timezone: str = "UTC"
+) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as folder, Store.writing(Path(folder)) as store:
+        store.save("site", Site(measure=measure, tick_s=tick_s, timezone=timezone))
+        yield Bench(store, tick_s, measure)
+
+
+def modes_at(stays: list[Stay], times: NDArray[np.int64]) -> NDArray[np.str_]:
+    modes = np.array(["no_data", *(stay.mode for stay in stays)])
+    return modes[np.searchsorted([stay.start for stay in stays], times, side="right")]

@@ -1,0 +1,84 @@
+"""The job that partitions the network again, on its latest week of history."""
+
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from ..models.rows import Pool, Rows
+from .network import Network
+from .roster import Roster
+from .site import Site
+from .store.history import DAY_S, History
+from .zone_map import ZoneMap
+from .zoning import partition_history
+
+WEEK_DAYS = 7
+MAX_CELLS = 25_000_000  # rows × approaches: 400 MB. Beyond that, rows are pooled into longer ones.
+
+
+def rezone(
+    history: History, roster: Roster, network: Network, site: Site, previous: ZoneMap | None
+) -> ZoneMap:
+    """Raises InputError if no intersection of the network has data."""
+    rows = _latest_week(history, len(roster))
+    solve = partial(
+        partition_history,
+        network,
+        roster.approaches,
+        rows,
+        measure=site.measure,
+        timezone=site.timezone,
+    )
+    # Zones that were drawn before a whole day had been seen do not settle how many there are.
+    k = site.zones or (solve().k if previous and previous.history_s < DAY_S else None)
+    found = solve(previous=previous.zone_of if previous else None, k=k)
+
+    numbers = count((previous.issued if previous else 0) + 1)
+    ids = {g: found.carried.get(g) or f"Z{next(numbers)}" for g in sorted({*found.groups.values()})}
+    zone_of = {node: ids[group] for node, group in found.groups.items()}
+    landmarks = _landmarks(zone_of, network, set(roster.intersections))
+    names = {zone: f"Around {landmarks[zone]}" for zone in sorted(landmarks, key=_number)}
+    return ZoneMap(
+        version=previous.version + 1 if previous else 1,
+        zone_of=zone_of,
+        names={zone: previous.names.get(zone, n) if previous else n for zone, n in names.items()},
+        issued=next(numbers) - 1,
+        made_until=int(history.starts()[-1]) + history.span_s,
+        history_s=len(rows) * rows.span_s,
+        tvn=found.tvn,
+        notes=tuple(found.notes()),
+    )
+
+
+def _number(zone: str) -> int:
+    return int(zone[1:])
+
+
+def _latest_week(history: History, width: int) -> Rows:
+    """Of data, so that an outage does not empty it."""
+    starts, everyone = history.starts()[-WEEK_DAYS * DAY_S // history.span_s :], np.arange(width)
+    factor = next((f for f in (1, 5, 15) if len(starts) * width <= MAX_CELLS * f), 60)
+    span_s = min(factor * history.span_s, max(3600, history.span_s))
+    span_s -= span_s % history.span_s
+    if span_s == history.span_s:
+        return history.read(starts, everyone)
+    parts = np.split(starts, np.flatnonzero(np.diff(starts // span_s)) + 1)
+    pooled = [Pool(span_s).add(history.read(part, everyone)) for part in parts]
+    moments = np.concatenate([row.moments for row in pooled])
+    return Rows(np.concatenate([row.start for row in pooled]), span_s, moments)
+
+
+def _landmarks(zone_of: dict[str, str], network: Network, monitored: set[str]) -> dict[str, str]:
+    """The name of each zone's most central intersection, a monitored one if there is any."""
+    members: dict[str, list[tuple[str, tuple[float, float]]]] = {}
+    for node in network.nodes:
+        if node.id in zone_of:
+            members.setdefault(zone_of[node.id], []).append((node.id, node.position or (0, 0)))
+    landmarks = {}
+    for zone, nodes in members.items():
+        nodes = [node for node in nodes if node[0] in monitored] or nodes
+        places = np.array([position for _, position in nodes])
+        central = nodes[int(np.linalg.norm(places - places.mean(0), axis=1).argmin())][0]
+        landmarks[zone] = network.names.get(central, central)
+    return landmarks

@@ -122,6 +122,10 @@ class Directory:
             self._approaches = tuple(self._columns)
         return self._approaches
 
+    @property
+    def intersections(self) -> int:
+        return len(self._intersections)
+
     def block(self, batch: Batch) -> Block:
         known = self._shapes.get
         shapes = [known(shape) or self._learn(shape) for shape in batch.shapes]

@@ -2,13 +2,35 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..jumps import jump_ms
+from ..jumps import jump_ms, quorum
+from ..limits import TIME_RANGE_MS
+from ..rows import Integers
 from ..site import Site
 from ..watermark import SILENCE_S
-from .lanes import Lane, quorum_time
+from .lanes import Lane
+
+
+@dataclass
+class Progress:
+    topic_id: str | None = None
+    now: float = 0
+    """The latest time stamp in the log, in epoch seconds."""
+    closed_ms: int = TIME_RANGE_MS[0]
+    """The end of the last closed tick."""
+    front_ms: int | None = None
+    """The newest time that went into a tick."""
+    moved: float = 0
+    """When it did."""
+    active: int = 0
+    """The intersections heard shortly before that time."""
+    off_grid: bool = False
+    """Some reading fell inside a tick, so none can stand for a whole one."""
+    skipped: int = 0
+    """Offsets that were gone from Kafka before they were read."""
 
 
 class Horizon:
@@ -28,18 +50,38 @@ class Horizon:
             self._patience_s = max(SILENCE_S, site.lateness_s)
             self._lateness_ms = site.lateness_s // tick_s * self._tick_ms
 
-    def reached_ms(self, lanes: Collection[Lane]) -> int | None:
-        """The time that a quorum of the whole network has reached."""
+    def reached_ms(self, lanes: Collection[Lane], progress: Progress, *, known: int) -> int | None:
+        """The time that a quorum of the network has reached. It has had `known` intersections."""
         times_ms, heard_at = (
             np.concatenate([lane.heard[name] for lane in lanes]) for name in ("time_ms", "at")
         )
         if not len(times_ms):
             return None
-        latest = heard_at.max()
-        times_ms = times_ms[heard_at >= latest - 2 * self._silence_s]
-        if len(times_ms) > 1:
-            return quorum_time(times_ms)
-        return next(lane.marks.passed_ms for lane in lanes if latest in lane.heard["at"])
+        reach_ms, front_ms, latest = jump_ms(self._site), progress.front_ms, heard_at.max()
+        active_ms = times_ms[heard_at >= latest - 2 * self._silence_s]
+        by_active = self._agreed_ms(active_ms, front_ms)
+        if len(active_ms) == 1:
+            by_active = next(lane.marks.passed_ms for lane in lanes if latest in lane.heard["at"])
+        if by_active is not None:  # the few that go on in an outage may be those with a wrong clock
+            jumped = front_ms is not None and by_active > front_ms + reach_ms
+            lately = progress.now - progress.moved < reach_ms / 1000
+            if jumped and lately and len(active_ms) < quorum(progress.active):
+                by_active = front_ms
+            elif len(active_ms) < quorum(known) and not self._site.simulated:
+                by_active = min(by_active, int(1000 * (progress.now - self._patience_s)))
+        # In a backlog, the partitions that were read long ago are still witnesses.
+        by_all = self._agreed_ms(times_ms, front_ms) if len(active_ms) < len(times_ms) else None
+        return max((ms for ms in (by_active, by_all) if ms is not None), default=None)
+
+    def _agreed_ms(self, times_ms: Integers, front_ms: int | None) -> int | None:
+        """The quorum's time. Clocks that jump far, each to a time of its own, confirm nothing."""
+        times_ms, reach_ms = np.sort(times_ms), jump_ms(self._site)
+        apart = np.concatenate(([True], np.diff(times_ms) > reach_ms, [True]))
+        alone = apart[:-1] & apart[1:]
+        if front_ms is not None:
+            alone &= times_ms > front_ms + reach_ms
+        sound_ms, needed = times_ms[~alone], quorum(len(times_ms))
+        return int(sound_ms[-needed]) if len(sound_ms) >= needed else front_ms
 
     def closable(
         self, lanes: Collection[Lane], arrivals: dict[int, float], reached_ms: int | None

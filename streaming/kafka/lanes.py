@@ -20,7 +20,7 @@ MAX_DOUBTED = 50_000  # twice the quorum of 100,000 intersections
 HEARD = np.dtype([("intersection", "<i4"), ("time_ms", "<i8"), ("at", "<f8")])
 
 
-def quorum_time(times_ms: Integers) -> int:
+def _quorum_time(times_ms: Integers) -> int:
     """The time that enough intersections have reached, given the latest of each."""
     rank = len(times_ms) - quorum(len(times_ms))
     return int(np.partition(times_ms, rank)[rank])
@@ -86,7 +86,7 @@ class Lane:
         believed, refuted = self._sift(block)
         self._note(block, now)
         if marks.front_ms is not None:
-            marks.passed_ms = min(marks.front_ms, quorum_time(self.heard["time_ms"]))
+            marks.passed_ms = min(marks.front_ms, _quorum_time(self.heard["time_ms"]))
             if len(self.heard) == 1:  # a lone intersection is checked against its own last readings
                 expected_ms = min(marks.recent_ms) + (LONE_READINGS - 1) * self._tick_ms
                 marks.passed_ms = min(marks.passed_ms, expected_ms)

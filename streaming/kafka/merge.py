@@ -15,7 +15,7 @@ from ..site import Site
 from ..ticks import Ticks
 from .batches import Batch, Span
 from .blocks import NO_ROOM, Block, Directory, Mask
-from .horizon import Horizon
+from .horizon import Horizon, Progress
 from .lanes import Lane
 from .letters import Letter
 from .waiting import Waiting
@@ -38,22 +38,6 @@ class Merged:
     rejections: list[Rejection] = field(default_factory=list)
     letters: list[Letter] = field(default_factory=list)
     """Of the readings rejected here. Workers post those that they could not read."""
-
-
-@dataclass
-class Progress:
-    topic_id: str | None = None
-    now: float = 0
-    closed_ms: int = TIME_RANGE_MS[0]
-    """The end of the last closed tick."""
-    front_ms: int | None = None
-    """The newest time that went into a tick."""
-    active: int = 0
-    """The intersections heard shortly before it."""
-    off_grid: bool = False
-    """Some reading fell inside a tick, so none can stand for a whole one."""
-    skipped: int = 0
-    """Offsets that were gone from Kafka before they were read."""
 
 
 class Merge:
@@ -178,7 +162,7 @@ class Merge:
         progress = self.progress
         intervals = not (self._site.measure.is_queue or progress.off_grid)
         horizon = Horizon(self._site, self._tick_s, intervals=intervals)
-        reached_ms = horizon.reached_ms(lanes)
+        reached_ms = horizon.reached_ms(lanes, progress, known=self._directory.intersections)
         through = horizon.closable(lanes, self._arrivals, reached_ms)
         if through is not None and self._end_ms(through) > progress.closed_ms:
             yield from self._fold_through(through, reached_ms)
@@ -227,7 +211,7 @@ class Merge:
         rows = block.rows(self._directory.approaches)
         if len(rows):
             self._result.ticks = rows.without_repeats().fold(self._tick_s) or None
-        progress.front_ms = int(block.times_ms.max())
+        progress.front_ms, progress.moved = int(block.times_ms.max()), progress.now
         progress.closed_ms = self._end_ms(progress.front_ms // self._tick_ms)
         recent = block.times_ms >= progress.front_ms - jump_ms(self._site)
         progress.active = len(np.unique(block.readings["intersection"][recent]))

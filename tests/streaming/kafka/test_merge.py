@@ -220,6 +220,41 @@ def test_one_wrong_clock_neither_moves_nor_holds_time(error_s, alone):
         assert len(right) == len(log.cells)
 
 
+@pytest.mark.parametrize(
+    ("now", "error_s", "outage_s"),
+    [(START, 300, 200), (START, 1800, 200), (START, 1800, 1200), (START + 30 * DAY, DAY, 200)],
+)
+def test_a_wrong_clock_that_goes_on_alone_closes_no_tick_ahead(now, error_s, outage_s):
+    log = Log(partitions=5, now=now)
+    for second in range(0, 200 + outage_s, 10):
+        if not 100 <= second < 100 + outage_s:
+            for number, item in enumerate(town([second])):
+                log.append([item], number % 4)
+        log.append([reading(second + error_s, "wrong")], 4)
+        log.wait(10)
+    log.wait(80)
+    assert log.outcomes.late == 0
+    assert len([key for key in log.cells if key[1].intersection != "wrong"]) == 8 * 20
+
+
+def test_a_partition_that_ends_early_and_is_read_last_costs_the_others_nothing():
+    log = Log(partitions=2)
+    log.append(town(range(0, 7200, 10), "BDFH") + town(range(0, 600, 10), "AC"))
+    log.wait(300, partitions=[0])
+    log.wait(80)
+    assert log.outcomes == Outcomes(accepted=4 * 720 + 2 * 60)
+
+
+def test_two_clocks_that_jump_to_different_times_confirm_nothing():
+    log = Log(partitions=1)
+    log.live(range(0, 100, 10), lambda seconds: town(seconds, "ABC"))
+    log.append([reading(DAY, "A"), reading(2 * DAY, "B")])
+    log.wait(60)
+    log.live(range(100, 200, 10), lambda seconds: town(seconds, "ABC"))
+    log.wait(60)
+    assert log.outcomes == Outcomes(accepted=60, rejected=2)
+
+
 def test_strays_in_a_backlog_are_rejected_though_time_reaches_them():
     log = Log(partitions=2)
     log.append([reading(-20 * 365 * DAY, "A", n=500), reading(DAY, "B", n=500)])

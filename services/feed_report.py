@@ -13,6 +13,7 @@ from .terminal import duration
 
 SHOWN = 5  # of each list
 DAY_S = 86_400
+_NO_CADENCE = "unknown, since no approach reports twice within a day; add --tick SECONDS"
 _UNITS = {
     Measure.QUEUE_M: "m",
     Measure.QUEUE_VEH: "vehicles",
@@ -47,7 +48,7 @@ def feed_report(
     readings = feed.sources.readings.items()
     yield "Read as", [text + f" ({count} tables)" * (count > 1) for text, count in readings]
     yield "Measure", [f"{site.measure}, up to {survey.highest:.4g} {_UNITS[site.measure]}"]
-    yield "Cadence", [f"a tick every {tick_s} s" if len(feed) > 1 else "unknown from one tick"]
+    yield "Cadence", [f"a tick every {tick_s} s" if feed.sources.tick_known else _NO_CADENCE]
     span = f"{clock(start_s)} to {clock(end_s)} {site.timezone}"
     yield "Span", [f"{span} ({duration(end_s - start_s)})"]
     yield "Detectors", [f"{len(approaches):,} approaches at {len(intersections):,} intersections"]

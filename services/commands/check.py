@@ -26,7 +26,7 @@ def check(
 
     setup = Setup.of(state, site, reading)
     with progress("Reading"):
-        feed = setup.read(feeds)
+        feed = setup.read(feeds, needs_tick=False)
         found = survey(feed)
     for title, lines in feed_report(feed, found, setup.network, everything=everything):
         for number, line in enumerate(lines):

@@ -169,7 +169,7 @@ class Setup:
             network = read_network(options.network, nodes=options.nodes)
         return cls(site, measure, network, feed, feed.mapping(mapping))
 
-    def read(self, paths: list[Path]) -> "Feed":
+    def read(self, paths: list[Path], *, needs_tick: bool = True) -> "Feed":
         from ...streaming.feeds import read_feed
 
         date = self.feed_options.date
@@ -182,6 +182,7 @@ class Setup:
             date=date.date() if date else None,
             since=self.feed_options.since,
             until=self.feed_options.until,
+            needs_tick=needs_tick,
         )
 
     def save(self, store: "Store", site: Site) -> None:

@@ -42,7 +42,10 @@ class Coded:
         coded = as_text(column).fill_null("").cast(pl.Categorical(categories))
         codes = coded.to_physical().to_numpy()
         texts = categories.to_series().head(int(codes.max(initial=0)) + 1)
-        return cls(texts.fill_null("").str.strip_chars(' \t\r\xa0\ufeff"'), codes)
+        texts = texts.fill_null("").str.strip_chars(" \t\r\xa0\ufeff")
+        if texts.str.starts_with('"').any():  # after a space, quotes stay in the cell
+            texts = texts.str.replace('^"(.*)"$', "$1")
+        return cls(texts, codes)
 
     def __getitem__(self, row: int) -> str:
         return str(self.texts[int(self.codes[row])])

@@ -24,6 +24,7 @@ _VALUES: dict[str, tuple[Measure, Unit | None]] = {
     **{measure.value: (measure, None) for measure in Measure},
     "queue_ft": (Measure.QUEUE_M, "ft"),
     "volume": (Measure.COUNT, None),
+    "occupancy_fraction": (Measure.OCCUPANCY, "fraction"),
     "speed_mph": (Measure.SPEED, "mph"),
     "speed_kmh": (Measure.SPEED, "km/h"),
     "speed_km_h": (Measure.SPEED, "km/h"),

@@ -19,9 +19,10 @@ def event_cells(time: Coded, ids: tuple[Coded, ...], chunk: Chunk) -> Cells:
     """The value of an event is 1 for on, 0 for off and none for any other."""
     codes = as_text(chunk.columns[-1]).str.strip_chars().cast(pl.Float32, strict=False).to_numpy()
     switch = np.isin(codes, (DETECTOR_OFF, DETECTOR_ON))
-    signal, channel = ids
+    signal, channel = Coded(ids[0].texts.str.strip_suffix(".0"), ids[0].codes), ids[1]
+    numbers = channel.texts.cast(pl.Float64, strict=False).cast(pl.UInt16, strict=False)
     detector = Coded(
-        channel.texts.extend_constant(OTHER_EVENTS, 1),
+        numbers.cast(pl.String).fill_null("").extend_constant(OTHER_EVENTS, 1),
         np.where(switch, channel.codes, np.uint32(len(channel.texts))),
     )
     values = np.where(switch, codes - DETECTOR_OFF, np.float32("nan"))
@@ -80,4 +81,5 @@ def occupancy(events: Spool, tick_s: int) -> Iterator[Rows]:
             .agg(value=100 * pl.col("length").filter(state == 1).sum() / pl.col("length").sum())
             .sort("tick", "column")
         )
-        yield Rows.of(*(column.to_numpy() for column in ticks), approaches)  # type: ignore[call-arg]
+        times_ms, columns, percents = (column.to_numpy() for column in ticks)
+        yield Rows.of(times_ms, columns, percents, approaches)

@@ -26,6 +26,7 @@ class Sources:
     """The detectors that were left out."""
     local_times: bool
     """Whether the time zone decided what some time means."""
+    tick_known: bool
 
 
 class Feed:

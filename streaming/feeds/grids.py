@@ -59,6 +59,8 @@ def _data(table: Table, columns: Columns) -> Iterator[tuple[Chunk, Coded]]:
     wanted = [*columns.time, *columns.ids, *columns.values]
     title = table.header[wanted[0]].lower()
     for chunk in table.chunks(wanted, columns.values):
+        if all(column.null_count() == len(column) for column in chunk.columns):
+            continue
         first = Coded.of(chunk.columns[0])
         texts = first.texts.str.to_lowercase()
         odd = ((texts == "") | texts.str.starts_with("#") | (texts == title)).to_numpy()
@@ -92,8 +94,8 @@ def _are_notes(table: Table, wanted: list[int], chunk: Chunk) -> NDArray[np.bool
             "give each export as a file of its own"
         )
     blank = np.all([column == "" for column in cells], axis=0)
-    comment: NDArray[np.bool_] = cells[0].str.contains("^#($|[^#])").to_numpy()
-    return header | blank | comment
+    notes: NDArray[np.bool_] = header | blank | cells[0].str.contains("^#($|[^#])").to_numpy()
+    return notes
 
 
 def _time(table: Table, chunk: Chunk, first: Coded, count: int) -> Coded:

@@ -44,12 +44,14 @@ def read_feed(
     date: dt.date | None = None,
     since: dt.datetime | None = None,
     until: dt.datetime | None = None,
+    needs_tick: bool = True,
 ) -> Feed:
     """Read and validate files, folders and globs. Only this call raises InputError, never the feed.
 
     `measure` is the one that is already fixed, if any; `site.measure` is not consulted.
     `date` is the day from which SUMO's seconds count. Rows before `since`, or from `until` on, are
-    passed over; without an offset, these are on the site's clock.
+    passed over; without an offset, these are on the site's clock. Unless `needs_tick`, a feed
+    that does not show its cadence gets the shortest tick.
     """
     check_timezone(site.timezone)
     mapping = mapping or FeedMapping()
@@ -70,7 +72,7 @@ def read_feed(
         reader = _Reader(context, span_ms)
         for path in files:
             reader.read(path)
-        return reader.feed(named)
+        return reader.feed(named, needs_tick=needs_tick)
 
     try:
         return read("dmy")
@@ -112,7 +114,7 @@ class _Reader:
                 else:
                     self._keep(table, batch)
 
-    def feed(self, named: str) -> Feed:
+    def feed(self, named: str, *, needs_tick: bool) -> Feed:
         context, spool, rejected = self._context, self._spool, self._rejected
         context.clock.finish()
         rejected.refuse_misread_files()
@@ -126,7 +128,7 @@ class _Reader:
         measure = self._first[1]
         # The shortest tick suits queues at any cadence, since a slower detector's value is held.
         tick_s = tick_s or infer_tick_s(spool)
-        if not tick_s and not measure.is_queue and len(spool.times()[0]) > 1:
+        if not tick_s and not measure.is_queue and needs_tick:
             raise InputError(
                 f"{named}: no approach reports twice within a day, so the interval of its "
                 f"{measure} is unknown; give a longer feed, or the interval in seconds with --tick"
@@ -148,7 +150,7 @@ class _Reader:
             tick_s=tick_s or MIN_TICK_S,
             rejected=rejected.times(),
             rejections=rejected.sample,
-            sources=Sources(self._readings, unmapped, context.clock.read_local_times),
+            sources=Sources(self._readings, unmapped, context.clock.read_local_times, bool(tick_s)),
         )
 
     def _note(self, table: Table, measure: Measure, layout: str) -> None:

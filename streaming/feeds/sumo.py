@@ -104,9 +104,10 @@ class _Steps:
         times_ms = times_ms[time.codes]
         numbers = chunk.columns[2].str.replace(",", ".").cast(pl.Float64, strict=False)
         values = numbers.round(2).to_numpy()  # Parquet is unrounded; the text forms are not
-        if (bad := ~np.isfinite(values) & (place.texts != "").to_numpy()[place.codes]).any():
+        if (bad := np.isfinite(values) != (place.texts != "").to_numpy()[place.codes]).any():
             row = int(bad.argmax())
-            raise self._error(chunk, row, f'"{chunk.columns[2][row][:80]}" is not a number')
+            cause = "is not a number" if place[row] else "belongs to no id"
+            raise self._error(chunk, row, f'"{chunk.columns[2][row][:80]}" {cause}')
         if self._kind == "interval_id":
             yield self._detectors(chunk, times_ms, place, values)
         else:

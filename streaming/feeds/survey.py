@@ -66,7 +66,7 @@ def survey(feed: Feed) -> Survey:
 
 
 def _firsts(columns: Integers) -> NDArray[np.bool_]:
-    return np.diff(columns, prepend=-1) != 0
+    return np.diff(columns, prepend=-1).astype(np.bool_)
 
 
 class _Spells:

@@ -18,13 +18,12 @@ from .table import CHUNK_CELLS, Chunk, Table, text_chunk
 
 HEAD_RECORDS = 1000  # whose keys make the header, since a record may leave out an empty value
 ENTITY_TYPE = "TrafficFlowObserved"
+# The attribute that holds each measure, and a column name that tells its unit.
 _ENTITY_FIELDS = {
-    Measure.COUNT: ("intensity", 1),
-    Measure.OCCUPANCY: ("occupancy", 100),
-    Measure.SPEED: ("averageVehicleSpeed", 1),
+    Measure.COUNT: ("intensity", "count"),
+    Measure.OCCUPANCY: ("occupancy", "occupancy_fraction"),
+    Measure.SPEED: ("averageVehicleSpeed", "speed_kmh"),
 }
-
-Record = dict[str, Any]
 
 
 def json_table(path: Path, measure: Measure | None) -> Iterator[Table]:
@@ -127,8 +126,7 @@ def _is_entity(item: Any) -> bool:
 def _entity_record(entity: Any, measure: Measure) -> Any:
     if not _is_entity(entity):
         return repr(entity)
-    field, factor = _ENTITY_FIELDS[measure]
-    value = _value(entity.get(field))
+    field, column = _ENTITY_FIELDS[measure]
     time = _value(entity.get("dateObservedFrom") or entity.get("dateObserved"))
     lane = _value(entity.get("laneId"))
     return {
@@ -136,7 +134,7 @@ def _entity_record(entity: Any, measure: Measure) -> Any:
         "time": _in_utc(str(time or "").partition("/")[0]),
         "intersection": str(entity.get("id") or "").removeprefix(f"urn:ngsi-ld:{ENTITY_TYPE}:"),
         "approach": "main" if lane is None else lane,
-        str(measure): value * factor if type(value) in (int, float) else value,
+        column: _value(entity.get(field)),
     }
 
 

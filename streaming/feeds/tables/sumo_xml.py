@@ -85,7 +85,9 @@ def elements(path: Path, file: io.BufferedReader, *, live: bool = False) -> Iter
     def refuse_doctype(*_: object) -> None:
         raise error(f"XML with a DOCTYPE or entities is not read; {_REMEDY}")
 
-    parser.StartElementHandler = lambda *tag: started.append((*tag, parser.CurrentLineNumber))
+    parser.StartElementHandler = lambda tag, attributes: started.append(
+        (tag, attributes, parser.CurrentLineNumber)
+    )
     parser.EndElementHandler = ended.append
     parser.StartDoctypeDeclHandler = refuse_doctype
     depth = quiet = 0

@@ -101,7 +101,7 @@ def ngsi_ld(path, rows):
             "type": "TrafficFlowObserved",
             "dateObserved": {"type": "Property", "value": f"{iso(s)[:-1]}/{iso(s + 3600)[:-1]}"},
             "laneId": a,
-            "occupancy": {"type": "Property", "value": v / 100},
+            "occupancy": {"type": "Property", "value": str(v / 100) if v % 2 else v / 100},
         }
         for s, i, a, v in rows
     ]

@@ -42,6 +42,7 @@ def write(path, *lines):
 
 
 def read(*paths, timezone="UTC", tick_s=None, **options):
+    options.setdefault("needs_tick", False)
     return read_feed(paths, site=Site(timezone=timezone, tick_s=tick_s), **options)
 
 

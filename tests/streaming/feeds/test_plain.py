@@ -62,6 +62,11 @@ def test_every_way_of_saving_gives_the_same_ticks(saved, pack, tmp_path):
     assert (feed.site.measure, feed.site.tick_s) == (Measure.QUEUE_M, 10)
 
 
+def test_quotes_inside_an_id_are_kept_and_those_around_it_are_not(tmp_path):
+    path = write(tmp_path / "a.csv", HEADER, f'{iso(0)},"Süd ""1""", "N",5')
+    assert cells(read(path)) == {(0, 'Süd "1"', "N"): 5}
+
+
 def series(tmp_path, values, header=HEADER):
     rows = [f"{iso(10 * step)},A,N,{value}" for step, value in enumerate(values)]
     return write(tmp_path / "feed.csv", header, *rows)
@@ -96,13 +101,14 @@ def test_a_bad_value_is_rejected_and_counted_with_its_line(bad, tmp_path):
         (f"{HEADER}\n13/4/2026 7:00,A,N,1\n4/13/2026 7:00,A,N,1", "line 3.*month first"),
         (f"{HEADER}\n{iso(0)},A,N,1.234".replace(",", ";"), "1234 or 1.234"),
         (f'{HEADER}\n{iso(0)},A,N,1\n{iso(10)},"A,N,1\n{iso(20)},A,N,1', "line 3.*quote"),
+        (f"time,intersection,approach,count\n{iso(0)},A,N,1", "--tick"),
         (f"{HEADER}\n{iso(0)},A,N,-1", "empty or negative"),
         (f"time,intersection,approach,count\n{iso(0)},A,N,1\n{iso(200_000)},A,N,1", "--tick"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        read(write(tmp_path / "feed.csv", text))
+        read(write(tmp_path / "feed.csv", text), needs_tick=True)
 
 
 def test_damaged_and_missing_files_are_refused(tmp_path):

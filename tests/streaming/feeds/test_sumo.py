@@ -52,6 +52,7 @@ def test_the_detectors_of_one_approach_are_pooled(measure, value, tmp_path):
     [
         (f"{CSV}\n0;;;;", None, "--network"),
         (f"{CSV}\n0;;;;\n1;x_0;1;6;6", NETWORK, 'line 3: "x_0" is not in the network'),
+        (f"{CSV}\n0;;1;6;6", NETWORK, "belongs to no id"),
         (f"{CSV}\n1e15;;;;", NETWORK, "between 1900 and 2200"),
         ('<queue-export>\n<data timestep="0">', NETWORK, "cut short"),
         ("<queue-export/>", NETWORK, "no readings"),

@@ -22,6 +22,7 @@ PERIOD_S = 10  # between readings: several in every signal cycle
 # Whatever a configuration says, standard output must carry the queues and nothing else.
 _OUTPUT = (
     "--queue-output=stdout", f"--queue-output.period={PERIOD_S}", "--queue-output.skip-empty=false",
+    "--queue-output.aggregation=-1",
     "--verbose=false", "--no-step-log", "--duration-log.statistics=false", "--print-options=false",
 )  # fmt: skip
 

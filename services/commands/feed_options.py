@@ -51,6 +51,10 @@ class SiteOptions:
             show_default=str(DEFAULT_LATENESS_S),
         ),
     ] = None
+    zones: Annotated[
+        int | None,
+        setting("zones", "How many.", metavar="K", min=1, show_default="chosen from the data"),
+    ] = None
     keep_days: Annotated[
         int | None,
         setting("keep-days", "Days of history.", min=1, show_default=str(DEFAULT_KEEP_DAYS)),
@@ -154,6 +158,7 @@ class Setup:
             lateness_s=options.lateness,
             timezone=options.timezone,
             keep_days=options.keep_days,
+            zones=options.zones,
         )
         site, measure, network, feed = Site(), options.measure, None, feed or FeedOptions()
         mapping = FeedMapping()

@@ -94,7 +94,10 @@ def _are_notes(table: Table, wanted: list[int], chunk: Chunk) -> NDArray[np.bool
             "give each export as a file of its own"
         )
     blank = np.all([column == "" for column in cells], axis=0)
-    notes: NDArray[np.bool_] = header | blank | cells[0].str.contains("^#($|[^#])").to_numpy()
+    # "#" may also start an id, or fill a cell that was too narrow in a spreadsheet.
+    valued = np.any([cell.str.contains(r"^[\d.,]+$") for cell in cells[1:]], axis=0)
+    comment = cells[0].str.contains("^#($|[^#])").to_numpy() & ~valued
+    notes: NDArray[np.bool_] = header | blank | comment
     return notes
 
 

@@ -127,7 +127,7 @@ class _Reader:
             raise InputError(f"{named}: {self._why_empty()}")
         measure = self._first[1]
         # The shortest tick suits queues at any cadence, since a slower detector's value is held.
-        tick_s = tick_s or infer_tick_s(spool)
+        fixed, tick_s = bool(tick_s), tick_s or infer_tick_s(spool)
         if not tick_s and not measure.is_queue and needs_tick:
             raise InputError(
                 f"{named}: no approach reports twice within a day, so the interval of its "
@@ -137,7 +137,9 @@ class _Reader:
         if context.mapping.absent == "zero":
             _add_zeros(spool)
         reject_implausible(spool, rejected, measure, tick_s or MIN_TICK_S)
-        reject_wrong_clocks(spool, rejected, site)
+        if reject_wrong_clocks(spool, rejected, site) and not fixed:
+            tick_s = infer_tick_s(spool) or tick_s  # a reset clock's rows were the earliest
+            site = replace(site, tick_s=tick_s or MIN_TICK_S)
         rejected.refuse_misread_files()
         if not any(segment.peak >= 0 for segment in spool.segments):
             raise InputError(

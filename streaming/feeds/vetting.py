@@ -72,7 +72,8 @@ def reject_implausible(spool: Spool, rejected: Rejected, measure: Measure, tick_
         _reject(rejected, *found, lambda value: why_implausible(value, measure, tick_s))
 
 
-def reject_wrong_clocks(spool: Spool, rejected: Rejected, site: Site) -> None:
+def reject_wrong_clocks(spool: Spool, rejected: Rejected, site: Site) -> bool:
+    """Returns whether there were any."""
     times_ms = spool.times()[0]
 
     def witnesses(start: int, stop: int) -> int:
@@ -82,12 +83,13 @@ def reject_wrong_clocks(spool: Spool, rejected: Rejected, site: Site) -> None:
         return int(heard.sum())
 
     if not len(times_ms) or not len(doubted := times_ms[~believe(times_ms, witnesses, site=site)]):
-        return
+        return False
     for found in spool.sift(
         lambda part: bool(np.isin(part.times_ms, doubted).any()),
         lambda rows: np.repeat(np.isin(rows.times_ms, doubted), rows.sizes),
     ):
         _reject(rejected, *found, lambda _: UNCONFIRMED)
+    return True
 
 
 def _reject(

@@ -31,6 +31,13 @@ def test_a_configuration_gives_the_queues_that_sumo_writes_by_itself(modewatch, 
     assert cells(read(tmp_path / "q.csv.gz")) == pytest.approx(expected, abs=0.051)
 
 
+def test_queues_are_sampled_even_if_the_configuration_aggregates_them(modewatch, config, tmp_path):
+    aggregated = '<queue-output.aggregation value="60"/></configuration>'
+    config.write_text(config.read_text().replace("</configuration>", aggregated))
+    modewatch("simulate", config, "--out", tmp_path, "--minutes", 2)
+    assert len(read(tmp_path / "queues.csv")) == 12
+
+
 def test_a_run_goes_into_a_live_service(modewatch, config, tmp_path):
     command = [modewatch.path, "serve", "--state", tmp_path / "state", "--port", "0", "--freeze"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:

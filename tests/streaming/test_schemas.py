@@ -1,11 +1,15 @@
 import json
+import random
 
 import pytest
 
+from modewatch.streaming.binner import Binner
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.limits import MAX_APPROACHES, MAX_ID_CHARS, MAX_READING_BYTES
 from modewatch.streaming.outcomes import Rejection
 from modewatch.streaming.schemas import Reading, parse_body, parse_reading
+from modewatch.streaming.site import Site
+from tests.streaming.feeds.fuzzing import FUZZ_ROUNDS, mutated
 
 GOOD = {"time": "2026-03-02T07:00:10Z", "intersection": "J3_4", "queues": {"n": 42.5, "s": None}}
 
@@ -56,3 +60,19 @@ def test_one_bad_line_spoils_no_other():
 def test_a_body_without_readings_is_refused(body):
     with pytest.raises(InputError):
         parse_body(body)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_whatever_survives_in_a_damaged_body_is_counted_once_by_the_binner():
+    times = (f"2026-03-02T07:00:{second}0Z" for second in range(4))
+    body = b"\n".join(raw(time=time, intersection=name) for time in times for name in "AB")
+    for seed in range(40 * FUZZ_ROUNDS):
+        try:
+            parsed = parse_body(mutated(body, random.Random(seed)))
+        except InputError:
+            continue
+        readings = [reading for reading in parsed if isinstance(reading, Reading)]
+        binner = Binner(Site(tick_s=10))
+        outcomes = binner.add(readings, arrival=2e9).outcomes
+        outcomes += Binner.restore(binner.site, binner.snapshot()).flush().outcomes
+        assert sum(vars(outcomes).values()) == len(readings)

@@ -17,7 +17,7 @@ from ...files import SEPARATORS, open_bytes
 from ...limits import MAX_LINE_BYTES
 from .table import CHUNK_CELLS, HEAD_ROWS, Chunk, HeaderScore, Table, header_rank
 
-BLOCK_BYTES = 8_000_000  # parsed at once: large enough for all cores, small enough to be reused
+BLOCK_BYTES = 16_000_000  # parsed at once: large enough for all cores, small enough to be reused
 TITLE_ROWS = (
     20  # between a title that looks like a header, such as "Date,2 March", and the real one
 )
@@ -80,6 +80,13 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def _count(block: bytes | memoryview, character: str) -> int:
+    """Several times as fast as `bytes.count`, in pieces that stay in the processor's cache."""
+    codes, size = np.frombuffer(block, np.uint8), 1 << 17
+    pieces = (codes[start : start + size] for start in range(0, len(codes), size))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
+
+
 def _not_text(path: Path, encoding: str | None) -> InputError:
     return InputError(
         f'{path}: this is not {encoding or "UTF-8"} text; save it as "CSV UTF-8", '
@@ -119,6 +126,13 @@ class _Body:
         with open_bytes(self.path) as file:
             text = io.TextIOWrapper(file, self.recode or "latin-1")
 
+            buffer = np.empty(BLOCK_BYTES, np.uint8).data  # fresh memory costs more than reading
+
+            def read() -> bytes | memoryview:
+                if self.recode:
+                    return text.read(BLOCK_BYTES).encode()
+                return buffer[: file.readinto(buffer)]
+
             def line() -> bytes:
                 limit = MAX_LINE_BYTES + 1
                 return text.readline(limit).encode() if self.recode else file.readline(limit)
@@ -126,11 +140,9 @@ class _Body:
             try:
                 for _ in range(self.header_line):
                     line()
-                while block := (
-                    text.read(BLOCK_BYTES).encode() if self.recode else file.read(BLOCK_BYTES)
-                ):
+                while block := read():
                     rest = line()
-                    quotes = (block.count(b'"') if b'"' in block else 0) + rest.count(b'"')
+                    quotes = _count(block, '"') + rest.count(b'"')
                     while quotes % 2 and len(rest) < MAX_LINE_BYTES and (more := line()):
                         rest, quotes = rest + more, quotes + more.count(b'"')
                     yield b"".join((self._top, block, rest))
@@ -147,7 +159,7 @@ class _Body:
 
     def _pieces(self, block: bytes, columns: int) -> Iterator[bytes]:
         """Short rows are filled up to the header's width, so a block may have to be split."""
-        rows = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+        rows = _count(block, "\n")
         if rows > 2 and rows * columns > 2 * CHUNK_CELLS:
             middle = (len(self._top) + len(block)) // 2
             cut = block.find(b"\n", middle, -1) + 1 or block.rfind(b"\n", 0, -1) + 1

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import random
 from dataclasses import asdict
 
@@ -15,10 +14,10 @@ from modewatch.streaming.feeds.survey import survey
 from modewatch.streaming.feeds.tables import delimited, excel, json_records, parquet, sumo_xml
 from modewatch.streaming.outcomes import Outcomes
 from tests.streaming.feeds.forms import FORMS, READINGS
+from tests.streaming.feeds.fuzzing import FUZZ_ROUNDS, mutated
 from tests.streaming.feeds.samples import cells, read
 
 EXPECTED = {tuple(key): value for *key, value in READINGS}
-FUZZ_ROUNDS = int(os.environ.get("MODEWATCH_FUZZ_ROUNDS", "25"))
 BINARY = ("parquet", "excel")
 
 
@@ -72,23 +71,6 @@ def test_an_error_code_is_rejected_with_its_place(writer, tmp_path):
     assert cells(feed) == {k: v for k, v in EXPECTED.items() if k != READINGS[50][:3]}
     assert feed.outcomes == Outcomes(accepted=len(READINGS) - 1, rejected=1)
     assert feed.rejections[0].place.startswith(f"{tmp_path / 'feed'}, ")
-
-
-TOKENS = [
-    *(bytes([byte]) for byte in b'\0\xff\n\r\t ,;:."<>{}[]#-+%/\\09eTZ'),
-    *(b"nan", b"inf", b"1e999", b"-1e30", b"9" * 30, b"null", b"true", b"[]", b"{}", b"&x;"),
-    *(b"0001-01-01", b"9999-12-31", b"24:00", b"\xef\xbb\xbf", "٣²".encode(), b'""'),
-]
-
-
-def mutated(data, rng):
-    for _ in range(rng.choice([1, 1, 2, 8])):
-        start = rng.randrange(1 + rng.choice([len(data), min(len(data), 200)]))
-        stop = start + rng.choice([0, 1, 1, 4, 30, len(data)])
-        other = rng.randrange(len(data) + 1)
-        piece = rng.choice([b"", rng.choice(TOKENS), rng.choice(TOKENS), data[other : other + 60]])
-        data = data[:start] + piece + data[start + len(piece) if rng.random() < 0.3 else stop :]
-    return data
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -135,6 +135,11 @@ def test_on_the_long_day_a_second_column_holds_the_repeated_hour(tmp_path):
     assert cells(feed, "2015-10-25T00:00+02:00") == {(3600 * n, "D", "main"): n for n in range(25)}
 
 
+def test_a_detector_whose_name_starts_like_a_comment_is_kept(tmp_path):
+    path = write(tmp_path / "2015-01-01.csv", f"Name;{HOURS}", "# checked; by hand", "#12;5")
+    assert cells(read(path, **BERLIN), "2015-01-01T00:00+01:00") == {(0, "#12", "main"): 5}
+
+
 def test_intervals_that_are_named_by_their_ends_are_stamped_with_their_starts(tmp_path):
     path = write(tmp_path / "a.csv", "date,loop,6:00,12:00,18:00,24:00", "2026-03-16,D,0,6,12,18")
     feed = read(path, measure=Measure.COUNT)

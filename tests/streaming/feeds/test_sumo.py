@@ -1,6 +1,8 @@
 import pytest
 
 from modewatch.models.measures import Measure
+from modewatch.simulators import demo
+from modewatch.simulators.programs import run_program
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.feed_mapping import FeedMapping
 from modewatch.streaming.feeds.sumo_columns import read_detector_lanes
@@ -62,6 +64,29 @@ def test_the_detectors_of_one_approach_are_pooled(measure, value, tmp_path):
 def test_output_that_does_not_fit_is_refused(text, network, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read(write(tmp_path / "q", text), network=network)
+
+
+def test_intervals_that_sumo_writes_read_alike_as_xml_csv_and_parquet(sumo, tmp_path):
+    flow = '<flow id="f" from="G0_1-J1_1" to="J5_1-G6_1" begin="70" end="300" period="2"/>'
+    routes, network = (
+        write(tmp_path / "r.xml", f"<routes>{flow}</routes>"),
+        read_network(demo.NETWORK),
+    )
+    for suffix in ("xml", "csv", "parquet"):
+        placed = [
+            f'<{tag} id="d" lane="G0_1-J1_1_0" {where} period="60" file="{name}.{suffix}"/>'
+            for name, tag, where in (
+                ("loop", "inductionLoop", 'pos="50"'),
+                ("area", "laneAreaDetector", 'pos="0" endPos="-1"'),
+            )
+        ]
+        additional = write(tmp_path / "a.xml", "<additional>", *placed, "</additional>")
+        output = "--queue-output", tmp_path / f"edges.{suffix}", "--queue-output.aggregation=60"
+        run_program("sumo", "-n", demo.NETWORK, "-r", routes, "-a", additional, "-e", 300, *output)
+    for name in ("loop", "area", "edges"):
+        first, *others = (cells(read(path, network=network)) for path in tmp_path.glob(f"{name}.*"))
+        assert max(first.values()) > 0
+        assert others == [first, first]
 
 
 def test_sumo_s_own_samples_give_the_same_readings_in_every_encoding(shared):

@@ -66,6 +66,12 @@ def test_row_order_overlap_and_a_few_reset_clocks_change_nothing(tmp_path):
     }
 
 
+def test_a_reset_clock_does_not_set_the_tick(tmp_path):
+    lines = rows(range(-9000 * DAY, -9000 * DAY + 20), "A") + rows(range(0, 9000, 900))
+    feed = read(write(tmp_path / "a.csv", HEADER, *lines))
+    assert (feed.site.tick_s, feed.outcomes) == (900, Outcomes(accepted=40, rejected=20))
+
+
 def test_the_digest_tells_feeds_apart(tmp_path):
     edits = [("", ""), (",A,N,10", ",A,N,11"), (",A,N,10", ",A,S,10"), (":10Z,A", ":11Z,A")]
     text = "\n".join([HEADER, *rows([0, 10, 20])])

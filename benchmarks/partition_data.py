@@ -8,6 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from modewatch.models.arrays import Floats
 from modewatch.models.measures import Measure
 from modewatch.models.rows import Rows
 from modewatch.simulators.programs import run_program
@@ -29,11 +32,13 @@ class Recording:
     history: Rows
     measure: Measure
     timezone: str
+    raw: Floats | None = None  # (tick, approach) as in the file, faulty detectors included
 
     @classmethod
     def read(cls, network: Network, path: Path, timezone: str = "UTC") -> "Recording":
         feed = read_feed([path], site=Site(timezone=timezone), network=network)
-        return cls(network, *feed_history(feed), feed.site.measure, timezone)
+        raw = np.concatenate([ticks.values for ticks, _ in feed.blocks()])
+        return cls(network, *feed_history(feed), feed.site.measure, timezone, raw)
 
     def study(self, first_day: float = 0, days: float = 10_000, *, recent: bool = False) -> Study:
         day = (self.history.start - self.history.start[0]) / 86_400

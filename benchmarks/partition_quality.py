@@ -17,7 +17,6 @@ from modewatch.models.partition import connectivity, objective, tvn
 from modewatch.models.partition.components import main_component
 from modewatch.models.partition.exact import Exact
 from modewatch.models.partition.zones import Settings, find_zones
-from modewatch.models.rows import VALUE
 
 from . import partition_peers as peers
 from .partition_data import CITIES, Recording
@@ -58,7 +57,7 @@ def tvn_on_raw_curves(recording: Recording, k: int) -> tuple[float, float]:
     graph, zoning = study.survey.graph(), study.partition(Settings(k=k))
     main = main_component(graph)
     columns = np.argsort([study.places.of(approach) for approach in recording.approaches])[main]
-    values = recording.history.moments[:, VALUE, columns]
+    values = recording.raw[:, columns]
     curves = values.reshape(-1, 3, len(main)).mean(1, dtype=np.float64).T
     ours = np.array([zoning.groups[recording.approaches[c].intersection] for c in columns])
     distances = cdist(curves, curves)

@@ -16,6 +16,7 @@ TVN_TOLERANCE = 1.02  # more compact zones are worth this much more variance tha
 MOST_CHOSEN = 16  # zones; more than an operator can keep in mind
 CLIFF = 3  # a fall in the gain per zone that a continuum does not show
 MIN_SIZE_SHARE = 0.2  # of the mean zone
+WORTH_A_CHANGE = 1.01  # in TVn; less is only what the zones in force gave up to be compact
 SWITCH_PRICE = 0.1
 """What moving a node must save, in variances per node. Noise saves less, and a real change more."""
 
@@ -105,7 +106,7 @@ def updated_zones(
 
     found = map(solve, ALPHAS if alpha is None else (alpha,))
     value, labels, alpha = min(found, key=lambda result: result[0])
-    return (labels if value < blocks.tvn(home) - 1e-9 else home), alpha
+    return (labels if value * WORTH_A_CHANGE < blocks.tvn(home) else home), alpha
 
 
 def matching(labels: Ints, previous: Ints, weights: Floats | None = None) -> Ints:

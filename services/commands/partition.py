@@ -1,6 +1,6 @@
 """`modewatch partition`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -70,7 +70,7 @@ def partition(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .geojson or .html.")],
     site: SiteOptions,
     graph: GraphOptions,
-    zones: ZoneOptions,
+    asked: ZoneOptions,
     reading: FeedOptions,
     sweep: Annotated[
         bool, typer.Option("--sweep", help="Compare every k and alpha, in a .html or .csv.")
@@ -79,4 +79,5 @@ def partition(
     """Split a network into zones of similar traffic."""
     from ..partitioning import write_sweep, write_zones
 
-    (write_sweep if sweep else write_zones)(out, site, graph, zones, reading)
+    asked = replace(asked, k=asked.k or site.zones)
+    (write_sweep if sweep else write_zones)(out, site, graph, asked, reading)

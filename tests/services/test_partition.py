@@ -23,7 +23,7 @@ def town(tmp_path, monkeypatch):
     links = [f"{a},{b}" for a, b in itertools.pairwise(IDS)]
     nodes = [f"{id_},45,{9 + n / 1000},{NAME * (id_ == 'b')}" for n, id_ in enumerate(IDS)]
     feed = [
-        f"2026-03-02T07:{minute:02}:00Z,{id_},{IDS[n - 1]},{(80 if n < 3 else 5) + minute * n % 3}"
+        f"2026-03-02T07:{minute:02}:00Z,{id_},{IDS[n - 1]},{(80 if n < 3 else 5) + minute % 3}"
         for minute in range(30)
         for n, id_ in enumerate([*IDS, "stranger"])
     ]
@@ -59,6 +59,12 @@ def test_roads_alone_decide_without_a_feed_or_at_alpha_1():
     for args in (["--network", "links.csv"], [*TOWN, "--alpha", "1"]):
         partition(*args, "-k", "2", "--out", "zones.csv")
         assert zones() == "11112222"
+
+
+def test_the_sites_number_of_zones_stands_in_for_k():
+    Path("modewatch.toml").write_text("zones = 4")
+    partition("--network", "links.csv", "--out", "zones.csv")
+    assert zones() == "11223344"
 
 
 def test_only_unconnected_zones_may_have_two_pieces():
@@ -136,3 +142,8 @@ def test_pages_draw_offline_and_keep_names_as_text(page):
 def test_a_request_that_cannot_work_is_refused(args, message):
     with pytest.raises(InputError, match=message):
         partition(*args)
+
+
+def test_the_manuals_python_example_runs():
+    manual = (Path(__file__).parents[2] / "docs" / "zones.md").read_text(encoding="utf-8")
+    exec(manual.split("```python")[1].split("```")[0], {})

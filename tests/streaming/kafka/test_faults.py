@@ -3,10 +3,13 @@
 import json
 import random
 import resource
+import shutil
 import signal
 import socket
+import sqlite3
 import threading
 import time
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -32,13 +35,13 @@ long_form = pytest.mark.skipif(not LONG, reason="only in `make faults`")
 
 def finish(rig, recording, *, partitions=(None,), duplicate=0):
     """Close the last ticks by later, empty readings, which spares waiting for silence."""
-    closing = [later(r, 40, queues={}) for r in recording.readings[-recording.width :]]
+    empty = [later(r, 40, queues={}) for r in recording.readings[-recording.width :]]
     for partition in partitions:
-        rig.send(closing, partition=lambda _, partition=partition: partition)
+        rig.send(empty, partition=lambda _, partition=partition: partition)
     rig.reaches(recording.readings[-1])
     counts, sent = rig.status()["readings"], len(recording.readings)
-    if counts["accepted"] == sent + len(closing):  # silence came first, and closed their tick too
-        sent, duplicate = sent + len(closing), duplicate + len(closing) * (len(partitions) - 1)
+    if counts["accepted"] == sent + len(empty):  # silence came first, and closed their tick too
+        sent, duplicate = sent + len(empty), duplicate + len(empty) * (len(partitions) - 1)
     assert counts == {"accepted": sent, "duplicate": duplicate, "late": 0, "rejected": 0}
     assert exports(rig.state) == recording.expected
 
@@ -251,3 +254,31 @@ def test_a_death_between_commit_and_publish_loses_no_event(rig, recording, monke
     assert records(rig.cluster, rig.cluster.events) == []
     rig.serve(*SERVICE)
     assert_every_event_was_published(rig)
+
+
+@long_form
+def test_a_backup_taken_live_catches_up_across_added_partitions(rig, recording):
+    backup = rig.folder / "backup" / "modewatch.db"
+    backup.parent.mkdir()
+    rig.make_topic(2)
+    service = rig.serve("--freeze")
+    rig.send(recording.readings[:5000])
+    rig.reaches(recording.readings[4000])
+    with closing(sqlite3.connect(rig.state / backup.name)) as live:
+        live.execute("VACUUM INTO ?", (str(backup),))
+    with closing(sqlite3.connect(backup)) as copy:
+        copy.execute("PRAGMA journal_mode = WAL")
+    with rig.admin() as admin:
+        admin.create_partitions({rig.cluster.readings: 4})
+    for second in range(20):  # in real time, while the worker has yet to notice
+        tick = 200 + second // 10
+        rig.send(recording.readings[tick * recording.width : (tick + 1) * recording.width])
+        time.sleep(1)
+    rig.send(recording.readings[202 * recording.width :])
+    finish(rig, recording, duplicate=18 * recording.width)
+    service.kill(), service.wait()
+    shutil.rmtree(rig.state)
+    rig.state = backup.parent
+    rig.serve(*SERVICE)
+    rig.reaches(recording.readings[-1])
+    assert exports(rig.state) == recording.expected

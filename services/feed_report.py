@@ -51,7 +51,8 @@ def feed_report(
     yield "Cadence", [f"a tick every {tick_s} s" if feed.sources.tick_known else _NO_CADENCE]
     span = f"{clock(start_s)} to {clock(end_s)} {site.timezone}"
     yield "Span", [f"{span} ({duration(end_s - start_s)})"]
-    yield "Detectors", [f"{len(approaches):,} approaches at {len(intersections):,} intersections"]
+    signals = f"{len(intersections):,} intersection" + "s" * (len(intersections) > 1)
+    yield "Detectors", [f"{len(approaches):,} approach{'es' * (len(approaches) > 1)} at {signals}"]
     totals = f"{counts.accepted:,} accepted, {counts.duplicate:,} duplicate"
     rejections = [
         f"{r.place}: {r.reason}" for r in feed.rejections[: None if everything else SHOWN]

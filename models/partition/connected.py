@@ -12,6 +12,7 @@ from .threads import in_parallel
 
 ALPHAS = (0.1, 0.3, 0.5, 0.7, 0.9)  # the paper's range
 KICKED_BLOCKS = 80_000  # kicks from each start × blocks, so that small graphs get more kicks
+LONG_RUN, SHORT_RUNS = 500, 6  # kicks; and how many runs replace one, at twice its cost
 TVN_TOLERANCE = 1.02  # more compact zones are worth this much more variance than the least
 MOST_CHOSEN = 16  # zones; more than an operator can keep in mind
 CLIFF = 3  # a fall in the gain per zone that a continuum does not show
@@ -128,9 +129,11 @@ def _equation_one(blocks: Blocks, alpha: float, min_size: int) -> Goal:
 
 
 def _best(search: Search, starts: tuple[Ints, ...], goal: Goal, seed: int) -> Ints:
+    kicks = _kicks(starts[0])
+    if kicks > LONG_RUN:  # a run gets stuck early, so several short ones beat one long one
+        starts, kicks = starts * SHORT_RUNS, kicks // 3
+
     def run(start: int) -> tuple[float, Ints]:
-        return search.improve(
-            starts[start], goal, _kicks(starts[start]), len(starts) * seed + start
-        )
+        return search.improve(starts[start], goal, kicks, len(starts) * seed + start)
 
     return min(in_parallel(run, range(len(starts))), key=lambda found: found[0])[1]

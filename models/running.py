@@ -83,6 +83,12 @@ class Running:
         quick = self.quick.update(rows.start, rows.moments) if is_tick else rows.moments
         recent = self.recent.update(rows.start, rows.moments[:, : LEVEL + 1])
         earlier = self.earlier.update(rows.start, recent[:, LEVEL], before=is_short)
+        # What a faulty detector said last must not linger in the slow averages.
+        if (gone := np.isnan(quick[:, LEVEL])).any():
+            recent, earlier = (
+                np.where(gone[:, None], np.nan, recent),
+                np.where(gone, np.nan, earlier),
+            )
         return Present(rows, quick, recent, earlier)
 
 

@@ -79,13 +79,15 @@ class Engine:
     def _report_health(self, diagnoses: list[Diagnosis], rows: Rows) -> list[Event]:
         events = []
         for tick, column, fault, before in diagnoses:
+            if not (name := FAULTS[fault] or FAULTS[before]):
+                continue
             intersection, approach = self.roster.approaches[column]
-            type_ = "detector_fault" if fault else "detector_recovered"
+            type_ = "detector_fault" if FAULTS[fault] else "detector_recovered"
             time = int(rows.start[tick]) + rows.span_s
             details = {
                 "intersection": intersection,
                 "approach": approach,
-                "fault": FAULTS[fault or before],
+                "fault": name,
             }
             events.append(self._event(type_, time, INTERSECTION, intersection, **details))
         return events

@@ -11,8 +11,8 @@ from ..rows import JITTER, VALUE, Rows, mean_between
 from .habits import SAME, WITNESSES, Habits
 
 TOGETHER_S = 600  # activity is compared between detectors over this long
-MARGIN = 2.0  # times its second-longest spell: the longest may have been a fault
-SURPRISE = 20.0  # in nats: how improbable a spell at zero must be, if beats were independent
+MARGINS = 1.25, 2.0  # times its longest spell, which may have been a fault, and its second-longest
+SURPRISE = 17.0  # in nats: how improbable a spell at zero must be, if beats were independent
 YOUNG_S = 8 * 3600  # a history this short has seen half of what traffic does
 DEAD_S = 2 * 86400  # of its witnesses' activity: however quiet a lane, this long at zero is a fault
 HIGH_QUANTILE = 0.99
@@ -58,7 +58,11 @@ def _spell_limits(active: Floats, zero: Mask, witnesses: Ints, span_s: int) -> F
     seen = ~np.isnan(active)
     heard = np.nan_to_num(active)
     testimony = sum(heard[:, witness] for witness in witnesses) / np.float32(WITNESSES) * seen
-    at_zero, at_value = MARGIN * _second_longest(active, zero, testimony)
+    longest, second = _longest_spells(active, zero, testimony**2)
+    at_zero, at_value = (
+        np.maximum(MARGINS[0] * longest[0], MARGINS[1] * second[0]),
+        MARGINS[1] * second[1],
+    )
     rate = np.minimum(heard.sum(0) / (testimony.sum(0) + 1), 0.98)
     caution = 1 + YOUNG_S / np.maximum(seen.sum(0) * span_s, 1)
     by_chance = SURPRISE / np.maximum(-np.log1p(-rate), 1e-6)
@@ -66,9 +70,9 @@ def _spell_limits(active: Floats, zero: Mask, witnesses: Ints, span_s: int) -> F
     return np.stack([limit, at_value])
 
 
-@numba.njit("f4[:, ::1](f4[:, :], b1[:, :], f4[:, :])", cache=True)
-def _second_longest(active: Floats, zero: Mask, testimony: Floats) -> Floats:
-    """Of each approach's spells that ended in activity: at zero, and at another value."""
+@numba.njit("UniTuple(f4[:, ::1], 2)(f4[:, :], b1[:, :], f4[:, :])", cache=True)
+def _longest_spells(active: Floats, zero: Mask, testimony: Floats) -> tuple[Floats, Floats]:
+    """Each approach's two longest that ended in activity: at zero, and at another value."""
     longest = np.zeros((2, active.shape[1]), np.float32)
     second, spell = longest.copy(), longest.copy()
     for t in range(len(active)):
@@ -81,4 +85,4 @@ def _second_longest(active: Floats, zero: Mask, testimony: Floats) -> Floats:
                     second[kind, a] = max(second[kind, a], min(spell[kind, a], longest[kind, a]))
                     longest[kind, a] = max(longest[kind, a], spell[kind, a])
                 spell[kind, a] = 0
-    return second
+    return longest, second

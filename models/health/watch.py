@@ -11,11 +11,14 @@ from ..measures import Measure
 from ..rows import history_span_s
 from .habits import SAME, Habits
 
-HEALTHY, MISSING, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC = range(6)
-FAULTS = ("", "missing", "stuck_at_zero", "stuck_at_value", "implausible", "erratic")
+HEALTHY, MISSING, SUSPECT, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC = range(7)
+"""A suspect looks stuck at a value. It is masked at once, and reported only if it stays so."""
+FAULTS = ("", "missing", "", "stuck_at_zero", "stuck_at_value", "implausible", "erratic")
 
 PATIENCE_S, PATIENCE_BEATS = 900, 4  # whichever is longer: no spell is a fault sooner
 JAM_S, JAM_BEATS = 7200, 8  # nor is any spell at a value excused for longer, by habit or as a jam
+SUSPECT_BEATS = 3
+LARGE = 20  # in any measure's unit: a value from here up seldom comes twice running
 QUORUM = 0.25  # with fewer reporting, the feed is down and no one detector is missing
 MEMORY = 30  # readings, over which implausible values and leaps are counted
 FAULTY, SOUND = 0.3, 0.05  # shares of those readings at which such a fault begins and ends
@@ -38,7 +41,7 @@ class Health:
     def check(
         self, numbers: Ints, values: Floats, held: Floats, reporting: Mask, habits: Habits
     ) -> list[Diagnosis]:
-        """Judge the readings `values`, and take the faulty out of `held` and `reporting`, in place."""
+        """Judge the readings `values`, and strike the faulty from `held` and `reporting`."""
         width, beat_s = values.shape[1], history_span_s(self.tick_s)
         self.fault, self.memory = widen(self.fault, width, HEALTHY), widen(self.memory, width, 0)
         patience = max(PATIENCE_BEATS, math.ceil(PATIENCE_S / beat_s))
@@ -86,8 +89,10 @@ def _count_beat(reporting: Mask, memory: Floats, witnesses: Ints) -> None:
             memory[_FLAT, a] = memory[_TESTIMONY, a] = 0
         elif heard[a] and stirring:
             memory[_FLAT, a] += 1
+            share = 0.0
             for w in range(len(witnesses)):
-                memory[_TESTIMONY, a] += active[witnesses[w, a]] / len(witnesses)
+                share += active[witnesses[w, a]] / len(witnesses)
+            memory[_TESTIMONY, a] += share**2  # one stray car at night proves little
     active[:] = 0
     heard[:] = 0
 
@@ -102,15 +107,21 @@ def _diagnose(
         return IMPLAUSIBLE
     if memory[_WILD, a] > (SOUND if now == ERRATIC else FAULTY):
         return ERRATIC
-    if memory[_FLAT, a] < patience:
-        return HEALTHY
-    if now in (STUCK, STUCK_AT_ZERO):  # new habits do not clear it: only a change does
+    if now in (STUCK, STUCK_AT_ZERO) and memory[_FLAT, a]:  # only a change clears it
         return now
     if memory[_LAST, a] == 0:
-        return STUCK_AT_ZERO if memory[_TESTIMONY, a] > limits[_ZERO_LIMIT, a] else HEALTHY
-    jam = queues and memory[_CLIMB, a] >= 2 and memory[_LAST, a] >= limits[_HIGH, a]
-    excused = longest if jam else min(limits[_VALUE_LIMIT, a], longest)
-    return STUCK if memory[_FLAT, a] >= excused else HEALTHY
+        proven = memory[_TESTIMONY, a] > limits[_ZERO_LIMIT, a] and memory[_FLAT, a] >= patience
+        return STUCK_AT_ZERO if proven else HEALTHY
+    # A queue that fills its road stands still, and so does a speed at the end of its scale.
+    topped = memory[_LAST, a] >= (1 - SAME) * limits[_HIGH, a] and (
+        memory[_CLIMB, a] >= 2 or not queues
+    )
+    excused = longest if topped else min(limits[_VALUE_LIMIT, a], longest)
+    # Small numbers repeat by chance.
+    flat = memory[_FLAT, a] * min(1, math.log1p(memory[_LAST, a]) / math.log1p(LARGE))
+    if flat < max(excused, SUSPECT_BEATS):
+        return HEALTHY
+    return STUCK if flat >= patience else SUSPECT
 
 
 @numba.njit(

@@ -66,6 +66,8 @@ def name_modes(
         placed = _by_place(excess[mode], places, measure)
         if len(shares) > 2 and marked[mode] < BALANCED * np.delete(marked, mode).min():
             placed = ["Balanced traffic"]
+        elif mode != load.mean(1).argmax():
+            placed = [name for name in placed if not name.endswith(" everywhere")]
         if siblings.sum() > 1:
             placed = ["Usual traffic"] if siblings.all() else placed
             placed = [f"{name}, {_by_trait(prototypes, mode, siblings)}" for name in placed]

@@ -36,7 +36,7 @@ def list_zones(state: State, version: Version = None) -> None:
         now = {zone: stays[-1] for zone, stays in Ledger(store).timelines(ZONE).items()}
         until = datetime.fromtimestamp(zoning.made_until, ZoneInfo(store.site().timezone))
     print(
-        f"Zoning {zoning.version}{' (pinned)' * pinned}, from history up to {until:%Y-%m-%d %H:%M}. "
+        f"Zoning {zoning.version}{' (pinned)' * pinned}, from data up to {until:%Y-%m-%d %H:%M}. "
         f"Versions {versions[0]} to {versions[-1]} are kept.\n"
     )
     nodes = Counter(zoning.zone_of.values())

@@ -1,0 +1,86 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from modewatch.models.measures import Measure
+from modewatch.models.rows import VALUE, Pool, tick_rows
+from modewatch.streaming.errors import StateError
+from modewatch.streaming.store import Store
+from modewatch.streaming.store.history import History
+
+DAY_S = 86400
+
+
+def rows(start, values, tick_s=60):
+    values = np.asarray(values, np.float32)
+    times = start + tick_s * np.arange(len(values))
+    ticks = tick_rows(times, values, before=values[0], tick_s=tick_s, measure=Measure.QUEUE_M)
+    return Pool(60).add(ticks)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_only_what_was_committed_is_there(tmp_path):
+    with Store.writing(tmp_path) as store:
+        store.put("kept", b"1")
+        store.commit()
+        store.put("lost", b"2")
+        with Store.reading(tmp_path) as beside:
+            assert (beside.get("kept"), beside.get("lost")) == (b"1", None)
+    with Store.reading(tmp_path) as store:
+        assert (store.get("kept"), store.get("lost")) == (b"1", None)
+
+
+def test_a_second_writer_is_refused(tmp_path):
+    with Store.writing(tmp_path), pytest.raises(StateError, match="another Modewatch"):
+        Store.writing(tmp_path).__enter__()
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        ("PRAGMA user_version = 99", "upgrade"),
+        ("PRAGMA application_id = 1", "not Modewatch's"),
+        (None, "damaged"),
+    ],
+)
+def test_a_newer_foreign_or_damaged_folder_is_refused_and_left_untouched(tmp_path, harm, message):
+    with Store.writing(tmp_path):
+        pass
+    if harm:
+        with closing(sqlite3.connect(tmp_path / "modewatch.db")) as connection:
+            connection.execute(harm)
+    else:
+        (tmp_path / "modewatch.db").write_bytes(b"not a database" * 999)
+    before = contents(tmp_path)
+    with pytest.raises(StateError, match=message), Store.writing(tmp_path):
+        pass
+    assert contents(tmp_path) == before
+
+
+def test_history_keeps_three_digits_and_merges_approach_by_approach(tmp_path):
+    first = rows(0, np.random.default_rng(0).uniform(0, 4000, (12, 2)), tick_s=10)
+    with Store.writing(tmp_path) as store:
+        history = History(store, 10)
+        history.add(first)
+        history.add(rows(60, [[np.nan, 7, 9]]))
+        stored = history.read([0, 60], np.arange(3)).moments
+    np.testing.assert_allclose(stored[0, :, :2], first.moments[0], rtol=3e-3)
+    np.testing.assert_allclose(stored[1, VALUE], [first.moments[1, VALUE, 0], 7, 9], rtol=2e-3)
+    assert np.isnan(stored[0, :, 2]).all()
+
+
+def test_old_history_is_thinned_and_then_dropped(tmp_path):
+    with Store.writing(tmp_path) as store:
+        history = History(store, 10)
+        for day in range(45):
+            history.add(rows(day * DAY_S, np.arange(30)[:, None]))
+        history.trim(keep_days=40, width=1)
+        assert history.days() == list(range(10, 45))
+        assert history.days(900) == list(range(5, 10))
+        thinned = history.read(history.starts(900)[:2], np.arange(1), 900)
+    np.testing.assert_allclose(thinned.moments[:, VALUE, 0], [7, 22], rtol=2e-3)

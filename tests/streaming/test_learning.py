@@ -1,0 +1,150 @@
+"""Planted modes, through `learn` and `replay` with the defaults."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.bench import bench, modes_at
+from benchmarks.planted import (
+    EQUAL_MEANS,
+    MONDAY,
+    PEAKS,
+    around,
+    heavy,
+    plant,
+    usual,
+    week_with_rare_mode,
+)
+from modewatch.models.measures import Measure
+from modewatch.models.modes import hybrid
+from modewatch.streaming.sampling import sample_starts
+
+DAY_S = 86400
+
+
+def day(regimes, names, *, on=0, minutes=90, **options):
+    plan = [(name, minutes) for name in names]
+    return plant(regimes, plan, seed=7 + on, start=MONDAY + on * DAY_S, **options)
+
+
+def said(stays, planted):
+    return modes_at(stays, planted.ticks.numbers * planted.tick_s)
+
+
+def commonest(modes):
+    ids, counts = np.unique(modes, return_counts=True)
+    return ids[counts.argmax()]
+
+
+@pytest.mark.parametrize("feature", list(EQUAL_MEANS))
+def test_regimes_with_equal_means_are_told_apart(feature):
+    history, live = (day(EQUAL_MEANS[feature], "ababab", on=on) for on in (0, 1))
+    means = [history.ticks.values[history.labels == name].mean() for name in "ab"]
+    assert means[0] == pytest.approx(means[1], rel=0.05)
+    with bench() as site:
+        assert len(site.learn(history.ticks).areas["network"].modes) == 2
+        assert adjusted_rand_score(history.labels, said(site.hindsight(), history)) > 0.9
+        stays = site.replay(live.ticks, freeze=True)
+    assert adjusted_rand_score(live.labels, said(stays, live)) > 0.7
+
+
+@pytest.mark.parametrize("with_hdbscan", [True, False])
+def test_a_mode_of_two_hours_a_week_is_found_only_with_hdbscan(with_hdbscan, monkeypatch):
+    if not with_hdbscan:
+        monkeypatch.setattr(hybrid, "_hdbscan", lambda course, _: np.full(len(course), -1))
+    live = week_with_rare_mode(12, MONDAY + 7 * DAY_S)
+    with bench(tick_s=300, measure=Measure.COUNT) as site:
+        site.learn(week_with_rare_mode(11).ticks)
+        modes = said(site.replay(live.ticks, freeze=True), live)
+    match = live.labels == "match"
+    its = commonest(modes[match])
+    found = (
+        its != "unknown" and (match & (modes == its)).sum() > 0.8 * (match | (modes == its)).sum()
+    )
+    assert found == with_hdbscan
+
+
+def test_a_withheld_regime_is_unknown_until_it_is_learned():
+    history = day(PEAKS, ["inbound", "outbound"] * 2, minutes=60)
+    live = day(PEAKS, ["inbound", "across", "outbound"], on=1, minutes=60)
+    with bench() as frozen, bench() as learning:
+        for site in (frozen, learning):
+            site.learn(history.ticks)
+        unknown = said(frozen.replay(live.ticks, freeze=True), live) == "unknown"
+        modes = said(learning.replay(live.ticks), live)
+    assert unknown[live.labels == "across"].mean() > 0.8
+    assert unknown[live.labels != "across"].mean() < 0.03
+    assert [commonest(modes[live.labels == name]) for name in PEAKS] == ["M1", "M2", "M3"]
+
+
+def test_a_cold_start_learns_and_keeps_its_ids():
+    feed = day(PEAKS, ["inbound", "outbound", "across", "outbound", "inbound"], minutes=35)
+    with bench() as site:
+        stays = site.replay(feed.ticks)
+    assert stays[0].mode == "learning"
+    assert stays[1].start - MONDAY <= 20 * 60
+    last_of_each_visit = said(stays, feed)[209::210]
+    assert list(last_of_each_visit) == ["M1", "M2", "M3", "M2", "M1"]
+
+
+def test_a_mode_that_left_the_history_gets_its_id_back():
+    with bench() as site:
+        site.learn(day(PEAKS, ["inbound", "outbound"]).ticks)
+        site.store.sql.execute("DELETE FROM history")
+        away = site.learn(day(PEAKS, ["across", "inbound"], on=1).ticks)
+        returned = day(PEAKS, ["outbound"], on=2)
+        site.learn(returned.ticks)
+        assert sorted(away.areas["network"].ids) == ["M1", "M3"]
+        assert commonest(said(site.hindsight(), returned)) == "M2"
+
+
+def test_the_same_queues_far_longer_are_another_mode():
+    regimes = {"night": around(lambda n: usual(n) / 6), "day": around(usual)}
+    with bench() as site:
+        modes = site.learn(day(regimes, [*regimes] * 2).ticks).areas["network"].modes
+    assert {m.id: m.name.split()[-1] for m in modes} == {"M1": "lighter", "M2": "heavier"}
+
+
+def test_a_mode_is_named_for_its_place_or_else_for_its_hours():
+    def jam(width):
+        return heavy()(width) * np.where(np.arange(width) // 4 == 3, 8, 1)
+
+    regimes = {"calm": around(heavy("north")), "jam": around(jam)}
+    with bench() as site, bench(tick_s=300, measure=Measure.COUNT) as counted:
+        placed = site.learn(day(regimes, [*regimes] * 2).ticks).areas["network"].modes
+        timed = counted.learn(week_with_rare_mode(1).ticks).areas["network"].modes
+    assert {mode.id: mode.name for mode in placed}["M2"] == "Heavy around J3"
+    assert {"Morning peak", "Evening peak", "Night"} <= {m.name.split(",")[0] for m in timed}
+    assert len({mode.name for mode in timed}) == len(timed)
+
+
+def test_an_intersections_peak_and_night_are_different_modes():
+    regimes = {"night": around(lambda n: usual(n) / 30, 1), "peak": around(usual)}
+    history, live = (day(regimes, [*regimes] * 2, on=on) for on in (0, 1))
+    with bench() as site:
+        site.learn(history.ticks)
+        site.replay(live.ticks, freeze=True)
+        timelines = site.timelines("intersection")
+    assert len(timelines) == 6
+    for stays in timelines.values():
+        night, peak = (commonest(said(stays, live)[live.labels == name]) for name in regimes)
+        assert night != peak
+        assert len(stays) <= 7
+
+
+def test_slow_drift_leaves_the_number_of_modes_bounded():
+    def drifting(rng, shape):
+        return rng.poisson(np.exp(4 + rng.normal(0, 0.01, shape).cumsum(0))).astype(float)
+
+    feed = day({"": drifting}, [""], minutes=90 * 1440, tick_s=900, intersections=2)
+    with bench(tick_s=900, measure=Measure.COUNT) as site:
+        assert 1 < len(site.learn(feed.ticks).areas["network"].modes) <= 10
+
+
+def test_the_sample_of_a_long_history_is_bounded_and_has_every_weekday():
+    starts = np.arange(0, 400 * DAY_S, 60)
+    days = np.unique(sample_starts(starts, 60) // DAY_S)
+    assert len(days) == 15
+    assert days[0] < 50
+    assert set(range(393, 400)) <= set(days)
+    assert np.bincount(days % 7).min() >= 2

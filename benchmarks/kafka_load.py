@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 import urllib.request
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -187,9 +188,12 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
                 before = {name: cpu_s(pid) for name, pid in pids.items()}
         used = {name: cpu_s(pid) - before[name] for name, pid in pids.items()}
         time.sleep(5)
-    announced = {}
+    announced: dict[int, float] = {}
+    types: dict[int, Counter[str]] = defaultdict(Counter)
     for record in records(cluster, cluster.events):
-        announced[int(json.loads(record.value)["id"].split("/")[1])] = record.timestamp / 1000
+        type_, end, *_ = json.loads(record.value)["id"].split("/")
+        announced[int(end)] = record.timestamp / 1000
+        types[int(end)][type_] += 1
     delays = [
         announced[end] - closed
         for end, closed in closings.items()
@@ -207,6 +211,9 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
         f"from sending the readings that close a tick to its last event, over {len(delays)} ticks: "
         f"median {p50:.2f} s, 99th percentile {p99:.2f} s, at most {max(delays):.2f} s"
     )
+    timed = [end for end in announced if closings[end] >= began]
+    for end in sorted(timed, key=lambda end: closings[end] - announced[end])[:3]:
+        print(f"  {announced[end] - closings[end]:.2f} s for {dict(types[end])}")
     print(f"before that, while every intersection got its first verdict: at most {burst:.2f} s")
     print("µs of CPU a reading:", ", ".join(f"{n} {1e6 * s / count:.1f}" for n, s in used.items()))
 

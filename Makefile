@@ -18,6 +18,9 @@ test: .venv/installed-test
 faults: .venv/installed-test
 	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/kafka
 
+bench: .venv/installed-dev
+	for name in accuracy ablation faults zone_modes speed; do $(BIN)/python -m benchmarks.$$name || exit; done
+
 lint: .venv/installed-dev build/names
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -29,7 +32,9 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
-	$(BIN)/python -c 'import modewatch.streaming.pipeline'  # compiles numba's functions, once
+	@echo "Compiling, once ..."
+	@state=$$(mktemp -d) && $(BIN)/modewatch learn simulators/demo/queues.csv.gz --state $$state \
+		--network simulators/demo/city.net.xml.gz >/dev/null && rm -r $$state
 	touch $@
 
 .venv/installed-%: .venv/installed

@@ -17,6 +17,7 @@ from modewatch.streaming.events import Event
 from modewatch.streaming.feeds import Feed, read_feed
 from modewatch.streaming.hindsight import hindsight_timelines
 from modewatch.streaming.learning import learn
+from modewatch.streaming.network import Network
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.replay import replay
 from modewatch.streaming.site import Site
@@ -75,10 +76,16 @@ class Bench:
 
 @contextmanager
 def bench(
-    *, tick_s: int = 10, measure: Measure = Measure.QUEUE_M, timezone: str = "UTC"
+    *,
+    tick_s: int = 10,
+    measure: Measure = Measure.QUEUE_M,
+    network: Network | None = None,
+    zones: int | None = None,
 ) -> Iterator[Bench]:
     with tempfile.TemporaryDirectory() as folder, Store.writing(Path(folder)) as store:
-        store.save("site", Site(measure=measure, tick_s=tick_s, timezone=timezone))
+        store.save("site", Site(measure=measure, tick_s=tick_s, zones=zones))
+        if network:
+            store.put("network", network.to_json().encode())
         yield Bench(store, tick_s, measure)
 
 

@@ -18,6 +18,7 @@ from ..streaming.board import Board
 from ..streaming.errors import StateError
 from ..streaming.events import INTERSECTION, NETWORK, level_of
 from ..streaming.pipeline import Pipeline
+from ..streaming.store.zonings import Zonings
 from .metrics import Metrics
 from .status import Forecast, ModeSummary, Receipt, Status, Stay, Transition, Verdict
 
@@ -110,6 +111,7 @@ class Monitor:
             library=library.version if library else 0,
             network=network,
             zones=zones,
+            zone_names=Zonings(pipeline.store).names(pipeline.zoning) if pipeline.zoning else {},
             intersections=Counter(self._intersections.modes()),
             modes=[
                 ModeSummary(

@@ -68,6 +68,7 @@ class Status(BaseModel):
     """The version in force; 0 before the first."""
     network: Verdict
     zones: list[Verdict] = []
+    zone_names: dict[str, str] = {}
     intersections: dict[str, int]
     """How many intersections have each verdict."""
     modes: list[ModeSummary]

@@ -11,6 +11,7 @@ from .city import GATE_PREFIX
 
 # Heavy enough to mark each scenario in the queues, light enough that most cities never lock up.
 PEAK_VEH_H, DISTRICT_VEH_H, BACKGROUND_VEH_H = 4000, 1600, 1500
+LOCAL_VEH_H = 1500  # of trips that stay in the district, on top of midday's
 MAX_PAIRS = 150  # origin–destination pairs in one stream, so that demand stays uneven in a big city
 
 
@@ -44,6 +45,8 @@ def build_demand(net: Net, rng: random.Random) -> Demand:
     from_district = _spread(net, district_entries, work, 0.55 * DISTRICT_VEH_H, rng)
     to_district = _spread(net, work, district_exits, 0.45 * DISTRICT_VEH_H, rng)
     background = _spread(net, entries + inside, exits + inside, BACKGROUND_VEH_H, rng)
+    nearby = _nearest(net, inside, bearing=bearing, radius=1, count=8)
+    local = _spread(net, district_entries + nearby, district_exits + nearby, LOCAL_VEH_H, rng)
     return {
         "morning": morning + background,
         "evening": evening + background,
@@ -51,6 +54,7 @@ def build_demand(net: Net, rng: random.Random) -> Demand:
         "mixed": _scaled(morning + evening, 0.35) + background,
         "night": _scaled(background, 0.25),
         "midday": _scaled(background, 1.8),
+        "local": _scaled(background, 1.8) + local,
     }
 
 

@@ -11,7 +11,7 @@ from ..streaming.errors import InputError
 Plan = Sequence[tuple[str, int]]
 """Scenarios in order, each with its minutes."""
 
-SCENARIOS = ("morning", "evening", "district", "mixed", "night", "midday")
+SCENARIOS = ("morning", "evening", "district", "mixed", "night", "midday", "local")
 RAMP = "ramp"
 """Not a scenario: the one before fades into the one after."""
 

@@ -35,9 +35,9 @@ class Habits:
     def none(cls) -> "Habits":
         return cls(np.zeros((WITNESSES, 0), np.int64), *np.zeros((5, 0), np.float32))
 
-    def table(self, width: int) -> tuple[Ints, Floats]:
+    def table(self, width: int, patience: int) -> tuple[Ints, Floats]:
         """The witnesses, and the other arrays as rows. A newcomer has the benefit of the doubt."""
         limits = self.zero_limit, self.value_limit, self.high, self.ceiling, self.leap
-        unknown = np.inf, 0, 0, np.inf, np.inf
+        unknown = np.inf, patience, 0, np.inf, np.inf
         rows = [widen(limit, width, fill) for limit, fill in zip(limits, unknown, strict=True)]
         return widen(self.witnesses, width, 0), np.stack(rows)

@@ -47,7 +47,7 @@ class Health:
         patience = max(PATIENCE_BEATS, math.ceil(PATIENCE_S / beat_s))
         longest = max(JAM_BEATS, math.ceil(JAM_S / beat_s))
         ends_beat = (numbers + 1) % (beat_s // self.tick_s) == 0
-        state = self.fault, self.memory, *habits.table(width)
+        state = self.fault, self.memory, *habits.table(width, patience)
         return _check(
             values, held, reporting, ends_beat, *state, patience, longest, self.measure.is_queue
         )

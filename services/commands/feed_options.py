@@ -53,7 +53,9 @@ class SiteOptions:
     ] = None
     zones: Annotated[
         int | None,
-        setting("zones", "How many.", metavar="K", min=1, show_default="chosen from the data"),
+        setting(
+            "zones", "How many.", metavar="K", min=1, max=500, show_default="chosen from the data"
+        ),
     ] = None
     keep_days: Annotated[
         int | None,

@@ -1,0 +1,59 @@
+"""How soon stuck detectors are found in SUMO's queues, and what they cost the modes."""
+
+import numpy as np
+
+from modewatch.models.scoring import Scores
+from modewatch.streaming.ticks import Approach, Ticks
+
+from .bench import bench
+from .runs import Run, networks, report
+
+ONSETS_H = (2, 5, 8)
+
+
+def replayed(history: Run, run: Run, ticks: Ticks) -> tuple[float, dict[Approach, int]]:
+    """The ARI, and when each detector was last found faulty."""
+    with bench() as site:
+        site.learn(history.feed)
+        ari = run.score(site.replay(ticks, freeze=True))["ari"]
+        faults = [event for event in site.events() if event.type == "detector_fault"]
+    return ari, {Approach(e.scope, e.details["approach"]): e.time for e in faults}
+
+
+def clean(network: int, first: str, second: str) -> Scores:
+    run = Run.of(network, second)
+    ticks = run.ticks()
+    return {"flagged": len(replayed(Run.of(network, first), run, ticks)[1]) / len(ticks.approaches)}
+
+
+def stuck(network: int, value: float) -> Scores:
+    """A tenth of all detectors stick for good, drawn from the busier half."""
+    paper, run = Run.of(network, "paper"), Run.of(network, "shuffled")
+    ticks, rng = run.ticks(), np.random.default_rng(network)
+    width, (clean_ari, _) = len(ticks.approaches), replayed(paper, run, ticks)
+    busier = np.argsort(-ticks.values.mean(0))[: width // 2]
+    delays_min, drops = [], []
+    for onset in (360 * hour for hour in ONSETS_H):
+        values, chosen = ticks.values.copy(), rng.choice(busier, width // 10, replace=False)
+        values[onset:, chosen] = value
+        ari, found = replayed(paper, run, Ticks(ticks.numbers, ticks.approaches, values))
+        times = np.array([found.get(ticks.approaches[column], np.inf) for column in chosen])
+        delays_min += list((times - 10 * ticks.numbers[onset]) / 60)
+        drops.append(clean_ari - ari)
+    return {
+        "within_an_hour": np.mean(np.array(delays_min) <= 60),
+        "median_delay_min": np.median(delays_min),
+        "ari_drop": np.mean(drops),
+    }
+
+
+def main() -> None:
+    seeds = networks(__doc__)
+    report("stuck at zero", (stuck(n, 0) for n in seeds))
+    report("stuck at 37 m", (stuck(n, 37) for n in seeds))
+    report("a clean shuffled run", (clean(n, "paper", "shuffled") for n in seeds))
+    report("a clean day", (clean(n, "daily", "daily2") for n in seeds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""Learn some weeks of a real feed and replay the next, through the commands themselves."""
+
+import argparse
+import csv
+import io
+import subprocess
+import sys
+import tempfile
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+COMMAND = Path(sys.executable).with_name("modewatch")
+HOURS = (time(3), time(8), time(12), time(17, 30))
+MUENSTER = ("--measure", "count", "--id-pattern", "MQ_{intersection}_{approach} (*)")
+
+# The feed, its zone, its options, and the first day learned, replayed and left out.
+CITIES = {
+    "Melbourne": (
+        "boroondara-scats-2006/plain/counts.csv.gz",
+        "Australia/Melbourne",
+        (),
+        date(2006, 10, 2),
+        date(2006, 10, 16),
+        date(2006, 10, 23),
+    ),
+    "Muenster": (
+        "muenster-signal-loops-2015/days/2015_0[23]*",
+        "Europe/Berlin",
+        MUENSTER,
+        date(2015, 2, 23),
+        date(2015, 3, 23),
+        date(2015, 3, 30),
+    ),
+    "Los Angeles": (
+        "los-loop-2012/plain/speeds.csv.gz",
+        "America/Los_Angeles",
+        (),
+        date(2012, 3, 1),
+        date(2012, 3, 6),
+        date(2012, 3, 8),
+    ),
+}
+
+
+def modewatch(*arguments: object) -> str:
+    return subprocess.check_output([COMMAND, *map(str, arguments)], encoding="utf-8")
+
+
+def week(feeds: Path, city: str) -> dict[date, tuple[list[str], list[str]]]:
+    """For each replayed day: its modes at `HOURS`, and all that it changed to. Each is `id name`."""
+    path, zone, options, first, middle, last = CITIES[city]
+    with tempfile.TemporaryDirectory() as state:
+        common = (feeds / path, "--state", state, "--timezone", zone, *options)
+        modewatch("learn", *common, "--since", first, "--until", middle)
+        modewatch("replay", *common, "--since", middle, "--until", last)
+        rows = csv.DictReader(io.StringIO(modewatch("export", "timeline", "--state", state)))
+        stays = [row for row in rows if row["level"] == "network"]
+    changes = [(datetime.fromisoformat(s["start"]), f"{s['mode']} {s['name']}") for s in stays]
+    days = {}
+    for day in (middle + timedelta(n) for n in range((last - middle).days)):
+        moments = (datetime.combine(day, hour, ZoneInfo(zone)) for hour in HOURS)
+        at = [[mode for start, mode in changes if start <= moment][-1] for moment in moments]
+        days[day] = at, [mode for start, mode in changes if start.date() == day]
+    return days
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("feeds", type=Path, help="the folder that holds the cities' feeds")
+    feeds = parser.parse_args().feeds
+    for city in CITIES:
+        days = week(feeds, city)
+        ids = {mode.split()[0] for _, modes in days.values() for mode in modes}
+        print(f"{city}: {', '.join(sorted(ids))}")
+        for day, (at, modes) in days.items():
+            print(f"  {day:%a}: {len(modes):2} switches; {' | '.join(at)}")
+
+
+if __name__ == "__main__":
+    main()

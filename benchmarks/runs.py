@@ -1,0 +1,87 @@
+"""The simulated runs that benchmarks share. Each is made once, and kept in build/runs."""
+
+import argparse
+import datetime as dt
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modewatch.models.modes.transitions import Stay
+from modewatch.models.scoring import Scores
+from modewatch.services import evaluation
+from modewatch.streaming.feeds import read_feed
+from modewatch.streaming.site import Site
+from modewatch.streaming.ticks import Ticks
+
+from .bench import modes_at
+
+FOLDER = Path(__file__).parents[1] / "build" / "runs"
+HELD_OUT = (12, 14, 15)  # the defaults were chosen on networks 1 to 6; 11 and 13 lock up
+LOCAL_PLAN = "midday:70,local:60,midday:60,local:70,midday:40"
+
+# Each kind's schedule, the last digit of its seed, and its day of March 2026.
+KINDS = {
+    "paper": ("paper", 1, 2),
+    "shuffled": ("shuffled", 2, 3),
+    "daily": ("daily", 3, 2),
+    "daily2": ("daily", 4, 3),
+    "steady": ("steady", 5, 2),
+    "local": (LOCAL_PLAN, 7, 2),
+    "local2": (LOCAL_PLAN, 8, 3),
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @classmethod
+    def of(cls, network: int, kind: str) -> "Run":
+        folder, (schedule, digit, day) = FOLDER / f"n{network}" / kind, KINDS[kind]
+        if not (folder / "truth.csv").exists():
+            from modewatch.simulators.recording import record
+
+            seed, date = 10 * network + digit, dt.date(2026, 3, day)
+            record(folder, network_seed=network, seed=seed, schedule=schedule, date=date)
+        return cls(folder)
+
+    @property
+    def feed(self) -> Path:
+        return self.folder / "queues.csv"
+
+    @property
+    def truth(self) -> list[Stay]:
+        return evaluation.read_truth(self.folder / "truth.csv", "UTC")
+
+    def ticks(self) -> Ticks:
+        blocks = [ticks for ticks, _ in read_feed([self.feed], site=Site()).blocks()]
+        values = np.concatenate([block.values for block in blocks])
+        return Ticks(np.concatenate([b.numbers for b in blocks]), blocks[0].approaches, values)
+
+    def times(self) -> NDArray[np.int64]:
+        return np.arange(self.truth[0].start, self.truth[-1].end or 0, 10)
+
+    def labels(self) -> NDArray[np.str_]:
+        return modes_at(self.truth, self.times())
+
+    def score(self, stays: list[Stay]) -> Scores:
+        return evaluation.score_timeline(stays, self.truth) or {}
+
+
+def networks(description: str | None) -> Sequence[int]:
+    """The network seeds on the command line."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("networks", type=int, nargs="*", default=HELD_OUT)
+    return list(parser.parse_args().networks)
+
+
+def report(name: str, results: Iterable[Scores]) -> None:
+    """A line of means, each followed by the figures that it is the mean of."""
+    rows, parts = list(results), []
+    for key in rows[0]:
+        if values := [float(row[key]) for row in rows if row[key] is not None]:
+            parts.append(f"{key} {np.mean(values):.3g} ({' '.join(f'{v:.3g}' for v in values)})")
+    print(f"{name}: {'; '.join(parts)}", flush=True)

@@ -1,0 +1,162 @@
+"""The live service over HTTP, and the demo."""
+
+import os
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
+from modewatch.streaming.ticks import Ticks
+from tests.services.running import post, serving, until
+
+TUESDAY = MONDAY + 86400
+HISTORY = plant(PEAKS, [(name, 40) for name in [*PEAKS] * 2], seed=1).ticks
+LIVE = plant(PEAKS, [(name, 20) for name in PEAKS], seed=2, start=TUESDAY).ticks
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory, modewatch):
+    """Six intersections along one road."""
+    folder = tmp_path_factory.mktemp("learned")
+    write_feed(folder / "history.csv", HISTORY, 10)
+    (folder / "links.csv").write_text("from,to\n" + "".join(f"J{i},J{i + 1}\n" for i in range(5)))
+    modewatch(
+        "learn",
+        "history.csv",
+        "--network",
+        "links.csv",
+        "--zones",
+        2,
+        "--state",
+        "state",
+        cwd=folder,
+    )
+    return folder / "state"
+
+
+@pytest.fixture
+def state(learned, tmp_path):
+    return shutil.copytree(learned, tmp_path / "state")
+
+
+def status(client):
+    return client.get("/api/v1/status").json()
+
+
+def metric(client, pattern):
+    found = re.search(rf"^modewatch_{pattern} (\S+)$", client.get("/metrics").text, re.MULTILINE)
+    return float(found[1]) if found else 0
+
+
+def test_readings_over_http_give_a_replays_events_through_kills(modewatch, state, tmp_path):
+    replayed = shutil.copytree(state, tmp_path / "replayed")
+    write_feed(tmp_path / "live.csv", LIVE[:-4], 10)  # the last ticks still wait for late readings
+    modewatch("replay", tmp_path / "live.csv", "--state", replayed, "--freeze")
+    arguments = "serve", "--state", state, "--freeze", "--simulated"
+    for start, stop in ((0, 2), (2, 150), (150, len(LIVE))):
+        with serving(modewatch, *arguments) as (process, client):
+            for first in range(start, stop, 2):
+                post(client, LIVE[first : first + 2])
+            if stop == len(LIVE):
+                now = until(
+                    lambda: (s := status(client))["readings"]["accepted"] == 6 * len(LIVE) and s
+                )
+                assert post(client, LIVE[:1])["outcomes"]["late"] == 6
+                assert len(client.get("/api/v1/intersections").json()) == 6
+                process.terminate()
+                assert process.wait() == 0
+    assert (now["network"]["mode"], now["network"]["coverage"]) == ("M3", 1)
+    assert [zone["mode"] for zone in now["zones"]] == ["Z1.M3", "Z2.M3"]
+    assert [(t["source"], t["target"], t["count"]) for t in now["transitions"]] == [
+        ("M1", "M2", 1),
+        ("M2", "M3", 1),
+    ]
+    assert [(f["horizon_s"], f["mode"]) for f in now["forecast"]][::2] == [
+        (900, "M3"),
+        (3600, "M1"),
+    ]
+    exports = [modewatch("export", "events", "--state", s).stdout for s in (state, replayed)]
+    assert exports[0] == exports[1]
+
+
+def test_a_service_that_restarts_on_old_data_says_no_data(modewatch, state, tmp_path):
+    write_feed(tmp_path / "live.csv", LIVE[:60], 10)
+    modewatch("replay", tmp_path / "live.csv", "--state", state, "--freeze")
+    with serving(modewatch, "serve", "--state", state, "--freeze") as (_, client):
+        now = status(client)
+        assert (
+            "another Modewatch"
+            in modewatch("serve", "--state", state, "--port", 0, status=2).stderr
+        )
+    assert (now["stale"], now["network"]["mode"], now["intersections"]) == (
+        True,
+        "no_data",
+        {"no_data": 6},
+    )
+
+
+def job_process(service):
+    children = (
+        c
+        for task in Path(f"/proc/{service.pid}/task").iterdir()
+        for c in (task / "children").read_text().split()
+    )
+    return next(
+        (int(c) for c in children if "spawn_main" in Path(f"/proc/{c}/cmdline").read_text()), None
+    )
+
+
+def test_a_killed_partition_is_counted_holds_up_no_tick_and_runs_again(modewatch, state):
+    later = plant(PEAKS, [("inbound", 40), ("outbound", 40)], seed=3, start=TUESDAY + 86400).ticks
+    with serving(modewatch, "serve", "--state", state, "--simulated") as (process, client):
+        post(client, later[:40])
+        job = until(lambda: job_process(process))
+        os.kill(job, signal.SIGSTOP)
+        post(client, later[40:60])
+        assert status(client)["time"] == "2026-03-04T00:09:20Z"
+        os.kill(job, signal.SIGKILL)
+        until(lambda: metric(client, 'job_failures_total{task="partition"}') == 1)
+        assert (
+            status(client)["library"],
+            modewatch("zones", "list", "--state", state).stdout[:9],
+        ) == (1, "Zoning 1,")
+
+        post(client, later[60:440])
+        until(lambda: metric(client, 'job_last_success_timestamp_seconds{task="partition"}'))
+        post(client, later[440:])
+        assert [zone["mode"] for zone in status(client)["zones"]] == ["Z1.M2", "Z2.M2"]
+    events = modewatch("export", "events", "--state", state).stdout
+    assert re.findall(r'"type": "zoning_changed".*"zoning": (\d+)', events) == ["1", "2"]
+
+
+def test_a_running_service_takes_up_an_operators_choice_of_zones(modewatch, state, tmp_path):
+    write_feed(
+        tmp_path / "more.csv", Ticks(HISTORY.numbers + 1440, HISTORY.approaches, HISTORY.values), 10
+    )
+    modewatch("learn", tmp_path / "more.csv", "--state", state, "--zones", 3)
+    with serving(modewatch, "serve", "--state", state, "--simulated") as (_, client):
+        post(client, LIVE[:20])
+        assert len(status(client)["zones"]) == 3
+        library = status(client)["library"]
+        modewatch("zones", "pin", 1, "--state", state)
+        modewatch("zones", "rename", "Z1", "Old <town>", "--state", state)
+        until(lambda: status(client)["library"] > library)
+        post(client, LIVE[20:40])
+        assert [zone["scope"] for zone in status(client)["zones"]] == ["Z1", "Z2"]
+        assert status(client)["zone_names"]["Z1"] == "Old <town>"
+
+
+def test_the_demo_shows_modes_changing_in_a_browser(modewatch, page):
+    with serving(modewatch, "demo", "--speed", 1000) as (process, client):
+        page.goto(str(client.base_url))
+        for mode in ("M1", "M2"):
+            expect(page.locator("#mode .badge")).to_have_text(mode, timeout=240_000)
+        expect(page.locator("#mode")).to_contain_text("Heavy around")
+        expect(page.locator("#zones")).to_contain_text("Z1.M")
+        process.send_signal(signal.SIGINT)
+        assert "Readings:" in process.stdout.read()
+        assert process.wait() == 0

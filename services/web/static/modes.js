@@ -33,7 +33,7 @@ const LIGHTNESS = [0.81, 0.71];
 
 /** Give `node` the colour of a mode, which depends on its id alone. */
 export function painted(node, id) {
-  const [, prefix, number] = id.match(/^(\D*)(\d+)$/) ?? [];
+  const [, prefix, number] = id.match(/([A-Z])(\d+)$/) ?? [];
   node.dataset.paint = number ? "mode" : id;
   if (!number) return node;
   const along = ((FIRST_HUE[prefix] ?? 0) + HUE_STEP * (number - 1)) % 1;

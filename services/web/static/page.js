@@ -4,7 +4,7 @@ import { follow } from "./connection.js";
 import { element, show } from "./dom.js";
 import { clock, day } from "./format.js";
 import { badge, nameOf, painted } from "./modes.js";
-import { facts, forecast, intersectionTable, modeTable, readingCounts } from "./panels.js";
+import { facts, forecast, intersectionTable, modeTable, readingCounts, zoneTable } from "./panels.js";
 import { timeline } from "./timeline.js";
 import { transitionMatrix } from "./transitions.js";
 
@@ -61,6 +61,8 @@ function drawStatus(status) {
   show("modes", modeTable(status));
   show("transitions", transitionMatrix(status));
   show("intersections", intersectionTable(status));
+  show("zones", zoneTable(status));
+  document.getElementById("districts").hidden = !status.zones.length;
   show("readings", readingCounts(status));
 }
 

@@ -50,6 +50,20 @@ export function modeTable(status) {
   return element("table", element("thead", element("tr", ...head)), element("tbody", ...rows));
 }
 
+export function zoneTable({ zones, zone_names, time, timezone }) {
+  const head = ["Zone", "Mode", "Since", "Coverage"].map((text) => element("th", text));
+  const rows = zones.map(({ scope, mode, name, since, coverage }) =>
+    element(
+      "tr",
+      element("td.when", `${scope} · ${zone_names[scope] ?? ""}`),
+      element("td.wide", label(mode, name)),
+      element("td.number", since && time ? moment(since, time, timezone) : "–"),
+      element("td.number", percent(coverage)),
+    ),
+  );
+  return element("table", element("thead", element("tr", ...head)), element("tbody", ...rows));
+}
+
 export function intersectionTable(status) {
   const counts = status.intersections;
   const total = Object.values(counts).reduce((sum, number) => sum + number, 0);

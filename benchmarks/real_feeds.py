@@ -48,7 +48,7 @@ def modewatch(*arguments: object) -> str:
 
 
 def week(feeds: Path, city: str) -> dict[date, tuple[list[str], list[str]]]:
-    """For each replayed day: its modes at `HOURS`, and all that it changed to. Each is `id name`."""
+    """Each replayed day's modes at `HOURS`, and all that it changed to, as `id name`."""
     path, zone, options, first, middle, last = CITIES[city]
     with tempfile.TemporaryDirectory() as state:
         common = (feeds / path, "--state", state, "--timezone", zone, *options)

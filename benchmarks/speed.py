@@ -32,9 +32,8 @@ def replay(folder: Path) -> None:
     day = plant(PEAKS, hours(24), seed=1, intersections=200).write(folder / "day")
     long = plant(PEAKS, hours(35), seed=2, intersections=200, start=MONDAY + 86400)
     feed, learned, state = long.write(folder / "long"), folder / "learned", folder / "state"
-    print(
-        f"learning a day of 200 intersections: {seconds(COMMAND, 'learn', day, '--state', learned):.1f} s"
-    )
+    learning_s = seconds(COMMAND, "learn", day, "--state", learned)
+    print(f"learning a day of 200 intersections: {learning_s:.1f} s")
     ours, bare = [], []
     for _ in range(ROUNDS):
         shutil.rmtree(state, ignore_errors=True)
@@ -67,10 +66,7 @@ def step(state: Path) -> None:
             pipeline.commit()
             steps_ms.append(1000 * (stepped - began))
             commits_ms.append(1000 * (time.perf_counter() - stepped))
-    peak_mb = (
-        next(int(line.split()[1]) for line in Path("/proc/self/status").open() if "VmHWM" in line)
-        / 1000
-    )
+    peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
     print(
         f"one step of 10,000 intersections: median {statistics.median(steps_ms):.1f} ms, "
         f"95% {np.quantile(steps_ms, 0.95):.1f} ms, longest {max(steps_ms):.1f} ms; "

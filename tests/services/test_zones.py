@@ -40,7 +40,7 @@ def test_only_the_zone_whose_traffic_changes_changes_mode_and_it_survives_a_new_
         second, timelines = Zonings(site.store).get(), site.timelines("zone")
         announced = [event.zoning for event in site.events() if event.type == "zoning_changed"]
     near, far = first.zone_of["J0"], first.zone_of["J11"]
-    assert list(first.zone_of.values()) == [near] * 5 + [far] * 7
+    assert [first.zone_of[f"J{i}"] for i in range(SIZE)] == [near] * 5 + [far] * 7
     assert (announced, second.zone_of) == ([1, 2], first.zone_of)
     ends = MONDAY + 2 * DAY_S + 3600 * np.arange(1, 5) - 60
     assert list(modes_at(timelines[near], ends)) == [f"{near}.M1", f"{near}.M2"] * 2

@@ -191,9 +191,11 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
     announced: dict[int, float] = {}
     types: dict[int, Counter[str]] = defaultdict(Counter)
     for record in records(cluster, cluster.events):
-        type_, end, *_ = json.loads(record.value)["id"].split("/")
-        announced[int(end)] = record.timestamp / 1000
-        types[int(end)][type_] += 1
+        type_, time_s, *_ = json.loads(record.value)["id"].split("/")
+        # A new library is dated by the start of its first tick, and other events by the end.
+        end = int(time_s) + (10 if type_ == "library_changed" else 0)
+        announced[end] = record.timestamp / 1000
+        types[end][type_] += 1
     delays = [
         announced[end] - closed
         for end, closed in closings.items()

@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 
+from ..models.modes.naming import brief
 from ..models.rows import Pool, Rows
 from .network import Network
 from .roster import Roster
@@ -80,5 +81,5 @@ def _landmarks(zone_of: dict[str, str], network: Network, monitored: set[str]) -
         nodes = [node for node in nodes if node[0] in monitored] or nodes
         places = np.array([position for _, position in nodes])
         central = nodes[int(np.linalg.norm(places - places.mean(0), axis=1).argmin())][0]
-        landmarks[zone] = network.names.get(central, central)
+        landmarks[zone] = brief(network.names.get(central, central))
     return landmarks

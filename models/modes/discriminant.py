@@ -27,6 +27,14 @@ class Sight:
             return cls(values, None)
         return cls(np.where(missing, 0, values), missing.astype(np.float32))
 
+    @property
+    def share(self) -> Floats | float:
+        """Of the dimensions that are there (row, 1)."""
+        if self.missing is None:
+            return 1.0
+        share: Floats = np.maximum(1 - self.missing.mean(1, keepdims=True), 1e-3)
+        return share
+
     def hidden(self, weights: Floats) -> Floats:
         """The sum of each row of `weights` over the missing dimensions (row, weights' row)."""
         if self.missing is None:

@@ -22,7 +22,7 @@ from .traits import split_by_traits
 
 MAX_DYNAMIC_TICK_S = 60  # slower feeds have too few samples in a visit to show σ, δ or τ
 OUTLYING = 0.05  # of the rows of a mode seen once lie beyond its usual distance; later, fewer
-REACH_ONCE = 0.13  # of its length: how much further the next visit of a mode seen once may lie
+REACH_ONCE = 0.12  # of its length: how much further the next visit of a mode seen once may lie
 REACH_MARGIN = 1.1
 
 

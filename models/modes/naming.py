@@ -28,6 +28,7 @@ ONE_DAY_TYPE = 0.85  # of its time, weighing weekdays and weekends equally
 EVERYWHERE = 0.85  # of the approaches are heavier than usual
 NOWHERE = 0.03  # of the squared difference from the usual lies in heavier approaches
 BALANCED = 0.6  # of any other mode's difference from the usual: it has no mark of its own
+MAX_PLACE_CHARS = 48
 PLACES = 3  # any of the first few places is apt, so that a name does not flutter between them
 _TRAIT_WORDS = {
     Trait.LOAD: ("lighter", "heavier"),
@@ -81,6 +82,11 @@ def name_modes(
     return _distinct([str(name) for name in names], excess.mean(1))
 
 
+def brief(place: str) -> str:
+    """SUMO names a joined junction after all its members."""
+    return place if len(place) <= MAX_PLACE_CHARS else place[: MAX_PLACE_CHARS - 1] + "…"
+
+
 def _by_time(inside: Mask, calendar: Calendar, *, lightest: bool) -> list[str]:
     if len(np.unique(calendar.hour)) < WHOLE_DAY_H:
         return []
@@ -112,7 +118,7 @@ def _by_place(excess: Floats, places: Sequence[str], measure: Measure) -> list[s
     word = "Slow" if measure is Measure.SPEED else "Heavy"
     names, place = np.unique(places, return_inverse=True)
     marked = np.argsort(-np.bincount(place, np.maximum(excess, 0) ** 2), kind="stable")[:PLACES]
-    around = [f"{word} around {names[i]}" for i in marked]
+    around = [f"{word} around {brief(names[i])}" for i in marked]
     return [f"{word} everywhere", *around] if (excess > 0).mean() >= EVERYWHERE else around
 
 

@@ -20,6 +20,7 @@ from .space import Space, lengths
 
 INDEPENDENT_S = 150  # ticks closer than this repeat each other's evidence
 LEAD = 0.7  # queues lag demand, so a tick is moved on by this share of its recent movement
+JAM_LEVEL = 0.85  # above an approach's heaviest mode: a longer queue is only more of the same
 JAM_CAP = 0.3  # of a typical approach's level: the most that one approach's excess counts for
 
 
@@ -45,8 +46,9 @@ class Prototypes:
         led = (
             present.rows.level - LEAD * present.recent[:, LEVEL]
         ) / self.space.scale + LEAD * quick
-        offsets = self.shape.offsets(Sight.of(led), length)
-        evidence = log_likelihood(offsets)[:, self.family]
+        sight = Sight.of(led)
+        # Missing approaches take away noise as well as signal, which the axes cannot know.
+        evidence = log_likelihood(self.shape.offsets(sight, length))[:, self.family] / sight.share
         if self.character is not None:
             sight = Sight.of(trait_points(features or present.features(), self.traits, self.size))
             fit = log_likelihood(self.character.offsets(sight))
@@ -69,6 +71,10 @@ class Prototypes:
         the traffic is back. A jam in a few places is still the same mode, so the second is capped.
         """
         quick, earlier = (x / self.space.scale for x in (present.quick[:, LEVEL], present.earlier))
+        if self.space.shape_only:
+            top = self.level.max(0) + np.float32(JAM_LEVEL)
+            eased = top / np.maximum(present.recent[:, LEVEL], top)
+            quick, earlier = quick * eased, earlier * eased
         by_quick, by_earlier = (self._lengths(Sight.of(x), self.settled) for x in (quick, earlier))
         caps = JAM_CAP * self.norms / np.float32(np.sqrt(len(self.columns)))
         return _distances(quick, by_quick, earlier, by_earlier, self.settled, caps)

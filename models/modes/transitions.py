@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .verdicts import VERDICT_NAMES
 
 STEP_S = 60  # of the forecast
-PRIOR_VISITS = 1.0  # the weight of "it could end at any time" beside the visits that were seen
+PRIOR_VISITS = 1.0  # the weight of "it could end at any time, in any mode" beside those seen
 BLUR = 0.25  # a visit's length stands for others within about this share of it
 
 
@@ -65,8 +65,8 @@ class Forecaster:
         # A passage that fitted no mode hides nothing about where the traffic went.
         counts = transition_counts([stay for stay in stays if stay.mode != "unknown"])
         table = np.array([[counts[a, b] * (a != b) for b in modes] for a in modes], float)
-        self._ends = table.sum(1) > 0
-        self._next = table / np.maximum(table.sum(1, keepdims=True), 1)
+        table += PRIOR_VISITS * (1 - np.eye(len(modes))) / max(len(modes) - 1, 1)
+        self._next = table / np.maximum(table.sum(1, keepdims=True), 1e-9)
         closed_s = [stay.end - stay.start for stay in stays if stay.end and stay.mode in modes]
         self._usual_s = max(float(np.mean(closed_s)) if closed_s else 0, STEP_S)
 
@@ -91,7 +91,7 @@ class Forecaster:
 
     def _lasts(self, m: int, elapsed_s: float) -> NDArray[np.float64]:
         """The probability that a visit to mode m goes on for each further step."""
-        if not self._ends[m]:
+        if len(self._modes) == 1:
             return np.ones(self._steps + 1)
         age_s = elapsed_s + STEP_S * np.arange(self._steps + 1.0)
         dwell_s = self._dwell_s[m]

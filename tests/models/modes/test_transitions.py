@@ -32,6 +32,13 @@ def test_the_forecast_knows_how_long_a_mode_lasts_and_what_follows_it():
     assert forecaster.likeliest("A", elapsed_s=0, ahead_s=900)[1] > 0.95
 
 
-def test_a_mode_that_has_never_ended_is_expected_to_go_on():
+def test_a_new_mode_is_not_expected_to_last_for_ever():
+    forecaster = Forecaster(timeline(("A", 60), ("B", 60), ("C", 20)), [*"ABC"], horizon_s=3600)
+    soon, later = (forecaster.likeliest("C", elapsed_s=1200, ahead_s=s) for s in (900, 3600))
+    assert soon[0] == "C"
+    assert later[1] < soon[1] < 0.9
+
+
+def test_the_only_mode_is_expected_to_go_on():
     forecaster = Forecaster(timeline(("A", 60)), ["A"], horizon_s=3600)
     assert forecaster.likeliest("A", elapsed_s=9e6, ahead_s=3600) == ("A", pytest.approx(1))

@@ -69,9 +69,9 @@ export function intersectionTable(status) {
   const total = Object.values(counts).reduce((sum, number) => sum + number, 0);
   if (!total) return note("None has reported yet.");
   const names = namesOf(status);
-  // Empty states keep their rows, so that the table does not jump as intersections change.
+  // Empty states keep their rows, so that the table does not jump. They come lightest first.
   const states = status.modes.filter((mode) => mode.level === "intersection").map(({ id }) => id);
-  const rows = inOrder([...states, ...Object.keys(counts)]).map((id) => {
+  const rows = [...new Set([...states, ...inOrder(Object.keys(counts))])].map((id) => {
     const number = counts[id] ?? 0;
     const name = element("td.wide", label(id, names.get(id)));
     return element("tr", name, shareCell(id, number / total, count(number)));

@@ -30,7 +30,7 @@ def mean_seen(values: Floats) -> Floats:
 def quantile_seen(values: Floats, share: float) -> Floats:
     """Of each column, leaving out NaN. NumPy's own takes the columns one by one."""
     ordered, count = np.sort(values, axis=0), (~np.isnan(values)).sum(0)  # NaN sorts last
-    return ordered[(share * count).astype(np.int64), np.arange(values.shape[1])]
+    return np.take_along_axis(ordered, (share * count).astype(np.int64)[None], 0).ravel()
 
 
 def project(rows: Floats, axes: Floats) -> Floats:

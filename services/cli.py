@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import os
 import sys
 from typing import Annotated, Any
 
@@ -76,6 +77,9 @@ def _defaults(command: Any, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make a million objects and no garbage
+    # Our matrices are small, and OpenBLAS's idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("modewatch").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):

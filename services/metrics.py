@@ -163,9 +163,11 @@ def _library(status: Status) -> Iterator[Metric]:
         "Changes from one mode to another.",
         labels=["level", "scope", "from_mode", "to_mode"],
     )
-    scope = [status.network.level, status.network.scope]
-    for transition in status.transitions:
-        transitions.add_metric([*scope, transition.source, transition.target], transition.count)
+    by_scope = {status.network.scope: status.transitions} | status.zone_transitions
+    for verdict in (status.network, *status.zones):
+        for change in by_scope.get(verdict.scope, []):
+            labels = [verdict.level, verdict.scope, change.source, change.target]
+            transitions.add_metric(labels, change.count)
     intersections = GaugeMetricFamily(
         "modewatch_intersections", "Intersections in each mode.", labels=["mode"]
     )

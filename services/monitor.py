@@ -99,7 +99,6 @@ class Monitor:
         network, *zones = (scopes.verdicts()[0] for scopes in area_scopes)
 
         dwell_s = transitions.dwell_times(self._known_stays(areas.get(NETWORK)))
-        counts = transitions.transition_counts(stays)
         now = pipeline.time or 0
         self._status = Status(
             measure=pipeline.site.measure,
@@ -128,10 +127,8 @@ class Monitor:
                 for start, end, mode, _ in stays
                 if end is None or end > now - SHOWN_S
             ],
-            transitions=[
-                Transition(source=a, target=b, count=counts[a, b], probability=probability)
-                for (a, b), probability in transitions.transition_probabilities(counts).items()
-            ],
+            transitions=_transitions(stays),
+            zone_transitions={z.scope: _transitions(pipeline.timelines[z.scope]) for z in zones},
             forecast=self._forecast(areas.get(NETWORK), network.mode, names),
             readings=pipeline.progress.outcomes,
         )
@@ -199,3 +196,11 @@ class Monitor:
 
     def _time(self, seconds: int | None) -> datetime | None:
         return None if seconds is None else datetime.fromtimestamp(seconds, self._zone)
+
+
+def _transitions(stays: list[transitions.Stay]) -> list[Transition]:
+    counts = transitions.transition_counts(stays)
+    return [
+        Transition(source=a, target=b, count=counts[a, b], probability=probability)
+        for (a, b), probability in transitions.transition_probabilities(counts).items()
+    ]

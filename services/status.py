@@ -76,6 +76,7 @@ class Status(BaseModel):
     """The network's last 24 hours, oldest first."""
     transitions: list[Transition]
     """Between the network's modes."""
+    zone_transitions: dict[str, list[Transition]] = {}
     forecast: list[Forecast]
     """The network's likeliest mode in 15, 30 and 60 minutes; empty while it has no mode."""
     readings: Outcomes

@@ -3,16 +3,18 @@
 The output does not depend on how the ticks are cut into calls, nor on the order of their columns.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..models.arrays import Floats, Ints, Mask
+from ..models.arrays import Mask
 from ..models.health.watch import FAULTS, Diagnosis
 from ..models.modes.library import Library, by_id
 from ..models.rows import Rows
 from ..models.running import Present, Running
+from .ahead import one_ahead
 from .board import Change
 from .events import INTERSECTION, NETWORK, ZONE, Event, level_of
-from .recorder import Recorder
+from .recorder import Recorded, Recorder
 from .roster import Roster
 from .ticks import Ticks
 from .watches import AreaWatch, LocalWatch
@@ -47,20 +49,20 @@ class Engine:
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
-        values = self.roster.align(ticks)
-        for numbers, block in self.state.recorder.blocks(ticks.numbers, values):
-            self._advance(numbers, block, output)
+        for (rows, reporting, diagnoses), present in one_ahead(self._measure(ticks, output)):
+            events = self._adopt_library(int(rows.start[0]))
+            events += self._report_health(diagnoses, rows)
+            events += self._follow_areas(present, reporting)
+            events += self._follow_intersections(present, reporting)
+            output.events += sorted(events, key=lambda event: event.time)
 
-    def _advance(self, numbers: Ints, values: Floats, output: Output) -> None:
-        state, habits = self.state, self.library.habits if self.library else None
-        rows, reporting, diagnoses = state.recorder.rows(numbers, values, habits)
-        output.history.append(state.recorder.pool.add(rows))
-        present = state.running.update(rows)
-        events = self._adopt_library(int(rows.start[0]))
-        events += self._report_health(diagnoses, rows)
-        events += self._follow_areas(present, reporting)
-        events += self._follow_intersections(present, reporting)
-        output.events += sorted(events, key=lambda event: event.time)
+    def _measure(self, ticks: Ticks, output: Output) -> Iterator[tuple[Recorded, Present]]:
+        """The half of a step that needs no modes, and so may run a block ahead of the other."""
+        recorder, habits = self.state.recorder, self.library.habits if self.library else None
+        for numbers, values in recorder.blocks(ticks.numbers, self.roster.align(ticks)):
+            recorded = recorder.rows(numbers, values, habits)
+            output.history.append(recorder.pool.add(recorded.rows))
+            yield recorded, self.state.running.update(recorded.rows)
 
     def _adopt_library(self, time: int) -> list[Event]:
         state, library = self.state, self.library

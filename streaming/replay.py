@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .ahead import one_ahead
 from .errors import StateError
 from .feeds import Feed
 from .outcomes import Outcomes
@@ -18,7 +19,7 @@ def replay(pipeline: Pipeline, feed: Feed, *, freeze: bool, ticks: int | None) -
     """
     _note_feed(pipeline, feed)
     mark = max(1, MARK_S // pipeline.tick_s)
-    for block, outcomes in feed.blocks(after=pipeline.tick, ticks=ticks):
+    for block, outcomes in one_ahead(feed.blocks(after=pipeline.tick, ticks=ticks)):
         rest = block
         while rest:
             if freeze or pipeline.progress.ticks % mark == 0:

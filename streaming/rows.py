@@ -155,5 +155,9 @@ class Rows:
         cells = self._cells()
         if (cells[1:] > cells[:-1]).all():
             return False
+        if (room := len(self.times_ms) * len(self.approaches)) <= 8 * len(cells):
+            taken = np.zeros(room, np.bool_)
+            taken[cells] = True
+            return bool(np.count_nonzero(taken) < len(cells))
         cells.sort()
         return bool((cells[1:] == cells[:-1]).any())

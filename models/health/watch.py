@@ -35,7 +35,7 @@ Diagnosis = tuple[int, int, int, int]
 class Health:
     measure: Measure
     tick_s: int
-    fault: Ints = field(default_factory=lambda: np.zeros(0, np.int8))
+    fault: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     memory: Floats = field(default_factory=lambda: np.zeros((_AWAY + 1, 0), np.float32))
 
     def check(
@@ -54,22 +54,35 @@ class Health:
 
 
 @numba.njit(inline="always")
-def _read(value: float, a: int, memory: Floats, limits: Floats) -> None:
-    step = value - memory[_LAST, a]
-    memory[_ODD, a] = _fade(memory[_ODD, a], value > limits[_CEILING, a])
-    leaps = abs(step) > limits[_LEAP, a]
-    memory[_WILD, a] = _fade(memory[_WILD, a], leaps and step * memory[_WAY, a] < 0)
-    if abs(step) > SAME * value:
-        # A queue that climbs to a standstill took several steps. A fault takes one.
-        gentle = abs(step) < value / 2
-        memory[_CLIMB, a] = memory[_CLIMB, a] + 1 if gentle else 0
-        memory[_LAST, a], memory[_WAY, a], memory[_ACTIVE, a] = value, step if leaps else 0, 1
+def _read(values: Floats, memory: Floats, limits: Floats) -> None:
+    """One tick. The loops are small and have no branches, so that they are vectorised."""
+    zero, one = np.float32(0), np.float32(1)
+    last, way, climb, active = memory[_LAST], memory[_WAY], memory[_CLIMB], memory[_ACTIVE]
+    heard, odd, wild = memory[_HEARD], memory[_ODD], memory[_WILD]
+    ceiling, leap = limits[_CEILING], limits[_LEAP]
+    for a in range(len(values)):
+        seen = not np.isnan(values[a])
+        heard[a] = one if seen else heard[a]
+        odd[a] = _fade(odd[a], values[a] > ceiling[a]) if seen else odd[a]
+    for a in range(len(values)):
+        step = values[a] - last[a]
+        leapt = step if abs(step) > leap[a] else zero
+        wild[a] = wild[a] if np.isnan(step) else _fade(wild[a], leapt * way[a] < zero)
+        way[a] = way[a] if np.isnan(step) else leapt
+    for a in range(len(values)):
+        size = abs(values[a] - last[a])
+        moved = size > np.float32(SAME) * values[a]
+        # A queue that climbs to a standstill takes several steps. A fault takes one.
+        climbed = climb[a] + one if size + size < values[a] else zero
+        climb[a] = climbed if moved else climb[a]
+        active[a] = one if moved else active[a]
+        last[a] = values[a] if moved else last[a]
 
 
 @numba.njit(inline="always")
-def _fade(share: float, hit: bool) -> float:
-    share += (hit - share) / MEMORY
-    return share if share > 1e-4 else 0.0  # or it would decay into slow denormals
+def _fade(share: np.float32, hit: bool) -> np.float32:
+    faded = share + (np.float32(hit) - share) * np.float32(1 / MEMORY)
+    return faded if faded > np.float32(1e-4) else np.float32(0)  # or it decays into slow denormals
 
 
 @numba.njit(inline="always")
@@ -99,35 +112,40 @@ def _count_beat(reporting: Mask, memory: Floats, witnesses: Ints) -> None:
 
 @numba.njit(inline="always")
 def _diagnose(
-    a: int, now: int, memory: Floats, limits: Floats, patience: int, longest: int, queues: bool
-) -> int:
-    if memory[_AWAY, a] > patience:
-        return MISSING
-    if memory[_ODD, a] > (SOUND if now == IMPLAUSIBLE else FAULTY):
-        return IMPLAUSIBLE
-    if memory[_WILD, a] > (SOUND if now == ERRATIC else FAULTY):
-        return ERRATIC
-    if now in (STUCK, STUCK_AT_ZERO) and memory[_FLAT, a]:  # only a change clears it
-        return now
-    if memory[_LAST, a] == 0:
-        proven = memory[_TESTIMONY, a] > limits[_ZERO_LIMIT, a] and memory[_FLAT, a] >= patience
-        return STUCK_AT_ZERO if proven else HEALTHY
-    # A queue that fills its road stands still, and so does a speed at the end of its scale.
-    topped = memory[_LAST, a] >= (1 - SAME) * limits[_HIGH, a] and (
-        memory[_CLIMB, a] >= 2 or not queues
-    )
-    excused = longest if topped else min(limits[_VALUE_LIMIT, a], longest)
-    # Small numbers repeat by chance.
-    flat = memory[_FLAT, a] * min(1, math.log1p(memory[_LAST, a]) / math.log1p(LARGE))
-    if flat < max(excused, SUSPECT_BEATS):
-        return HEALTHY
-    return STUCK if flat >= patience else SUSPECT
+    fault: Ints, memory: Floats, limits: Floats, patience: int, longest: int, queues: bool
+) -> Ints:
+    found = np.full_like(fault, HEALTHY)
+    for a in range(len(fault)):
+        now, last, flat = fault[a], memory[_LAST, a], memory[_FLAT, a]
+        if memory[_AWAY, a] > patience:
+            found[a] = MISSING
+        elif memory[_ODD, a] > (SOUND if now == IMPLAUSIBLE else FAULTY):
+            found[a] = IMPLAUSIBLE
+        elif memory[_WILD, a] > (SOUND if now == ERRATIC else FAULTY):
+            found[a] = ERRATIC
+        elif flat < SUSPECT_BEATS:
+            continue
+        elif now in (STUCK, STUCK_AT_ZERO):  # new habits do not clear it: only a change does
+            found[a] = now
+        elif last == 0:
+            if flat >= patience and memory[_TESTIMONY, a] > limits[_ZERO_LIMIT, a]:
+                found[a] = STUCK_AT_ZERO
+        else:
+            # A queue that fills its road stands still, and so does a speed at the end of its scale.
+            topped = last >= (1 - SAME) * limits[_HIGH, a] and (
+                memory[_CLIMB, a] >= 2 or not queues
+            )
+            excused = longest if topped else min(limits[_VALUE_LIMIT, a], longest)
+            flat *= min(1, math.log1p(last) / math.log1p(LARGE))  # small numbers repeat by chance
+            if flat >= max(excused, SUSPECT_BEATS):
+                found[a] = STUCK if flat >= patience else SUSPECT
+    return found
 
 
 @numba.njit(
     "List(UniTuple(i8, 4))"
     "(f4[:, ::1], f4[:, ::1], b1[:, ::1], b1[::1],"
-    " i1[::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], i8, i8, b1)",
+    " i8[::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], i8, i8, b1)",
     cache=True,
     nogil=True,
 )
@@ -146,17 +164,14 @@ def _check(
 ) -> list[Diagnosis]:
     changes = [(0, 0, 0, 0)][:0]
     for t in range(len(values)):
-        for a in range(len(fault)):
-            if not np.isnan(values[t, a]):
-                _read(values[t, a], a, memory, limits)
-                memory[_HEARD, a] = 1
+        _read(values[t], memory, limits)
         if ends_beat[t]:
             _count_beat(reporting[t], memory, witnesses)
+            found = _diagnose(fault, memory, limits, patience, longest, queues)
             for a in range(len(fault)):
-                found = _diagnose(a, fault[a], memory, limits, patience, longest, queues)
-                if found != fault[a]:
-                    changes.append((t, a, found, np.int64(fault[a])))
-                    fault[a] = found
+                if found[a] != fault[a]:
+                    changes.append((t, a, int(found[a]), int(fault[a])))
+            fault[:] = found
         for a in range(len(fault)):
             if fault[a] > MISSING:
                 held[t, a], reporting[t, a] = np.nan, False

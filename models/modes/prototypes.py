@@ -48,7 +48,9 @@ class Prototypes:
         ) / self.space.scale + LEAD * quick
         sight = Sight.of(led)
         # Missing approaches take away noise as well as signal, which the axes cannot know.
-        evidence = log_likelihood(self.shape.offsets(sight, length))[:, self.family] / sight.share
+        evidence: Floats = (
+            log_likelihood(self.shape.offsets(sight, length))[:, self.family] / sight.share
+        )
         if self.character is not None:
             sight = Sight.of(trait_points(features or present.features(), self.traits, self.size))
             fit = log_likelihood(self.character.offsets(sight))

@@ -14,6 +14,7 @@ from ..terminal import progress, stop_signal
 from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
 from .options import Address, Freeze, Speed, State, grouped
 
+SWITCH_S = 0.0002  # by default, the reader would wait 5 ms for its turn after each call to Polars
 INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ def run_replay(
 ) -> None:
     from ...streaming.store import Store
 
+    sys.setswitchinterval(SWITCH_S)
     with progress("Reading"), ThreadPoolExecutor(1) as background:
         reading = background.submit(setup.read, feeds)
         importlib.import_module("..playback", __package__)  # numba loads in the meantime
@@ -58,7 +60,7 @@ def run_replay(
     from ..playback import play
 
     if address is None:
-        with Store.writing(state) as store, stop_signal() as stop:
+        with Store.writing(state, repeatable=True) as store, stop_signal() as stop:
             setup.save(store, feed.site)
             play(Pipeline(store), feed, freeze=freeze, speed=speed, stop=stop)
         raise typer.Exit(INTERRUPTED if stop.is_set() else 0)
@@ -66,7 +68,10 @@ def run_replay(
     from ..monitor import Monitor
     from ..web import listening
 
-    with listening(address.host, address.port) as web, Store.writing(state) as store:
+    with (
+        listening(address.host, address.port) as web,
+        Store.writing(state, repeatable=True) as store,
+    ):
         setup.save(store, feed.site)
         pipeline = Pipeline(store)
         monitor = Monitor(pipeline)

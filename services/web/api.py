@@ -12,8 +12,10 @@ from ...streaming.errors import InputError, StateError
 from ...streaming.outcomes import Outcomes
 from ..status import Receipt, Source, Status, Verdict
 from .push import status_events
+from .rate import MAX_PER_S, RateLimit
 
 MAX_BODY_BYTES = 16 * 2**20  # a tick of 10,000 intersections is about 1.3 MB
+TOO_FAST = f"over {MAX_PER_S:,} requests a second; wait, and send many readings in one request"
 
 # The body is read as bytes, whatever its content type, so the schema is told of it here.
 READINGS_BODY = {
@@ -34,12 +36,13 @@ READINGS_FAILURES: dict[int | str, dict[str, Any]] = {
     409: {"model": Problem, "description": "This service takes no readings over HTTP."},
     413: {"description": f"The body is over {MAX_BODY_BYTES:,} bytes. Send it in parts."},
     422: {"model": Receipt, "description": "Every reading was rejected."},
+    429: {"model": Problem, "description": "Too many requests. Nothing was stored."},
 }
 
 
 def api_router(source: Source, closing: threading.Event) -> APIRouter:
     """Push streams end once `closing` is set."""
-    router = APIRouter(prefix="/api/v1")
+    router, rate = APIRouter(prefix="/api/v1"), RateLimit()
 
     @router.get("/status")
     def status() -> Status:
@@ -72,6 +75,8 @@ def api_router(source: Source, closing: threading.Event) -> APIRouter:
     )
     async def readings(request: Request, response: Response) -> Receipt:
         """Take readings as JSON Lines or a JSON array, and answer once they are stored."""
+        if not rate.allows():
+            raise HTTPException(429, TOO_FAST, {"Retry-After": "1"})
         try:
             receipt = await run_in_threadpool(source.submit, await request.body())
         except StateError as error:

@@ -46,8 +46,11 @@ class Store:
 
     @classmethod
     @contextmanager
-    def writing(cls, folder: Path) -> Iterator["Store"]:
-        """As the only writer. Makes the folder if there is none."""
+    def writing(cls, folder: Path, *, repeatable: bool = False) -> Iterator["Store"]:
+        """As the only writer. Makes the folder if there is none.
+
+        `repeatable` work need not wait for the disk: a power cut only takes it back a few commits.
+        """
         if cls.exists(folder):
             with cls.reading(folder):  # refuses a foreign or newer one before anything is touched
                 pass
@@ -62,7 +65,9 @@ class Store:
             _lock(stack.enter_context(closing(sqlite3.connect(folder / LOCK, timeout=0))), folder)
             if not cls.exists(folder):
                 _create(folder)
-            yield cls(folder, stack.enter_context(closing(_connect(folder))))
+            connection = stack.enter_context(closing(_connect(folder)))
+            connection.execute(f"PRAGMA synchronous = {'NORMAL' if repeatable else 'FULL'}")
+            yield cls(folder, connection)
 
     @classmethod
     @contextmanager

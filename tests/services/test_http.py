@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from modewatch.services.status import Receipt, Status
-from modewatch.services.web import push
+from modewatch.services.web import push, rate
 from modewatch.services.web.access import check_address
 from modewatch.services.web.api import MAX_BODY_BYTES
 from modewatch.streaming.errors import InputError, StateError
@@ -220,6 +220,16 @@ def test_the_token_admits_a_scraper_by_service_name_but_no_foreign_page(guarded)
     assert "modewatch_mode{" in guarded.get("/metrics", headers=headers).text
     foreign = headers | {"Origin": "http://elsewhere.example"}
     assert guarded.get("/metrics", headers=foreign).status_code == 403
+
+
+def test_requests_beyond_the_rate_are_refused_and_not_stored(source, monkeypatch):
+    monkeypatch.setattr(rate, "MAX_BURST", 3)
+    monkeypatch.setattr(rate, "MAX_PER_S", 0)
+    with source.served() as url, connect(url) as client:
+        answers = [client.post("/api/v1/readings", content=b"{}") for _ in range(4)]
+        assert client.get("/api/v1/status").status_code == 200
+    assert [answer.status_code for answer in answers] == [200, 200, 200, 429]
+    assert (len(source.bodies), answers[-1].headers["Retry-After"]) == (3, "1")
 
 
 def test_the_token_never_reaches_a_log(source, caplog):

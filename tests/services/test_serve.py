@@ -66,6 +66,8 @@ def test_readings_over_http_give_a_replays_events_through_kills(modewatch, state
                     lambda: (s := status(client))["readings"]["accepted"] == 6 * len(LIVE) and s
                 )
                 assert post(client, LIVE[:1])["outcomes"]["late"] == 6
+                labels = 'from_mode="Z2.M1",level="zone",scope="Z2",to_mode="Z2.M2"'
+                assert metric(client, f"transitions_total{{{labels}}}") == 1
                 assert len(client.get("/api/v1/intersections").json()) == 6
                 process.terminate()
                 assert process.wait() == 0

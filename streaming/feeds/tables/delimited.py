@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ...ahead import one_ahead
 from ...errors import InputError
 from ...files import SEPARATORS, open_bytes
 from ...limits import MAX_LINE_BYTES
@@ -109,8 +110,11 @@ class _Body:
         return self.separator.join(map(str, range(self.width + 1))).encode() + b"\n"
 
     def chunks(self, wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Chunk]:
+        return one_ahead(self._chunks(wanted, numeric))
+
+    def _chunks(self, wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Chunk]:
         line = self.header_line + 1
-        for block in self._blocks():
+        for block in one_ahead(self._blocks()):
             self._check_lines(block, line - 1)
             for piece in self._pieces(block, len(wanted)):
                 chunk = self._parse(piece, line, wanted, numeric)

@@ -192,7 +192,7 @@ class HttpSender:
             try:
                 self._connection.request("POST", self._path, bytes(self._body), self._headers)
                 response = self._connection.getresponse()
-                if response.status not in (502, 503, 504):
+                if response.status not in (429, 502, 503, 504):
                     return response.status, response.read()
                 trouble = f"{self._url} answered {response.status}"
             except (OSError, http.client.HTTPException) as error:

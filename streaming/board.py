@@ -8,7 +8,7 @@ import numpy as np
 
 from ..models.arrays import Floats, Ints, widen
 from ..models.modes.library import Mode
-from ..models.modes.verdicts import NO_DATA, UNDECIDED, VERDICT_IDS, VERDICT_NAMES
+from ..models.modes.verdicts import UNDECIDED, VERDICT_IDS, VERDICT_NAMES
 
 _NOTHING = -1
 
@@ -31,10 +31,6 @@ class Board:
     since: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     confidence: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
 
-    def mode(self, scope: int = 0) -> str | None:
-        shown = self.shown[scope] if scope < len(self.shown) else _NOTHING
-        return None if shown == _NOTHING else self.ids[shown]
-
     def copy(self, scopes: int) -> "Board":
         """With room for scopes that have had no verdict yet."""
         shown, since = widen(self.shown, scopes, _NOTHING), widen(self.since, scopes, 0)
@@ -55,14 +51,14 @@ class Board:
         codes[list(ids)] = [self.ids.index(id_) for id_ in ids.values()]
 
         moved = np.vstack((codes[verdicts[0]] != self.shown, verdicts[1:] != verdicts[:-1]))
-        changes = []
-        for tick, scope in np.argwhere(moved).tolist():
-            verdict, previous = int(verdicts[tick, scope]), self.mode(scope)
-            unborn = self.quiet_start and previous is None and verdict == NO_DATA
-            if verdict == UNDECIDED or ids[verdict] == previous or unborn:
-                continue
-            self.shown[scope], self.since[scope] = codes[verdict], times[tick]
-            sure = round(float(confidence[tick, scope]), 3) if verdict >= 0 else None
-            mode = ids[verdict]
-            changes.append(Change(int(times[tick]), scope, mode, names[mode], previous, sure))
+        at = np.nonzero(moved & (verdicts != UNDECIDED))
+        found = times[at[0]], at[1], codes[verdicts[at]], confidence[at].astype(float).round(3)
+        shown, changes = self.shown.tolist(), []
+        for time, scope, code, sure in zip(*(column.tolist() for column in found), strict=True):
+            mode, previous = self.ids[code], self.ids[shown[scope]] if shown[scope] >= 0 else None
+            if mode != previous and (previous or mode != "no_data" or not self.quiet_start):
+                shown[scope], self.since[scope] = code, time
+                sure = None if mode in VERDICT_NAMES else sure
+                changes.append(Change(time, scope, mode, names[mode], previous, sure))
+        self.shown = np.array(shown, np.int64)
         return changes

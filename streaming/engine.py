@@ -112,7 +112,8 @@ class Engine:
     def _mode_changed(self, level: str, scope: str, change: Change) -> Event:
         time, _, mode, name, previous, confidence = change
         details = {"mode": mode, "name": name, "previous": previous, "confidence": confidence}
-        return self._event("mode_changed", time, level, scope, **details)
+        state = self.state
+        return Event("mode_changed", time, state.library, state.zoning, level, scope, details)
 
     def _event(self, type_: str, time: int, level: str, scope: str, **details: object) -> Event:
         return Event(type_, time, self.state.library, self.state.zoning, level, scope, details)

@@ -61,10 +61,11 @@ class Prototypes:
 
     def contrast(self, span_s: int) -> Floats:
         """The evidence (mode, mode) for the first against the second, at the first's centre."""
-        contrast = self.shape.contrast()[np.ix_(self.family, self.family)]
+        contrast: Floats = self.shape.contrast()[np.ix_(self.family, self.family)]
         if self.character is not None:
             contrast += self.character.contrast() * (self.family[:, None] == self.family)
-        return contrast * min(1, span_s / INDEPENDENT_S)
+        contrast *= min(1, span_s / INDEPENDENT_S)
+        return contrast
 
     def distances(self, present: Present) -> Floats:
         """To each family (row, family), as the root of (now − centre) · (earlier − centre).

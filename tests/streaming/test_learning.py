@@ -1,5 +1,7 @@
 """Planted modes, through `learn` and `replay` with the defaults."""
 
+import os
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -18,8 +20,11 @@ from benchmarks.planted import (
 from modewatch.models.measures import Measure
 from modewatch.models.modes import hybrid
 from modewatch.streaming.sampling import sample_starts
+from modewatch.streaming.store.libraries import latest_library
+from modewatch.streaming.ticks import Approach, Ticks
 
 DAY_S = 86400
+SEEDS = int(os.environ.get("MODEWATCH_SEEDS", 6))
 
 
 def day(regimes, names, *, on=0, minutes=90, **options):
@@ -148,3 +153,36 @@ def test_the_sample_of_a_long_history_is_bounded_and_has_every_weekday():
     assert days[0] < 50
     assert set(range(393, 400)) <= set(days)
     assert np.bincount(days % 7).min() >= 2
+
+
+def test_an_epsilon_that_merges_hdbscans_clusters_leaves_only_known_labels(monkeypatch):
+    monkeypatch.setattr(hybrid, "GAMMA", 1000.0)
+    with bench() as site:
+        area = site.learn(day(PEAKS, [*PEAKS] * 2, minutes=40).ticks).areas["network"]
+        assert {stay.mode for stay in site.hindsight()} == set(area.ids) == {"M1", "M2", "M3"}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_any_ragged_feed_is_learned_and_replayed(seed):
+    rng = np.random.default_rng(seed)
+    tick_s, measure = int(rng.choice([10, 45, 60, 300, 3600])), rng.choice([*Measure])
+    count, width = rng.integers(40, 200), rng.integers(1, 10)
+    values = rng.gamma(rng.choice([0.05, 1, 50]), 1, (count, width)) * rng.choice(
+        [0, 1], width, p=[0.2, 0.8]
+    )
+    values = np.minimum(values * rng.uniform(0, 3, (4, width)).repeat(50, 0)[:count], 99).round(
+        rng.integers(2)
+    )
+    lost = rng.random(values.shape) < rng.choice([0, 0.3, 0.7])
+    lost |= np.arange(count)[:, None] < rng.choice([0, 0, count // 2, count - 2], width)
+    lost[:, 0] = False
+    steps = rng.choice([1, 2, 30, 5000], count, p=[0.94, 0.03, 0.02, 0.01])
+    approaches = tuple(Approach(f"J{a // 2}", f"{a}") for a in range(width))
+    ticks = Ticks(MONDAY // tick_s + steps.cumsum(), approaches, np.where(lost, np.nan, values))
+    with bench(tick_s=tick_s, measure=Measure(measure)) as site:
+        stays = site.replay(ticks)
+        assert [stay.end for stay in stays] == [stay.start for stay in stays[1:]] + [None]
+        if latest_library(site.store):
+            ids = site.learn(ticks).areas["network"].ids
+            assert {stay.mode for stay in site.hindsight()} <= {*ids, "unknown", "no_data"}

@@ -19,7 +19,7 @@ from modewatch.streaming.ticks import Ticks
 from .bench import modes_at
 
 FOLDER = Path(__file__).parents[1] / "build" / "runs"
-HELD_OUT = (12, 14, 15)  # the defaults were chosen on networks 1 to 6; 11 and 13 lock up
+HELD_OUT = (12, 14, 15)  # the defaults were chosen on others; 11 and 13 lock up
 LOCAL_PLAN = "midday:70,local:60,midday:60,local:70,midday:40"
 
 # Each kind's schedule, the last digit of its seed, and its day of March 2026.

@@ -2,8 +2,8 @@
 
 The summary signal is the gap between a fast and a slow average of every approach, in units of that
 approach's own noise. Page-Hinkley watches it. Each window may be twice as long as the one before
-it; drift cuts the open window and starts again from the shortest. A cut depends only on the rows
-up to the end of the open window.
+it; drift, or a jump, cuts the open window and starts again from the shortest. A cut depends only on
+the rows up to the end of the open window.
 """
 
 import math
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from river import drift, stats
 
-from .arrays import Floats, Ints, Mask
+from .arrays import Floats, Ints, Mask, mean_seen
 from .features import Features
 from .rows import JITTER, SQUARE, VALUE, Rows, mean_between
 from .running import Average
@@ -29,6 +29,7 @@ FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = (
 )  # the memories of the signal's averages
 CALM_ROWS, CALM_QUANTILE = 240, 0.35  # the signal's usual value is this quantile of so many rows
 DRIFT_SLACK, DRIFT_THRESHOLD = 0.1, 0.3  # Page-Hinkley's, on the log of the signal over its usual
+JUMP = 8  # times the usual squared step between two rows: a change that needs no waiting for
 ONSET_S = 480  # drift is seen up to this long after it began, so this much is cut short
 SAMPLE_S = 300  # σ, δ and τ need this long; a shorter window borrows the rows before it
 
@@ -54,7 +55,7 @@ class Windows:
 
 
 class Cutter:
-    """Cuts one scope's rows into windows, a batch of rows at a time."""
+    """Cuts one scope's rows into windows, in time order. Use it once."""
 
     def __init__(self, span_s: int) -> None:
         self._shortest = math.ceil(SHORTEST_S / span_s)
@@ -64,19 +65,35 @@ class Cutter:
         self._noise, self._unrest = Average(NOISE_ROWS * span_s), Average(UNREST_ROWS * span_s)
         self._calm = stats.RollingQuantile(CALM_QUANTILE, CALM_ROWS)
         self._detector = drift.PageHinkley(3, DRIFT_SLACK, DRIFT_THRESHOLD, mode="up")
+        self._usual_step = stats.RollingQuantile(0.5, NOISE_ROWS)
         self._allowed = self._shortest
         self._rows = self._opened = self._time = 0
 
     def cut(self, rows: Rows) -> list[int]:
-        """The rows at which windows end, counted from the first row that this cutter saw."""
+        """The rows at which windows end."""
         stops = []
-        for time, signal in zip(rows.start.tolist(), self._signal(rows).tolist(), strict=True):
-            if time - self._time > 2 * rows.span_s and self._rows > self._opened:
+        columns = rows.start, self._steps(rows), self._signal(rows)
+        for time, step, signal in zip(*(column.tolist() for column in columns), strict=True):
+            # From one hour to the next, every morning is a jump.
+            if jumps := rows.span_s <= LONGEST_S and self._jumps(step):
+                self._allowed = self._shortest
+            if (jumps or time - self._time > 2 * rows.span_s) and self._rows > self._opened:
                 self._opened = self._rows
                 stops.append(self._rows)
             self._time, self._rows = time, self._rows + 1
             stops += self._advance(signal)
         return stops
+
+    def _jumps(self, step: float) -> bool:
+        """In very regular traffic the averages are still settling when the next change comes."""
+        if not 0 < step < math.inf:
+            return False
+        self._usual_step.update(step)
+        return step > JUMP * (self._usual_step.get() or step)
+
+    def _steps(self, rows: Rows) -> Floats:
+        """The mean squared change from the row before."""
+        return mean_seen((np.diff(rows.level, axis=0, prepend=rows.level[:1]) ** 2).T)
 
     def _advance(self, signal: float) -> list[int]:
         excess = 0.0

@@ -68,8 +68,8 @@ class Course:
             np.bincount(labels),
         )
         mean = np.bincount(labels, spread * self.duration_s) / np.bincount(labels, self.duration_s)
-        radii: Floats = np.sqrt(mean * count / np.maximum(count - 1, 1e-6))
-        return radii
+        radii: Floats = np.sqrt(mean * count / np.maximum(count - 1, 1))
+        return np.where(count > 1, radii, np.inf)  # one window may lie astride two modes
 
     def visits(self, labels: Ints) -> tuple[Floats, Floats]:
         """For each cluster, the number of its visits and the share of its time spent in them."""

@@ -186,3 +186,11 @@ def test_any_ragged_feed_is_learned_and_replayed(seed):
         if latest_library(site.store):
             ids = site.learn(ticks).areas["network"].ids
             assert {stay.mode for stay in site.hindsight()} <= {*ids, "unknown", "no_data"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_short_visits_of_very_regular_traffic_add_no_mode_between_two(seed):
+    minutes = np.random.default_rng(seed).integers(17, 40, 9).tolist()
+    feed = plant(PEAKS, list(zip([*PEAKS] * 3, minutes, strict=True)), seed=seed, intersections=3)
+    with bench() as site:
+        assert len(site.learn(feed.ticks).areas["network"].modes) == 3

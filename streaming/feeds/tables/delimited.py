@@ -81,7 +81,7 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _count(block: bytes | memoryview, character: str) -> int:
+def _count(block: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`, in pieces that stay in the processor's cache."""
     codes, size = np.frombuffer(block, np.uint8), 1 << 17
     pieces = (codes[start : start + size] for start in range(0, len(codes), size))
@@ -145,11 +145,11 @@ class _Body:
                 for _ in range(self.header_line):
                     line()
                 while block := read():
-                    rest = line()
-                    quotes = _count(block, '"') + rest.count(b'"')
+                    whole, rest = b"".join((self._top, block, line())), b""
+                    quotes = _count(whole, '"') if b'"' in whole else 0
                     while quotes % 2 and len(rest) < MAX_LINE_BYTES and (more := line()):
                         rest, quotes = rest + more, quotes + more.count(b'"')
-                    yield b"".join((self._top, block, rest))
+                    yield whole + rest
             except UnicodeError as error:
                 raise _not_text(self.path, self.recode) from error
 

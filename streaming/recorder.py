@@ -13,7 +13,7 @@ from ..models.measures import Measure
 from ..models.presence import Presence
 from ..models.rows import Pool, Rows, history_span_s, tick_rows
 
-BLOCK_CELLS = 80_000  # worked on at once, so that the arrays of a step stay in the cache
+BLOCK_CELLS = 130_000  # worked on at once, so that the arrays of a step stay in the cache
 
 
 class Recorded(NamedTuple):

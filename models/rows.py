@@ -44,9 +44,13 @@ class Rows:
         """Whether each row starts a new stretch. One missing row is no gap."""
         return np.diff(self.start, prepend=-(2**62)) > 2 * self.span_s
 
+    def heard(self, share: float) -> Mask:
+        """Whether at least this share of the approaches has a value, in each row."""
+        enough: Mask = np.isnan(self.level).mean(1) <= 1 - share
+        return enough
+
     def covered(self, share: float) -> "Rows":
-        """The rows in which at least this share of the approaches has a value."""
-        enough = np.isnan(self.level).mean(1) <= 1 - share
+        enough = self.heard(share)
         return self if enough.all() else self[enough]
 
     def columns(self, which: Ints) -> "Rows":

@@ -76,11 +76,6 @@ def not_text(path: Path) -> InputError:
     return InputError(f'{path}: this is not UTF-8 text; save it as "CSV UTF-8"')
 
 
-def is_xml(path: Path) -> bool:
-    with open_bytes(path) as file:
-        return file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-
-
 @dataclass(frozen=True)
 class Header:
     line: int

@@ -46,7 +46,8 @@ def learn(store: Store, request: Request = EVERYTHING) -> Lesson | None:
     if site.tick_s is None:
         return None
     history = History(store, site.tick_s)
-    if not enough_history(len(history.starts()), history.span_s):
+    stored = history.starts()
+    if not enough_history(len(stored), history.span_s):
         return None
     network, roster, zonings = store.network(), Roster(store.approaches()), Zonings(store)
     zoning, new, warning = zonings.latest(), None, None
@@ -57,8 +58,10 @@ def learn(store: Store, request: Request = EVERYTHING) -> Lesson | None:
             zoning = new = rezone(history, roster, network, site, zoning)
         except InputError as error:
             warning = f"there are no new zones: {error}"
-    starts = sample_starts(history.starts(), history.span_s)
-    sample = _Sample(history, starts, site, site.tick_s, roster, network.names if network else {})
+    starts = sample_starts(stored, history.span_s)
+    sample = _Sample(
+        history, len(stored), starts, site, site.tick_s, roster, network.names if network else {}
+    )
     with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
         library = _library(sample, latest_library(store), zoning, request)
     return Lesson(request, library, new, warning) if library else None
@@ -73,7 +76,7 @@ def _library(
         return None
     whole, rows, windows = learned
     areas, until = {NETWORK: whole}, int(sample.starts[-1]) + rows.span_s
-    history_s = len(sample.history.starts()) * rows.span_s
+    history_s = sample.stored_rows * rows.span_s
     same_zones = previous and zoning and previous.zoning == zoning.version
     for zone, columns in zoning.columns(sample.roster).items() if zoning else ():
         old, wanted = before.get(zone), request.zones is None or zone in request.zones
@@ -95,6 +98,7 @@ def _library(
 @dataclass(frozen=True)
 class _Sample:
     history: History
+    stored_rows: int
     starts: Ints
     site: Site
     tick_s: int

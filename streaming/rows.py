@@ -73,9 +73,6 @@ class Rows:
     def row_times_ms(self) -> Integers:
         return np.repeat(self.times_ms, self.sizes)
 
-    def times_of(self, rows: Integers) -> Integers:
-        return self.times_ms[np.searchsorted(self.bounds, rows, side="right") - 1]
-
     def runs(self, start: int, stop: int) -> "Rows":
         """A view of some runs."""
         rows = slice(self.bounds[start], self.bounds[stop])

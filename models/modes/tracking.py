@@ -8,7 +8,6 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..features import Features
-from ..rows import Rows
 from ..running import SETTLED_S, Present, catch_up
 from .filtering import Filter, best_path, most_evidence
 from .prototypes import Prototypes
@@ -33,6 +32,7 @@ def _doubt(prototypes: Prototypes, present: Present, age_s: Ints) -> Floats:
 
 
 def _where_heard(evidence: Floats, heard: Mask) -> Floats:
+    """A row with too few values says nothing."""
     return np.where(heard[:, None], evidence, 0)[:, None]
 
 
@@ -40,19 +40,13 @@ def fit_in_hindsight(prototypes: Prototypes, present: Present, among: Mask | boo
     """The likeliest mode for each row, knowing the later rows. `present` has our columns."""
     rows = present.rows
     fit = prototypes.evidence(present, hindsight_features(present) if prototypes.traits else None)
-    fit = np.where(among, _where_heard(fit, _heard(rows)), -np.inf)
+    fit = np.where(among, _where_heard(fit, rows.heard(MIN_COVERAGE)), -np.inf)
     return best_path(fit, rows.after_gap, span_s=rows.span_s)[:, 0]
 
 
 def hindsight_features(present: Present) -> Features:
     features = present.features()
     return Features(features.moments, features.delta[catch_up(present.rows)])
-
-
-def _heard(rows: Rows) -> Mask:
-    """A row with too few values says nothing."""
-    heard: Mask = np.isnan(rows.level).mean(1) <= 1 - MIN_COVERAGE
-    return heard
 
 
 @dataclass
@@ -68,7 +62,7 @@ class Tracker:
         began = np.maximum.accumulate(np.where(alive, since, rows.end))
         self.alive_since = int(began[-1])
         present = present.columns(prototypes.columns)
-        heard, span_s = _heard(present.rows), rows.span_s
+        heard, span_s = present.rows.heard(MIN_COVERAGE), rows.span_s
         fit = _where_heard(prototypes.evidence(present), heard)
         doubt = _where_heard(_doubt(prototypes, present, rows.end - began), heard)
         contrast = prototypes.contrast(span_s)
@@ -80,7 +74,7 @@ class Tracker:
 
 def hindsight(prototypes: Prototypes, present: Present) -> Ints:
     """As `fit_in_hindsight`, but a row may also be unknown, or have no data."""
-    rows, heard = present.rows, _heard(present.rows)
+    rows, heard = present.rows, present.rows.heard(MIN_COVERAGE)
     began = np.maximum.accumulate(np.where(rows.after_gap, rows.start, rows.start[0]))
     doubt = _where_heard(_doubt(prototypes, present.in_hindsight(), rows.end - began), heard)
     strange = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * STRANGE_S)[:, 0]

@@ -12,7 +12,7 @@ from ...models.measures import Measure
 from ...streaming.errors import StateError
 from ...streaming.feed_mapping import Absent, DateOrder, FeedMapping, Layout, Unit
 from ...streaming.site import DEFAULT_KEEP_DAYS, DEFAULT_LATENESS_S, MIN_TICK_S, Site
-from .options import setting
+from .options import SumoDate, setting
 
 if TYPE_CHECKING:
     from ...streaming.feeds import Feed
@@ -106,15 +106,7 @@ class FeedOptions:
     detectors: Annotated[
         Path | None, setting("detectors", "The .add.xml of SUMO's detectors.", metavar="FILE")
     ] = None
-    date: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"],
-            metavar="YYYY-MM-DD",
-            help="The day from which SUMO's seconds count.",
-            show_default="2000-01-03",
-        ),
-    ] = None
+    date: SumoDate = None
     since: Annotated[
         datetime | None, _moment("Pass over rows before this, such as 2026-03-02.")
     ] = None

@@ -5,6 +5,7 @@ import functools
 import inspect
 import tomllib
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -77,6 +78,15 @@ def _positive(value: float | None) -> float | None:
 
 State = Annotated[Path, setting("state", "The state folder.", metavar="DIR")]
 Freeze = Annotated[bool, typer.Option("--freeze", help="Keep the stored modes as they are.")]
+SumoDate = Annotated[
+    datetime | None,
+    typer.Option(
+        formats=["%Y-%m-%d"],
+        metavar="YYYY-MM-DD",
+        help="The day from which SUMO's seconds count.",
+        show_default="2000-01-03",
+    ),
+]
 Speed = Annotated[
     float | None,
     typer.Option(metavar="X", callback=_positive, help="Run at X times real time."),

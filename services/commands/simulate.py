@@ -1,7 +1,6 @@
 """`modewatch simulate`."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from ...streaming.errors import InputError
 from .kafka_options import KafkaOptions
-from .options import Speed, grouped, setting
+from .options import Speed, SumoDate, grouped, setting
 
 
 @dataclass(frozen=True)
@@ -50,15 +49,7 @@ def simulate(
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**31 - 1, help="Picks the traffic.")
     ] = None,
-    date: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"],
-            metavar="YYYY-MM-DD",
-            help="The day from which SUMO's seconds count.",
-            show_default="2000-01-03",
-        ),
-    ] = None,
+    date: SumoDate = None,
     timezone: Annotated[str, setting("timezone", "In which that day starts.")] = "UTC",
 ) -> None:
     """Run SUMO, and write or send the queues at its signals, flat out unless --speed.

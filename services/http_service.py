@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from ..streaming.binner import Binned
 from ..streaming.errors import InputError
 from ..streaming.intake import Intake
+from .inlet import Receipt
 from .live import Live
-from .status import Receipt, Status, Verdict
 
 TEND_S = 0.25
 MAX_JOURNAL_BYTES = 32 * 2**20  # bounds what a restart must read again, if no tick ever closes
 
 
 class HttpService:
-    """A `Source`. Requests and the clock take turns at the pipeline."""
+    """An `Inlet`. Requests and the clock take turns at the pipeline."""
 
     def __init__(self, live: Live) -> None:
         self._live, self._intake = live, Intake(live.pipeline)
@@ -27,12 +27,6 @@ class HttpService:
         for binned in self._intake.recover():
             self._feed(binned)
         self._checkpoint()
-
-    def status(self) -> Status:
-        return self._live.monitor.status()
-
-    def intersections(self) -> list[Verdict]:
-        return self._live.monitor.intersections()
 
     def not_ready(self) -> str | None:
         return f"stopping: {self._failure}" if self._failure else None

@@ -8,24 +8,18 @@ from ..streaming.errors import StateError
 from ..streaming.kafka.cluster import Cluster
 from ..streaming.kafka.follower import Follower
 from ..streaming.kafka.worker import Worker
+from .inlet import Receipt
 from .live import Live
-from .status import Receipt, Status, Verdict
 
 
 class KafkaService:
-    """A `Source`. Only the thread that calls `run` touches the pipeline."""
+    """An `Inlet`. Only the thread that calls `run` touches the pipeline."""
 
     def __init__(self, live: Live, cluster: Cluster, *, worker: bool) -> None:
         self._live, self._cluster = live, cluster
         self._follower = Follower(cluster, live)
         self._worker = Worker(cluster, beside=self._follower.link) if worker else None
         live.monitor.metrics.watch_kafka(self._follower)
-
-    def status(self) -> Status:
-        return self._live.monitor.status()
-
-    def intersections(self) -> list[Verdict]:
-        return self._live.monitor.intersections()
 
     def not_ready(self) -> str | None:
         return self._follower.link.trouble

@@ -15,12 +15,11 @@ from ..models.modes import transitions
 from ..models.modes.library import AreaModes, by_id
 from ..models.modes.verdicts import VERDICT_NAMES
 from ..streaming.board import Board
-from ..streaming.errors import StateError
 from ..streaming.events import INTERSECTION, NETWORK, level_of
 from ..streaming.pipeline import Pipeline
 from ..streaming.store.zonings import Zonings
 from .metrics import Metrics
-from .status import Forecast, ModeSummary, Receipt, Status, Stay, Transition, Verdict
+from .status import Forecast, ModeSummary, Status, Stay, Transition, Verdict
 
 HORIZONS_S = (900, 1800, 3600)
 SHOWN_S = 86400  # of the timeline
@@ -60,10 +59,10 @@ class _Scopes:
 
 
 class Monitor:
-    """The `Source` of a replay. Only `refresh` touches the pipeline."""
+    """A `Source`. Only `refresh` touches the pipeline."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+        self._pipeline, self.folder = pipeline, pipeline.store.folder
         self._zone = ZoneInfo(pipeline.site.timezone)
         self._outlook: tuple[tuple[int, int], transitions.Forecaster] | None = None
         self._members: tuple[tuple[int, int], dict[str, Ints]] = (0, 0), {}
@@ -75,14 +74,6 @@ class Monitor:
 
     def intersections(self) -> list[Verdict]:
         return self._intersections.verdicts()
-
-    def not_ready(self) -> str | None:
-        return None
-
-    def submit(self, body: bytes) -> Receipt:
-        raise StateError(
-            "this is a replay, which takes no readings; send them to `modewatch serve`"
-        )
 
     def refresh(self, *, stale: bool = False, finished: bool = False) -> None:
         """`stale` shows every scope as `no_data`, since the feed has fallen silent."""

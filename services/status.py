@@ -1,11 +1,12 @@
 """What the service knows right now: the one source of the page, the API and the metrics."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Protocol
 
 from pydantic import BaseModel
 
-from ..streaming.outcomes import Outcomes, Rejection
+from ..streaming.outcomes import Outcomes
 
 
 class Verdict(BaseModel):
@@ -82,29 +83,13 @@ class Status(BaseModel):
     readings: Outcomes
 
 
-class Receipt(BaseModel):
-    """What became of the readings in one request."""
-
-    outcomes: Outcomes
-    waiting: int = 0
-    """Stored readings that a later receipt will count, once their times can be believed."""
-    rejections: list[Rejection]
-
-
 class Source(Protocol):
     """A running engine, as the web layer sees it. Every method may be called from any thread."""
+
+    folder: Path
+    """The state folder."""
 
     def status(self) -> Status:
         """Cheap: it returns the same object until something changes."""
 
     def intersections(self) -> list[Verdict]: ...
-
-    def not_ready(self) -> str | None:
-        """Why readings cannot be processed now, or None if they can."""
-
-    def submit(self, body: bytes) -> Receipt:
-        """Take JSON Lines or a JSON array of readings, and return once they are stored.
-
-        Raises InputError if the body as a whole is unreadable, and StateError if this source
-        takes no readings over HTTP (a replay).
-        """

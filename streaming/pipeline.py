@@ -59,6 +59,7 @@ class Pipeline:
         """Of the network and its zones, as announced."""
         for level in (NETWORK, ZONE):
             self.timelines |= self._ledger.timelines(level)
+        self.notices = self._ledger.notices()
         self._output = Output()
         self._rejections: list[Rejection] = []
 
@@ -93,7 +94,8 @@ class Pipeline:
         announced = len(self._output.events)
         Engine(self.state, self.roster, self.library).step(ticks, self._output)
         self.progress.ticks += len(ticks)
-        for event in self._output.events[announced:]:
+        self.notices.note(news := self._output.events[announced:])
+        for event in news:
             if event.level != INTERSECTION:
                 extend(self.timelines, event)
 

@@ -16,6 +16,8 @@ class Site:
     """None until the earliest readings have shown their cadence."""
     lateness_s: int = DEFAULT_LATENESS_S
     timezone: str = "UTC"
+    holidays: str | None = None
+    """Whose public holidays count, such as DE-NW. None goes by the time zone."""
     simulated: bool = False
     """Whether event time may run ahead of the wall clock."""
     keep_days: int = DEFAULT_KEEP_DAYS

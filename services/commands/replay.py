@@ -65,6 +65,7 @@ def run_replay(
             play(Pipeline(store), feed, freeze=freeze, speed=speed, stop=stop)
         raise typer.Exit(INTERRUPTED if stop.is_set() else 0)
 
+    from ..inlet import Recording
     from ..monitor import Monitor
     from ..web import listening
 
@@ -75,7 +76,7 @@ def run_replay(
         setup.save(store, feed.site)
         pipeline = Pipeline(store)
         monitor = Monitor(pipeline)
-        with stop_signal() as stop, web.serving(monitor, monitor.metrics):
+        with stop_signal() as stop, web.serving(monitor, monitor.metrics, Recording()):
             log.info("the live page is at %s (Ctrl-C stops it)", web.url)
             on_listening(web.url)
             play(pipeline, feed, freeze=freeze, speed=speed, stop=stop, monitor=monitor)

@@ -50,6 +50,6 @@ def serve(
                     if cluster
                     else HttpService(live)
                 )
-                with web.serving(service, live.monitor.metrics):
+                with web.serving(live.monitor, live.monitor.metrics, service):
                     log.info("the live page is at %s (Ctrl-C stops it)", web.url)
                     service.run(stop)

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from ...streaming.errors import InputError, StateError
 from ...streaming.outcomes import Outcomes
-from ..status import Receipt, Source, Status, Verdict
+from ..inlet import Inlet, Receipt
+from ..status import Source, Status, Verdict
 from .push import status_events
 from .rate import MAX_PER_S, RateLimit
 
@@ -40,7 +41,7 @@ READINGS_FAILURES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def api_router(source: Source, closing: threading.Event) -> APIRouter:
+def api_router(source: Source, inlet: Inlet, closing: threading.Event) -> APIRouter:
     """Push streams end once `closing` is set."""
     router, rate = APIRouter(prefix="/api/v1"), RateLimit()
 
@@ -78,7 +79,7 @@ def api_router(source: Source, closing: threading.Event) -> APIRouter:
         if not rate.allows():
             raise HTTPException(429, TOO_FAST, {"Retry-After": "1"})
         try:
-            receipt = await run_in_threadpool(source.submit, await request.body())
+            receipt = await run_in_threadpool(inlet.submit, await request.body())
         except StateError as error:
             raise HTTPException(409, str(error)) from error
         except InputError as error:

@@ -11,6 +11,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
+from ..inlet import Inlet
 from ..metrics import Metrics
 from ..status import Source
 from .access import Guard
@@ -20,7 +21,7 @@ STATIC = Path(__file__).with_name("static")
 
 
 def build_app(
-    source: Source, *, token: str | None, metrics: Metrics, closing: threading.Event
+    source: Source, inlet: Inlet, *, token: str | None, metrics: Metrics, closing: threading.Event
 ) -> ASGIApp:
     app = FastAPI(
         title="Modewatch",
@@ -29,7 +30,7 @@ def build_app(
         docs_url=None,  # both docs pages load their scripts from the internet
         redoc_url=None,
     )
-    app.include_router(api_router(source, closing))
+    app.include_router(api_router(source, inlet, closing))
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)
@@ -53,7 +54,7 @@ def build_app(
     )
     def readiness() -> Response:
         """Readings can be processed now."""
-        if reason := source.not_ready():
+        if reason := inlet.not_ready():
             return PlainTextResponse(f"{reason}\n", 503)
         return PlainTextResponse("ok\n")
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import uvicorn
 
 from ...streaming.errors import InputError
+from ..inlet import Inlet
 from ..metrics import Metrics
 from ..status import Source
 from .access import check_address
@@ -30,11 +31,11 @@ class Listener:
         return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
     @contextmanager
-    def serving(self, source: Source, metrics: Metrics) -> Iterator[None]:
+    def serving(self, source: Source, metrics: Metrics, inlet: Inlet) -> Iterator[None]:
         """Serve from a background thread. Signals stay with the caller."""
         closing = threading.Event()
         config = uvicorn.Config(
-            build_app(source, token=self.token, metrics=metrics, closing=closing),
+            build_app(source, inlet, token=self.token, metrics=metrics, closing=closing),
             lifespan="off",
             ws="none",
             log_config=None,  # errors go to the caller's own logging

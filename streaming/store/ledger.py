@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...models.modes.transitions import Stay
-from ..events import INTERSECTION, Event
+from ..events import INTERSECTION, NETWORK, ZONE, Event
+from ..notices import BEGINNINGS, Notices
 from ..outcomes import Rejection
 from .database import Store
 
@@ -32,6 +33,13 @@ class Ledger:
     def of_types(self, *types: str) -> Iterator[tuple[int, Event]]:
         marks = ", ".join("?" * len(types))
         return self._select(f"type IN ({marks}) ORDER BY sequence", *types)
+
+    def notices(self) -> Notices:
+        """As they stand after the latest event."""
+        notices, types = Notices(), (*BEGINNINGS, *BEGINNINGS.values())
+        where = f"level IN (?, ?) OR type IN ({', '.join('?' * len(types))}) ORDER BY sequence"
+        notices.note(event for _, event in self._select(where, NETWORK, ZONE, *types))
+        return notices
 
     def timelines(self, level: str) -> Timelines:
         timelines: Timelines = defaultdict(list)

@@ -3,13 +3,14 @@
 import os
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from unittest.mock import patch
 
+from modewatch.services.inlet import Receipt
 from modewatch.services.metrics import Metrics
 from modewatch.services.status import (
     Forecast,
     ModeSummary,
-    Receipt,
     Status,
     Stay,
     Transition,
@@ -84,6 +85,8 @@ def morning_status():
 
 
 class StubSource:
+    folder = Path("nowhere")
+
     def __init__(self):
         self.current = morning_status()
         self.reason = None
@@ -98,7 +101,7 @@ class StubSource:
         with (
             patch.dict(os.environ, MODEWATCH_TOKEN=token or ""),
             listening(host, port) as web,
-            web.serving(self, Metrics(self)),
+            web.serving(self, Metrics(self), self),
         ):
             yield web.url
 

@@ -20,6 +20,8 @@ from ..streaming.pipeline import Pipeline
 from ..streaming.store.zonings import Zonings
 from .metrics import Metrics
 from .status import Forecast, ModeSummary, Status, Stay, Transition, Verdict
+from .views.notices import Teller
+from .views.snapshot import Snapshot
 
 HORIZONS_S = (900, 1800, 3600)
 SHOWN_S = 86400  # of the timeline
@@ -61,7 +63,8 @@ class _Scopes:
 class Monitor:
     """A `Source`. Only `refresh` touches the pipeline."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, *, replay: bool = False) -> None:
+        self._replay = replay
         self._pipeline, self.folder = pipeline, pipeline.store.folder
         self._zone = ZoneInfo(pipeline.site.timezone)
         self._outlook: tuple[tuple[int, int], transitions.Forecaster] | None = None
@@ -74,6 +77,9 @@ class Monitor:
 
     def intersections(self) -> list[Verdict]:
         return self._intersections.verdicts()
+
+    def snapshot(self) -> Snapshot:
+        return self._snapshot
 
     def refresh(self, *, stale: bool = False, finished: bool = False) -> None:
         """`stale` shows every scope as `no_data`, since the feed has fallen silent."""
@@ -91,7 +97,13 @@ class Monitor:
 
         dwell_s = transitions.dwell_times(self._known_stays(areas.get(NETWORK)))
         now = pipeline.time or 0
+        self._snapshot = Snapshot.of(pipeline, names, stale=stale)
+        site, notices = pipeline.site, pipeline.notices
         self._status = Status(
+            **Teller(self._zone, names).tell(notices, now),
+            lateness_s=site.lateness_s,
+            origin="replay" if self._replay else "simulation" if site.simulated else "live",
+            layout=self._snapshot.layout,
             measure=pipeline.site.measure,
             timezone=pipeline.site.timezone,
             tick_s=pipeline.site.tick_s,

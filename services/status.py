@@ -2,21 +2,37 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from ..streaming.outcomes import Outcomes
+from .views.colours import colour_of
+
+if TYPE_CHECKING:
+    from .views.snapshot import Snapshot
+
+MAX_FAULTS = 200  # in a status: a dead cable can silence thousands of detectors at once
 
 
-class Verdict(BaseModel):
+class Named(BaseModel):
+    """A mode as it is shown."""
+
+    mode: str
+    """A mode's permanent id, or `learning`, `unknown` or `no_data`."""
+    name: str
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def colour(self) -> str:
+        return colour_of(self.mode)
+
+
+class Verdict(Named):
     """The current answer for one scope."""
 
     level: str
     scope: str
-    mode: str
-    """A mode's permanent id, or `learning`, `unknown` or `no_data`."""
-    name: str
     since: datetime | None
     confidence: float | None
     """The probability of the mode; None where there is no mode."""
@@ -32,12 +48,15 @@ class ModeSummary(BaseModel):
     """Of the history that the library was learned from."""
     typical_dwell_s: float | None
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def colour(self) -> str:
+        return colour_of(self.id)
 
-class Stay(BaseModel):
+
+class Stay(Named):
     start: datetime
     end: datetime | None
-    mode: str
-    name: str
 
 
 class Transition(BaseModel):
@@ -48,27 +67,98 @@ class Transition(BaseModel):
     """Of going to `target`, given that `source` ends."""
 
 
-class Forecast(BaseModel):
+class Forecast(Named):
     horizon_s: int
-    mode: str
-    name: str
     probability: float
 
 
-class Status(BaseModel):
+class Driver(BaseModel):
+    """An approach that drove a change of mode. Values are in the site's measure."""
+
+    intersection: str
+    approach: str
+    before: float | None
+    after: float | None
+
+
+class Advisory(BaseModel):
+    plan: str
+    expires_at: datetime
+
+
+class Change(BaseModel):
+    """How a scope came to its mode."""
+
+    previous: Named | None
+    drivers: list[Driver]
+    advisory: Advisory | None
+    """None once it has expired."""
+
+
+class Incident(BaseModel):
+    intersection: str
+    approach: str
+    since: datetime
+    """When it was announced."""
+    began_at: datetime
+    value: float | None
+    """The queue when it was announced."""
+
+
+class Fault(BaseModel):
+    intersection: str
+    approach: str
+    fault: str
+    since: datetime
+
+
+class Unusual(Named):
+    """A known mode at the wrong time, or after an improbable transition."""
+
+    level: str
+    scope: str
+    since: datetime
+    reason: str
+    """`time` or `transition`."""
+    previous: Named | None = None
+    usual: Named | None = None
+    probability: float | None = None
+
+
+class Scene(BaseModel):
+    """The modes and the open notices at one time."""
+
+    time: datetime | None
+    """The end of a tick, in event time."""
+    network: Verdict
+    zones: list[Verdict] = []
+    changes: dict[str, Change] = {}
+    """By scope."""
+    incidents: list[Incident] = []
+    unusual: list[Unusual] = []
+    faults: list[Fault] = []
+    """The latest 200 at most, without those of muted detectors."""
+    fault_counts: dict[str, int] = {}
+    """How many there are of each kind, however many are listed."""
+
+
+class Status(Scene):
+    """The scene after the latest tick, and the state of the service."""
+
     measure: str
     timezone: str
     tick_s: int | None
-    time: datetime | None
-    """The end of the latest tick, in event time."""
+    lateness_s: int = 0
+    origin: Literal["live", "replay", "simulation"] = "live"
+    """Only live readings keep to the wall clock."""
     stale: bool
     """The feed has fallen silent, so every verdict is `no_data`."""
     finished: bool
     """A replay has reached the end of its recording."""
     library: int
     """The version in force; 0 before the first."""
-    network: Verdict
-    zones: list[Verdict] = []
+    layout: str = ""
+    """Changes whenever the approaches or the zones do, and with them the map."""
     zone_names: dict[str, str] = {}
     intersections: dict[str, int]
     """How many intersections have each verdict."""
@@ -93,3 +183,6 @@ class Source(Protocol):
         """Cheap: it returns the same object until something changes."""
 
     def intersections(self) -> list[Verdict]: ...
+
+    def snapshot(self) -> "Snapshot":
+        """What the views need of the engine's memory. Cheap."""

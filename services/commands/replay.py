@@ -15,6 +15,7 @@ from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
 from .options import Address, Freeze, Speed, State, grouped
 
 SWITCH_S = 0.0002  # by default, the reader would wait 5 ms for its turn after each call to Polars
+HEED_S = 0.25  # how often a finished replay looks for operators' edits
 INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 log = logging.getLogger(__name__)
@@ -75,11 +76,13 @@ def run_replay(
     ):
         setup.save(store, feed.site)
         pipeline = Pipeline(store)
-        monitor = Monitor(pipeline)
+        monitor = Monitor(pipeline, replay=True)
         with stop_signal() as stop, web.serving(monitor, monitor.metrics, Recording()):
             log.info("the live page is at %s (Ctrl-C stops it)", web.url)
             on_listening(web.url)
             play(pipeline, feed, freeze=freeze, speed=speed, stop=stop, monitor=monitor)
             monitor.refresh(finished=True)
             sys.stdout.flush()
-            stop.wait()
+            while not stop.wait(HEED_S):
+                if pipeline.heed():
+                    monitor.refresh(finished=True)

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from modewatch.services.status import Receipt, Status
+from modewatch.services.inlet import Receipt
+from modewatch.services.status import Status
 from modewatch.services.web import push, rate
 from modewatch.services.web.access import check_address
 from modewatch.services.web.api import MAX_BODY_BYTES

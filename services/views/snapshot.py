@@ -1,0 +1,75 @@
+"""The little that views need of the engine's memory, safe to read from any thread."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from ...models.arrays import Floats, widen
+from ...models.health.watch import MISSING
+from ...models.modes.library import Library
+from ...models.modes.transitions import Stay
+from ...models.rows import VALUE
+from ...streaming.pipeline import Pipeline
+from ...streaming.site import Site
+from ...streaming.ticks import Approach
+from ...streaming.zone_map import ZoneMap
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    site: Site
+    time: int | None
+    library: Library | None
+    zoning: ZoneMap | None
+    names: Mapping[str, str]
+    """Of modes, by id."""
+    values: Floats
+    """Each approach's, over about the last half minute. NaN where it is silent or faulty."""
+    # The engine only appends to these lists or replaces their last item, so they need no copy.
+    _approaches: Sequence[Approach]
+    _timelines: Mapping[str, Sequence[Stay]]
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, names: Mapping[str, str], *, stale: bool) -> "Snapshot":
+        return cls(
+            pipeline.site,
+            pipeline.time,
+            pipeline.library,
+            pipeline.zoning,
+            names,
+            _values(pipeline, stale),
+            pipeline.roster.approaches,
+            dict(pipeline.timelines),
+        )
+
+    @property
+    def approaches(self) -> Sequence[Approach]:
+        return self._approaches[: len(self.values)]
+
+    @property
+    def layout(self) -> str:
+        return f"{len(self.values)}.{self.zoning.version if self.zoning else 0}"
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.site.timezone)
+
+    def announced(self, scope: str) -> list[Stay]:
+        return list(self._timelines.get(scope, ()))
+
+    def local(self, seconds: float) -> datetime:
+        return datetime.fromtimestamp(seconds, self.zone)
+
+
+def _values(pipeline: Pipeline, stale: bool) -> Floats:
+    state, width = pipeline.state, len(pipeline.roster)
+    if stale or state is None or pipeline.tick is None:
+        return np.full(width, np.nan, np.float32)
+    recorder, averages = state.recorder, state.running.quick.mean
+    values = averages[VALUE] if averages.size else recorder.before  # long ticks have no average
+    sound = widen(recorder.health.fault, width, 0) <= MISSING
+    sound &= recorder.presence.at(pipeline.tick, width)[0]
+    return np.where(sound, widen(values, width, np.nan), np.nan)

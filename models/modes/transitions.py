@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Ints
 from .verdicts import VERDICT_NAMES
 
 STEP_S = 60  # of the forecast
@@ -22,6 +23,23 @@ class Stay(NamedTuple):
     end: int | None
     mode: str
     name: str = ""
+
+
+def between(stays: Sequence[Stay], start: int, end: int) -> list[Stay]:
+    """The parts of the stays from `start` to `end`. An open stay lasts until `end`."""
+    ends = (end if stay.end is None else min(stay.end, end) for stay in stays)
+    parts = zip(stays, ends, strict=True)
+    return [
+        s._replace(start=max(s.start, start), end=e) for s, e in parts if e > max(s.start, start)
+    ]
+
+
+def modes_at(stays: Sequence[Stay], times: Ints) -> NDArray[np.str_]:
+    """`no_data` for a time in no stay."""
+    which = np.searchsorted([stay.start for stay in stays], times, side="right")
+    ends = np.array([0, *(2**62 if stay.end is None else stay.end for stay in stays)])
+    modes = np.array(["no_data", *(stay.mode for stay in stays)])
+    return modes[np.where(times < ends[which], which, 0)]
 
 
 def transition_counts(stays: Sequence[Stay]) -> Counter[tuple[str, str]]:
@@ -55,7 +73,7 @@ def dwell_times(stays: Sequence[Stay]) -> dict[str, list[int]]:
     return dict(dwell_s)
 
 
-class Forecaster:
+class Chain:
     """A semi-Markov chain: a mode lasts as its visits did, then goes where they went."""
 
     def __init__(self, stays: Sequence[Stay], modes: Sequence[str], *, horizon_s: int) -> None:
@@ -75,6 +93,14 @@ class Forecaster:
         self._entered = np.zeros((self._steps + 1, len(modes), len(modes)))
         for t in range(self._steps + 1):
             self._entered[t] = [self._mix(m, lasts[m], t) for m in range(len(modes))]
+
+    def chances(
+        self, mode: str, *, elapsed_s: float, horizons_s: Sequence[int]
+    ) -> NDArray[np.float64]:
+        """(horizon, mode), when `mode` has lasted `elapsed_s`."""
+        m = self._modes.index(mode)
+        lasts = self._lasts(m, elapsed_s)
+        return np.array([self._mix(m, lasts, horizon_s // STEP_S) for horizon_s in horizons_s])
 
     def likeliest(self, mode: str, *, elapsed_s: float, ahead_s: int) -> tuple[str, float]:
         """The mode after `ahead_s`, and its probability, when `mode` has lasted `elapsed_s`."""
@@ -99,3 +125,6 @@ class Forecaster:
         prior = 1 / (1 + age_s / (dwell_s.mean() if len(dwell_s) else self._usual_s))
         alive: NDArray[np.float64] = seen + PRIOR_VISITS * prior
         return alive / float(alive[0])
+
+
+Forecaster = Chain

@@ -1,0 +1,92 @@
+"""What is usual for a time of day: a scope's history, laid out on the local clock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from .transitions import Stay
+
+SLOT_S = 300  # the history is sampled this often
+SLOTS = 86400 // SLOT_S
+# What a day of the history counts for, beside one of the same type and weekday.
+SAME_TYPE, BOTH_OFF, ANY_DAY = 0.4, 0.1, 0.01
+BLUR_S = 900  # a day stands for others that run about this much earlier or later
+
+
+class DayType(IntEnum):
+    WORKDAY = 0
+    SATURDAY = 1
+    """The first day of a two-day weekend, which is a Friday in some countries."""
+    SUNDAY = 2
+    """The last day of the weekend, or a public holiday."""
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Where some times lie in the local calendar. Each field is (time,)."""
+
+    day: Ints
+    """The date, as `date.toordinal` gives it."""
+    slot: Ints
+    type: Ints
+
+
+@dataclass(frozen=True)
+class Diary:
+    """The mode every `SLOT_S`, wherever there was one."""
+
+    modes: tuple[str, ...]
+    times: Ints  # (sample,) epoch seconds, rising
+    mode: Ints  # into `modes`
+    at: Moments
+
+    def likeness(self, day: int, type_: int) -> Floats:
+        """How much each sample says about that day."""
+        same = np.where((self.at.day - day) % 7 == 0, 1, SAME_TYPE)
+        off = (self.at.type != DayType.WORKDAY) & (type_ != DayType.WORKDAY)
+        return np.where(self.at.type == type_, same, np.where(off, BOTH_OFF, ANY_DAY))
+
+    def counts(self, weights: Floats | Mask) -> Floats:
+        """The weight of each mode in each slot of the day, as (slot, mode)."""
+        cells, size = self.at.slot * len(self.modes) + self.mode, SLOTS * len(self.modes)
+        return np.bincount(cells, weights, size).reshape(SLOTS, -1).astype(float)
+
+    def table(self, day: int, type_: int) -> Floats:
+        """The chance (slot, mode) on such a day. Zero for a time of day that was never seen."""
+        counts = self.counts(self.likeness(day, type_))
+        reach = 3 * BLUR_S // SLOT_S
+        blurred = sum(
+            np.exp(-0.5 * (shift * SLOT_S / BLUR_S) ** 2) * np.roll(counts, shift, 0)
+            for shift in range(-reach, reach + 1)
+        )
+        return shares(np.where(counts.any(1, keepdims=True), blurred, 0))
+
+    def days(self, among: Mask) -> float:
+        """How many days' worth of history these samples are."""
+        return float(among.sum() / SLOTS)
+
+
+def shares(counts: Floats) -> Floats:
+    """Each row divided by its sum. A row of zeros stays so."""
+    result: Floats = counts / np.maximum(counts.sum(-1, keepdims=True), 1e-300)
+    return result
+
+
+def sample(stays: Sequence[Stay], modes: Sequence[str]) -> tuple[Ints, Ints]:
+    """The multiples of `SLOT_S` that lie in a finished stay in one of `modes`, and their modes."""
+    index = {mode: i for i, mode in enumerate(modes)}
+    rows = [(s.start, s.end, index[s.mode]) for s in stays if s.end and s.mode in index]
+    start, end, mode = np.array(rows, np.int64).reshape(-1, 3).T
+    first, stop = -(-start // SLOT_S), -(-end // SLOT_S)
+    sizes = stop - first
+    slots = np.repeat(first - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+    return slots * SLOT_S, np.repeat(mode, sizes)
+
+
+def runs(values: Ints | Mask) -> list[tuple[int, int]]:
+    """The first and the stop of each run of equal values."""
+    first = np.flatnonzero(np.r_[True, values[1:] != values[:-1]]).tolist() if len(values) else []
+    return list(zip(first, [*first[1:], len(values)], strict=False))

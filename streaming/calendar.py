@@ -55,10 +55,11 @@ class SiteCalendar:
         self._timezone, self._given = timezone, holidays
         self._offsets = lru_cache(1024)(self._offsets_s)
         self.day_type = lru_cache(1024)(self._day_type)
+        self.may_be_off = lru_cache(1024)(self._may_be_off)
 
     @staticmethod
     def of(site: Site) -> "SiteCalendar":
-        return _calendar(site.timezone, site.holidays)
+        return site_calendar(site.timezone, site.holidays)
 
     @cached_property
     def code(self) -> str | None:
@@ -71,7 +72,7 @@ class SiteCalendar:
         """Its name, if it is a public holiday."""
         return self._public.get(day) if self._public is not None else None
 
-    def may_be_off(self, day: date) -> bool:
+    def _may_be_off(self, day: date) -> bool:
         """Whether it is a holiday here, or, if the region was not given, in any region."""
         return bool(self.holiday(day)) or any(day in region for region in self._regional)
 
@@ -136,7 +137,7 @@ class SiteCalendar:
 
 
 @cache
-def _calendar(timezone: str, holidays: str | None) -> SiteCalendar:
+def site_calendar(timezone: str, holidays: str | None) -> SiteCalendar:
     return SiteCalendar(timezone, holidays)
 
 

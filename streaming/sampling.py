@@ -1,12 +1,11 @@
 """The bounded sample of history that a refit learns from, so that its cost stops growing."""
 
-from datetime import datetime
-from zoneinfo import ZoneInfo
-
 import numpy as np
 
 from ..models.arrays import Ints
 from ..models.modes.naming import Calendar
+from ..models.modes.usual import SLOTS, DayType
+from .calendar import site_calendar
 from .store.history import DAY_S
 
 MAX_ROWS = 14 * 1440
@@ -34,8 +33,7 @@ def evenly(items: Ints, most: int) -> Ints:
     return items.take(np.linspace(0, len(items) - 1, most).round().astype(np.int64))
 
 
-def calendar_of(starts: Ints, timezone: str) -> Calendar:
-    quarters, of_row = np.unique(starts // 900, return_inverse=True)  # offsets are whole quarters
-    local = [datetime.fromtimestamp(900 * q, ZoneInfo(timezone)) for q in quarters.tolist()]
-    hour, weekend = np.array([(t.hour, t.weekday() >= 5) for t in local]).T
-    return Calendar(hour[of_row], weekend[of_row] > 0)
+def calendar_of(starts: Ints, timezone: str, holidays: str | None = None) -> Calendar:
+    """A public holiday counts as weekend."""
+    at = site_calendar(timezone, holidays).locate(starts)
+    return Calendar(at.slot * 24 // SLOTS, at.type != DayType.WORKDAY)

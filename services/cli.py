@@ -13,9 +13,11 @@ from ..streaming.errors import InputError, StorageError
 from .commands import (
     check,
     demo,
+    detectors,
     evaluate,
     export,
     learn,
+    learning,
     modes,
     partition,
     publish,
@@ -48,6 +50,8 @@ app.command()(evaluate.evaluate)
 app.command()(partition.partition)
 app.add_typer(modes.app, name="modes")
 app.add_typer(zones.app, name="zones")
+app.add_typer(learning.app, name="learning")
+app.add_typer(detectors.app, name="detectors")
 app.add_typer(export.app, name="export")
 
 

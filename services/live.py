@@ -52,13 +52,14 @@ class Live:
         self.monitor.refresh(stale=self._stale())
 
     def tend(self) -> bool:
-        """Start and collect jobs, and notice silence. Returns whether there is news to commit."""
-        if self._stale() != self.monitor.status().stale:
+        """Start and collect jobs, and notice edits and silence. Returns whether to commit."""
+        if self.pipeline.heed() or self._stale() != self.monitor.status().stale:
             self.refresh()
         if self._learning.done:
             return self._collect_lesson()
-        if not self._freeze and not self._learning.running and self.pipeline.refit_due():
-            request = self.pipeline.begin_refit()
+        if not self._learning.running and (
+            request := self.pipeline.begin_refit(freeze=self._freeze)
+        ):
             self._tasks = ("learn", "partition") if request.partition else ("learn",)
             self._learning.start(request)
             for task in self._tasks:

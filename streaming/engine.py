@@ -3,19 +3,23 @@
 The output does not depend on how the ticks are cut into calls, nor on the order of their columns.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..models.arrays import Mask
 from ..models.health.watch import FAULTS, Diagnosis
+from ..models.modes.drivers import Lookback
 from ..models.modes.library import Library, by_id
 from ..models.rows import Rows
 from ..models.running import Present, Running
 from .ahead import one_ahead
 from .board import Change
+from .decisions import Mute
 from .events import INTERSECTION, NETWORK, ZONE, Event, level_of
+from .explanation import explain
 from .recorder import Recorded, Recorder
 from .roster import Roster
+from .site import Site
 from .ticks import Ticks
 from .watches import AreaWatch, LocalWatch
 
@@ -28,6 +32,7 @@ class EngineState:
     running: Running = field(default_factory=Running)
     areas: dict[str, AreaWatch] = field(default_factory=lambda: {NETWORK: AreaWatch()})
     local: LocalWatch = field(default_factory=LocalWatch)
+    lookback: Lookback = field(default_factory=Lookback)
     library: int = 0
     """The version that was last announced."""
     zoning: int = 0
@@ -46,6 +51,8 @@ class Engine:
     roster: Roster
     library: Library | None
     """May be replaced between two steps."""
+    site: Site = field(default_factory=Site)
+    mutes: Sequence[Mute] = ()
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
@@ -59,8 +66,9 @@ class Engine:
     def _measure(self, ticks: Ticks, output: Output) -> Iterator[tuple[Recorded, Present]]:
         """The half of a step that needs no modes, and so may run a block ahead of the other."""
         recorder, habits = self.state.recorder, self.library.habits if self.library else None
+        muted = {self.roster.column(mute.detector): mute.until for mute in self.mutes}
         for numbers, values in recorder.blocks(ticks.numbers, self.roster.align(ticks)):
-            recorded = recorder.rows(numbers, values, habits)
+            recorded = recorder.rows(numbers, values, habits, muted)
             output.history.append(recorder.pool.add(recorded.rows))
             yield recorded, self.state.running.update(recorded.rows)
 
@@ -96,11 +104,12 @@ class Engine:
 
     def _follow_areas(self, present: Present, reporting: Mask) -> list[Event]:
         areas = self.library.areas if self.library else {}
-        return [
-            self._mode_changed(level_of(scope), scope, change)
-            for scope, watch in self.state.areas.items()
-            for change in watch.follow(areas.get(scope), present, reporting)
-        ]
+        earlier, events = self.state.lookback.update(present), []
+        for scope, watch in self.state.areas.items():
+            for change in watch.follow(area := areas.get(scope), present, reporting):
+                events.append(self._mode_changed(level_of(scope), scope, change))
+                events[-1].details.update(explain(change, area, present, earlier, self.roster))
+        return events
 
     def _follow_intersections(self, present: Present, reporting: Mask) -> list[Event]:
         local = self.library.local if self.library else None

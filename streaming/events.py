@@ -31,7 +31,17 @@ class Event(NamedTuple):
 
     def to_json(self, zone: tzinfo) -> dict[str, Any]:
         """As `export events` prints it."""
-        time = datetime.fromtimestamp(self.time, zone).isoformat()
-        fields = {"id": self.id, **self._asdict(), "time": time, **self.details}
+        fields = {"id": self.id, **self._asdict(), **self.details}
         del fields["details"]
-        return fields
+        return _with_dates(fields, zone)
+
+
+def _with_dates(fields: dict[str, Any], zone: tzinfo) -> dict[str, Any]:
+    """`time`, and each field whose name ends in `_at`, as ISO 8601."""
+    dated = dict(fields)
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            dated[name] = _with_dates(value, zone)
+        elif isinstance(value, int) and (name == "time" or name.endswith("_at")):
+            dated[name] = datetime.fromtimestamp(value, zone).isoformat()
+    return dated

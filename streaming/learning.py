@@ -26,8 +26,9 @@ from .roster import Roster
 from .sampling import GLANCE_ROWS, calendar_of, evenly, sample_starts
 from .site import Site
 from .store import Store
+from .store.edits import Edits
 from .store.history import History
-from .store.libraries import latest_library
+from .store.libraries import learned_library, library_versions
 from .store.zonings import Zonings
 from .zone_map import ZoneMap
 
@@ -46,7 +47,8 @@ def learn(store: Store, request: Request = EVERYTHING) -> Lesson | None:
     if site.tick_s is None:
         return None
     history = History(store, site.tick_s)
-    stored = history.starts()
+    decisions, stored = Edits(store).decisions(), history.starts()
+    stored = stored[decisions.learnable(stored, history.span_s)]
     if not enough_history(len(stored), history.span_s):
         return None
     network, roster, zonings = store.network(), Roster(store.approaches()), Zonings(store)
@@ -55,16 +57,17 @@ def learn(store: Store, request: Request = EVERYTHING) -> Lesson | None:
         from .rezoning import rezone  # only a site with a network waits for the solver to load
 
         try:
-            zoning = new = rezone(history, roster, network, site, zoning)
+            zoning = new = rezone(history, stored, roster, network, site, zoning)
         except InputError as error:
             warning = f"there are no new zones: {error}"
     starts = sample_starts(stored, history.span_s)
     sample = _Sample(
         history, len(stored), starts, site, site.tick_s, roster, network.names if network else {}
     )
+    previous = learned_library(store) if library_versions(store) else None
     with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
-        library = _library(sample, latest_library(store), zoning, request)
-    return Lesson(request, library, new, warning) if library else None
+        library = _library(sample, previous, zoning, request)
+    return Lesson(request, library, new, decisions.refits, warning) if library else None
 
 
 def _library(
@@ -84,12 +87,17 @@ def _library(
             areas[zone] = old
         elif learned := sample.area(np.intersect1d(columns, usable), old, prefix=f"{zone}.M"):
             areas[zone] = learned[0]
+    if previous and request.zones_only:
+        areas[NETWORK], local, habits = previous.areas[NETWORK], previous.local, previous.habits
+    else:
+        local = sample.local(usable, gauge, rows, windows, previous.local if previous else None)
+        habits = sample.habits()
     return Library(
         version=previous.version + 1 if previous else 1,
         areas=areas,
         retired={scope: area for scope, area in before.items() if scope not in areas},
-        local=sample.local(usable, gauge, rows, windows, previous.local if previous else None),
-        habits=sample.habits(),
+        local=local,
+        habits=habits,
         zoning=zoning.version if zoning else 0,
         history_s=history_s,
     )

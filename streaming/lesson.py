@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from ..models.modes.library import Library
 from .store import Store
-from .store.libraries import save_library
+from .store.edits import Edits
+from .store.libraries import library_versions, save_library
+from .store.proposals import Proposals
 from .store.zonings import Zonings
 from .zone_map import ZoneMap
 
@@ -15,6 +17,11 @@ class Request:
     """Whether to draw the zones again first, if there is a network and they are not pinned."""
     zones: frozenset[str] | None = None
     """The zones to refit even if they were refitted lately. None means all."""
+    zones_only: bool = False
+    """Leave all else as it is. Such a lesson follows an operator's choice, so it is never held."""
+
+
+CHOSEN_ZONING = Request(partition=False, zones_only=True)
 
 
 @dataclass(frozen=True)
@@ -23,18 +30,30 @@ class Lesson:
     library: Library
     zoning: ZoneMap | None
     """A new one, which the library was learned for."""
+    refits: int = 0
+    """As in the decisions that it was learned under."""
     warning: str | None = None
 
-    def save(self, store: Store) -> bool:
-        """Into the open transaction, unless an operator has changed the zoning in the meantime."""
-        zonings = Zonings(store)
+    def save(self, store: Store) -> None:
+        """Into the open transaction: in force, or as a proposal. Not if it has been overtaken."""
         if not store.sql.in_transaction:
             store.sql.execute("BEGIN IMMEDIATE")
-        if zonings.latest_version() != self.library.zoning - bool(self.zoning):
-            return False
-        if self.zoning:
-            if zonings.pinned:
-                return False
-            zonings.add(self.zoning)
-        save_library(store, self.library)
-        return True
+        zonings, decisions = Zonings(store), Edits(store).decisions()
+        if (
+            max(library_versions(store), default=0) != self.library.version - 1
+            or zonings.latest_version() != self.library.zoning - bool(self.zoning)
+            or (self.zoning and zonings.pinned)
+            or decisions.refits != self.refits
+        ):
+            return
+        if decisions.hold and not self.request.zones_only:
+            Proposals(store).propose(self.library, self.zoning)
+        else:
+            put_in_force(store, self.library, self.zoning)
+
+
+def put_in_force(store: Store, library: Library, zoning: ZoneMap | None = None) -> None:
+    if zoning:
+        Zonings(store).add(zoning)
+    save_library(store, library)
+    Proposals(store).drop()

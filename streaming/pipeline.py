@@ -3,40 +3,31 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..models.modes.library import Library
+from .decisions import Decisions
 from .engine import Engine, EngineState, Output
 from .events import INTERSECTION, NETWORK, ZONE
-from .lesson import Lesson, Request
+from .lesson import CHOSEN_ZONING, Lesson, Request
 from .outcomes import Outcomes, Rejection
+from .progress import Progress
 from .recorder import Recorder
 from .refits import MARK_S, RETRY_S, REZONE_S, refit_due
 from .roster import Roster
 from .site import Site
 from .store import Store
+from .store.edits import Edits
 from .store.history import DAY_S, History
 from .store.ledger import Ledger, Timelines, extend
 from .store.libraries import latest_library
+from .store.proposals import Proposals
 from .store.zonings import Zonings
 from .ticks import Ticks
 from .zone_map import ZoneMap
 
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class Progress:
-    outcomes: Outcomes = field(default_factory=Outcomes)
-    ticks: int = 0
-    """That had a value."""
-    refitted_at: int = 0
-    """The count of ticks when the last refit began."""
-    partition_at: int = 0
-    """No partition begins before this event time."""
-    trimmed_on: int = 0
-    """The day, from the epoch, on which old data was last thinned."""
 
 
 class Pipeline:
@@ -46,14 +37,16 @@ class Pipeline:
         self.store = store
         self.site = store.site()
         self.roster = Roster(store.approaches())
-        self.library = latest_library(store)
+        self.decisions = Decisions()
+        self.library: Library | None = None
+        """In force: with the decisions laid over it."""
         self._zonings, self._has_network = Zonings(store), store.get("network") is not None
         self.zoning: ZoneMap | None = None
         """The one that the library was learned for."""
-        self._load_zoning()
+        self._zoning_tried = 0
         self.state = store.load("engine", EngineState)
         """None until the first tick."""
-        self.progress = store.load("progress", Progress) or Progress()
+        self.progress = Progress.of(store)
         self._ledger = Ledger(store)
         self.timelines: Timelines = defaultdict(list)
         """Of the network and its zones, as announced."""
@@ -62,6 +55,7 @@ class Pipeline:
         self.notices = self._ledger.notices()
         self._output = Output()
         self._rejections: list[Rejection] = []
+        self._load_choices()
 
     @property
     def tick(self) -> int | None:
@@ -92,7 +86,9 @@ class Pipeline:
             return
         self.state = self.state or EngineState(Recorder.start(self.site.measure, self.tick_s))
         announced = len(self._output.events)
-        Engine(self.state, self.roster, self.library).step(ticks, self._output)
+        engine = Engine(self.state, self.roster, self.library, self.site, self.decisions.mutes)
+        engine.step(ticks, self._output)
+        self.notices.muted = self.decisions.muted(self.time or 0)
         self.progress.ticks += len(ticks)
         self.notices.note(news := self._output.events[announced:])
         for event in news:
@@ -103,34 +99,48 @@ class Pipeline:
         """Keep the reasons. The readings are counted with the outcomes given to `feed`."""
         self._rejections += rejections
 
-    def refit_due(self) -> bool:
-        if self.time is None:
-            return False
-        fresh_s = (self.progress.ticks - self.progress.refitted_at) * self.tick_s
-        if fresh_s >= MARK_S and self._partition_due():
-            return True
-        if fresh_s and self.library and self.library.zoning != self._zonings.latest_version():
-            return True  # an operator has chosen another zoning
-        unknown_s = min((self.time - since for since in self._unknown().values()), default=0)
-        history_s = self.library.history_s if self.library else 0
-        return refit_due(fresh_s=fresh_s, history_s=history_s, unknown_s=unknown_s)
+    def heed(self) -> bool:
+        """Take up operators' edits from the next tick. Returns whether there were any."""
+        if edited := Edits(self.store).count() != self.edits:
+            self._load_choices()
+        return edited
 
-    def begin_refit(self) -> Request:
-        request = Request(self._partition_due(), frozenset(self._unknown()))
-        self.progress.refitted_at = self.progress.ticks
+    def begin_refit(self, *, freeze: bool = False) -> Request | None:
+        """What to learn now, if anything. Frozen, only the modes of an operator's zoning."""
+        if self.time is None:
+            return None
+        progress, wanted = self.progress, self._zonings.latest_version()
+        if self.library and wanted not in (self.library.zoning, self._zoning_tried):
+            self._zoning_tried = wanted
+            return CHOSEN_ZONING
+        if freeze or not self._refit_due(self.time) or Proposals(self.store).any():
+            return None
+        asked = progress.refits_heeded != self.decisions.refits
+        request = Request(self._partition_due(), None if asked else frozenset(self._unknown()))
+        progress.refitted_at, progress.refits_heeded = progress.ticks, self.decisions.refits
+        self._zoning_tried = 0
         if request.partition:
-            self.progress.partition_at = (self.time or 0) + RETRY_S
+            progress.partition_at = self.time + RETRY_S
         return request
 
     def adopt(self, lesson: Lesson) -> None:
-        """Use a job's result from the next tick, unless an operator has overtaken it."""
+        """Use a job's result from the next tick, unless it is held or has been overtaken."""
         if lesson.warning:
             log.warning("%s", lesson.warning)
         if lesson.request.partition:
             self.progress.partition_at = (self.time or 0) + REZONE_S
-        if lesson.save(self.store):
-            self.library = lesson.library
-            self._load_zoning()
+        lesson.save(self.store)
+        self._load_choices()
+
+    def _refit_due(self, time: int) -> bool:
+        if self.progress.refits_heeded != self.decisions.refits:
+            return True
+        fresh_s = (self.progress.ticks - self.progress.refitted_at) * self.tick_s
+        if fresh_s >= MARK_S and self._partition_due():
+            return True
+        unknown_s = min((time - since for since in self._unknown().values()), default=0)
+        history_s = self.library.history_s if self.library else 0
+        return refit_due(fresh_s=fresh_s, history_s=history_s, unknown_s=unknown_s)
 
     def _unknown(self) -> dict[str, int]:
         """Since when each area that fits no mode has fitted none."""
@@ -143,7 +153,12 @@ class Pipeline:
         after = self.zoning.made_until + REZONE_S if self.zoning else 0
         return (self.time or 0) >= max(after, self.progress.partition_at)
 
-    def _load_zoning(self) -> None:
+    def _load_choices(self) -> None:
+        edits = Edits(self.store)
+        self.edits = edits.count()
+        """How many have been heeded. It is read first, so that none can slip by."""
+        self.decisions, self.library = edits.decisions(), latest_library(self.store)
+        self.notices.muted = self.decisions.muted(self.time or 0)
         version = self.library.zoning if self.library else 0
         if version and version != (self.zoning.version if self.zoning else 0):
             self.zoning = self._zonings.get(version)
@@ -164,7 +179,7 @@ class Pipeline:
         self.write()
         if self.state:
             self.store.save("engine", self.state)
-        self.store.save("progress", self.progress)
+        self.progress.save(self.store)
         self.store.commit()
 
     def trim(self) -> None:

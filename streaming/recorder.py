@@ -1,6 +1,6 @@
 """From ticks to rows: the part of a step that needs no modes, and all that `learn` needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -54,11 +54,20 @@ class Recorder:
                 filled[places[real] - start] = values[real]
             yield block, filled
 
-    def rows(self, numbers: Ints, values: Floats, habits: Habits | None = None) -> Recorded:
-        """Take one block."""
+    def rows(
+        self,
+        numbers: Ints,
+        values: Floats,
+        habits: Habits | None = None,
+        muted: Mapping[int, int] = {},
+    ) -> Recorded:
+        """Take one block. `muted` says until when to ignore a column."""
         held, reporting = self.presence.update(numbers, values)
         diagnoses = self.health.check(numbers, values, held, reporting, habits or Habits.none())
         before, tick_s = widen(self.before, held.shape[1], np.nan), self.presence.tick_s
+        for column, until in muted.items():
+            early = slice(int(np.searchsorted(numbers * tick_s, until)))
+            held[early, column], reporting[early, column] = np.nan, False
         rows = tick_rows(numbers * tick_s, held, before=before, tick_s=tick_s, measure=self.measure)
         self.tick, self.before = int(numbers[-1]), held[-1].copy()
         return Recorded(rows, reporting, diagnoses)

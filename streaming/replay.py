@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from .ahead import one_ahead
 from .errors import StateError
 from .feeds import Feed
+from .lesson import Request
 from .outcomes import Outcomes
 from .pipeline import Pipeline
 from .refits import MARK_S
@@ -21,11 +22,12 @@ def replay(pipeline: Pipeline, feed: Feed, *, freeze: bool, ticks: int | None) -
     mark = max(1, MARK_S // pipeline.tick_s)
     for block, outcomes in one_ahead(feed.blocks(after=pipeline.tick, ticks=ticks)):
         rest = block
+        pipeline.heed()
         while rest:
             if freeze or pipeline.progress.ticks % mark == 0:
                 pipeline.trim()
-                if not freeze and pipeline.refit_due():
-                    _refit(pipeline)
+                if request := pipeline.begin_refit(freeze=freeze):
+                    _refit(pipeline, request)
             size = len(rest) if freeze else mark - pipeline.progress.ticks % mark
             pipeline.feed(rest[:size], Outcomes())
             rest = rest[size:]
@@ -45,10 +47,9 @@ def _note_feed(pipeline: Pipeline, feed: Feed) -> None:
     pipeline.reject(feed.rejections)
 
 
-def _refit(pipeline: Pipeline) -> None:
+def _refit(pipeline: Pipeline, request: Request) -> None:
     from .learning import learn  # a frozen replay must not wait for scikit-learn to load
 
-    request = pipeline.begin_refit()
     pipeline.write()
     if lesson := learn(pipeline.store, request):
         pipeline.adopt(lesson)

@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 
+from ..models.arrays import Ints
 from ..models.modes.naming import brief
 from ..models.rows import Pool, Rows
 from .network import Network
@@ -19,10 +20,15 @@ MAX_CELLS = 25_000_000  # rows × approaches: 400 MB. Beyond that, rows are pool
 
 
 def rezone(
-    history: History, roster: Roster, network: Network, site: Site, previous: ZoneMap | None
+    history: History,
+    starts: Ints,
+    roster: Roster,
+    network: Network,
+    site: Site,
+    previous: ZoneMap | None,
 ) -> ZoneMap:
-    """Raises InputError if no intersection of the network has data."""
-    rows = _latest_week(history, len(roster))
+    """From the rows with these starts. Raises InputError if no node of the network has data."""
+    rows = _latest_week(history, starts, len(roster))
     solve = partial(
         partition_history,
         network,
@@ -45,7 +51,7 @@ def rezone(
         zone_of=zone_of,
         names={zone: previous.names.get(zone, n) if previous else n for zone, n in names.items()},
         issued=next(numbers) - 1,
-        made_until=int(history.starts()[-1]) + history.span_s,
+        made_until=int(starts[-1]) + history.span_s,
         history_s=len(rows) * rows.span_s,
         tvn=found.tvn,
         notes=tuple(found.notes()),
@@ -56,9 +62,9 @@ def _number(zone: str) -> int:
     return int(zone[1:])
 
 
-def _latest_week(history: History, width: int) -> Rows:
+def _latest_week(history: History, starts: Ints, width: int) -> Rows:
     """Of data, so that an outage does not empty it."""
-    starts, everyone = history.starts()[-WEEK_DAYS * DAY_S // history.span_s :], np.arange(width)
+    starts, everyone = starts[-WEEK_DAYS * DAY_S // history.span_s :], np.arange(width)
     factor = next((f for f in (1, 5, 15) if len(starts) * width <= MAX_CELLS * f), 60)
     span_s = min(factor * history.span_s, max(3600, history.span_s))
     span_s -= span_s % history.span_s

@@ -23,6 +23,9 @@ class Roster:
     def __len__(self) -> int:
         return len(self.approaches)
 
+    def column(self, approach: Approach) -> int:
+        return self._columns[approach]
+
     def align(self, ticks: Ticks) -> NDArray[np.float32]:
         """The ticks' values by column.
 

@@ -34,9 +34,7 @@ def inherit(prototypes: Prototypes, labels: Ints, previous: AreaModes, before: I
         if overlap[new, old] > MIN_OVERLAP * overlap[:, old].sum():
             forebears[new] = previous.modes[old]
 
-    columns, levels = previous.prototypes.columns, previous.prototypes.level
-    active = [Dormant(m, columns, level) for m, level in zip(previous.modes, levels, strict=True)]
-    dormant = [old for old in (*active, *previous.dormant) if old.mode not in forebears]
+    dormant = [old for old in previous.remembered() if old.mode not in forebears]
     orphans = [new for new, forebear in enumerate(forebears) if forebear is None]
     if dormant and orphans:
         distances = np.array([_distances(old, prototypes) for old in dormant])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..arrays import Floats, Ints
 from ..health.habits import Habits
@@ -10,12 +11,20 @@ from .prototypes import Prototypes
 from .transitions import Stay
 
 
+class Plan(NamedTuple):
+    """A signal plan to advise when a mode begins."""
+
+    name: str
+    valid_s: int
+
+
 @dataclass(frozen=True)
 class Mode:
     id: str
     name: str
     share: float
     """Of the history that it was learned from."""
+    plan: Plan | None = None
 
 
 def by_id(modes: Sequence[Mode]) -> list[Mode]:
@@ -52,6 +61,11 @@ class AreaModes:
     def ids(self) -> list[str]:
         return [mode.id for mode in self.modes]
 
+    def remembered(self) -> list[Dormant]:
+        """Every mode whose id a later one may take: those in use, then the dormant."""
+        levels = zip(self.modes, self.prototypes.level, strict=True)
+        return [*(Dormant(m, self.prototypes.columns, level) for m, level in levels), *self.dormant]
+
 
 @dataclass(frozen=True)
 class LocalModes:
@@ -80,3 +94,5 @@ class Library:
     """The version of the zoning that the zones belong to; 0 if there is none."""
     history_s: int
     """How much history there was."""
+    copy_of: int | None = None
+    """The version that an operator went back to."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from ..arrays import Floats, Ints, project
+from ..arrays import Floats, Ints, Mask, project
 from ..features import Features, Trait
 from ..rows import LEVEL
 from ..running import Present
@@ -38,6 +38,15 @@ class Prototypes:
     reach: Floats  # (family,) how far from there they still belong
     level: Floats  # (mode, approach) the typical level
     value: Floats  # (mode, approach) the typical value, in the feed's unit
+    members: Mask | None = None  # (mode, learned mode)
+    """Once an operator has merged or retired modes. All above but `value` go by learned mode."""
+
+    def mode_level(self, mode: int) -> Floats:
+        level = (
+            self.level[mode : mode + 1] if self.members is None else self.level[self.members[mode]]
+        )
+        mean: Floats = level.mean(0)
+        return mean
 
     def evidence(self, present: Present, features: Features | None = None) -> Floats:
         """Log-likelihood (row, mode), up to a constant per row. `features` override its own."""
@@ -57,6 +66,8 @@ class Prototypes:
             for family in np.unique(self.family):
                 siblings = fit[:, self.family == family]
                 evidence[:, self.family == family] += siblings - siblings.max(1, keepdims=True)
+        if self.members is not None:
+            evidence = np.stack([evidence[:, own].max(1) for own in self.members], 1)
         return evidence * min(1, present.rows.span_s / INDEPENDENT_S)
 
     def contrast(self, span_s: int) -> Floats:
@@ -64,6 +75,8 @@ class Prototypes:
         contrast: Floats = self.shape.contrast()[np.ix_(self.family, self.family)]
         if self.character is not None:
             contrast += self.character.contrast() * (self.family[:, None] == self.family)
+        if (members := self.members) is not None:
+            contrast = np.array([[contrast[a][:, b].min() for b in members] for a in members])
         contrast *= min(1, span_s / INDEPENDENT_S)
         return contrast
 
@@ -91,6 +104,8 @@ class Prototypes:
             seen = np.maximum(len(self.columns) - recent.hidden(everyone), 1)
             heavier = (project(recent.points, everyone) - usual) / seen
             strange = np.maximum(strange, np.abs(heavier) / APART_LOAD)
+        if self.members is not None:
+            strange = strange[:, self.members.any(0)]
         nearest: Floats = strange.min(1)
         return nearest
 

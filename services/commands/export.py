@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from ...streaming.errors import StateError
 from ...streaming.events import LEVELS, NETWORK
 from ..terminal import progress, write_csv
 from .options import State
@@ -30,9 +29,11 @@ Hindsight = Annotated[
 def timeline(state: State, hindsight: Hindsight = False) -> None:
     """Every scope's modes over time, as CSV."""
     from ...streaming.store import Store
+    from ...streaming.store.edits import Edits
 
     with Store.reading(state) as store:
         levels, iso = _timelines(store, hindsight), _clock(store)
+        names = Edits(store).decisions().names
     rows = [
         (stay.start, LEVELS.index(level), scope, stay)
         for level, timelines in levels.items()
@@ -42,7 +43,14 @@ def timeline(state: State, hindsight: Hindsight = False) -> None:
     write_csv(
         ("start", "end", "level", "scope", "mode", "name"),
         (
-            (iso(start), iso(stay.end), LEVELS[level], scope, stay.mode, stay.name)
+            (
+                iso(start),
+                iso(stay.end),
+                LEVELS[level],
+                scope,
+                stay.mode,
+                names.get(stay.mode, stay.name),
+            )
             for start, level, scope, stay in sorted(rows, key=lambda row: row[:3])
         ),
     )
@@ -91,9 +99,10 @@ def windows(
 ) -> None:
     """The network's adaptive windows, with μ, σ, δ (per minute) and τ, as CSV."""
     from ...streaming.store import Store
+    from ...streaming.store.libraries import library_in_force
 
     with Store.reading(state) as store:
-        library = _library(store)
+        library = library_in_force(store)
         place = ("intersection", "approach") if approaches else ()
         write_csv(
             (
@@ -151,6 +160,20 @@ def rejections(state: State) -> None:
     write_csv(("place", "reason", "text"), rows)
 
 
+@app.command()
+def edits(state: State) -> None:
+    """Every edit that an operator has made, as CSV."""
+    from ...streaming.store import Store
+    from ...streaming.store.edits import Edits
+
+    with Store.reading(state) as store:
+        log, iso = Edits(store).log(), _clock(store)
+    write_csv(
+        ("time", "by", "action", "summary"),
+        [(iso(entry.time), entry.by, entry.edit["action"], entry.summary) for entry in log[::-1]],
+    )
+
+
 def _timelines(store: "Store", hindsight: bool) -> dict[str, "Timelines"]:
     from ...streaming.store.ledger import Ledger
 
@@ -158,8 +181,9 @@ def _timelines(store: "Store", hindsight: bool) -> dict[str, "Timelines"]:
         return {level: Ledger(store).timelines(level) for level in LEVELS}
     with progress("Labelling"):
         from ...streaming.hindsight import hindsight_timelines
+        from ...streaming.store.libraries import library_in_force
 
-        return hindsight_timelines(store, _library(store))
+        return hindsight_timelines(store, library_in_force(store))
 
 
 def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Sequence[object]]:
@@ -180,14 +204,6 @@ def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Seq
             window = iso(start), iso(end), end - start, NETWORK, NETWORK, ids[verdict]
             for place, row in zip(places, values if each else [mean_seen(values)], strict=True):
                 yield *window, *place, *("" if np.isnan(x) else float(f"{x:.3g}") for x in row)
-
-
-def _library(store: "Store") -> "Library":
-    from ...streaming.store.libraries import latest_library
-
-    if library := latest_library(store):
-        return library
-    raise StateError(f"{store.folder}: it has no modes yet; give it history with `modewatch learn`")
 
 
 def _clock(store: "Store") -> Callable[[int | None], str]:

@@ -12,7 +12,7 @@ from ...models.measures import Measure
 from ...streaming.errors import StateError
 from ...streaming.feed_mapping import Absent, DateOrder, FeedMapping, Layout, Unit
 from ...streaming.site import DEFAULT_KEEP_DAYS, DEFAULT_LATENESS_S, MIN_TICK_S, Site
-from .options import SumoDate, setting
+from .options import TIME_FORMATS, SumoDate, setting
 
 if TYPE_CHECKING:
     from ...streaming.feeds import Feed
@@ -33,6 +33,15 @@ class SiteOptions:
     ] = None
     timezone: Annotated[
         str | None, setting("timezone", "The site's, such as Europe/Berlin.", show_default="UTC")
+    ] = None
+    holidays: Annotated[
+        str | None,
+        setting(
+            "holidays",
+            "Whose public holidays count, such as DE-NW.",
+            metavar="CODE",
+            show_default="those of the time zone's country",
+        ),
     ] = None
     measure: Annotated[
         Measure | None, setting("measure", "What readings carry.", show_default="queue_m")
@@ -68,8 +77,7 @@ def _column(role: str, help_: str) -> Any:
 
 
 def _moment(help_: str) -> Any:
-    formats = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S"]
-    return typer.Option(formats=[*formats, f"{formats[-1]}%z"], metavar="TIME", help=help_)
+    return typer.Option(formats=TIME_FORMATS, metavar="TIME", help=help_)
 
 
 @dataclass(frozen=True)
@@ -142,6 +150,7 @@ class Setup:
         cls, state: Path | None, options: SiteOptions, feed: FeedOptions | None = None
     ) -> "Setup":
         """Stores nothing. `state` need not exist yet."""
+        from ...streaming.calendar import check_holidays
         from ...streaming.feeds.times import check_timezone
         from ...streaming.network import read_network
         from ...streaming.store import Store
@@ -151,6 +160,7 @@ class Setup:
             tick_s=options.tick,
             lateness_s=options.lateness,
             timezone=options.timezone,
+            holidays=options.holidays,
             keep_days=options.keep_days,
             zones=options.zones,
         )
@@ -164,6 +174,8 @@ class Setup:
                 mapping = FeedMapping(**json.loads(store.get("mapping") or "{}"))
         site = replace(site, **given)
         check_timezone(site.timezone)
+        if options.holidays:
+            check_holidays(options.holidays)
         if options.network:
             network = read_network(options.network, nodes=options.nodes)
         return cls(site, measure, network, feed, feed.mapping(mapping))

@@ -17,6 +17,7 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
     from ...streaming.errors import InputError
     from ...streaming.refits import FIRST_ROWS, FIRST_S, enough_history
     from ...streaming.store import Store
+    from ...streaming.store.edits import Edits
     from ...streaming.store.history import History
     from ..summary import print_outcomes
 
@@ -43,10 +44,13 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
         lesson.save(store)
         History(store, tick_s).trim(keep_days=feed.site.keep_days, width=len(store.approaches()))
         store.commit()
+        decisions = Edits(store).decisions()
     if lesson.warning:
         log.warning("%s", lesson.warning)
-    print_modes(lesson.library)
+    print_modes(decisions.library(lesson.library))
     print()
+    if decisions.hold:
+        print("These modes wait for approval; see `modewatch learning status`.")
     for note in lesson.zoning.notes if lesson.zoning else ():
         print(printable(note))
     print_outcomes(feed.outcomes, feed.rejections)

@@ -87,6 +87,11 @@ SumoDate = Annotated[
         show_default="2000-01-03",
     ),
 ]
+Version = Annotated[int | None, typer.Argument(metavar="[VERSION]", show_default=False)]
+TIME_FORMATS = [
+    "%Y-%m-%d",
+    *(f"%Y-%m-%d{t}%H:%M{s}{z}" for t in "T " for s in ("", ":%S") for z in ("", "%z")),
+]
 Speed = Annotated[
     float | None,
     typer.Option(metavar="X", callback=_positive, help="Run at X times real time."),

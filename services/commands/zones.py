@@ -1,23 +1,16 @@
 """`modewatch zones`."""
 
 from collections import Counter
-from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
-from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import typer
 
-from ...streaming.errors import BusyError, InputError, StateError
-from ..terminal import print_table, printable, progress
-from .options import State
-
-MAX_NAME_CHARS = 80
+from ..terminal import print_table, printable
+from .editing import New, Old, edit, print_difference
+from .options import State, Version
 
 app = typer.Typer(help="The zones, and their earlier versions.", no_args_is_help=True)
-
-Version = Annotated[int | None, typer.Argument(metavar="[VERSION]", show_default=False)]
 
 
 @app.command("list")
@@ -52,93 +45,36 @@ def list_zones(state: State, version: Version = None) -> None:
 @app.command()
 def rename(zone: str, name: str, state: State) -> None:
     """Give a zone a name. It keeps it for as long as it keeps its id."""
-    from ...streaming.store import Store
-    from ...streaming.store.zonings import Zonings
-
-    if not 0 < len(name.strip()) <= MAX_NAME_CHARS or not name.isprintable():
-        raise InputError(f"a name must be one line of 1 to {MAX_NAME_CHARS} characters")
-    with Store.editing(state) as store:
-        Zonings(store).rename(zone, name.strip())
+    edit(state, "rename_zone", zone=zone, name=name)
 
 
 @app.command()
-def diff(
-    state: State,
-    old: Annotated[int | None, typer.Argument(show_default="the one before NEW")] = None,
-    new: Annotated[int | None, typer.Argument(show_default="the latest")] = None,
-) -> None:
+def diff(state: State, old: Old = None, new: New = None) -> None:
     """The nodes that are in another zone in one zoning than in another."""
     from ...streaming.store import Store
     from ...streaming.store.zonings import Zonings
+    from ..controls import zoning_difference
 
     with Store.reading(state) as store:
-        zonings = Zonings(store)
-        after = zonings.get(new)
-        before = zonings.get(_previous(after.version) if old is None else old)
-    moved = after.moved_since(before)
-    print(
-        f"From zoning {before.version} to {after.version}, "
-        f"{len(moved):,} of {len(after.zone_of):,} nodes moved."
-    )
-    for word, here, gone in (("New", after, before), ("Ended", before, after)):
-        if zones := [zone for zone in here.names if zone not in gone.names]:
-            print(f"{word}: {', '.join(zones)}.")
-    if moved:
-        print()
-        print_table(
-            ("Node", "From", "To"), [(n, before.zone_of[n], after.zone_of[n]) for n in moved]
-        )
+        after = Zonings(store).get(new)
+        before = Zonings(store).get(after.version - 1 if old is None else old)
+    print(f"From zoning {before.version} to {after.version}:")
+    print_difference(zoning_difference(before, after))
 
 
 @app.command()
 def rollback(state: State, version: Version = None) -> None:
-    """Go back to a zoning, by default the one before. The next daily partition starts from it."""
-    _choose(state, version, pin=False)
+    """Go back to a zoning, by default the one before, and pin it."""
+    edit(state, "rollback_zones", version=version)
 
 
 @app.command()
-def pin(state: State, version: Version = None) -> None:
-    """Keep a zoning, by default the latest, until `zones unpin`."""
-    _choose(state, version, pin=True)
+def pin(state: State) -> None:
+    """Keep the latest zoning, until `zones unpin`."""
+    edit(state, "pin_zones")
 
 
 @app.command()
 def unpin(state: State) -> None:
     """Let the daily partition run again."""
-    from ...streaming.store import Store
-    from ...streaming.store.zonings import Zonings
-
-    with Store.editing(state) as store:
-        Zonings(store).pin(False)
-
-
-def _previous(version: int) -> int:
-    if version == 1:
-        raise StateError("zoning 1 is the first, so there is none before it")
-    return version - 1
-
-
-def _choose(state: Path, version: int | None, *, pin: bool) -> None:
-    from ...streaming.store import Store
-    from ...streaming.store.zonings import Zonings
-
-    with Store.editing(state) as store:
-        zonings = Zonings(store)
-        latest = zonings.get().version
-        if version is None:
-            version = latest if pin else _previous(latest)
-        chosen = zonings.restore(version).version
-        if pin:
-            zonings.pin(True)
-    if chosen != latest:
-        print(f"Zoning {chosen} is a copy of zoning {version}.")
-        # A running engine learns the zones' modes itself.
-        with suppress(BusyError), Store.writing(state) as store, progress("Learning"):
-            from ...streaming.learning import learn
-            from ...streaming.lesson import Request
-
-            if lesson := learn(store, Request(partition=False)):
-                lesson.save(store)
-            store.commit()
-    if pin:
-        print(f"Zoning {chosen} is pinned.")
+    edit(state, "unpin_zones")

@@ -14,14 +14,15 @@ from starlette.types import ASGIApp
 from ..inlet import Inlet
 from ..metrics import Metrics
 from ..status import Source
-from .access import Guard
+from .access import Guard, Tokens
 from .api import api_router
+from .editing import editing_router
 
 STATIC = Path(__file__).with_name("static")
 
 
 def build_app(
-    source: Source, inlet: Inlet, *, token: str | None, metrics: Metrics, closing: threading.Event
+    source: Source, inlet: Inlet, *, tokens: Tokens, metrics: Metrics, closing: threading.Event
 ) -> ASGIApp:
     app = FastAPI(
         title="Modewatch",
@@ -31,6 +32,7 @@ def build_app(
         redoc_url=None,
     )
     app.include_router(api_router(source, inlet, closing))
+    app.include_router(editing_router(source.folder))
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)
@@ -62,4 +64,4 @@ def build_app(
     async def sender_left(request: Request, error: ClientDisconnect) -> Response:
         return Response(status_code=400)  # an upload cut short is no fault worth a traceback
 
-    return Guard(app, token=token)
+    return Guard(app, tokens)

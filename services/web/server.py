@@ -1,6 +1,5 @@
 """Running the application beside the engine."""
 
-import os
 import socket
 import threading
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from ...streaming.errors import InputError
 from ..inlet import Inlet
 from ..metrics import Metrics
 from ..status import Source
-from .access import check_address
+from .access import Tokens
 from .app import build_app
 
 DRAIN_S = 3  # on shutdown: time to answer requests under way, but not to wait for a stalled client
@@ -22,7 +21,7 @@ DRAIN_S = 3  # on shutdown: time to answer requests under way, but not to wait f
 @dataclass(frozen=True)
 class Listener:
     socket: socket.socket
-    token: str | None
+    tokens: Tokens
 
     @property
     def url(self) -> str:
@@ -35,7 +34,7 @@ class Listener:
         """Serve from a background thread. Signals stay with the caller."""
         closing = threading.Event()
         config = uvicorn.Config(
-            build_app(source, inlet, token=self.token, metrics=metrics, closing=closing),
+            build_app(source, inlet, tokens=self.tokens, metrics=metrics, closing=closing),
             lifespan="off",
             ws="none",
             log_config=None,  # errors go to the caller's own logging
@@ -61,10 +60,9 @@ def listening(host: str, port: int) -> Iterator[Listener]:
 
     Raises InputError if the address is unsafe or cannot be used.
     """
-    token = os.environ.get("MODEWATCH_TOKEN") or None
-    check_address(host, token)
+    tokens = Tokens.for_host(host)
     with _listen(host, port) as bound:
-        yield Listener(bound, token)
+        yield Listener(bound, tokens)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -12,9 +12,11 @@ from ..packing import pack, unpack
 from ..site import Site
 from ..ticks import Approach
 
-FORMAT = 1
+FORMAT = 2
+"""`formats/N.sql` takes a folder from format N − 1 to N."""
 APPLICATION_ID = int.from_bytes(b"MODW")
 DATABASE, LOCK = "modewatch.db", "lock"
+WAIT_S = 30  # for another connection's transaction to end
 
 T = TypeVar("T")
 
@@ -25,6 +27,7 @@ class Store:
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         self.folder = folder
         self.sql = connection
+        (self.format,) = connection.execute("PRAGMA user_version").fetchone()
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -67,6 +70,8 @@ class Store:
                 _create(folder)
             connection = stack.enter_context(closing(_connect(folder)))
             connection.execute(f"PRAGMA synchronous = {'NORMAL' if repeatable else 'FULL'}")
+            _upgrade(connection)
+            connection.commit()
             yield cls(folder, connection)
 
     @classmethod
@@ -76,7 +81,7 @@ class Store:
         with cls.reading(folder):
             pass
         with _explained(folder), closing(_connect(folder)) as connection, connection:
-            connection.execute("BEGIN IMMEDIATE")
+            _upgrade(connection)
             yield cls(folder, connection)
 
     def commit(self) -> None:
@@ -117,7 +122,7 @@ class Store:
 
 
 def _connect(folder: Path) -> sqlite3.Connection:
-    return sqlite3.connect(folder / DATABASE, timeout=30, check_same_thread=False)
+    return sqlite3.connect(folder / DATABASE, timeout=WAIT_S, check_same_thread=False)
 
 
 def _create(folder: Path) -> None:
@@ -125,12 +130,23 @@ def _create(folder: Path) -> None:
     draft = folder / f"{DATABASE}.new"
     draft.unlink(missing_ok=True)
     with closing(sqlite3.connect(draft)) as connection:
-        connection.executescript(
-            f"PRAGMA page_size = 16384; BEGIN; {Path(__file__).with_name('schema.sql').read_text()}"
-            f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
-            "PRAGMA journal_mode = WAL;"
-        )
+        connection.execute("PRAGMA page_size = 16384")
+        _upgrade(connection)
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.commit()
+        connection.execute("PRAGMA journal_mode = WAL")
     draft.replace(folder / DATABASE)
+
+
+def _upgrade(connection: sqlite3.Connection) -> None:
+    """Begin a transaction, and in it bring the tables to our format."""
+    connection.execute("BEGIN IMMEDIATE")
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    for step in range(version + 1, FORMAT + 1):
+        script = Path(__file__).with_name("formats").joinpath(f"{step}.sql").read_text("utf-8")
+        for statement in script.split(";\n"):  # executescript would end the transaction
+            connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {step}")
 
 
 def _lock(connection: sqlite3.Connection, folder: Path) -> None:
@@ -171,6 +187,8 @@ def _explained(folder: Path) -> Iterator[None]:
                 ) from error
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
                 raise StateError(f"{folder}: {error}; check the folder's permissions") from error
+            case sqlite3.SQLITE_BUSY:
+                raise BusyError(f"{folder}: it has been busy for {WAIT_S} s; try again") from error
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
                 raise StorageError(
                     f"{folder}: cannot write ({error}), most likely because the disk is full; "

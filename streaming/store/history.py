@@ -46,6 +46,11 @@ class History:
         rows = self._sql.execute(query, (span_s or self.span_s,))
         return np.array([start for (start,) in rows], np.int64)
 
+    def until(self) -> int:
+        """The end of the latest row; 0 if there is none."""
+        query = "SELECT max(start) + ?1 FROM history WHERE span_s = ?1"
+        return int(self._sql.execute(query, (self.span_s,)).fetchone()[0] or 0)
+
     def days(self, span_s: int | None = None) -> list[int]:
         return list(np.unique(self.starts(span_s) // DAY_S).tolist())
 

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from ...models.modes.transitions import Stay
 from ..events import INTERSECTION, NETWORK, ZONE, Event
@@ -32,13 +33,15 @@ class Ledger:
 
     def of_types(self, *types: str) -> Iterator[tuple[int, Event]]:
         marks = ", ".join("?" * len(types))
-        return self._select(f"type IN ({marks}) ORDER BY sequence", *types)
+        rare = "" if "mode_changed" in types else "AND type != 'mode_changed'"  # has an index
+        return self._select(f"type IN ({marks}) {rare} ORDER BY +sequence", *types)
 
     def notices(self) -> Notices:
         """As they stand after the latest event."""
-        notices, types = Notices(), (*BEGINNINGS, *BEGINNINGS.values())
-        where = f"level IN (?, ?) OR type IN ({', '.join('?' * len(types))}) ORDER BY sequence"
-        notices.note(event for _, event in self._select(where, NETWORK, ZONE, *types))
+        areas = self._select("level IN (?, ?)", NETWORK, ZONE)
+        events = dict(chain(areas, self.of_types(*BEGINNINGS, *BEGINNINGS.values())))
+        notices = Notices()
+        notices.note(events[sequence] for sequence in sorted(events))
         return notices
 
     def timelines(self, level: str) -> Timelines:

@@ -109,10 +109,9 @@ def test_an_operator_compares_renames_rolls_back_and_pins(modewatch, twice_zoned
     two = zones()
     moved = [node for node in two if two[node] != three[node]]
     assert (len(set(three.values())), len(set(two.values()))) == (3, 2)
-    assert f"{len(moved)} of 12 nodes moved.\nNew: Z3." in difference
+    assert f"New zones: Z3.\nNodes in another zone: {len(moved)}.\n" in difference
     assert "Z3.M" not in run("modes", "list")
 
-    run("zones", "pin")
     run("learn", twice_zoned / "1.csv")
     assert zones() == two
     assert "Zoning 3 (pinned)" in (listed := run("zones", "list"))
@@ -124,5 +123,5 @@ def test_an_operator_compares_renames_rolls_back_and_pins(modewatch, twice_zoned
         "Z1",
         "Z2",
     }
-    assert "choose 1 to 3" in run("zones", "pin", 9, status=2)
+    assert "choose 1 to 3" in run("zones", "rollback", 9, status=2)
     assert "Z1, Z2" in run("zones", "rename", "Z9", "x", status=2)

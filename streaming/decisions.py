@@ -1,0 +1,49 @@
+"""What operators have decided, as it stands."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.arrays import Ints, Mask
+from ..models.modes.decisions import ModeDecisions
+from .ticks import Approach
+
+
+class Period(NamedTuple):
+    """In epoch seconds; the end is exclusive."""
+
+    start: int
+    end: int
+
+
+class Mute(NamedTuple):
+    intersection: str
+    approach: str
+    until: int
+    """In epoch seconds of event time."""
+
+    @property
+    def detector(self) -> Approach:
+        return Approach(self.intersection, self.approach)
+
+
+@dataclass(frozen=True)
+class Decisions(ModeDecisions):
+    excluded: tuple[Period, ...] = ()
+    """From learning."""
+    mutes: tuple[Mute, ...] = ()
+    hold: bool = False
+    """Whether a new library or zoning waits for approval."""
+    refits: int = 0
+    """How many decisions have called for a refit."""
+
+    def learnable(self, starts: Ints, span_s: int) -> Mask:
+        """Which rows lie wholly outside the excluded periods."""
+        outside = np.ones(len(starts), bool)
+        for start, end in self.excluded:
+            outside &= (starts + span_s <= start) | (starts >= end)
+        return outside
+
+    def muted(self, time: int) -> frozenset[Approach]:
+        return frozenset(mute.detector for mute in self.mutes if time < mute.until)

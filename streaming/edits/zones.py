@@ -1,0 +1,67 @@
+"""Edits to zones."""
+
+from typing import Literal
+
+from ..errors import StateError
+from ..schemas import Id
+from ..store import Store
+from ..store.proposals import Proposals
+from ..store.zonings import Zonings
+from .edit import Edit, Name, Version
+
+
+class RenameZone(Edit):
+    """Give a zone a name, which it keeps for as long as it keeps its id."""
+
+    action: Literal["rename_zone"] = "rename_zone"
+    zone: Id
+    name: Name
+
+    def apply(self, store: Store) -> str:
+        Zonings(store).rename(self.zone, self.name)
+        return f'Renamed {self.zone} to "{self.name}".'
+
+
+class RollBackZones(Edit):
+    """Go back to an earlier zoning, by default the one before.
+
+    The next daily partition would undo this, so the zoning is pinned.
+    """
+
+    action: Literal["rollback_zones"] = "rollback_zones"
+    version: Version | None = None
+
+    def apply(self, store: Store) -> str:
+        if not (version := self.version or Zonings(store).get().version - 1):
+            raise StateError("zoning 1 is the first, so there is none before it")
+        chosen = Zonings(store).restore(version).version
+        _pin(store)
+        return f"Went back to zoning {version}, as zoning {chosen}, and pinned it."
+
+
+class PinZones(Edit):
+    """Keep the latest zoning: the daily partition does not run."""
+
+    action: Literal["pin_zones"] = "pin_zones"
+
+    def apply(self, store: Store) -> str:
+        version = Zonings(store).get().version
+        _pin(store)
+        return f"Pinned zoning {version}."
+
+
+class UnpinZones(Edit):
+    """Let the daily partition run again."""
+
+    action: Literal["unpin_zones"] = "unpin_zones"
+
+    def apply(self, store: Store) -> str:
+        Zonings(store).pin(False)
+        return "Unpinned the zoning."
+
+
+def _pin(store: Store) -> None:
+    zonings, waiting = Zonings(store), Proposals(store).waiting()
+    zonings.pin(True)
+    if waiting and (waiting.zoning or waiting.library.zoning != zonings.latest_version()):
+        Proposals(store).drop()

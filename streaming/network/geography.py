@@ -1,7 +1,7 @@
 """Longitude and latitude from projected coordinates, and junctions' names from streets'."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 Point = tuple[float, float]
 
@@ -25,6 +25,15 @@ def in_degrees(points: Sequence[Point], crs: str | None) -> tuple[Sequence[Point
         converted = [(lon, lat) for lon, lat in transformer.itransform(points)]
     fits = all(abs(lon) <= 180 and abs(lat) <= 90 for lon, lat in converted)
     return converted if fits else points, fits
+
+
+def bent_shapes(
+    lines: Mapping[str, Sequence[Point]], crs: str | None
+) -> dict[str, tuple[Point, ...]]:
+    """The lines that have more points than their two ends, in degrees if there is a `crs`."""
+    bent = {id_: line for id_, line in lines.items() if len(line) > 2}
+    points = iter(in_degrees([point for line in bent.values() for point in line], crs)[0])
+    return {id_: tuple(next(points) for _ in line) for id_, line in bent.items()}
 
 
 def junction_name(streets: Counter[str]) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import open_text
-from .geography import Point, in_degrees, junction_name
+from .geography import Point, bent_shapes, in_degrees, junction_name
 from .graph import Link, Network, Node
 
 END_KEYS = (("from", "to"), ("u", "v"), ("source", "target"))
@@ -60,7 +60,9 @@ def read_geojson(path: Path) -> Network:
             points.setdefault(end, point)
             streets[end].update([street] if street else [])
     nodes = (Node(n, at, names.get(n) or junction_name(streets[n])) for n, at in points.items())
-    return Network(tuple(nodes), tuple(links), geographic=geographic)
+    courses = {link.id: line.points for link, (*_, line) in zip(links, roads, strict=True)}
+    bent = bent_shapes(courses, None)
+    return Network(tuple(nodes), tuple(links), geographic=geographic, shapes=bent)
 
 
 def _read_shapes(path: Path) -> tuple[list[_Shape], bool]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..ticks import Approach
+from .geography import Point
 
 
 class Node(NamedTuple):
@@ -31,6 +32,8 @@ class Network:
     lanes: Mapping[str, str] = field(default_factory=dict)
     """The id of each lane's link. Only a SUMO network has lanes."""
     geographic: bool = False
+    shapes: Mapping[str, tuple[Point, ...]] = field(default_factory=dict)
+    """The course of each link that bends, by its id, where the file gives it."""
 
     @cached_property
     def names(self) -> Mapping[str, str]:
@@ -46,6 +49,7 @@ class Network:
 
     def to_json(self) -> str:
         parts = {"nodes": self.nodes, "links": self.links, "lanes": dict(self.lanes)}
+        parts |= {"shapes": dict(self.shapes)}
         return json.dumps(parts | {"geographic": self.geographic}, separators=(",", ":"))
 
     @classmethod
@@ -56,4 +60,5 @@ class Network:
             for id_, position, name, signalised in parts["nodes"]
         )
         links = (Link(*link) for link in parts["links"])
-        return cls(tuple(nodes), tuple(links), parts["lanes"], parts["geographic"])
+        shapes = {id_: tuple(map(tuple, line)) for id_, line in parts.get("shapes", {}).items()}
+        return cls(tuple(nodes), tuple(links), parts["lanes"], parts["geographic"], shapes)

@@ -9,10 +9,11 @@ from xml.etree.ElementTree import ParseError
 
 from ..errors import InputError
 from ..files import open_bytes
-from .geography import in_degrees, junction_name
+from .geography import Point, bent_shapes, in_degrees, junction_name
 from .graph import Link, Network, Node
 
 _LISTED = re.compile(r"""\[(['"])(.+?)\1[,\]]""")  # OSMnx lists the names of ways that it joined
+_VERTEX = re.compile(r"[(,]\s*(-?\d+\.?\d*(?:[eE][-+]?\d\d?)?) +(-?\d+\.?\d*(?:[eE][-+]?\d\d?)?)")
 
 
 def read_graphml(path: Path) -> Network:
@@ -30,6 +31,7 @@ def read_graphml(path: Path) -> Network:
         raise InputError(f"{path}: this GraphML has no edges; {remedy}")
 
     links: list[Link] = []
+    courses: dict[str, list[Point]] = {}
     parallel: Counter[tuple[str, str]] = Counter()
     streets: dict[str, Counter[str]] = defaultdict(Counter)
     for source, target, data in graph.edges(data=True):
@@ -38,6 +40,8 @@ def read_graphml(path: Path) -> Network:
         id_ = f"{source}-{target}" + (f"-{earlier}" if earlier else "")
         length_m = _number(data, "length", f"{path}, edge {id_}", least=0)
         links.append(Link(id_, source, target, length_m))
+        vertices = _VERTEX.findall(str(data.get("geometry", "")))  # of a WKT LINESTRING
+        courses[id_] = [(float(x), float(y)) for x, y in vertices]
         if street := str(data.get("name", "")).strip():
             listed = _LISTED.match(street)
             for end in (source, target):
@@ -59,7 +63,8 @@ def read_graphml(path: Path) -> Network:
         )
         for id_, data in graph.nodes(data=True)
     )
-    return Network(tuple(nodes), tuple(links), geographic=geographic)
+    shapes = bent_shapes(courses, graph.graph.get("crs") if geographic else None)
+    return Network(tuple(nodes), tuple(links), geographic=geographic, shapes=shapes)
 
 
 def _number(data: dict[str, Any], key: str, place: str, least: float = -math.inf) -> float | None:

@@ -8,7 +8,7 @@ from xml import sax
 
 from ..errors import InputError
 from ..files import open_bytes
-from .geography import Point, in_degrees, junction_name
+from .geography import Point, bent_shapes, in_degrees, junction_name
 from .graph import Link, Network, Node
 
 
@@ -34,7 +34,7 @@ def read_sumo_network(path: Path) -> Network:
     for junction in net.getNodes():
         if junction.getType() is None:
             raise InputError(f'{path}: junction "{junction.getID()}" is not defined; {remedy}')
-    points, geographic = _positions(net)
+    points, shapes, geographic = _positions(net)
     return Network(
         nodes=tuple(map(_node, net.getNodes(), points)),
         links=tuple(
@@ -43,17 +43,22 @@ def read_sumo_network(path: Path) -> Network:
         ),
         lanes={lane.getID(): edge.getID() for edge in edges for lane in edge.getLanes()},
         geographic=geographic,
+        shapes=shapes,
     )
 
 
-def _positions(net: Any) -> tuple[Sequence[Point], bool]:
+def _positions(net: Any) -> tuple[Sequence[Point], dict[str, tuple[Point, ...]], bool]:
+    """Of the junctions, and along the edges that bend; and whether they are degrees."""
     points = [junction.getCoord() for junction in net.getNodes()]
+    courses = {edge.getID(): edge.getRawShape() for edge in net.getEdges()}
     projection = net._location.get("projParameter", "!")  # sumolib has no getter for it
-    if not projection.startswith("+"):
-        return points, False
-    east, north = net.getLocationOffset()[:2]
-    converted, geographic = in_degrees([(x - east, y - north) for x, y in points], projection)
-    return converted if geographic else points, geographic
+    if projection.startswith("+"):
+        east, north = net.getLocationOffset()[:2]
+        converted, geographic = in_degrees([(x - east, y - north) for x, y in points], projection)
+        if geographic:
+            moved = {id_: [(x - east, y - north) for x, y in line] for id_, line in courses.items()}
+            return converted, bent_shapes(moved, projection), True
+    return points, bent_shapes(courses, None), False
 
 
 def _node(junction: Any, position: Point) -> Node:

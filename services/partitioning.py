@@ -1,8 +1,6 @@
 """The work of `modewatch partition`: read the inputs, find the zones, write one file."""
 
-import io
 import itertools
-import sys
 from pathlib import Path
 
 from ..models.partition.components import main_component
@@ -19,7 +17,8 @@ from .commands.partition import GraphOptions, ZoneOptions
 from .maps.geojson import zones_geojson
 from .maps.layers import Layers
 from .maps.pages import SweepRow, map_page, sweep_page
-from .terminal import print_table, printable, progress, write_csv
+from .outputs import check_out, note, write, write_table
+from .terminal import print_table, progress
 
 SWEPT_KS = range(2, 10)
 
@@ -51,20 +50,20 @@ def write_zones(
     zones = {node: ids[group] for node, group in zoning.groups.items()}
     summary = _summary(zoning, asked)
     if kind == ".csv":
-        _write_table(out, ("node", "zone"), list(zones.items()))
+        write_table(out, ("node", "zone"), list(zones.items()))
     else:
         layers = Layers.of(network, zones, segments=graph.segments)
         if not layers.nodes and not layers.links:
             raise InputError(f"{out}: no link has two ends with positions; write a .csv")
         title = f"Zones of {(graph.trips or site.network or out).name}"
-        _write(out, map_page(layers, title, summary) if kind == ".html" else zones_geojson(layers))
+        write(out, map_page(layers, title, summary) if kind == ".html" else zones_geojson(layers))
         if unplaced := sum(node.position is None for node in network.nodes):
-            _note(f"Nodes without a position, which the map leaves out: {unplaced:,}.")
+            note(f"Nodes without a position, which the map leaves out: {unplaced:,}.")
         if kind == ".geojson" and not network.geographic:
-            _note("The network has no place on Earth, so the map puts it beside 0° N 0° E.")
+            note("The network has no place on Earth, so the map puts it beside 0° N 0° E.")
     print("\n".join(summary))
-    for note in zoning.notes():
-        _note(note)
+    for line in zoning.notes():
+        note(line)
 
 
 def write_sweep(
@@ -85,9 +84,9 @@ def write_sweep(
             rows.append(SweepRow(k, found.alpha, connected, found.k, *measures))
             advance(1)
     if kind == ".csv":
-        _write_table(out, SweepRow._fields, list(rows))
+        write_table(out, SweepRow._fields, list(rows))
     else:
-        _write(out, sweep_page(rows, f"Sweep of {(graph.trips or site.network or out).name}"))
+        write(out, sweep_page(rows, f"Sweep of {(graph.trips or site.network or out).name}"))
     print_table(SweepRow._fields, rows)
 
 
@@ -131,7 +130,7 @@ def _read(
             raise InputError(f"{graph.feed[0]}: {error}") from error
     if feed.rejections:
         first = feed.rejections[0]
-        _note(f"Rejected rows: {feed.outcomes.rejected:,} (first {first.place}: {first.reason}).")
+        note(f"Rejected rows: {feed.outcomes.rejected:,} (first {first.place}: {first.reason}).")
     return network, study
 
 
@@ -145,17 +144,7 @@ def _read_previous(path: Path, study: Study) -> dict[str, str]:
 
 
 def _check_out(out: Path, kinds: tuple[str, ...], site: SiteOptions, graph: GraphOptions) -> str:
-    """Before the work, not after it. Returns the kind of file."""
-    if out.suffix.lower() not in kinds:
-        raise InputError(
-            f"{out}: this kind of file is unknown; end the name in {' or '.join(kinds)}"
-        )
-    if not out.parent.is_dir():
-        raise InputError(f"{out}: there is no folder {out.parent}; make it first")
-    for source in (site.network, site.nodes, graph.trips, *(graph.feed or ())):
-        if source and source.exists() and out.exists() and out.samefile(source):
-            raise InputError(f"{out}: this is also an input; give --out another name")
-    return out.suffix.lower()
+    return check_out(out, kinds, (site.network, site.nodes, graph.trips, *(graph.feed or ())))
 
 
 def _check_size(study: Study, asked: ZoneOptions, k: int) -> int:
@@ -179,20 +168,3 @@ def _summary(zoning: Zoning, asked: ZoneOptions) -> list[str]:
         f"{tvn}connectivity {zoning.connectivity:.1%}, objective {zoning.objective:.5f}",
     ]
     return lines + [f"{len(zoning.moved):,} nodes moved"] * bool(asked.previous)
-
-
-def _note(text: str) -> None:
-    print(printable(text), file=sys.stderr)
-
-
-def _write_table(out: Path, header: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:
-    text = io.StringIO()
-    write_csv(header, rows, text)
-    _write(out, text.getvalue())
-
-
-def _write(out: Path, text: str) -> None:
-    try:
-        out.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}; give --out another place") from error

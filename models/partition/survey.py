@@ -77,7 +77,7 @@ class Survey:
 
         labels = _spread(self.roads, labels)  # a road that only a frozen zone leads to
         island = labels < 0
-        labels = self._with_islands(labels, component)
+        labels = with_islands(labels, component, self.positions)
         if (labels < 0).any():
             spare = np.setdiff1d(previous[labels < 0], np.append(carried, -1))
             labels[labels < 0] = len(carried)
@@ -94,17 +94,18 @@ class Survey:
             self.roads, sites, contracted(roads, cell), attributes, lengths
         ), cell
 
-    def _with_islands(self, labels: Ints, component: Ints) -> Ints:
-        """Each island joins, whole, the zone nearest to it. One with no position stays -1."""
-        placed = ~np.isnan(self.positions).any(1)
-        lost, zoned = np.flatnonzero(placed & (labels < 0)), np.flatnonzero(placed & (labels >= 0))
-        if not len(lost) or not len(zoned):
-            return labels
-        distance, nearest = KDTree(self.positions[zoned]).query(self.positions[lost])
-        order = np.argsort(-distance, kind="stable")  # the nearest is written last
-        zone_of = np.full(component.max() + 1, -1)
-        zone_of[component[lost[order]]] = labels[zoned[nearest[order]]]
-        return np.where(labels < 0, zone_of[component], labels)
+
+def with_islands(labels: Ints, component: Ints, positions: Floats) -> Ints:
+    """Each island joins, whole, the zone nearest to it. One with no position stays -1."""
+    placed = ~np.isnan(positions).any(1)
+    lost, zoned = np.flatnonzero(placed & (labels < 0)), np.flatnonzero(placed & (labels >= 0))
+    if not len(lost) or not len(zoned):
+        return labels
+    distance, nearest = KDTree(positions[zoned]).query(positions[lost])
+    order = np.argsort(-distance, kind="stable")  # the nearest is written last
+    zone_of = np.full(component.max() + 1, -1)
+    zone_of[component[lost[order]]] = labels[zoned[nearest[order]]]
+    return np.where(labels < 0, zone_of[component], labels)
 
 
 def _spread(roads: csr_array, labels: Ints) -> Ints:

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -25,6 +26,20 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+@contextmanager
+def share_progress(description: str) -> Iterator[Callable[[float], None]]:
+    """A bar that is told what share of the work is done."""
+    with progress(description, 1) as advance:
+        done = 0.0
+
+        def reached(share: float) -> None:
+            nonlocal done
+            advance(share - done)
+            done = share
+
+        yield reached
 
 
 @contextmanager
@@ -57,10 +72,13 @@ def write_csv(
     """To standard output by default. Text that a spreadsheet would run gets a leading quote."""
     writer = csv.writer(file or sys.stdout, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
-        for row in rows
-    )
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def duration(seconds: float | None) -> str:

@@ -2,6 +2,10 @@
 
 MARK_S = 300  # a replay asks at every multiple of this much data, so that it is repeatable
 FIRST_S, FIRST_ROWS = 900, 3  # the least history that a library is learned from
+TOO_LITTLE = (
+    "there is too little to learn from; "
+    f"give at least {FIRST_S // 60} minutes and {FIRST_ROWS} ticks of readings"
+)
 YOUNG_S = 86400
 YOUNG_GROWTH, GROWTH = 0.03, 0.1  # of the history must be new: in the first day, and after it
 ZONE_GROWTH = 0.15  # zones are many, so each is refitted less often

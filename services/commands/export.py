@@ -1,7 +1,6 @@
 """`modewatch export`."""
 
 import json
-import statistics
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
@@ -30,52 +29,23 @@ def timeline(state: State, hindsight: Hindsight = False) -> None:
     """Every scope's modes over time, as CSV."""
     from ...streaming.store import Store
     from ...streaming.store.edits import Edits
+    from ..tables import timeline_table
 
     with Store.reading(state) as store:
-        levels, iso = _timelines(store, hindsight), _clock(store)
-        names = Edits(store).decisions().names
-    rows = [
-        (stay.start, LEVELS.index(level), scope, stay)
-        for level, timelines in levels.items()
-        for scope, stays in timelines.items()
-        for stay in stays
-    ]
-    write_csv(
-        ("start", "end", "level", "scope", "mode", "name"),
-        (
-            (
-                iso(start),
-                iso(stay.end),
-                LEVELS[level],
-                scope,
-                stay.mode,
-                names.get(stay.mode, stay.name),
-            )
-            for start, level, scope, stay in sorted(rows, key=lambda row: row[:3])
-        ),
-    )
+        names, timezone = Edits(store).decisions().names, store.site().timezone
+        levels = _timelines(store, hindsight)
+    write_csv(*timeline_table(levels, names, timezone))
 
 
 @app.command()
 def transitions(state: State, hindsight: Hindsight = False) -> None:
     """How often each mode followed another, and how long the first one lasts, as CSV."""
-    from ...models.modes.transitions import dwell_times, transition_counts, transition_probabilities
     from ...streaming.store import Store
+    from ..tables import transition_table
 
     with Store.reading(state) as store:
         levels = _timelines(store, hindsight)
-    rows = []
-    for level, timelines in levels.items():
-        for scope, stays in sorted(timelines.items()):
-            counts, dwell_s = transition_counts(stays), dwell_times(stays)
-            for pair, probability in transition_probabilities(counts).items():
-                s = dwell_s.get(pair[0])
-                dwell = (round(statistics.fmean(s), 1), statistics.median(s)) if s else ("", "")
-                rows.append((level, scope, *pair, counts[pair], round(probability, 4), *dwell))
-    write_csv(
-        ("level", "scope", "from", "to", "count", "probability", "mean_dwell_s", "median_dwell_s"),
-        rows,
-    )
+    write_csv(*transition_table(levels))
 
 
 @app.command()
@@ -104,22 +74,9 @@ def windows(
     with Store.reading(state) as store:
         library = library_in_force(store)
         place = ("intersection", "approach") if approaches else ()
-        write_csv(
-            (
-                "start",
-                "end",
-                "duration_s",
-                "level",
-                "scope",
-                "mode",
-                *place,
-                "mu",
-                "sigma",
-                "delta",
-                "tau",
-            ),
-            _window_rows(store, library, approaches),
-        )
+        window = "start", "end", "duration_s", "level", "scope", "mode"
+        features = "mu", "sigma", "delta", "tau"
+        write_csv((*window, *place, *features), _window_rows(store, library, approaches))
 
 
 @app.command()

@@ -15,7 +15,7 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
     """Add feeds to the history, and learn the modes from it in hindsight."""
     from ...streaming.archive import add_to_history
     from ...streaming.errors import InputError
-    from ...streaming.refits import FIRST_ROWS, FIRST_S, enough_history
+    from ...streaming.refits import TOO_LITTLE, enough_history
     from ...streaming.store import Store
     from ...streaming.store.edits import Edits
     from ...streaming.store.history import History
@@ -25,10 +25,7 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
     with progress("Reading"):
         feed = setup.read(feeds)
     tick_s = feed.site.tick_s or 0
-    too_short = InputError(
-        f"{feeds[0]}: there is too little to learn from; "
-        f"give at least {FIRST_S // 60} minutes and {FIRST_ROWS} ticks of readings"
-    )
+    too_short = InputError(f"{feeds[0]}: {TOO_LITTLE}")
     if not Store.exists(state) and not enough_history(feed.last_tick - feed.first_tick + 1, tick_s):
         raise too_short
     with Store.writing(state) as store:

@@ -1,6 +1,5 @@
 """`modewatch modes`."""
 
-import statistics
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -91,19 +90,13 @@ def detach(mode: str, state: State) -> None:
 
 
 def print_modes(library: "Library") -> None:
-    from ...models.modes.library import by_id
-    from ...models.modes.transitions import dwell_times
-    from ...streaming.events import INTERSECTION, level_of
+    from ..tables import mode_table
 
-    rows = []
-    for scope, area in library.areas.items():
-        dwell_s = {id_: statistics.median(s) for id_, s in dwell_times(area.stays).items()}
-        rows += [(level_of(scope), mode, dwell_s.get(mode.id)) for mode in by_id(area.modes)]
-    rows += [(INTERSECTION, mode, None) for mode in library.local.modes]
+    plans = {m.id: m.plan.name for area in library.areas.values() for m in area.modes if m.plan}
     print_table(
-        ("Level", "Mode", "Name", "Share", "Usual visit", "Plan"),
+        ("Level", "Mode", "Name", "Share", "Usual visit", "Plan" if plans else ""),
         [
-            (level, m.id, m.name, f"{m.share:.0%}", duration(s), m.plan.name if m.plan else "-")
-            for level, m, s in rows
+            (level, mode, name, f"{share:.0%}", duration(dwell_s), plans.get(mode, ""))
+            for level, _, mode, name, share, dwell_s in mode_table(library).rows
         ],
     )

@@ -10,8 +10,8 @@ import pytest
 
 from modewatch.services.inlet import Receipt
 from modewatch.services.status import Status
-from modewatch.services.web import push, rate
-from modewatch.services.web.access import check_address
+from modewatch.services.web import listening, push, rate
+from modewatch.services.web.access import Tokens
 from modewatch.services.web.api import MAX_BODY_BYTES
 from modewatch.streaming.errors import InputError, StateError
 from modewatch.streaming.outcomes import Outcomes, Rejection
@@ -250,11 +250,19 @@ def test_the_page_may_load_nothing_inline_or_from_elsewhere(client):
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.7", "modewatch.example"])
-@pytest.mark.parametrize("token", [None, ""])
-def test_an_open_address_needs_a_token(source, host, token):
-    check_address(host, TOKEN)
-    server = source.served(host=host, token=token)
-    with pytest.raises(InputError, match="MODEWATCH_TOKEN"), server:
+@pytest.mark.parametrize("token", ["", " "])
+def test_an_open_address_needs_a_token(monkeypatch, host, token):
+    monkeypatch.setenv("MODEWATCH_TOKEN", TOKEN)
+    assert Tokens.for_host(host)
+    monkeypatch.setenv("MODEWATCH_TOKEN", token)
+    with pytest.raises(InputError, match="MODEWATCH_TOKEN"):
+        Tokens.for_host(host)
+
+
+def test_a_read_only_token_that_is_also_the_full_one_is_refused(monkeypatch):
+    monkeypatch.setenv("MODEWATCH_TOKEN", TOKEN)
+    monkeypatch.setenv("MODEWATCH_READ_TOKEN", TOKEN)
+    with pytest.raises(InputError, match="are the same"), listening("127.0.0.1", 0):
         pass
 
 

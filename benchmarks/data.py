@@ -1,0 +1,13 @@
+"""Where benchmarks find public data, and how they print a table."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+DATA = Path(os.environ.get("BENCH_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |")
+    print()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..streaming.errors import InputError
+from ..streaming.network import Network
 from .terminal import printable, write_csv
 
 
@@ -25,6 +26,14 @@ def check_out(out: Path, kinds: Sequence[str], inputs: Iterable[Path | None]) ->
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def note_placing(network: Network, kind: str) -> None:
+    """What a map of this kind could not put in its true place."""
+    if unplaced := sum(node.position is None for node in network.nodes):
+        note(f"Nodes without a position, which the map leaves out: {unplaced:,}.")
+    if kind == ".geojson" and not network.geographic:
+        note("The network has no place on Earth, so the map puts it beside 0° N 0° E.")
 
 
 def write_table(out: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

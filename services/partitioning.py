@@ -17,8 +17,8 @@ from .commands.partition import GraphOptions, ZoneOptions
 from .maps.geojson import zones_geojson
 from .maps.layers import Layers
 from .maps.pages import SweepRow, map_page, sweep_page
-from .outputs import check_out, note, write, write_table
-from .terminal import print_table, progress
+from .outputs import check_out, note, note_placing, write, write_table
+from .terminal import print_table, progress, share_progress
 
 SWEPT_KS = range(2, 10)
 
@@ -35,14 +35,7 @@ def write_zones(
     settings = Settings(
         k=asked.k, alpha=asked.alpha, connected=asked.connected, min_size=asked.min_size
     )
-    with progress("Partitioning", 1) as advance:
-        done = 0.0
-
-        def reached(share: float) -> None:
-            nonlocal done
-            advance(share - done)
-            done = share
-
+    with share_progress("Partitioning") as reached:
         zoning = study.partition(settings, previous=previous, progress=reached)
 
     unused = (str(n) for n in itertools.count(1) if str(n) not in set(previous.values()))
@@ -57,10 +50,7 @@ def write_zones(
             raise InputError(f"{out}: no link has two ends with positions; write a .csv")
         title = f"Zones of {(graph.trips or site.network or out).name}"
         write(out, map_page(layers, title, summary) if kind == ".html" else zones_geojson(layers))
-        if unplaced := sum(node.position is None for node in network.nodes):
-            note(f"Nodes without a position, which the map leaves out: {unplaced:,}.")
-        if kind == ".geojson" and not network.geographic:
-            note("The network has no place on Earth, so the map puts it beside 0° N 0° E.")
+        note_placing(network, kind)
     print("\n".join(summary))
     for line in zoning.notes():
         note(line)

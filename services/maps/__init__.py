@@ -1,1 +1,1 @@
-"""Zones as files to look at: GeoJSON, and pages that work offline."""
+"""Zones and communities as files to look at: GeoJSON, and pages that work offline."""

@@ -1,7 +1,7 @@
-"""What a map of zones shows, whichever file it goes to."""
+"""What a map of zones or communities shows, whichever file it goes to."""
 
 import colorsys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...streaming.network import Link, Network, Node
@@ -15,8 +15,8 @@ BORDER_COLOUR = "#b0b5bd"
 @dataclass(frozen=True)
 class Layers:
     nodes: list[tuple[Node, str | None]]
-    links: list[tuple[Link, Point, Point, str | None]]
-    """With its two ends, and its zone: None between two zones."""
+    links: list[tuple[Link, Sequence[Point], str | None]]
+    """With its course, and its zone: None between two zones."""
     colours: dict[str, str]
     """By zone, in the order of the legend."""
     geographic: bool
@@ -38,7 +38,11 @@ class Layers:
             if segments
             else [(node, zones.get(node.id)) for node in network.nodes if node.position],
             [
-                (link, at[link.source], at[link.target], zone_of(link))
+                (
+                    link,
+                    network.shapes.get(link.id, (at[link.source], at[link.target])),
+                    zone_of(link),
+                )
                 for link in network.links
                 if link.source in at and link.target in at
             ],

@@ -1,4 +1,4 @@
-"""One-file pages with Plotly inside: the map of zones, and the sweep over k and α."""
+"""One-file pages with Plotly inside: maps, and the sweep over k and α."""
 
 import math
 from collections import defaultdict
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from plotly.io import to_html
 
-from ...streaming.network.geography import Point
 from .layers import BORDER_COLOUR, COLOURS, Layers
+from .tables import Table
 
 MOST_SVG_POINTS = 20_000  # more are drawn by the graphics card
 _PAGE = """<!doctype html>
@@ -26,9 +26,17 @@ h1, p {{ margin: 0; }}
 h1 {{ font-size: 1.3rem; }}
 p {{ color: #596273; }}
 main, main > div {{ flex: 1; height: 100%; min-height: 0; }}
+main.above {{ flex: none; height: 75vh; }}
+footer {{ display: flex; flex: none; flex-wrap: wrap; align-items: start; gap: 1.5rem 3rem;
+  padding: 1.5rem; }}
+table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; }}
+caption {{ font-weight: 600; text-align: left; }}
+th, td {{ padding: 0.2rem 1rem 0.2rem 0; border-bottom: 1px solid #dde1e7; text-align: left; }}
+th {{ color: #596273; font-weight: 500; }}
 </style>
 <header><h1>{title}</h1>{lines}</header>
-<main>{figure}</main>
+<main class="{place}">{figure}</main>
+{tables}
 </html>
 """
 
@@ -44,9 +52,21 @@ class SweepRow(NamedTuple):
 
 
 def map_page(layers: Layers, title: str, lines: Sequence[str]) -> str:
-    roads: dict[str | None, list[Point | tuple[None, None]]] = defaultdict(list)
-    for _, start, end, zone in layers.links:
-        roads[zone] += [start, end, (None, None)]
+    return page(*map_figure(layers, "Zone"), title, lines)
+
+
+def strokes(lines: Sequence[Sequence[Any]], kind: str = "scatter") -> dict[str, Any]:
+    """One trace for many lines, with gaps between them."""
+    points = [point for line in lines for point in (*line, (None, None))]
+    x, y = ([point[axis] for point in points] for axis in (0, 1))
+    return {"type": kind, "x": x, "y": y, "mode": "lines"}
+
+
+def map_figure(layers: Layers, noun: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """Plotly's traces and layout. `noun` is what the legend calls a group."""
+    roads = defaultdict(list)
+    for _, course, zone in layers.links:
+        roads[zone].append(course)
     dots = defaultdict(list)
     for node, zone in layers.nodes:
         dots[zone].append(node)
@@ -56,23 +76,20 @@ def map_page(layers: Layers, title: str, lines: Sequence[str]) -> str:
         max(3, 15 - 3 * math.log10(size)),
     )
 
-    def trace(points: Sequence[Any], zone: str | None, **style: Any) -> dict[str, Any]:
-        x, y = ([point[axis] for point in points] for axis in (0, 1))
-        name = f"Zone {escape(zone or '')}"
-        return {"type": kind, "x": x, "y": y, "name": name, "legendgroup": zone} | style
+    def trace(lines: Sequence[Sequence[Any]], zone: str | None, **style: Any) -> dict[str, Any]:
+        name = f"{noun} {escape(zone or '')}"
+        return strokes(lines, kind) | {"name": name, "legendgroup": zone} | style
 
     traces = []
     for zone in (None, *layers.colours):
         line = {"color": layers.colours.get(zone or "", BORDER_COLOUR), "width": 1 if dots else 3}
         shown, hover = not dots and zone is not None, "skip" if dots else "name"
-        traces.append(
-            trace(roads[zone], zone, mode="lines", line=line, showlegend=shown, hoverinfo=hover)
-        )
+        traces.append(trace(roads[zone], zone, line=line, showlegend=shown, hoverinfo=hover))
     for zone, colour in layers.colours.items():
         if nodes := dots.get(zone):
             texts = [escape(f"{n.id}: {n.name}" if n.name else n.id, quote=False) for n in nodes]
             marker = {"color": colour, "size": diameter}
-            dotted = trace([n.position for n in nodes], zone, mode="markers", marker=marker)
+            dotted = trace([[n.position for n in nodes]], zone, mode="markers", marker=marker)
             name = f"{dotted['name']} ({len(nodes):,})"
             traces.append(dotted | {"text": texts, "hoverinfo": "text+name", "name": name})
 
@@ -95,7 +112,7 @@ def map_page(layers: Layers, title: str, lines: Sequence[str]) -> str:
         "margin": {"t": 30, "b": 20, "l": 20, "r": 20},
         "dragmode": "pan",
     }
-    return _page(traces, layout, title, lines)
+    return traces, layout
 
 
 def sweep_page(rows: Sequence[SweepRow], title: str) -> str:
@@ -120,10 +137,16 @@ def sweep_page(rows: Sequence[SweepRow], title: str) -> str:
         "margin": {"t": 30},
     }
     legend = "Larger markers have a larger α. Diamonds are zones that are held connected."
-    return _page(traces, layout, title, [legend])
+    return page(traces, layout, title, [legend])
 
 
-def _page(traces: list[Any], layout: dict[str, Any], title: str, lines: Sequence[str]) -> str:
+def page(
+    traces: list[Any],
+    layout: dict[str, Any],
+    title: str,
+    lines: Sequence[str],
+    tables: Sequence[Table] = (),
+) -> str:
     shared = {"font": {"family": "system-ui, sans-serif", "size": 14}, "hovermode": "closest"}
     figure = to_html(
         {"data": traces, "layout": layout | shared | {"hoverlabel": {"namelength": -1}}},
@@ -133,4 +156,11 @@ def _page(traces: list[Any], layout: dict[str, Any], title: str, lines: Sequence
         div_id="figure",
     )
     paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
-    return _PAGE.format(title=escape(title), lines=paragraphs, figure=figure)
+    below = f"<footer>{''.join(table.html() for table in tables)}</footer>" if tables else ""
+    return _PAGE.format(
+        title=escape(title),
+        lines=paragraphs,
+        figure=figure,
+        tables=below,
+        place="above" if tables else "alone",
+    )

@@ -1,0 +1,1 @@
+"""Resilience communities: connected districts that share their exposure to hazards."""

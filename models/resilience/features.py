@@ -1,0 +1,63 @@
+"""What is known about each node, scaled as the methods need it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+
+# What each kind of feature weighs in the search. Hazards are what the communities are about.
+HAZARD_WEIGHT, CENTRALITY_WEIGHT, TRAFFIC_WEIGHT = 3, 1, 1
+ROUNDING = 1e-9  # a column that varies by less than this share of its values is constant
+
+
+@dataclass(frozen=True)
+class Features:
+    centralities: Floats  # (node, 3) betweenness, closeness and degree
+    distances_m: Floats  # (node, hazard) 0 inside
+    traffic: Floats  # (node, any) observed, if at all
+
+    def __getitem__(self, nodes: Ints) -> "Features":
+        return Features(self.centralities[nodes], self.distances_m[nodes], self.traffic[nodes])
+
+    @property
+    def table(self) -> Floats:
+        """The paper's x: every feature, from 0 to 1."""
+        return unit_range(np.hstack((self.centralities, self.distances_m, self.traffic)))
+
+    @property
+    def risk(self) -> Floats:
+        """The paper's r, with equal weights: the mean of betweenness and each hazard's nearness."""
+        signals = unit_range(self.centralities[:, :1]), 1 - unit_range(self.distances_m)
+        return np.asarray(np.hstack(signals).mean(1))
+
+    @property
+    def points(self) -> Floats:
+        """Centred, with squares that sum to 1, of which each kind of feature has its share.
+
+        Distances enter as roots: the first 100 m from a flood matter more than the tenth.
+        """
+        kinds = (
+            (np.sqrt(self.distances_m), HAZARD_WEIGHT),
+            (self.centralities, CENTRALITY_WEIGHT),
+            (self.traffic, TRAFFIC_WEIGHT),
+        )
+        return _unit_sum(np.hstack([_unit_sum(standard(x)) * weight**0.5 for x, weight in kinds]))
+
+
+def unit_range(columns: Floats) -> Floats:
+    """Each column from 0 to 1, or 0 if it is constant."""
+    span = np.ptp(columns, axis=0)
+    varies = span > ROUNDING * np.abs(columns).max(0)
+    return np.asarray((columns - columns.min(0)) / np.where(varies, span, np.inf))
+
+
+def standard(columns: Floats) -> Floats:
+    """Each column with mean 0 and variance 1, or 0 if it is constant."""
+    columns = unit_range(columns)
+    spread = columns.std(0)
+    return np.asarray((columns - columns.mean(0)) / np.where(spread > 0, spread, 1))
+
+
+def _unit_sum(columns: Floats) -> Floats:
+    return columns / (float(np.linalg.norm(columns)) or 1)

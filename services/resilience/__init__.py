@@ -1,0 +1,1 @@
+"""The work of `modewatch resilience`. Needs the `resilience` extra."""

@@ -1,0 +1,126 @@
+"""Read the inputs, find the communities, and write them."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ...models.arrays import Ints
+from ...models.resilience.methods import Method
+from ...models.resilience.quality import join_count_ratio, modularity, separation
+from ...streaming.communities import KEY, Communities
+from ...streaming.errors import InputError
+from ...streaming.hazards import Hazard, read_hazards
+from ...streaming.network import Network, read_network
+from ...streaming.network.places import Places
+from ...streaming.store import Store
+from ..commands.resilience import DEFAULT_K, Inputs
+from ..maps.layers import Layers
+from ..outputs import check_out, note, note_placing, write, write_table
+from ..terminal import print_table, progress
+from .findings import Exposure, Findings
+from .maps import communities_geojson, communities_page
+from .observed import Observed, observe
+from .profiles import profiles, tables
+
+
+def write_communities(
+    out: Path, inputs: Inputs, *, k: int | None, method: Method, seed: int
+) -> None:
+    kind = check_out(
+        out, (".csv", ".geojson", ".html"), (inputs.network, inputs.nodes, *inputs.hazard)
+    )
+    with progress("Reading"):
+        network, places, observed = _read(inputs)
+        hazards = read_hazards(inputs.hazard, network)
+    component = connected_components(places.roads, directed=False)[1]
+    main = np.flatnonzero(component == np.bincount(component).argmax())
+    k = k or min(DEFAULT_K, len(main))
+    if k > len(main):
+        raise InputError(f"-k {k}: the main network has only {len(main):,} nodes; lower -k")
+    with progress("Measuring exposure and centrality"):
+        exposure = Exposure.of(network, places, hazards, observed, seed=seed)
+    findings = Findings.of(exposure, k, method, seed)
+
+    numbers = dict(zip(places.index, (findings.labels + 1).tolist(), strict=True))
+    communities = profiles(findings, network)
+    lines, shown = _summary(findings, main), tables(communities, observed and observed.measure)
+    if kind == ".csv":
+        write_table(out, ("node", "community"), numbers.items())
+    else:
+        layers = Layers.of(network, {node: str(number) for node, number in numbers.items()})
+        if kind == ".geojson":
+            write(out, communities_geojson(layers, findings, communities))
+        else:
+            title = f"Resilience communities of {(inputs.network or inputs.state or out).name}"
+            text = communities_page(
+                layers, findings, communities, hazards, title=title, lines=lines, tables=shown
+            )
+            write(out, text)
+        note_placing(network, kind)
+    if inputs.state:
+        with Store.editing(inputs.state) as store:
+            store.save(KEY, Communities(numbers, tuple(c.summary for c in communities)))
+
+    print("\n".join(lines))
+    for table in shown:
+        print(f"\n{table.title}")
+        print_table(table.header, table.rows)
+    _notes(findings, hazards, main)
+    if inputs.state and not observed:
+        note(f"{inputs.state} has no history yet, so traffic played no part.")
+
+
+def _read(inputs: Inputs) -> tuple[Network, Places, Observed | None]:
+    network = read_network(inputs.network, nodes=inputs.nodes) if inputs.network else None
+    if inputs.state:
+        with Store.reading(inputs.state) as store:
+            network = network or store.network()
+    if network is None:
+        raise InputError("there is no road network; give --network, or a --state that has one")
+    if not any(node.position for node in network.nodes):
+        raise InputError(
+            f"{inputs.network or inputs.state}: no node has a position, so none has a distance "
+            "to a hazard; give --network with --nodes, a CSV of id,lat,lon"
+        )
+    places = Places.intersections(network)
+    if not inputs.state:
+        return network, places, None
+    with Store.reading(inputs.state) as store:
+        return network, places, observe(store, places)
+
+
+def _summary(findings: Findings, main: Ints) -> list[str]:
+    exposure, labels = findings.exposure, findings.labels[main]
+    roads, central = exposure.places.roads[main][:, main], exposure.centrality
+    lines = [
+        f"k = {labels.max() + 1}, for {len(findings.labels):,} nodes",
+        f"modularity {modularity(labels, roads):.3f}, "
+        f"join count ratio {join_count_ratio(labels, roads):.3f}, "
+        f"risk separation {separation(labels, exposure.features[main].risk):.3f}",
+    ]
+    if central.sources < len(findings.labels):
+        lines.append(
+            f"centralities sampled from {central.sources:,} nodes; standard error "
+            f"{central.betweenness_error:.1%} for betweenness, "
+            f"{central.closeness_error:.1%} for closeness"
+        )
+    return lines
+
+
+def _notes(findings: Findings, hazards: list[Hazard], main: Ints) -> None:
+    labels, closures = findings.labels, findings.exposure.closures
+    k = labels[main].max() + 1
+    counted = {
+        "Communities for parts that are separate from the main network": labels.max() + 1 - k,
+        "Nodes on islands, which join the nearest community": (labels < k).sum() - len(main),
+        "Nodes without a position, which take the exposure of the nearest by road": np.isnan(
+            closures[0].distances_m
+        ).sum(),
+    } | {f"Points and lines in {h.name}, which are left out": h.left_out for h in hazards}
+    for what, count in counted.items():
+        if count:
+            note(f"{what}: {count:,}.")
+    for closure in closures[: len(hazards)]:
+        if not np.nanmax(closure.distances_m):
+            note(f"Every node is inside {closure.name}; does it hold zones of no hazard too?")

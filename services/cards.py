@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from ..models.arrays import Floats
 from ..models.measures import Measure
 from ..models.modes import transitions
+from ..models.modes.forecast_rehearsal import as_announced
 from ..models.modes.library import AreaModes, Library, by_id
 from ..models.modes.usual import SLOT_S, SLOTS, DayType, Diary, runs, shares
 from ..models.modes.usual_modes import marking, typical_day, usual_spells
@@ -186,20 +187,11 @@ def mode_cards(store: Store, scope: str = NETWORK, library: Library | None = Non
 def usual_day(
     store: Store, day: date, scope: str = NETWORK, library: Library | None = None
 ) -> UsualDay:
-    """What a local day such as this one usually holds, by the history before it."""
+    """What a local day such as this one usually holds, by all the other days."""
     area, calendar = area_of(store, scope, library)[1], SiteCalendar.of(store.site())
     begins, ends = calendar.midnight(day), calendar.midnight(day + timedelta(1))
-    # The day itself is left out, or a young site's today would always be just as usual.
-    stays = [
-        part
-        for stay in area.stays
-        for part in (
-            stay._replace(end=min(stay.end or 0, begins)),
-            stay._replace(start=max(stay.start, ends)),
-        )
-        if part.start < (part.end or 0)
-    ]
-    diary, type_, names = calendar.diary(stays, area.ids), calendar.day_type(day), _names(area)
+    diary = calendar.diary(as_announced(area), area.ids)  # it is shown beside what is announced
+    type_, names = calendar.day_type(day), _names(area)
     times = np.arange(begins, ends, SLOT_S)
     table = diary.table(day.toordinal(), type_)[calendar.locate(times).slot]
     likeliest = np.where(table.any(1), table.argmax(1), -1)
@@ -218,7 +210,7 @@ def usual_day(
         day=day,
         day_type=calendar.type_name(type_),
         holiday=calendar.holiday(day),
-        days=round(diary.days(diary.at.type == type_)),
+        days=round(diary.days((diary.at.type == type_) & (diary.at.day != day.toordinal()))),
         stays=spans,
     )
 

@@ -9,15 +9,16 @@ import numpy as np
 
 from ..models.arrays import Floats
 from ..models.modes.forecast import Forecaster
+from ..models.modes.forecast_rehearsal import as_announced
 from ..models.modes.library import AreaModes
 from ..models.modes.transitions import STEP_S, Stay, between
+from ..models.modes.usual import SLOT_S
 from .calendar import SiteCalendar
 from .sampling import MAX_DAYS
 from .site import Site
 from .store.history import DAY_S
 
 HORIZONS_S = (900, 1800, 3600)
-LAG_S = 180  # a change is announced about this long after it happened, or a tick if that is longer
 YOUNG_S = 2 * DAY_S  # with less history, announcements are taken in hourly; with more, daily
 
 
@@ -55,14 +56,16 @@ class Outlook:
         until = now - now % (3600 if area.until - area.stays[0].start < YOUNG_S else DAY_S)
         fitted = self._fitted.get(scope)
         if not fitted or fitted.area is not area or fitted.until != until:
-            stays = known_stays(site, area, announced, until)
+            stays = known_stays(area, announced, until)
             diary = SiteCalendar.of(site).diary(stays, area.ids)
             fitted = _Fitted(area, until, Forecaster(stays, diary, leads_s(site)))
             self._fitted[scope] = fitted
         minute, stay = now - now % STEP_S, announced[-1]
         if fitted.asked != (minute, stay):
-            at = SiteCalendar.of(site).locate(minute + np.array([0, *leads_s(site)]))
-            elapsed_s = max(minute - stay.start, 0)
+            # A long tick's verdict stands for several slots, of which the middle one is like it.
+            middle = minute + max((site.tick_s or 0) - SLOT_S, 0) // 2
+            at = SiteCalendar.of(site).locate(middle + np.array([0, *leads_s(site)]))
+            elapsed_s = max(middle - stay.start, 0)
             chances = fitted.forecaster.chances(stay.mode, elapsed_s=elapsed_s, at=at)
             rows = zip(HORIZONS_S, chances, fitted.forecaster.usual(at), strict=True)
             fitted.asked, fitted.answer = (minute, stay), [_predict(area.ids, *r) for r in rows]
@@ -75,11 +78,10 @@ def leads_s(site: Site) -> list[int]:
     return [-(-horizon_s // tick_s) * tick_s for horizon_s in HORIZONS_S]
 
 
-def known_stays(site: Site, area: AreaModes, announced: Sequence[Stay], until: int) -> list[Stay]:
+def known_stays(area: AreaModes, announced: Sequence[Stay], until: int) -> list[Stay]:
     """The library's history as it would have been announced, and then what was, up to `until`."""
-    lag_s = max(LAG_S, site.tick_s or 0)
-    stays = [Stay(start + lag_s, (end or 0) + lag_s, mode) for start, end, mode, _ in area.stays]
-    learned = area.until + lag_s
+    stays = list(as_announced(area))
+    learned = stays[-1].end or 0
     since = max(learned, until - MAX_DAYS * DAY_S)
     first = max(bisect_left(announced, since, key=lambda stay: stay.start) - 1, 0)
     later = between(announced[first:], since, until)

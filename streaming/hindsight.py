@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..models.arrays import Ints
-from ..models.modes.library import Library, Mode
+from ..models.modes.library import AreaModes, Library, Mode
 from ..models.modes.tracking import MIN_COVERAGE, hindsight, stays_of
-from ..models.modes.transitions import Stay
+from ..models.modes.transitions import Stay, between
 from ..models.modes.verdicts import VERDICT_NAMES
 from ..models.rows import Rows
 from ..models.running import Present
@@ -20,6 +20,7 @@ from .store.history import History
 from .store.ledger import Timelines
 
 BATCH_CELLS = 5_000_000  # rows × approaches in memory at once
+CONTEXT_S = 3600  # on each side of a period, for the averages to settle
 MIN_BATCH_ROWS = 240  # each batch starts without a past, which must stay rare
 
 
@@ -41,6 +42,20 @@ def hindsight_timelines(store: Store, library: Library) -> dict[str, Timelines]:
     return levels
 
 
+def hindsight_between(store: Store, area: AreaModes, start: int, end: int) -> list[Stay]:
+    """One area's timeline over part of the history."""
+    history = History(store, store.site().tick_s or 0)
+    timeline: list[Stay] = []
+    for span_s in history.spans_s():
+        starts = history.starts(span_s)
+        starts = starts[(starts > start - span_s - CONTEXT_S) & (starts < end + CONTEXT_S)]
+        if len(starts):
+            batches = _batches(history, span_s, area.prototypes.columns, starts)
+            verdicts = np.concatenate([hindsight(area.prototypes, Present.of(r)) for r in batches])
+            _extend(timeline, verdicts, starts, span_s, area.modes)
+    return between(timeline, start, end)
+
+
 def network_windows(store: Store, library: Library) -> Iterator[tuple[Rows, Windows, Ints]]:
     """The detailed history in batches: its rows, their windows, and each window's verdict."""
     history, prototypes = (
@@ -53,8 +68,11 @@ def network_windows(store: Store, library: Library) -> Iterator[tuple[Rows, Wind
             yield rows, windows, hindsight(prototypes, Present.of(rows))[windows.middle]
 
 
-def _batches(history: History, span_s: int, columns: Ints) -> Iterator[Rows]:
-    starts, size = history.starts(span_s), max(MIN_BATCH_ROWS, BATCH_CELLS // len(columns))
+def _batches(
+    history: History, span_s: int, columns: Ints, starts: Ints | None = None
+) -> Iterator[Rows]:
+    starts = history.starts(span_s) if starts is None else starts
+    size = max(MIN_BATCH_ROWS, BATCH_CELLS // len(columns))
     for first in range(0, len(starts), size):
         yield history.read(starts[first : first + size], columns, span_s)
 

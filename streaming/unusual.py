@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..models.modes.forecast_rehearsal import as_announced
 from ..models.modes.library import AreaModes
 from ..models.modes.usual import SLOT_S, DayType
 from ..models.modes.usual_norms import ALIKE, EITHER, FAR, MIN_DAYS_OFF, OFF, WORKING, Norms
@@ -52,7 +53,7 @@ class _Rules:
     def __init__(self, area: AreaModes, site: Site) -> None:
         self.area, self.calendar = area, SiteCalendar.of(site)
         self.index = {mode: i for i, mode in enumerate(area.ids)}
-        self._diary = self.calendar.diary(area.stays, area.ids)
+        self._diary = self.calendar.diary(as_announced(area), area.ids)
         self.norms = Norms.of(area, self._diary)
 
     def kind(self, day: date) -> int:
@@ -93,7 +94,7 @@ class _AreaState:
             self.odd = False
             return None
         mode, norms = rules.index.get(self.mode), rules.norms
-        day, slot = rules.calendar.place(time - (tick_s + 1) // 2)
+        day, slot = rules.calendar.place(time)
         cell = rules.kind(day), slot, mode
         oddness = 0 if mode is None else norms.oddness[cell]
         if self.odd != (oddness >= ALIKE):
@@ -118,8 +119,8 @@ class _AreaState:
             return None
         self.surprising = False
         name, usual = rules.area.modes[mode].name, rules.area.modes[rules.usual(day, slot)]
-        chance = round(float(chance), 3)
-        return Episode(self.mode, name, reason, self.previous, usual.id, usual.name, chance, began)
+        share = round(float(chance), 3)
+        return Episode(self.mode, name, reason, self.previous, usual.id, usual.name, share, began)
 
 
 @dataclass

@@ -1,12 +1,13 @@
 """The chance of each mode a little later.
 
-Three things are known: how long visits last and what follows them (the chain, C), what is usual
-at the later time (the table, T), and what came of this mode at about this time on like days (the
-analogues, A, counted in days). With a floor f that shrinks as the history grows,
+Three things are known: what came of this mode at this time on like days, above all on those when
+it had begun as it did today (the analogues, A, counted in days); what is usual at the later time
+(the table, T); and how long visits last and what follows them (the chain, C). With a floor f that
+shrinks as the history grows,
 
-    P ∝ A + k · normalised(C · (T + f))
+    P ∝ A + k · normalised(C^c · (T + f))
 
-So with hours of history the chain speaks alone, and it still does for a mode at an odd time.
+So the analogues decide on a regular day, and the chain with hours of history or at an odd time.
 """
 
 from collections.abc import Sequence
@@ -17,12 +18,15 @@ from ..arrays import Floats
 from .transitions import Chain, Stay
 from .usual import SLOT_S, SLOTS, Diary, Moments, shares
 
-NEAR_S = 1200  # an analogue this much earlier or later in the day counts a quarter
-PRIOR_DAYS = 4.0  # k: it takes this many analogous days to weigh as much as chain and table
-FLOOR, YOUNG_FLOOR = 0.02, 0.05  # f is the first, plus the second over the days of history
+NEAR_S = 300  # the deviation of the bell that picks analogues by their time of day
+WIDE_S, WIDE = 2400, 0.01  # the width and the height of its tail
+ONSET_S, ANY_ONSET = 900, 0.15  # an analogue fades over this difference in onset, down to this
+PRIOR_DAYS = 0.2  # k
+CHAIN_POWER = 0.7  # c: the chain and the table know partly the same, so it counts for less
+FLOOR, YOUNG_FLOOR = 0.01, 0.07  # f is the first, plus the second over the days of history
 
 _APART_S = SLOT_S * np.minimum(np.arange(SLOTS), SLOTS - np.arange(SLOTS))
-_NEARNESS = shares((1 + (_APART_S / NEAR_S) ** 2) ** -2.0)
+_NEARNESS = shares(np.exp(-0.5 * (_APART_S / NEAR_S) ** 2) + WIDE / (1 + (_APART_S / WIDE_S) ** 2))
 
 
 class Forecaster:
@@ -36,6 +40,8 @@ class Forecaster:
         found = np.minimum(np.searchsorted(diary.times, later), len(diary.times) - 1)
         # (horizon, sample): the mode then, counted from 1, or 0 if there was none
         self._later = np.where(diary.times[found] == later, diary.mode[found] + 1, 0)
+        starts = np.array([stay.start for stay in stays], np.int64)
+        self._elapsed_s = diary.times - starts[np.searchsorted(starts, diary.times, "right") - 1]
         self._samples = [np.flatnonzero(diary.mode == m) for m in range(len(diary.modes))]
         self._days: dict[int, tuple[Floats, Floats]] = {}
 
@@ -43,10 +49,13 @@ class Forecaster:
         """(horizon, mode), when `mode` has lasted `elapsed_s`. `at` is now, then each horizon."""
         diary, samples = self._diary, self._samples[self._diary.modes.index(mode)]
         weights = self._day(at, 0)[0][samples] * _NEARNESS[diary.at.slot[samples] - at.slot[0]]
+        weights *= np.maximum(
+            np.exp(-abs(self._elapsed_s[samples] - elapsed_s) / ONSET_S), ANY_ONSET
+        )
         size = len(diary.modes) + 1
         analogues = [np.bincount(later[samples], weights, size)[1:] for later in self._later]
         chain = self._chain.chances(mode, elapsed_s=elapsed_s, horizons_s=self._horizons_s)
-        prior = shares(chain * (self.usual(at) + self._floor))
+        prior = shares(np.maximum(chain, 0) ** CHAIN_POWER * (self.usual(at) + self._floor))
         return shares(analogues + PRIOR_DAYS * prior)
 
     def usual(self, at: Moments) -> Floats:

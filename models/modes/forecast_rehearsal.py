@@ -11,6 +11,7 @@ import numpy as np
 
 from ..running import Present
 from .filtering import Filter
+from .library import AreaModes
 from .prototypes import Prototypes
 from .tracking import Tracker, stays_of
 from .transitions import Stay
@@ -22,3 +23,8 @@ def rehearse(prototypes: Prototypes, present: Present, ids: Sequence[str]) -> li
     rows, own = present.rows, replace(prototypes, columns=np.arange(len(prototypes.columns)))
     verdicts, _ = Tracker(Filter.of(len(ids))).follow(own, present, np.ones(len(rows), bool))
     return stays_of(np.where(verdicts == UNDECIDED, NO_DATA, verdicts), rows.end, rows.span_s, ids)
+
+
+def as_announced(area: AreaModes) -> Sequence[Stay]:
+    """An area's history. Hindsight stands in where the library holds no rehearsal."""
+    return getattr(area, "rehearsed", ()) or area.stays

@@ -102,12 +102,6 @@ class Chain:
         lasts = self._lasts(m, elapsed_s)
         return np.array([self._mix(m, lasts, horizon_s // STEP_S) for horizon_s in horizons_s])
 
-    def likeliest(self, mode: str, *, elapsed_s: float, ahead_s: int) -> tuple[str, float]:
-        """The mode after `ahead_s`, and its probability, when `mode` has lasted `elapsed_s`."""
-        m = self._modes.index(mode)
-        chances = self._mix(m, self._lasts(m, elapsed_s), ahead_s // STEP_S)
-        return self._modes[int(chances.argmax())], float(chances.max())
-
     def _mix(self, m: int, lasts: NDArray[np.float64], t: int) -> NDArray[np.float64]:
         """Either the visit lasts t more steps, or it ends at some step u and another begins."""
         ends = -np.diff(lasts[: t + 1])
@@ -125,6 +119,3 @@ class Chain:
         prior = 1 / (1 + age_s / (dwell_s.mean() if len(dwell_s) else self._usual_s))
         alive: NDArray[np.float64] = seen + PRIOR_VISITS * prior
         return alive / float(alive[0])
-
-
-Forecaster = Chain

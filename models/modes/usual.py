@@ -12,8 +12,8 @@ from .transitions import Stay
 SLOT_S = 300  # the history is sampled this often
 SLOTS = 86400 // SLOT_S
 # What a day of the history counts for, beside one of the same type and weekday.
-SAME_TYPE, BOTH_OFF, ANY_DAY = 0.4, 0.1, 0.01
-BLUR_S = 900  # a day stands for others that run about this much earlier or later
+SAME_TYPE, BOTH_OFF, ANY_DAY = 0.2, 0.05, 0.005
+BLUR_S = 450  # a day stands for others that run about this much earlier or later
 
 
 class DayType(IntEnum):
@@ -55,9 +55,13 @@ class Diary:
         return np.bincount(cells, weights, size).reshape(SLOTS, -1).astype(float)
 
     def table(self, day: int, type_: int) -> Floats:
-        """The chance (slot, mode) on such a day. Zero for a time of day that was never seen."""
-        counts = self.counts(self.likeness(day, type_))
-        reach = 3 * BLUR_S // SLOT_S
+        """The chance (slot, mode) on such a day, whose own samples are left out."""
+        return self.blurred(self.likeness(day, type_) * (self.at.day != day))
+
+    def blurred(self, weights: Floats | Mask) -> Floats:
+        """The share (slot, mode) of the weight near each slot. Zero for one that was never seen."""
+        counts = self.counts(weights)
+        reach = 4 * BLUR_S // SLOT_S
         blurred = sum(
             np.exp(-0.5 * (shift * SLOT_S / BLUR_S) ** 2) * np.roll(counts, shift, 0)
             for shift in range(-reach, reach + 1)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Mask
+from .forecast_rehearsal import as_announced
 from .library import AreaModes
 from .transitions import transition_counts
 from .usual import SLOT_S, SLOTS, DayType, Diary, shares
@@ -44,7 +45,7 @@ class Norms:
         normal = seen >= np.minimum(RARE, seen.max(2, keepdims=True))
         oddness = np.where(normal[:, :, None], apart, np.inf).min(3)
 
-        counts = transition_counts([stay for stay in area.stays if stay.mode != "unknown"])
+        counts = transition_counts([stay for stay in as_announced(area) if stay.mode != "unknown"])
         exits = np.array([[counts[a, b] * (a != b) for b in area.ids] for a in area.ids], float)
         follows = shares(exits)
         # To skip a mode that lies between the two is no surprise, if it is one that passes quickly.

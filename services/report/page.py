@@ -1,0 +1,139 @@
+"""Gathering a report's parts, and filling the template with them."""
+
+from collections import Counter
+from importlib.metadata import version
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...models.modes.transitions import Stay, between, transition_counts
+from ...models.modes.verdicts import VERDICT_NAMES
+from ...streaming.errors import StateError
+from ...streaming.events import NETWORK
+from ...streaming.forecast_record import forecast_record
+from ...streaming.store import Store
+from ...streaming.store.edits import Edits
+from ...streaming.store.libraries import latest_library
+from ..cards import UNITS, mode_cards, usual_day
+from ..cards_map import WindowMap, window_map
+from ..terminal import duration
+from ..views.colours import colour_of
+from . import strips
+from .episodes import Episode, episodes, faults
+from .period import Period
+from .timelines import Timelines, seconds_in
+from .timetable import timetable
+
+MAP_SIZE = (440, 330)
+
+
+def render(store: Store, period: Period) -> str:
+    site, network, library = store.site(), store.network(), latest_library(store)
+    lines, calendar = Timelines.of(store, library, period), period.calendar
+    stays, streets = lines.shown[NETWORK], network.names if network else {}
+    unusual = episodes(store, "unusual_ended", period)
+    incidents = episodes(store, "incident_ended", period)
+    table = timetable(library.areas[NETWORK], lines.hindsight, period) if library else None
+    usual = table.planned if table else []
+    if library and lines.live_s and period.is_shift:  # announcements lag, and so must their match
+        spans = (s for day in period.days for s in usual_day(store, day, NETWORK, library).stays)
+        usual = [Stay(int(s.start.timestamp()), int(s.end.timestamp()), s.mode) for s in spans]
+        usual = between(usual, period.start, period.end)
+    time_s, counts = seconds_in(stays), transition_counts(stays)
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "colour": colour_of,
+        "duration": lambda seconds: duration(seconds).replace(" ", "\N{NO-BREAK SPACE}"),
+        "percent": _percent,
+        "amount": lambda value: f"{value:,.0f}" if value >= 10 else f"{value:.1f}",
+        "when": lambda time: f"{(at := calendar.local(time)):%a} {at.day} {at:%b %H:%M}",
+        "current": lines.current,
+        "name": lambda mode: lines.names.get(mode, mode),
+        "scope": lambda scope: lines.scopes.get(scope, scope),
+        "street": lambda intersection: streets.get(intersection, intersection),
+        "example_bars": lambda example: strips.example_bars(example, calendar),
+        "table_bars": strips.table_bars,
+    }
+    return templates.get_template("report.html").render(
+        version=version("modewatch"),
+        site=site,
+        unit=UNITS[site.measure],
+        period=period,
+        live_s=lines.live_s,
+        day_axis=strips.DAY_AXIS,
+        time_s=time_s,
+        visits=Counter(stay.mode for stay in stays),
+        modes=sorted(time_s, key=lambda mode: (mode in VERDICT_NAMES, len(mode), mode)),
+        verdicts=VERDICT_NAMES,
+        counts=counts,
+        changes=sum(not {a.mode, b.mode} & {"no_data", "learning"} for a, b in pairwise(stays)),
+        zones={scope: seconds_in(s) for scope, s in lines.shown.items() if scope != NETWORK},
+        unusual=unusual,
+        incidents=incidents,
+        faults=faults(store, period),
+        records=forecast_record(store, lines.announced, period.start, period.end),
+        table=table,
+        edits=[e for e in Edits(store).log()[::-1] if period.start <= e.time < period.end],
+        cards=mode_cards(store, NETWORK, library) if library else None,
+        map=_map(store) if library else None,
+        **_calendar(lines, unusual, incidents, usual, period),
+    )
+
+
+def _calendar(
+    lines: Timelines,
+    unusual: list[Episode],
+    incidents: list[Episode],
+    usual: list[Stay],
+    period: Period,
+) -> dict[str, Any]:
+    odd = {scope: [e for e in unusual if e.event.scope == scope] for scope in lines.shown}
+    if not period.is_shift:
+        rows = strips.calendar_strips(lines.shown[NETWORK], odd[NETWORK], incidents, period)
+        return {"axis": strips.DAY_AXIS, "strips": rows, "zone_strips": []}
+    network, *zones = (
+        strips.shift_strip(
+            lines.scopes.get(scope, scope),
+            stays,
+            period,
+            odd[scope],
+            incidents * (scope == NETWORK),
+        )
+        for scope, stays in lines.shown.items()
+    )
+    rows = [network, strips.shift_strip("Usually", usual, period)] if usual else [network]
+    return {"axis": strips.shift_axis(period), "strips": rows, "zone_strips": zones}
+
+
+def _map(store: Store) -> dict[str, Any] | None:
+    """The windows, and the middle of each mode, in the picture's own coordinates."""
+    try:
+        windows: WindowMap = window_map(store)
+    except StateError:  # a frozen library can outlive its history
+        return None
+    points, modes = np.array([windows.x, windows.y]).T * (1, -1), np.array(windows.mode)
+    points = (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
+    points = ((0.05 + 0.9 * points) * MAP_SIZE).round(1)
+    return {
+        "size": MAP_SIZE,
+        "explained": windows.explained,
+        "dots": {mode: points[modes == mode].tolist() for mode in dict.fromkeys(windows.mode)},
+        "middles": {
+            mode: np.median(points[modes == mode], 0).round(1).tolist()
+            for mode in sorted({*windows.mode} - {*VERDICT_NAMES})
+        },
+    }
+
+
+def _percent(share: float) -> str:
+    """Neither 0% nor 100% unless it is so."""
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

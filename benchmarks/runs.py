@@ -31,6 +31,9 @@ KINDS = {
     "steady": ("steady", 5, 2),
     "local": (LOCAL_PLAN, 7, 2),
     "local2": (LOCAL_PLAN, 8, 3),
+    "blocked_evening": ("morning:60,evening:60,district:50,evening:85", 6, 4),
+    "blocked_morning": ("night:160,morning:95", 9, 4),
+    "blocked_night": ("night:255", 0, 4),
 }
 
 
@@ -45,7 +48,15 @@ class Run:
             from modewatch.simulators.recording import record
 
             seed, date = 10 * network + digit, dt.date(2026, 3, day)
-            record(folder, network_seed=network, seed=seed, schedule=schedule, date=date)
+            blocked = kind.startswith("blocked")
+            record(
+                folder,
+                network_seed=network,
+                seed=seed,
+                schedule=schedule,
+                date=date,
+                incident=blocked,
+            )
         return cls(folder)
 
     @property

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ..models.arrays import Mask
 from ..models.health.watch import FAULTS, Diagnosis
+from ..models.incidents.findings import Disturbance, News
 from ..models.modes.drivers import Lookback
 from ..models.modes.library import Library, by_id
 from ..models.rows import Rows
@@ -17,10 +18,12 @@ from .board import Change
 from .decisions import Mute
 from .events import INTERSECTION, NETWORK, ZONE, Event, level_of
 from .explanation import explain
+from .incidents import Layouts
 from .recorder import Recorded, Recorder
 from .roster import Roster
 from .site import Site
 from .ticks import Ticks
+from .unusual import UnusualWatch
 from .watches import AreaWatch, LocalWatch
 
 
@@ -33,6 +36,7 @@ class EngineState:
     areas: dict[str, AreaWatch] = field(default_factory=lambda: {NETWORK: AreaWatch()})
     local: LocalWatch = field(default_factory=LocalWatch)
     lookback: Lookback = field(default_factory=Lookback)
+    unusual: UnusualWatch = field(default_factory=UnusualWatch)
     library: int = 0
     """The version that was last announced."""
     zoning: int = 0
@@ -43,6 +47,7 @@ class Output:
     events: list[Event] = field(default_factory=list)
     history: list[Rows] = field(default_factory=list)
     """A later row replaces an earlier one with the same start."""
+    disturbances: dict[tuple[int, int], Disturbance] = field(default_factory=dict)
 
 
 @dataclass
@@ -53,13 +58,18 @@ class Engine:
     """May be replaced between two steps."""
     site: Site = field(default_factory=Site)
     mutes: Sequence[Mute] = ()
+    layouts: Layouts | None = None
+    """Without it, only the approaches' names say where they lie."""
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
-        for (rows, reporting, diagnoses), present in one_ahead(self._measure(ticks, output)):
+        for recorded, present in one_ahead(self._measure(ticks, output)):
+            rows, reporting, diagnoses, incidents = recorded
             events = self._adopt_library(int(rows.start[0]))
             events += self._report_health(diagnoses, rows)
+            events += map(self._report_incident, incidents.news)
             events += self._follow_areas(present, reporting)
+            events += self._find_unusual(events, rows)
             events += self._follow_intersections(present, reporting)
             output.events += sorted(events, key=lambda event: event.time)
 
@@ -67,8 +77,10 @@ class Engine:
         """The half of a step that needs no modes, and so may run a block ahead of the other."""
         recorder, habits = self.state.recorder, self.library.habits if self.library else None
         muted = {self.roster.column(mute.detector): mute.until for mute in self.mutes}
+        layouts = self.layouts = self.layouts or Layouts(self.roster)
         for numbers, values in recorder.blocks(ticks.numbers, self.roster.align(ticks)):
-            recorded = recorder.rows(numbers, values, habits, muted)
+            recorded = recorder.rows(numbers, values, layouts, habits, muted)
+            output.disturbances |= recorded.incidents.disturbances
             output.history.append(recorder.pool.add(recorded.rows))
             yield recorded, self.state.running.update(recorded.rows)
 
@@ -102,6 +114,13 @@ class Engine:
             events.append(self._event(type_, time, INTERSECTION, intersection, **details))
         return events
 
+    def _report_incident(self, news: News) -> Event:
+        intersection, approach = self.roster.approaches[news.approach]
+        place = {"intersection": intersection, "approach": approach}
+        type_ = "incident_started" if news.started else "incident_ended"
+        details = place | {"began_at": news.began, "value": news.value}
+        return self._event(type_, news.time, INTERSECTION, intersection, **details)
+
     def _follow_areas(self, present: Present, reporting: Mask) -> list[Event]:
         areas = self.library.areas if self.library else {}
         earlier, events = self.state.lookback.update(present), []
@@ -110,6 +129,11 @@ class Engine:
                 events.append(self._mode_changed(level_of(scope), scope, change))
                 events[-1].details.update(explain(change, area, present, earlier, self.roster))
         return events
+
+    def _find_unusual(self, changes: list[Event], rows: Rows) -> list[Event]:
+        areas = self.library.areas if self.library else {}
+        found = self.state.unusual.follow(changes, rows, areas, self.site)
+        return [self._event(f.type, f.time, level_of(f.scope), f.scope, **f.details) for f in found]
 
     def _follow_intersections(self, present: Present, reporting: Mask) -> list[Event]:
         local = self.library.local if self.library else None

@@ -26,8 +26,8 @@ from .roster import Roster
 from .sampling import GLANCE_ROWS, calendar_of, evenly, sample_starts
 from .site import Site
 from .store import Store
+from .store.disturbances import CalmHistory
 from .store.edits import Edits
-from .store.history import History
 from .store.libraries import learned_library, library_versions
 from .store.zonings import Zonings
 from .zone_map import ZoneMap
@@ -46,12 +46,14 @@ def learn(store: Store, request: Request = EVERYTHING) -> Lesson | None:
     site = store.site()
     if site.tick_s is None:
         return None
-    history = History(store, site.tick_s)
+    history = CalmHistory(store, site.tick_s)
     decisions, stored = Edits(store).decisions(), history.starts()
     stored = stored[decisions.learnable(stored, history.span_s)]
+    if len(roster := Roster(store.approaches())):
+        stored = stored[history.calm(stored, np.arange(len(roster)))]
     if not enough_history(len(stored), history.span_s):
         return None
-    network, roster, zonings = store.network(), Roster(store.approaches()), Zonings(store)
+    network, zonings = store.network(), Zonings(store)
     zoning, new, warning = zonings.latest(), None, None
     if request.partition and network and not zonings.pinned:
         from .rezoning import rezone  # only a site with a network waits for the solver to load
@@ -105,7 +107,7 @@ def _library(
 
 @dataclass(frozen=True)
 class _Sample:
-    history: History
+    history: CalmHistory
     stored_rows: int
     starts: Ints
     site: Site
@@ -126,7 +128,8 @@ class _Sample:
     ) -> tuple[AreaModes, Rows, Windows] | None:
         if not len(columns := evenly(members, MAX_COLUMNS)):
             return None
-        rows = self.history.read(self.starts, columns).covered(MIN_COVERAGE)
+        starts = self.starts[self.history.calm(self.starts, members)]
+        rows = self.history.read(starts, columns).covered(MIN_COVERAGE)
         if not enough_history(len(rows), rows.span_s):
             return None
         windows = adaptive_windows(rows)
@@ -137,7 +140,7 @@ class _Sample:
             columns,
             previous=previous,
             prefix=prefix,
-            calendar=calendar_of(rows.start, self.site.timezone),
+            calendar=calendar_of(rows.start, self.site.timezone, self.site.holidays),
             places=[self.names.get(id_, id_) for id_ in intersections],
             measure=self.site.measure,
             tick_s=self.tick_s,

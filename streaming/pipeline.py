@@ -10,6 +10,7 @@ from ..models.modes.library import Library
 from .decisions import Decisions
 from .engine import Engine, EngineState, Output
 from .events import INTERSECTION, NETWORK, ZONE
+from .incidents import Layouts
 from .lesson import CHOSEN_ZONING, Lesson, Request
 from .outcomes import Outcomes, Rejection
 from .progress import Progress
@@ -18,6 +19,7 @@ from .refits import MARK_S, RETRY_S, REZONE_S, refit_due
 from .roster import Roster
 from .site import Site
 from .store import Store
+from .store.disturbances import save_disturbances, trim_disturbances
 from .store.edits import Edits
 from .store.history import DAY_S, History
 from .store.ledger import Ledger, Timelines, extend
@@ -44,6 +46,7 @@ class Pipeline:
         self.zoning: ZoneMap | None = None
         """The one that the library was learned for."""
         self._zoning_tried = 0
+        self._layouts = Layouts(self.roster, store.network)
         self.state = store.load("engine", EngineState)
         """None until the first tick."""
         self.progress = Progress.of(store)
@@ -86,7 +89,8 @@ class Pipeline:
             return
         self.state = self.state or EngineState(Recorder.start(self.site.measure, self.tick_s))
         announced = len(self._output.events)
-        engine = Engine(self.state, self.roster, self.library, self.site, self.decisions.mutes)
+        mutes = self.decisions.mutes
+        engine = Engine(self.state, self.roster, self.library, self.site, mutes, self._layouts)
         engine.step(ticks, self._output)
         self.notices.muted = self.decisions.muted(self.time or 0)
         self.progress.ticks += len(ticks)
@@ -172,6 +176,7 @@ class Pipeline:
             self._ledger.reject(self._rejections)
         for rows in self._output.history:
             History(self.store, self.tick_s).add(rows)
+        save_disturbances(self.store, self._output.disturbances.values())
         self._output, self._rejections = Output(), []
 
     def commit(self) -> None:
@@ -189,4 +194,5 @@ class Pipeline:
         self.write()
         self.progress.trimmed_on, keep_days = self.time // DAY_S, self.site.keep_days
         History(self.store, self.tick_s).trim(keep_days=keep_days, width=len(self.roster))
+        trim_disturbances(self.store)
         self._ledger.trim(before=self.time - keep_days * DAY_S)

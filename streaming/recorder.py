@@ -1,6 +1,6 @@
 """From ticks to rows: the part of a step that needs no modes, and all that `learn` needs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,7 +8,10 @@ import numpy as np
 
 from ..models.arrays import Floats, Ints, Mask, widen
 from ..models.health.habits import Habits
-from ..models.health.watch import Diagnosis, Health
+from ..models.health.watch import Diagnosis, Health, Jams
+from ..models.incidents.findings import Findings
+from ..models.incidents.layout import Layout
+from ..models.incidents.watch import IncidentWatch, watches
 from ..models.measures import Measure
 from ..models.presence import Presence
 from ..models.rows import Pool, Rows, history_span_s, tick_rows
@@ -21,6 +24,7 @@ class Recorded(NamedTuple):
     """Without what faulty detectors said."""
     reporting: Mask  # (row, approach)
     diagnoses: list[Diagnosis]
+    incidents: Findings
 
 
 @dataclass
@@ -32,6 +36,7 @@ class Recorder:
     tick: int | None = None
     """The number of the latest tick."""
     before: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # its values
+    incidents: IncidentWatch = field(default_factory=IncidentWatch)
 
     @classmethod
     def start(cls, measure: Measure, tick_s: int) -> "Recorder":
@@ -58,16 +63,23 @@ class Recorder:
         self,
         numbers: Ints,
         values: Floats,
+        layout: Callable[[int], Layout],
         habits: Habits | None = None,
         muted: Mapping[int, int] = {},
     ) -> Recorded:
         """Take one block. `muted` says until when to ignore a column."""
         held, reporting = self.presence.update(numbers, values)
-        diagnoses = self.health.check(numbers, values, held, reporting, habits or Habits.none())
         before, tick_s = widen(self.before, held.shape[1], np.nan), self.presence.tick_s
+        found = self.incidents.follow(
+            numbers, values, reporting, layout, muted, measure=self.measure, tick_s=tick_s
+        )
+        jams = Jams(watches(self.measure, tick_s), found.disturbed)
+        diagnoses = self.health.check(
+            numbers, values, held, reporting, habits or Habits.none(), jams
+        )
         for column, until in muted.items():
             early = slice(int(np.searchsorted(numbers * tick_s, until)))
             held[early, column], reporting[early, column] = np.nan, False
         rows = tick_rows(numbers * tick_s, held, before=before, tick_s=tick_s, measure=self.measure)
         self.tick, self.before = int(numbers[-1]), held[-1].copy()
-        return Recorded(rows, reporting, diagnoses)
+        return Recorded(rows, reporting, diagnoses, found)

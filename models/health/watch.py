@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -31,6 +32,14 @@ Diagnosis = tuple[int, int, int, int]
 """A change of health: the tick's index, the approach, its fault, and its fault before."""
 
 
+class Jams(NamedTuple):
+    """What the watch for incidents knows of queues that stand still."""
+
+    watched: bool
+    """Whether it would have found one. If not, any that looks like a jam must be believed."""
+    disturbed: Mask | None  # (tick, approach): standing behind a blockage, or starved by it
+
+
 @dataclass
 class Health:
     measure: Measure
@@ -39,7 +48,13 @@ class Health:
     memory: Floats = field(default_factory=lambda: np.zeros((_AWAY + 1, 0), np.float32))
 
     def check(
-        self, numbers: Ints, values: Floats, held: Floats, reporting: Mask, habits: Habits
+        self,
+        numbers: Ints,
+        values: Floats,
+        held: Floats,
+        reporting: Mask,
+        habits: Habits,
+        jams: Jams,
     ) -> list[Diagnosis]:
         """Judge the readings `values`, and strike the faulty from `held` and `reporting`."""
         width, beat_s = values.shape[1], history_span_s(self.tick_s)
@@ -48,9 +63,10 @@ class Health:
         longest = max(JAM_BEATS, math.ceil(JAM_S / beat_s))
         ends_beat = (numbers + 1) % (beat_s // self.tick_s) == 0
         state = self.fault, self.memory, *habits.table(width, patience)
-        return _check(
-            values, held, reporting, ends_beat, *state, patience, longest, self.measure.is_queue
-        )
+        disturbed = np.zeros((0, width), np.bool_) if jams.disturbed is None else jams.disturbed
+        spells = patience, patience if jams.watched else longest, longest
+        ticks = values, held, reporting, disturbed, ends_beat
+        return _check(*ticks, *state, spells, self.measure.is_queue)
 
 
 @numba.njit(inline="always")
@@ -112,8 +128,10 @@ def _count_beat(reporting: Mask, memory: Floats, witnesses: Ints) -> None:
 
 @numba.njit(inline="always")
 def _diagnose(
-    fault: Ints, memory: Floats, limits: Floats, patience: int, longest: int, queues: bool
+    fault: Ints, memory: Floats, limits: Floats, spells: tuple[int, int, int], queues: bool
 ) -> Ints:
+    """`spells` are the beats before any spell is a fault, one at the top, and every one."""
+    patience, at_top, longest = spells
     found = np.full_like(fault, HEALTHY)
     for a in range(len(fault)):
         now, last, flat = fault[a], memory[_LAST, a], memory[_FLAT, a]
@@ -135,7 +153,7 @@ def _diagnose(
             topped = last >= (1 - SAME) * limits[_HIGH, a] and (
                 memory[_CLIMB, a] >= 2 or not queues
             )
-            excused = longest if topped else min(limits[_VALUE_LIMIT, a], longest)
+            excused = max(at_top * topped, min(limits[_VALUE_LIMIT, a], longest))
             flat *= min(1, math.log1p(last) / math.log1p(LARGE))  # small numbers repeat by chance
             if flat >= max(excused, SUSPECT_BEATS):
                 found[a] = STUCK if flat >= patience else SUSPECT
@@ -144,8 +162,8 @@ def _diagnose(
 
 @numba.njit(
     "List(UniTuple(i8, 4))"
-    "(f4[:, ::1], f4[:, ::1], b1[:, ::1], b1[::1],"
-    " i8[::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], i8, i8, b1)",
+    "(f4[:, ::1], f4[:, ::1], b1[:, ::1], b1[:, ::1], b1[::1],"
+    " i8[::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], UniTuple(i8, 3), b1)",
     cache=True,
     nogil=True,
 )
@@ -153,13 +171,13 @@ def _check(
     values: Floats,
     held: Floats,
     reporting: Mask,
+    disturbed: Mask,
     ends_beat: Mask,
     fault: Ints,
     memory: Floats,
     witnesses: Ints,
     limits: Floats,
-    patience: int,
-    longest: int,
+    spells: tuple[int, int, int],
     queues: bool,
 ) -> list[Diagnosis]:
     changes = [(0, 0, 0, 0)][:0]
@@ -167,7 +185,10 @@ def _check(
         _read(values[t], memory, limits)
         if ends_beat[t]:
             _count_beat(reporting[t], memory, witnesses)
-            found = _diagnose(fault, memory, limits, patience, longest, queues)
+            for a in range(len(fault) if len(disturbed) else 0):
+                if disturbed[t, a] and fault[a] not in (STUCK, STUCK_AT_ZERO):
+                    memory[_FLAT, a] = memory[_TESTIMONY, a] = 0
+            found = _diagnose(fault, memory, limits, spells, queues)
             for a in range(len(fault)):
                 if found[a] != fault[a]:
                     changes.append((t, a, int(found[a]), int(fault[a])))

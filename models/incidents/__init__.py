@@ -1,0 +1,1 @@
+"""Blockages, found as queues that have stopped discharging, and placed at their heads."""

@@ -1,0 +1,169 @@
+"""From queues that hold to incidents: one for each blockage, however far its queue backs up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..health.watch import JAM_S
+from . import holds
+from .findings import Disturbance, Findings, Incident, News
+from .holds import BLOCKED, FINDING, HELD_S, HOLDS, LAST, LOAD, RISE, STOOD_S, TOP, UNCLEARED_S
+from .layout import Layout
+
+RED_S = 120  # about the longest red light
+FULL = 10  # vehicles: a shorter queue cannot reach the intersection behind it
+# At a peak, queues hold for minutes with nothing in their way. So a hold must last longer:
+FULL_S = 230  # if its queue is long,
+SATURATED_S = 330  # and had not cleared in the red light before,
+HEMMED_IN_S = 480  # or if the road ahead is full
+CROWD, CROWD_SHARE = 5, 0.2  # so many approaches that stop clearing together are a change of mode
+DISCHARGES, LAPSE_S = 3, 600  # an incident ends after so many, or this long after its last hold
+AFTERMATH_S, LONGEST_AFTERMATH_S = 600, 1800  # its spillback drains this long after its last hold
+
+
+@dataclass
+class Review:
+    """One look at the holds: it opens, extends and ends incidents."""
+
+    incidents: list[Incident]
+    memory: Floats
+    time: int
+    tick_s: int
+    vehicle: float
+    muted: list[int]
+    found: Findings
+
+    def run(self, layout_of: Callable[[int], Layout]) -> None:
+        for incident in self.incidents:
+            self._follow(incident)
+        self.incidents[:] = [i for i in self.incidents if not self._over(i)]
+        self._dismiss_crowd()
+        known = {*self.muted, *(m for incident in self.incidents for m in incident.members)}
+        overdue = [a for a in np.flatnonzero(self.memory[FINDING]).tolist() if a not in known]
+        if overdue and (self.incidents or BLOCKED in self.memory[FINDING, overdue]):
+            # Approaches that first report later in this block must not count yet.
+            layout = layout_of(int(np.flatnonzero(~np.isnan(self.memory[LAST]))[-1]) + 1)
+            for approach in sorted(overdue, key=self._began):
+                self._place(approach, layout)
+        end = self.time + RED_S  # well past the next review, and the row that is still open
+        for i in self.incidents:
+            self.found.disturbances[i.began, i.head] = Disturbance(i.began, i.head, end, i.area)
+
+    def _dismiss_crowd(self) -> None:
+        """If the whole site has changed its ways, what each approach used to do counts no more."""
+        others = np.ones(self.memory.shape[1], np.bool_)
+        others[[member for incident in self.incidents for member in incident.members]] = False
+        uncleared_s = self.memory[UNCLEARED_S]
+        if not len(own_s := uncleared_s[others & (self.memory[FINDING] == BLOCKED)]):
+            return
+        counted = others & ~np.isnan(self.memory[LAST])
+        first, last = np.sort(uncleared_s[counted]).searchsorted([own_s - RED_S, own_s + RED_S])
+        if (last - first).max() >= max(CROWD, CROWD_SHARE * counted.sum()):
+            holds.dismiss(self.memory, others)
+
+    def _follow(self, incident: Incident) -> None:
+        state = self.memory[:, incident.head]
+        if incident.ended is not None:
+            area = self.memory[:, incident.area]
+            if ((area[HELD_S] >= RED_S) & (area[STOOD_S] < holds.FROZEN_S)).any():
+                incident.held_at = self.time
+        elif state[HELD_S] >= RED_S and state[STOOD_S] < JAM_S and incident.head not in self.muted:
+            incident.held_at, incident.holds_then = self.time, float(state[HOLDS])
+            full = state[TOP] >= FULL * self.vehicle and state[STOOD_S] >= holds.WATCH_S
+            if incident.full_at is None and full:
+                incident.full_at = self.time - int(state[STOOD_S])
+        elif (
+            state[HOLDS] - incident.holds_then >= DISCHARGES
+            or self.time - incident.held_at >= LAPSE_S
+        ):
+            incident.ended = incident.held_at = self.time
+            self._tell(incident)
+
+    def _over(self, incident: Incident) -> bool:
+        """Whether its aftermath has passed, or its head is blocked afresh."""
+        if incident.ended is None:
+            return False
+        head = self.memory[:, incident.head]
+        return bool(
+            self.time >= min(incident.held_at + AFTERMATH_S, incident.ended + LONGEST_AFTERMATH_S)
+            or (head[FINDING] == BLOCKED and head[HELD_S] >= FULL_S)
+        )
+
+    def _place(self, approach: int, layout: Layout) -> None:
+        """Add an overdue approach to the incident that explains it, or open one."""
+        blocked = self.memory[FINDING, approach] == BLOCKED
+        if not (blocked or self._standing(approach)):
+            return
+        incident = next((i for i in self.incidents if self._explains(i, approach, layout)), None)
+        if incident is None:
+            head = self._head(approach, layout) if blocked else None
+            if head is None:
+                return
+            if self.memory[HELD_S, head] < self._least_s(head, layout) * holds.patience(
+                self.tick_s
+            ):
+                return
+            area = layout.approaches(layout.around([int(layout.owner[head])]))
+            incident = Incident(head, self._began(head), [head], area, self.time)
+            self.incidents.append(incident)
+            self._follow(incident)
+            self._tell(incident)
+        if approach not in incident.members:
+            incident.members.append(approach)
+            incident.area = np.union1d(incident.area, layout.approaches(layout.behind(approach)))
+
+    def _explains(self, incident: Incident, approach: int, layout: Layout) -> bool:
+        owner = int(layout.owner[approach])
+        if owner in layout.around(i for member in incident.members for i in layout.behind(member)):
+            return True
+        if not layout.small or (layout.placed(approach) and layout.placed(incident.head)):
+            return False
+        # With no roads to go by, time must tell: nothing backs up before the head is full.
+        return incident.full_at is not None and self._began(approach) >= incident.full_at - RED_S
+
+    def _head(self, approach: int, layout: Layout) -> int:
+        """Follow standing queues downstream. The first to fill may have had no time to grow."""
+        passed = {approach, *self.muted, *(m for i in self.incidents for m in i.members)}
+        while True:
+            ahead = layout.ahead(approach)
+            sure = layout.source[ahead] >= 0  # else the order of their holds must show the way
+            least_s = self.memory[HELD_S, approach] - RED_S / 2 * sure
+            ahead = ahead[self.memory[HELD_S, ahead] > least_s]
+            if not (
+                further := [a for a in ahead.tolist() if a not in passed and self._standing(a)]
+            ):
+                return approach
+            passed.add(approach := min(further, key=self._began))
+
+    def _standing(self, approach: int) -> bool:
+        """Whether a long queue has built up and stands, and not for so long that it is stuck."""
+        state = self.memory[:, approach]
+        return bool(
+            state[HELD_S] >= RED_S
+            and state[TOP] >= FULL * self.vehicle
+            and state[RISE] < holds.LEAP * self.vehicle
+            and (state[STOOD_S] < holds.FROZEN_S or state[FINDING] == BLOCKED)
+        )
+
+    def _least_s(self, head: int, layout: Layout) -> float:
+        """How long congestion, its own or ahead of it, would account for this hold."""
+        own, ahead = self.memory[:, head], layout.ahead(head)
+        held_s, full, state = own[HELD_S], FULL * self.vehicle, self.memory[:, ahead]
+        # A queue that may just as well be behind it counts only if it was there first.
+        before = (layout.source[ahead] >= 0) | (state[UNCLEARED_S] >= held_s + RED_S)
+        if (before & (state[LOAD] >= full) & (state[STOOD_S] < holds.FROZEN_S)).any():
+            return HEMMED_IN_S
+        if own[TOP] < full:
+            return 0
+        return SATURATED_S if own[UNCLEARED_S] >= held_s + RED_S * 1.5 else FULL_S
+
+    def _began(self, approach: int) -> int:
+        state = self.memory[:, approach]  # dips and lost readings have shortened the hold
+        return self.time - int(min(state[UNCLEARED_S], state[HELD_S] + RED_S / 2))
+
+    def _tell(self, incident: Incident) -> None:
+        value = round(float(self.memory[LAST, incident.head]), 1)
+        news = News(incident.ended is None, self.time, incident.head, incident.began, value)
+        self.found.news.append(news)

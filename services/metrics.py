@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..models.health.watch import FAULTS
 from .status import Source, Status, Verdict
 
 if TYPE_CHECKING:
@@ -81,6 +82,7 @@ class _StatusCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         status = self._source.status()
         yield from _verdicts([status.network, *status.zones])
+        yield from _notices(status)
         yield from _library(status)
         yield from _feed(status)
 
@@ -147,6 +149,29 @@ def _verdicts(verdicts: list[Verdict]) -> Iterator[Metric]:
         if verdict.confidence is not None:
             confidence.add_metric(scope, verdict.confidence)
     yield from (mode, since, confidence, coverage)
+
+
+def _notices(status: Status) -> Iterator[Metric]:
+    """Counts only. The page and the API say where."""
+    yield GaugeMetricFamily(
+        "modewatch_incidents", "Blockages that are open.", value=len(status.incidents)
+    )
+    unusual = GaugeMetricFamily(
+        "modewatch_unusual",
+        "1 while the scope's mode is unusual: for the time, or after the mode before it.",
+        labels=["level", "scope", "reason"],
+    )
+    episodes = {(episode.level, episode.scope, episode.reason) for episode in status.unusual}
+    for verdict in (status.network, *status.zones):
+        for reason in ("time", "transition"):
+            labels = verdict.level, verdict.scope, reason
+            unusual.add_metric(labels, labels in episodes)
+    faults = GaugeMetricFamily(
+        "modewatch_detector_faults", "Faulty detectors that are not muted.", labels=["fault"]
+    )
+    for fault in filter(None, FAULTS):
+        faults.add_metric([fault], status.fault_counts.get(fault, 0))
+    yield from (unusual, faults)
 
 
 def _library(status: Status) -> Iterator[Metric]:

@@ -31,5 +31,5 @@ inhibit_rules:
       - alertname !~ "Modewatch(Down|KafkaDown|WorkersMissing|FeedStale|RejectionsHigh)"
     equal: [job, instance]
   - source_matchers: [alertname = ModewatchCoverageLow]
-    target_matchers: ['alertname =~ "Modewatch(UnknownMode|ModesFlapping)"']
+    target_matchers: ['alertname =~ "Modewatch(UnknownMode|ModesFlapping|UnusualMode|UnusualZone)"']
     equal: [job, instance]

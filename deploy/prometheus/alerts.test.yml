@@ -243,3 +243,58 @@ tests:
             exp_annotations:
               summary: The learn job has been running or failing for over an hour.
       - {eval_time: 71m, alertname: ModewatchJobOverdue}
+
+  - name: an incident pages at once, but not on stale data, and clears
+    interval: 1m
+    input_series:
+      - series: 'modewatch_incidents{job="modewatch",instance="a"}'
+        values: 0 0 1 2 2 2 0
+      - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
+        values: 0 0 0 0 1 0 0
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ModewatchIncident}
+      - eval_time: 2m
+        alertname: ModewatchIncident
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, severity: page}
+            exp_annotations:
+              summary: "Blocked approaches: 1. Modewatch's page shows where."
+      - {eval_time: 4m, alertname: ModewatchIncident}
+      - {eval_time: 6m, alertname: ModewatchIncident}
+
+  - name: an unusual mode fires once it lasts, whatever the reason, and speaks for its zones
+    interval: 1m
+    input_series:
+      - series: 'modewatch_unusual{job="modewatch",instance="a",level="network",scope="network",reason="transition"}'
+        values: 1x4 0x4 1x5 0x60
+      - series: 'modewatch_unusual{job="modewatch",instance="a",level="network",scope="network",reason="time"}'
+        values: 0x15 1x23 0x36
+      - series: 'modewatch_unusual{job="modewatch",instance="a",level="zone",scope="Z2",reason="time"}'
+        values: 0x9 1x59 0x6
+    alert_rule_test:
+      - {eval_time: 12m, alertname: ModewatchUnusualMode}
+      - eval_time: 21m
+        alertname: ModewatchUnusualMode
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, level: network, scope: network, severity: ticket}
+            exp_annotations:
+              summary: The network has been in an unusual mode for 10 minutes.
+      - {eval_time: 35m, alertname: ModewatchUnusualZone}
+      - {eval_time: 41m, alertname: ModewatchUnusualMode}
+      - eval_time: 62m
+        alertname: ModewatchUnusualZone
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, level: zone, scope: Z2, severity: ticket}
+            exp_annotations:
+              summary: Zone Z2 has been in an unusual mode for 20 minutes.
+      - {eval_time: 71m, alertname: ModewatchUnusualZone}
+
+  - name: an unusual mode is quiet while the feed is silent
+    interval: 1m
+    input_series:
+      - series: 'modewatch_unusual{job="modewatch",instance="a",level="network",scope="network",reason="time"}'
+        values: 1x30
+      - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
+        values: 1x30
+    alert_rule_test:
+      - {eval_time: 25m, alertname: ModewatchUnusualMode}

@@ -54,6 +54,32 @@ groups:
         annotations:
           summary: "Only {{ $value | humanizePercentage }} of the approaches report."
 
+      # The engine has waited minutes already, so the rule does not wait again.
+      - alert: ModewatchIncident
+        expr: modewatch_incidents > 0 unless modewatch_feed_silent == 1
+        labels: {severity: page}
+        annotations:
+          summary: "Blocked approaches: {{ $value }}. Modewatch's page shows where."
+
+      - alert: ModewatchUnusualMode
+        expr: |
+          max without (reason) (modewatch_unusual{level="network"}) == 1
+          unless on (job, instance) modewatch_feed_silent == 1
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: The network has been in an unusual mode for 10 minutes.
+
+      - alert: ModewatchUnusualZone
+        expr: |
+          max without (reason) (modewatch_unusual{level="zone"}) == 1
+          unless on (job, instance) modewatch_unusual{level="network"} == 1
+          unless on (job, instance) modewatch_feed_silent == 1
+        for: 20m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Zone {{ $labels.scope }} has been in an unusual mode for 20 minutes."
+
       - alert: ModewatchRejectionsHigh
         expr: |
           sum without (outcome) (rate(modewatch_readings_total{outcome=~"rejected|late"}[30m]))

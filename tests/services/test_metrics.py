@@ -5,6 +5,7 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from modewatch.services.metrics import Metrics
+from modewatch.services.status import Incident, Unusual
 from tests.services.stub_source import StubSource, mode, verdict
 
 NETWORK = {"level": "network", "scope": "network"}
@@ -114,3 +115,36 @@ def test_a_job_stays_due_from_its_first_start_until_it_succeeds(metrics):
 def test_a_feed_is_silent_once_it_stops_and_before_it_starts(metrics, source, change, silent):
     source.change(**change)
     assert series(metrics, "modewatch_feed_silent") == [({}, silent)]
+
+
+def test_notices_are_counted_from_zero_and_never_name_a_detector(metrics, source):
+    def raised(name):
+        return [(labels, value) for labels, value in series(metrics, f"modewatch_{name}") if value]
+
+    source.change(incidents=[], unusual=[], fault_counts={})
+    calm = generate_latest(metrics.registry).count(b"\n")
+    assert series(metrics, "modewatch_incidents") == [({}, 0)]
+    assert raised("unusual") == raised("detector_faults") == []
+
+    now = source.status().time
+    blocked = [
+        Incident(intersection=f"J{i}", approach="north", since=now, began_at=now, value=90)
+        for i in range(300)
+    ]
+    odd = Unusual(mode="M2", name="Peak", since=now, reason="time", **NETWORK)
+    source.change(incidents=blocked, unusual=[odd], fault_counts={"missing": 4000})
+    assert raised("incidents") == [({}, 300)]
+    assert raised("unusual") == [(NETWORK | {"reason": "time"}, 1)]
+    assert raised("detector_faults") == [({"fault": "missing"}, 4000)]
+    assert generate_latest(metrics.registry).count(b"\n") == calm
+
+
+@pytest.mark.parametrize("name", ["<img src=x onerror=alert(1)>", "=1+1", 'a"} 1\nup{b="\\'])
+def test_a_name_stays_text(metrics, source, name):
+    zone = {"level": "zone", "scope": "Z1"}
+    odd = Unusual(mode="M2", name=name, since=source.status().time, reason="time", **zone)
+    zones = [verdict("M2", name, **zone)]
+    source.change(modes=[mode("M2", name)], zones=zones, zone_names={"Z1": name}, unusual=[odd])
+    assert [labels["name"] for labels, _ in series(metrics, "modewatch_mode_name_info")] == [name]
+    assert (zone | {"reason": "time"}, 1) in series(metrics, "modewatch_unusual")
+    assert series(metrics, "up") == []

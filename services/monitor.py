@@ -16,6 +16,7 @@ from ..models.modes.library import AreaModes, by_id
 from ..models.modes.verdicts import VERDICT_NAMES
 from ..streaming.board import Board
 from ..streaming.events import INTERSECTION, NETWORK, level_of
+from ..streaming.forecasting import Outlook
 from ..streaming.pipeline import Pipeline
 from ..streaming.store.zonings import Zonings
 from .metrics import Metrics
@@ -23,7 +24,6 @@ from .status import Forecast, ModeSummary, Status, Stay, Transition, Verdict
 from .views.notices import Teller
 from .views.snapshot import Snapshot
 
-HORIZONS_S = (900, 1800, 3600)
 SHOWN_S = 86400  # of the timeline
 
 
@@ -67,7 +67,7 @@ class Monitor:
         self._replay = replay
         self._pipeline, self.folder = pipeline, pipeline.store.folder
         self._zone = ZoneInfo(pipeline.site.timezone)
-        self._outlook: tuple[tuple[int, int], transitions.Forecaster] | None = None
+        self._outlook = Outlook()
         self._members: tuple[tuple[int, int], dict[str, Ints]] = (0, 0), {}
         self.refresh()
         self.metrics = Metrics(self)
@@ -91,7 +91,7 @@ class Monitor:
         modes += [(INTERSECTION, mode) for mode in library.local.modes] if library else []
         stays = pipeline.timelines[NETWORK]
         names = {stay.mode: stay.name for stay in stays} | VERDICT_NAMES
-        names |= {mode.id: mode.name for _, mode in modes}
+        names |= pipeline.decisions.names | {mode.id: mode.name for _, mode in modes}
         *area_scopes, self._intersections = self._scopes(names, stale)
         network, *zones = (scopes.verdicts()[0] for scopes in area_scopes)
 
@@ -103,6 +103,7 @@ class Monitor:
             **Teller(self._zone, names).tell(notices, now),
             lateness_s=site.lateness_s,
             origin="replay" if self._replay else "simulation" if site.simulated else "live",
+            edits=pipeline.edits,
             layout=self._snapshot.layout,
             measure=pipeline.site.measure,
             timezone=pipeline.site.timezone,
@@ -132,7 +133,7 @@ class Monitor:
             ],
             transitions=_transitions(stays),
             zone_transitions={z.scope: _transitions(pipeline.timelines[z.scope]) for z in zones},
-            forecast=self._forecast(areas.get(NETWORK), network.mode, names),
+            forecast=[] if stale else self._forecast(areas.get(NETWORK), names),
             readings=pipeline.progress.outcomes,
         )
 
@@ -177,25 +178,17 @@ class Monitor:
         later = [stay for stay in announced if stay.start >= until]
         return [*area.stays, transitions.Stay(until, until, "no_data"), *later]
 
-    def _forecast(self, area: AreaModes | None, mode: str, names: dict[str, str]) -> list[Forecast]:
-        pipeline, stays = self._pipeline, self._pipeline.timelines[NETWORK]
-        if not (area and pipeline.library and pipeline.time and mode in area.ids):
-            return []
-        version = pipeline.library.version, len(stays)
-        if not self._outlook or self._outlook[0] != version:
-            known = self._known_stays(area)
-            self._outlook = (
-                version,
-                transitions.Forecaster(known, area.ids, horizon_s=HORIZONS_S[-1]),
+    def _forecast(self, area: AreaModes | None, names: dict[str, str]) -> list[Forecast]:
+        pipeline = self._pipeline
+        predictions = self._outlook.forecast(
+            pipeline.site, NETWORK, area, pipeline.timelines[NETWORK], pipeline.time or 0
+        )
+        return [
+            Forecast(
+                horizon_s=p.horizon_s, mode=p.mode, name=names[p.mode], probability=p.probability
             )
-        forecasts = []
-        for ahead_s in HORIZONS_S:
-            elapsed_s = pipeline.time - stays[-1].start
-            next_, chance = self._outlook[1].likeliest(mode, elapsed_s=elapsed_s, ahead_s=ahead_s)
-            forecasts.append(
-                Forecast(horizon_s=ahead_s, mode=next_, name=names[next_], probability=chance)
-            )
-        return forecasts
+            for p in predictions
+        ]
 
     def _time(self, seconds: int | None) -> datetime | None:
         return None if seconds is None else datetime.fromtimestamp(seconds, self._zone)

@@ -157,6 +157,8 @@ class Status(Scene):
     """A replay has reached the end of its recording."""
     library: int
     """The version in force; 0 before the first."""
+    edits: int = 0
+    """How many of the operators' edits are in force."""
     layout: str = ""
     """Changes whenever the approaches or the zones do, and with them the map."""
     zone_names: dict[str, str] = {}

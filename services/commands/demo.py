@@ -1,19 +1,24 @@
 """`modewatch demo`."""
 
 import sys
+from collections import deque
+from dataclasses import replace
 from pathlib import Path
 
-from ...simulators.demo import FEED, NETWORK
+from ...simulators.demo.town import NETWORK, OPENING, PAST, TODAY
+from ..terminal import progress
 from .feed_options import Setup, SiteOptions
 from .options import Address, Speed, grouped
 from .replay import run_replay
 
-DEMO_SPEED = 300  # eleven hours in under three minutes
+DEMO_SPEED = 60  # a minute a second: the breakdown comes within a quarter of a minute
+PLANS = {"Morning peak": "AM inbound", "Evening peak": "PM outbound"}
+PLAN_VALID_S = 3 * 3600
 
 
 @grouped
 def demo(address: Address, speed: Speed = DEMO_SPEED) -> None:
-    """Replay a small simulated city from a cold start, with the live page on."""
+    """Learn two days of a simulated town, then replay the third with the live page on."""
     import tempfile
     import threading
     import webbrowser
@@ -23,13 +28,35 @@ def demo(address: Address, speed: Speed = DEMO_SPEED) -> None:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
     setup = Setup.of(None, SiteOptions(network=NETWORK))
-    with tempfile.TemporaryDirectory(prefix="modewatch-demo-") as state:
+    with tempfile.TemporaryDirectory(prefix="modewatch-demo-") as folder:
+        state = Path(folder)
+        with progress("Learning the town's past two days"):
+            _prepare(state, setup)
         run_replay(
-            [FEED],
-            Path(state),
-            setup,
-            freeze=False,
-            speed=speed,
-            address=address,
-            on_listening=show,
+            [TODAY], state, setup, freeze=False, speed=speed, address=address, on_listening=show
         )
+
+
+def _prepare(state: Path, setup: Setup) -> None:
+    """Learn the past, attach a plan as an engineer would, and run today up to the opening."""
+    from ...streaming import learning
+    from ...streaming.archive import add_to_history
+    from ...streaming.edits.modes import AttachPlan
+    from ...streaming.events import NETWORK as WHOLE
+    from ...streaming.pipeline import Pipeline
+    from ...streaming.replay import replay
+    from ...streaming.store import Store
+
+    past = setup.read([PAST])
+    with Store.writing(state, repeatable=True) as store:
+        setup.save(store, past.site)
+        add_to_history(store, past, advance=lambda _: None)
+        if lesson := learning.learn(store):
+            lesson.save(store)
+            for mode in lesson.library.areas[WHOLE].modes:
+                if plan := PLANS.get(mode.name):
+                    AttachPlan(mode=mode.id, plan=plan, valid_s=PLAN_VALID_S).apply(store)
+        pipeline = Pipeline(store)
+        early = replace(setup, feed_options=replace(setup.feed_options, until=OPENING))
+        deque(replay(pipeline, early.read([TODAY]), freeze=True, ticks=None), maxlen=0)
+        pipeline.commit()

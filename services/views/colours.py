@@ -9,7 +9,8 @@ PALETTE = (
     "#62d0e6", "#d19a6c", "#8fa0c8", "#74c26b", "#e8dc7a", "#cf86d6",
 )  # fmt: skip
 TINTS = (0.0, 0.45, 0.22)  # of white, in each round through the palette
-LOCAL_OFFSET = 6  # intersections start elsewhere, so that L1 is not taken for M1
+# Intersections' states are muted, so that none is taken for a mode of the network or a zone.
+LOCAL_PALETTE = ("#c9d6e3", "#a3b6cc", "#d3bf9f", "#c79a85", "#b39bb5", "#93b0a8")
 NO_MODE = "#b4bac4"
 """Of `learning`, `unknown` and `no_data`."""
 
@@ -22,8 +23,8 @@ def colour_of(mode_id: str) -> str:
     """
     if not (parts := re.search(r"([ML])([0-9]{1,9})$", mode_id)):
         return NO_MODE
-    number = int(parts[2]) - 1 + (LOCAL_OFFSET if parts[1] == "L" else 0)
-    round_, place = divmod(number, len(PALETTE))
+    palette = LOCAL_PALETTE if parts[1] == "L" else PALETTE
+    round_, place = divmod(int(parts[2]) - 1, len(palette))
     tint = TINTS[round_ % len(TINTS)]
-    channels = bytes.fromhex(PALETTE[place][1:])
+    channels = bytes.fromhex(palette[place][1:])
     return "#" + bytes(round(value + tint * (255 - value)) for value in channels).hex()

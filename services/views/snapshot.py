@@ -12,6 +12,7 @@ from ...models.health.watch import MISSING
 from ...models.modes.library import Library
 from ...models.modes.transitions import Stay
 from ...models.rows import VALUE
+from ...streaming.decisions import Decisions
 from ...streaming.pipeline import Pipeline
 from ...streaming.site import Site
 from ...streaming.ticks import Approach
@@ -24,6 +25,7 @@ class Snapshot:
     time: int | None
     library: Library | None
     zoning: ZoneMap | None
+    decisions: Decisions
     names: Mapping[str, str]
     """Of modes, by id."""
     values: Floats
@@ -39,6 +41,7 @@ class Snapshot:
             pipeline.time,
             pipeline.library,
             pipeline.zoning,
+            pipeline.decisions,
             names,
             _values(pipeline, stale),
             pipeline.roster.approaches,

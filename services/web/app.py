@@ -16,6 +16,7 @@ from ..metrics import Metrics
 from ..status import Source
 from .access import Guard, Tokens
 from .api import api_router
+from .views import view_router
 from .editing import editing_router
 
 STATIC = Path(__file__).with_name("static")
@@ -33,6 +34,7 @@ def build_app(
     )
     app.include_router(api_router(source, inlet, closing))
     app.include_router(editing_router(source.folder))
+    app.include_router(view_router(source))
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)

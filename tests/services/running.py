@@ -11,9 +11,9 @@ import httpx
 
 
 @contextmanager
-def serving(modewatch, *arguments):
+def serving(modewatch, *arguments, port=0):
     """Yields the process, and a client for its address."""
-    command = [modewatch.path, *map(str, arguments), "--port", "0"]
+    command = [modewatch.path, *map(str, arguments), "--port", str(port)]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:

@@ -1,4 +1,4 @@
-"""The live service over HTTP, and the demo."""
+"""The live service over HTTP."""
 
 import os
 import re
@@ -7,7 +7,6 @@ import signal
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
 from modewatch.streaming.ticks import Ticks
@@ -150,15 +149,3 @@ def test_a_running_service_takes_up_an_operators_choice_of_zones(modewatch, stat
         post(client, LIVE[20:40])
         assert [zone["scope"] for zone in status(client)["zones"]] == ["Z1", "Z2"]
         assert status(client)["zone_names"]["Z1"] == "Old <town>"
-
-
-def test_the_demo_shows_modes_changing_in_a_browser(modewatch, page):
-    with serving(modewatch, "demo", "--speed", 1000) as (process, client):
-        page.goto(str(client.base_url))
-        for mode in ("M1", "M2"):
-            expect(page.locator("#mode .badge")).to_have_text(mode, timeout=240_000)
-        expect(page.locator("#mode")).to_contain_text("Heavy around")
-        expect(page.locator("#zones")).to_contain_text("Z1.M")
-        process.send_signal(signal.SIGINT)
-        assert "Readings:" in process.stdout.read()
-        assert process.wait() == 0

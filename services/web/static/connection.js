@@ -4,8 +4,8 @@ const SILENCE_MS = 7000; // three heartbeats missed: a dead link raises no error
 const RETRY_MS = 1000;
 
 /** Call `onStatus` with every status, and `onLost` whenever the last one can't be trusted. */
-export function follow(path, { onStatus, onLost }) {
-  const stream = new EventSource(path);
+export function follow(address, { onStatus, onLost }) {
+  const stream = new EventSource(address);
   let watchdog;
 
   // EventSource gives up for good on an error status, as a proxy sends during a restart.
@@ -13,7 +13,7 @@ export function follow(path, { onStatus, onLost }) {
     clearTimeout(watchdog);
     stream.close();
     onLost();
-    setTimeout(() => follow(path, { onStatus, onLost }), RETRY_MS);
+    setTimeout(() => follow(address, { onStatus, onLost }), RETRY_MS);
   }
 
   function heard() {

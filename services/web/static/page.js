@@ -1,78 +1,51 @@
-// The live page: draw each status, and say plainly whenever it is not the present.
+// The control room: follow the service, and draw the view that the address names.
 
+import { Resource } from "./api.js";
 import { follow } from "./connection.js";
-import { element, show } from "./dom.js";
-import { clock, day } from "./format.js";
-import { badge, nameOf, painted } from "./modes.js";
-import { facts, forecast, intersectionTable, modeTable, readingCounts, zoneTable } from "./panels.js";
-import { timeline } from "./timeline.js";
-import { transitionMatrix } from "./transitions.js";
+import { drawControls } from "./controls/view.js";
+import { startEditing } from "./controls/editing.js";
+import { byId } from "./dom.js";
+import { drawFreshness } from "./freshness.js";
+import { startKeys } from "./keys.js";
+import { drawLog } from "./log.js";
+import { learnModes } from "./mode.js";
+import { drawModes } from "./modes/view.js";
+import { route } from "./route.js";
+import { startSearch } from "./search.js";
+import { drawWith, redraw, site, useAtlas } from "./site.js";
+import { startTheme } from "./theme.js";
+import { drawWall, startWall } from "./wall/view.js";
 
-const STATES = {
-  live: { name: "Live", heading: "Network mode" },
-  waiting: { name: "Waiting for readings", heading: "Network mode" },
-  stale: {
-    name: "Feed silent",
-    heading: "Network mode",
-    notice: "Readings have stopped arriving. The service is running, so check the feed.",
-  },
-  finished: {
-    name: "Replay finished",
-    heading: "Network mode at the end",
-    notice: "The replay has reached the end of its recording. This is how it ended.",
-  },
-  disconnected: {
-    name: "Disconnected",
-    heading: "Last known mode",
-    notice: "The service cannot be reached, so nothing here is current. Reconnecting…",
-  },
-};
+/** Each returns the past time that it shows, if it shows one. */
+const VIEWS = { wall: drawWall, modes: drawModes, log: drawLog, controls: drawControls };
+const AGEING_MS = 1000;
 
-let latest = null;
+const atlas = new Resource({ restMs: 2000 });
 
-function stateOf(status, connected) {
-  if (status?.finished) return "finished"; // stays true after the replay's process has gone
-  if (!connected) return "disconnected";
-  if (!status.time) return "waiting";
-  return status.stale ? "stale" : "live";
+function draw() {
+  const here = route();
+  for (const tab of byId("tabs").children) tab.ariaCurrent = tab.hash === `#${here.view}` && "page";
+  if (!site.status) return;
+  useAtlas(atlas.want("map", site.status.layout));
+  for (const view in VIEWS) byId(`${view}-view`).hidden = view !== here.view;
+  drawFreshness(VIEWS[here.view](here));
 }
 
-function drawState(state) {
-  const { name, heading, notice } = STATES[state];
-  document.body.dataset.state = state;
-  show("state", name);
-  show("now-title", heading);
-  show("notice", notice ?? "");
-  document.getElementById("notice").hidden = !notice;
-  const headline = state === "live" ? nameOf(latest.network.mode, latest.network.name) : name;
-  document.title = `${headline} · Modewatch`;
-}
-
-function drawStatus(status) {
-  const { network, time, timezone } = status;
-  document.querySelector("main").hidden = false;
-  if (time) show("clock", `${day(time, timezone)} · ${timezone}`, element("b", clock(time, timezone)));
-  else show("clock");
-  painted(document.getElementById("now"), network.mode);
-  show("mode", badge(network.mode), element("bdi", nameOf(network.mode, network.name)));
-  show("facts", facts(status));
-  show("forecast", forecast(status));
-  show("timeline", timeline(status));
-  show("modes", modeTable(status));
-  show("transitions", transitionMatrix(status));
-  show("intersections", intersectionTable(status));
-  show("zones", zoneTable(status));
-  document.getElementById("districts").hidden = !status.zones.length;
-  show("readings", readingCounts(status));
-}
+drawWith(draw);
+for (const start of [startTheme, startSearch, startKeys, startWall, startEditing]) start();
+addEventListener("hashchange", redraw);
+setInterval(redraw, AGEING_MS);
 
 follow("api/v1/stream", {
   onStatus(status) {
-    latest = status;
-    drawStatus(status);
-    drawState(stateOf(status, true));
+    if (!site.connected) site.connection += 1;
+    Object.assign(site, { status, connected: true });
+    learnModes(status);
+    redraw();
   },
   onLost() {
-    drawState(stateOf(latest, false));
+    site.connected = false;
+    if (site.status) redraw();
+    else drawFreshness();
   },
 });

@@ -1,0 +1,61 @@
+"""The stored events, the latest first, a page at a time."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ...streaming.events import INTERSECTION, NETWORK, ZONE
+from ...streaming.store import Store
+from . import past
+from .snapshot import Snapshot
+
+Topic = Literal["modes", "incidents", "unusual", "faults", "learning", "intersections"]
+
+_TYPES = {
+    "incidents": ("incident_started", "incident_ended"),
+    "unusual": ("unusual_started", "unusual_ended"),
+    "faults": ("detector_fault", "detector_recovered"),
+    "learning": ("library_changed", "zoning_changed", "zone_ended"),
+}
+_WHERE = {
+    "modes": f"type = 'mode_changed' AND level IN ('{NETWORK}', '{ZONE}')",
+    "intersections": f"type = 'mode_changed' AND level = '{INTERSECTION}'",
+} | {topic: f"{past.RARE} AND type IN {types}" for topic, types in _TYPES.items()}
+NEWSWORTHY: tuple[Topic, ...] = ("modes", "incidents", "unusual", "faults")
+
+
+class Entry(BaseModel):
+    """An event as `export events` prints it, with the fields of its type."""
+
+    model_config = ConfigDict(extra="allow")
+
+    sequence: int
+    """Give the last one as `before` for the next page."""
+    id: str
+    type: str
+    time: datetime
+    level: str
+    scope: str
+
+
+def latest_events(
+    store: Store,
+    snapshot: Snapshot,
+    topics: set[Topic],
+    *,
+    scope: str | None,
+    before: int,
+    limit: int,
+) -> list[Entry]:
+    rest = "AND sequence < ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY sequence DESC LIMIT ?3"
+    # A query for each topic, since each has an index of its own.
+    found = [
+        numbered
+        for topic in topics
+        for numbered in past.select(store, f"{_WHERE[topic]} {rest}", before, scope, limit)
+    ]
+    return [
+        Entry(sequence=sequence, **event.to_json(snapshot.zone))
+        for sequence, event in sorted(found, key=lambda numbered: -numbered[0])[:limit]
+    ]

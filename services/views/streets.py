@@ -1,0 +1,105 @@
+"""A network laid flat in metres, and the road that each approach lies on."""
+
+import math
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from ...streaming.network import Link, Network
+from ...streaming.ticks import Approach
+
+METRES_PER_DEGREE = 111_195
+COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+ALIGNED_DEG = 45  # a road this near to an approach's compass point is taken to be its road
+_POINTS = {point: 45 * n for n, point in enumerate(("n", "ne", "e", "se", "s", "sw", "w", "nw"))}
+
+Point = tuple[float, float]
+
+
+class Arm(NamedTuple):
+    """A road, seen from one of its ends."""
+
+    link: str
+    neighbour: str
+    path: list[Point]
+
+    @property
+    def bearing_deg(self) -> float:
+        (x, y), (to_x, to_y) = self.path[0], self.path[-1]
+        return math.degrees(math.atan2(to_x - x, to_y - y))
+
+    @property
+    def compass(self) -> str:
+        return COMPASS[round(self.bearing_deg / 45) % 8]
+
+
+class Streets:
+    """Nodes without a position, and their links, are left out."""
+
+    def __init__(self, network: Network) -> None:
+        self._names = network.names
+        placed = {node.id: node.position for node in network.nodes if node.position}
+        self._origin = np.median([*placed.values()] or [(0, 0)], axis=0).tolist()
+        self._scale = 1.0, 1.0
+        if network.geographic:
+            narrowing = math.cos(math.radians(self._origin[1]))
+            self._scale = METRES_PER_DEGREE * narrowing, METRES_PER_DEGREE
+        self.positions = {node: self._flat(position) for node, position in placed.items()}
+        self._arms: dict[str, list[Arm]] = defaultdict(list)
+        roads = {}
+        for link in network.links:
+            if link.source in placed and link.target in placed:
+                path = self._path(network, link)
+                roads[min(tuple(path), tuple(path[::-1]))] = path
+                self._arms[link.target].insert(0, Arm(link.id, link.source, path[::-1]))
+                self._arms[link.source].append(Arm(link.id, link.target, path))
+        self.roads = list(roads.values())
+        """A two-way street is one road."""
+        spans_m = [span for road in self.roads if (span := math.dist(road[0], road[-1]))]
+        self.block_m = float(np.quantile(spans_m or [200], 0.75))
+        """The length of a longish road."""
+
+    def arm_of(self, approach: Approach) -> Arm | None:
+        """An approach may be named after its link, the node it comes from, or a compass point."""
+        arms = self._arms.get(approach.intersection, [])
+        if named := [arm for arm in arms if approach.name in (arm.link, arm.neighbour)]:
+            return named[0]
+        bearing_deg, at = _bearing_deg(approach.name), self.positions.get(approach.intersection)
+        if bearing_deg is None or at is None:
+            return None
+
+        def off_deg(arm: Arm) -> float:
+            return abs((arm.bearing_deg - bearing_deg + 180) % 360 - 180)
+
+        if arms and off_deg(nearest := min(arms, key=off_deg)) < ALIGNED_DEG:
+            return nearest
+        angle, stub_m = math.radians(bearing_deg), self.block_m / 2
+        return Arm(
+            "", "", [at, (at[0] + stub_m * math.sin(angle), at[1] + stub_m * math.cos(angle))]
+        )
+
+    def street(self, approach: Approach, arm: Arm) -> str:
+        """The one that both ends of the road are named after, or else nothing."""
+        here, there = (
+            self._names.get(node, "").split(" / ")
+            for node in (approach.intersection, arm.neighbour)
+        )
+        return next((name for name in here if name in there), "")
+
+    def _path(self, network: Network, link: Link) -> list[Point]:
+        bends = map(self._flat, network.shapes.get(link.id, ())[1:-1])
+        return [self.positions[link.source], *bends, self.positions[link.target]]
+
+    def _flat(self, point: Point) -> Point:
+        (x, y), (x_scale, y_scale) = self._origin, self._scale
+        return (point[0] - x) * x_scale, (point[1] - y) * y_scale
+
+
+def _bearing_deg(name: str) -> int | None:
+    """Where traffic comes from: `north` and `N` from the north, `northbound` and `NB` not."""
+    short = re.sub(r"(?<=[ns])o[ru]th|(?<=[ew])[ae]st|(?<=b)ound|[\s_-]", "", name.lower())
+    if (bearing_deg := _POINTS.get(short.removesuffix("b"))) is None:
+        return None
+    return bearing_deg + 180 * short.endswith("b")

@@ -1,0 +1,34 @@
+// What a proposal or a rollback would change.
+
+import { element, note, table, text } from "../dom.js";
+import { percent, plural } from "../format.js";
+import { placeName } from "../site.js";
+
+const CHANGES = { new: "+ New", gone: "− Gone", changed: "Changed" };
+const NAMED_MOVES = 4;
+
+export function difference({ modes, new_zones, ended_zones, moves }) {
+  const rows = modes.map(({ mode, change, name_before, name_after, share_before, share_after }) => [
+    CHANGES[change],
+    element("b", mode),
+    text(beforeAndAfter(name_before, name_after)),
+    beforeAndAfter(...[share_before, share_after].map((share) => (share === null ? null : percent(share)))),
+  ]);
+  const zones = [
+    new_zones.length > 0 && `New zones: ${new_zones.join(", ")}`,
+    ended_zones.length > 0 && `Zones that end: ${ended_zones.join(", ")}`,
+    ...[...Map.groupBy(moves, (move) => `${move.zone_before} to ${move.zone_after}`)].map(moved),
+  ].filter(Boolean);
+  if (!rows.length && !zones.length) return note("No mode or zone differs notably.");
+  const headings = ["Change", "Mode", "Name", "Share of time"];
+  return [rows.length > 0 && table(headings, rows), zones.map((line) => element("p.row.slim", line))];
+}
+
+function beforeAndAfter(before, after) {
+  return [...new Set([before, after])].filter((one) => one !== null).join(" → ");
+}
+
+function moved([between, moves]) {
+  const names = moves.slice(0, NAMED_MOVES).map(({ node }) => placeName(node));
+  return `From ${between}, ${plural(moves.length, "node")}: ${names.join(", ")}${moves.length > NAMED_MOVES ? " …" : ""}`;
+}

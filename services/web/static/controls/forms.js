@@ -1,0 +1,107 @@
+// For each edit that needs more than a click: what it means, and what it must be told.
+
+import { request } from "../api.js";
+import { element, note } from "../dom.js";
+import { clock, isoDate } from "../format.js";
+import { nameOf } from "../mode.js";
+import { placeName, scopeName, site, wayName } from "../site.js";
+import { difference } from "./difference.js";
+
+const HOUR_MS = 3_600_000;
+const MUTED_MS = 7 * 24 * HOUR_MS;
+const MAX_NAME = 80;
+
+const field = (words, control) => element("label", words, control);
+const input = (type, name, value, more) => element("input", { type, name, value, required: "", ...more });
+const words = (name, value) => input("text", name, value, { maxlength: MAX_NAME, autocomplete: "off" });
+const called = (mode) => `${mode} ${nameOf(mode)}`;
+
+/** Some time from the latest reading, on the site's clock. */
+function time(name, ahead_ms) {
+  const at = Date.parse(site.status.time ?? new Date()) + ahead_ms;
+  return input("datetime-local", name, `${isoDate(at)}T${clock(at)}`);
+}
+
+function siblings(mode) {
+  const scope = (id) => id.replace(/[A-Z]\d+$/, "");
+  const others = site.status.modes.filter(({ level }) => level !== "intersection").map(({ id }) => id);
+  return others.filter((id) => id !== mode && scope(id) === scope(mode));
+}
+
+/** A choice among the versions before the last, with what going back to it would change. */
+function earlier(kind, versions) {
+  const options = versions.slice(0, -1).toReversed().map((version) => element("option", String(version)));
+  const [choice, preview] = [element("select", { name: "version" }, options), element("div.preview")];
+  async function compare() {
+    const { value } = choice;
+    preview.replaceChildren(note("Comparing…"));
+    const shown = await request(`${kind}/${value}/difference`).then(difference, (error) => note(error.message));
+    if (choice.value === value) preview.replaceChildren(element("div", shown));
+  }
+  choice.addEventListener("change", compare);
+  compare();
+  return { fields: [field("Version", choice), preview], read: ({ version }) => ({ version: Number(version) }) };
+}
+
+export const FORMS = {
+  rename: ({ mode }) => ({
+    title: `Rename ${mode}`,
+    meaning: "It keeps this name through refits, for as long as it keeps its id.",
+    fields: field("Name", words("name", nameOf(mode))),
+    verb: "Rename",
+  }),
+  rename_zone: ({ zone }) => ({
+    title: `Rename ${zone}`,
+    meaning: "It keeps this name through new zonings, for as long as it keeps its id.",
+    fields: field("Name", words("name", scopeName(zone))),
+    verb: "Rename",
+  }),
+  merge: ({ mode }) => ({
+    title: `Merge ${called(mode)}`,
+    meaning: "Its traffic is announced as the other mode from now on. Controls can take this back.",
+    fields: field(
+      "Into",
+      element("select", { name: "into" }, siblings(mode).map((id) => element("option", { value: id }, called(id)))),
+    ),
+    verb: "Merge",
+  }),
+  retire: ({ mode }) => ({
+    title: `Retire ${called(mode)}`,
+    meaning: "It is never announced again: its traffic takes another mode, or is unknown. Controls can take this back.",
+    verb: "Retire",
+  }),
+  attach_plan: ({ mode }, { plans }) => ({
+    title: `Signal plan for ${called(mode)}`,
+    meaning: "Each change to this mode carries the plan as advice. Modewatch switches no signal itself.",
+    fields: [
+      field("Plan", words("plan", plans[mode]?.plan)),
+      field("Minutes until the advice expires", input("number", "minutes", (plans[mode]?.valid_s ?? 3600) / 60, { min: 1, max: 1440 })),
+    ],
+    read: ({ plan, minutes }) => ({ plan, valid_s: 60 * minutes }),
+    verb: "Attach",
+  }),
+  exclude: () => ({
+    title: "Exclude a period from learning",
+    meaning: `For roadworks, a festival or a storm, past or to come. Times are in ${site.status.timezone}.`,
+    fields: [field("From", time("start", -HOUR_MS)), field("Until", time("end", 0))],
+    verb: "Exclude",
+  }),
+  mute: (detector) => ({
+    title: `Mute ${placeName(detector.intersection)}, ${wayName(detector)}`,
+    meaning: `Its readings are ignored, and it raises no alarm. The time is in ${site.status.timezone}.`,
+    fields: field("Until", time("until", MUTED_MS)),
+    verb: "Mute",
+  }),
+  rollback_modes: (_, { libraries }) => ({
+    title: "Go back to an earlier library",
+    meaning: "The next refit would undo this, so new libraries are held for approval from then on.",
+    ...earlier("libraries", libraries),
+    verb: "Roll back",
+  }),
+  rollback_zones: (_, { zonings }) => ({
+    title: "Go back to an earlier zoning",
+    meaning: "The next daily partition would undo this, so the zoning is pinned.",
+    ...earlier("zonings", zonings),
+    verb: "Roll back",
+  }),
+};

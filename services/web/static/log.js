@@ -1,0 +1,79 @@
+// Everything that has happened, the latest first. Each line opens the wall at its place and time.
+
+import { Resource, query } from "./api.js";
+import { element, note, show, text } from "./dom.js";
+import { amount, clock, day, figure, plural, seconds } from "./format.js";
+import { badge, label, nameOf } from "./mode.js";
+import { address } from "./route.js";
+import { placeName, scopeName, site, wayName } from "./site.js";
+import { faultName, whyUnusual } from "./wall/rows.js";
+
+const PAGE = 100;
+const POLL_MS = 2000;
+const TOPICS = {
+  modes: "Mode changes",
+  incidents: "Incidents",
+  unusual: "Unusual modes",
+  faults: "Detector faults",
+  learning: "Learning",
+};
+
+const events = new Resource();
+
+const sign = (kind) => element(`i.sign.${kind}`);
+const named = (id) => id && { name: nameOf(id) };
+
+/** By type: what happened, and its detail. */
+const WORDS = {
+  mode_changed: (e) => [
+    [e.previous && [badge(e.previous), "→"], label(e.mode, e.name)],
+    [e.advisory && `Advised ${e.advisory.plan}`, ...(e.drivers ?? []).map(driver)].filter(Boolean).join(" · "),
+  ],
+  incident_started: (e) => [[sign("incident"), "Incident"], `${wayName(e)}, ${amount(e.value)}, since ${clock(e.began_at)}`],
+  incident_ended: (e) => [[sign("over"), "Incident over"], wayName(e)],
+  unusual_started: (e) => [
+    [sign("unusual"), "Unusual", label(e.mode, e.name)],
+    whyUnusual({ reason: e.reason, previous: named(e.previous), usual: named(e.usual) }),
+  ],
+  unusual_ended: (e) => [[sign("over"), "No longer unusual"], e.name],
+  detector_fault: (e) => [[sign("fault"), `Detector ${faultName(e.fault)}`], wayName(e)],
+  detector_recovered: (e) => [[sign("over"), "Detector recovered"], wayName(e)],
+  library_changed: (e) => [`Library ${e.library}`, plural(Object.keys(e.modes).length, "mode")],
+  zoning_changed: (e) => [`Zoning ${e.zoning}`, plural(e.zones.length, "zone")],
+  zone_ended: () => ["Zone ended", ""],
+};
+
+function driver(one) {
+  return `${placeName(one.intersection)}, ${wayName(one)}: ${figure(one.before)} → ${amount(one.after)}`;
+}
+
+export function drawLog(here) {
+  const topic = Object.hasOwn(TOPICS, here.topic) ? here.topic : undefined;
+  const before = /^\d{1,15}$/.test(here.before) ? here.before : undefined;
+  const chip = (one, words) => element("a", { href: address({ view: "log", topic: one }), "aria-current": one === topic }, words);
+  show("topics", chip(undefined, "All traffic"), Object.entries(TOPICS).map((pair) => chip(...pair)));
+  const entries = events.want(query("events", { topic, before, limit: PAGE }), !before && Math.floor(Date.now() / POLL_MS));
+  if (!entries) return show("entries", note(events.error ?? "Loading…"));
+  const older = address({ view: "log", topic, before: entries.at(-1)?.sequence });
+  show(
+    "entries",
+    [...Map.groupBy(entries, ({ time }) => day(time))].map(([date, own]) => [element("h2", date), own.map(line)]),
+    !entries.length && note("Nothing of this kind has happened."),
+    entries.length === PAGE && element("a.button", { href: older }, "Older"),
+  );
+}
+
+function line(event) {
+  const { level, scope, time } = event;
+  const [what, detail] = WORDS[event.type]?.(event) ?? [event.type, ""];
+  const where = level === "intersection" ? placeName(scope) : scopeName(scope);
+  const href = address({ [level]: level === "network" ? null : scope, at: seconds(time) });
+  return element(
+    "a.row.entry",
+    { href },
+    element("time", clock(time)),
+    text(level === "zone" && scope in site.status.zone_names ? `${scope} ${where}` : where),
+    element("span.what", what),
+    element("small", text(detail)),
+  );
+}

@@ -1,0 +1,101 @@
+// The map's lower layer: zones in their modes' colours, roads, and the names of streets.
+
+import { begin, disc, onScreen, trace } from "./canvas.js";
+
+const NAMED_FROM_PX = 55; // of a block
+
+/** `areas` are `{rings, colour, faint, hatched}`. Returns each one's outline on the screen. */
+export function drawGround(canvas, camera, atlas, areas) {
+  const tools = begin(canvas, camera, atlas);
+  const outlines = areas.map((area) => drawArea(tools, camera, area));
+  drawRoads(tools, camera, atlas);
+  if (tools.block >= NAMED_FROM_PX) drawStreetNames(tools, camera, atlas);
+  return outlines;
+}
+
+function drawArea({ pen, colour, rem, block }, camera, { rings, colour: fill, faint, hatched }) {
+  const outline = new Path2D();
+  for (const ring of rings) rounded(outline, onScreen(camera, ring));
+  const gap = Math.min(Math.max(block / 14, 2), 0.4 * rem);
+  pen.save();
+  pen.clip(outline, "evenodd");
+  pen.globalAlpha = colour("zone-opacity") * (faint ? 0.3 : 1);
+  pen.fillStyle = hatched ? hatching(pen, fill) : fill;
+  pen.fill(outline, "evenodd");
+  // A rim inside a gap keeps two neighbours apart even when their modes share a colour.
+  Object.assign(pen, { globalAlpha: faint ? 0.25 : 0.85, strokeStyle: fill, lineWidth: gap + 3 });
+  pen.stroke(outline);
+  pen.restore();
+  Object.assign(pen, { strokeStyle: colour("panel"), lineWidth: gap });
+  pen.stroke(outline);
+  return outline;
+}
+
+function rounded(path, corners) {
+  const middle = (a, b) => [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2];
+  path.moveTo(...middle(corners.at(-1), corners[0]));
+  corners.forEach((corner, n) => {
+    path.quadraticCurveTo(...corner, ...middle(corner, corners[(n + 1) % corners.length]));
+  });
+  path.closePath();
+}
+
+function hatching(pen, colour) {
+  const tile = new OffscreenCanvas(10, 10).getContext("2d");
+  tile.fillStyle = colour;
+  tile.fillRect(0, 0, 5, 10);
+  const pattern = pen.createPattern(tile.canvas, "repeat");
+  pattern.setTransform(new DOMMatrix().rotate(45));
+  return pattern;
+}
+
+function drawRoads({ pen, colour, road, block }, camera, atlas) {
+  Object.assign(pen, { strokeStyle: colour("road"), lineWidth: road, lineCap: road > 3 ? "round" : "butt" });
+  // One path of many thousand lines takes far longer to fill than the same lines in small paths.
+  for (const line of atlas.roads) {
+    const points = onScreen(camera, line);
+    const reach = Math.hypot(points[0][0] - points.at(-1)[0], points[0][1] - points.at(-1)[1]);
+    if (!camera.sees(points[0], reach + block)) continue;
+    pen.beginPath();
+    trace(pen, points);
+    pen.stroke();
+  }
+  if (road < 3) return;
+  Object.assign(pen, { fillStyle: colour("road"), strokeStyle: colour("junction"), lineWidth: 1.25 });
+  for (const { position } of atlas.intersections) {
+    const at = position && camera.toScreen(...position);
+    if (!at || !camera.sees(at, road)) continue;
+    pen.beginPath();
+    disc(pen, at, 0.5 * road);
+    pen.fill();
+    pen.stroke();
+  }
+}
+
+/** Each street once, beside the road farthest from the middle, where there is least else to see. */
+function drawStreetNames({ pen, colour, road, rem }, camera, atlas) {
+  const best = new Map();
+  for (const { street, path } of atlas.approaches) {
+    if (!street) continue;
+    const [from, to] = onScreen(camera, path);
+    if (!camera.sees(from) || !camera.sees(to)) continue;
+    const whole = Math.hypot(to[0] - from[0], to[1] - from[1]);
+    const spare = whole - road - pen.measureText(street).width;
+    const share = 0.5 + Math.min(spare / 2, 1.5 * rem) / whole; // away from the junction
+    const at = [0, 1].map((axis) => from[axis] + share * (to[axis] - from[axis]));
+    const out = camera.height - at[1] + camera.width - at[0];
+    if (out < (best.get(street)?.out ?? -Infinity) || spare < 0) continue;
+    best.set(street, { at, out, angle: Math.atan((to[1] - from[1]) / (to[0] - from[0])) });
+  }
+  Object.assign(pen, { fillStyle: colour("quiet"), textAlign: "center" });
+  const taken = [];
+  for (const [street, { at, angle }] of best) {
+    if (taken.some(([x, y]) => Math.hypot(x - at[0], y - at[1]) < 3.2 * rem)) continue;
+    taken.push(at);
+    pen.save();
+    pen.translate(...at);
+    pen.rotate(angle > 0.45 * Math.PI ? angle - Math.PI : angle);
+    pen.fillText(street, 0, -road / 2 - 0.3 * rem);
+    pen.restore();
+  }
+}

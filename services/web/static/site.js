@@ -1,0 +1,59 @@
+// What the page knows of the site, and the one way to ask for a redraw.
+
+export const site = {
+  status: null,
+  connected: false,
+  /** Counts connections: what was fetched on an earlier one may be out of date. */
+  connection: 0,
+  atlas: null,
+  /** The service's clock, less the browser's. */
+  skewMs: 0,
+};
+
+let draw = () => {};
+let due = false;
+
+export function drawWith(function_) {
+  draw = function_;
+}
+
+/** Not on an animation frame: a hidden tab gets none, and its title must stay true. */
+export function redraw() {
+  if (due) return;
+  due = true;
+  queueMicrotask(() => {
+    due = false;
+    draw();
+  });
+}
+
+let places = new Map();
+
+/** Give each intersection its approaches, and each approach its column and intersection. */
+export function useAtlas(atlas) {
+  if (!atlas || atlas === site.atlas) return;
+  for (const place of atlas.intersections) place.ways = [];
+  atlas.approaches.forEach((way, column) => {
+    Object.assign(way, { column, at: atlas.intersections[way.place] });
+    way.at.ways.push(way);
+  });
+  places = new Map(atlas.intersections.map((place) => [place.id, place]));
+  site.atlas = atlas;
+}
+
+export const placeOf = (id) => places.get(id);
+export const placeName = (id) => placeOf(id)?.name ?? id;
+
+export function wayOf({ intersection, approach }) {
+  return placeOf(intersection)?.ways.find((way) => way.name === approach);
+}
+
+export function wayName(detector) {
+  const label = wayOf(detector)?.label ?? detector.approach;
+  return label === detector.approach ? `approach ${label}` : label;
+}
+
+export function scopeName(scope) {
+  if (scope === "network") return "Network";
+  return Object.hasOwn(site.status.zone_names, scope) ? site.status.zone_names[scope] : scope;
+}

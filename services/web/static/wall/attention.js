@@ -1,0 +1,62 @@
+// What needs a look: incidents first, then unusual modes, held proposals and faulty detectors.
+
+import { controls } from "../controls/editing.js";
+import { element, note, text } from "../dom.js";
+import { amount, capital, count, moment, plural } from "../format.js";
+import { isCurrent } from "../freshness.js";
+import { addressOf, addressOfScope } from "../route.js";
+import { placeName, scopeName, site, wayName, wayOf } from "../site.js";
+import { faultName, whyUnusual } from "./rows.js";
+
+const LISTED_FAULTS = 3; // more are summed up, so that they cannot bury an incident
+
+export function attention(view) {
+  const { incidents, unusual, time } = view.scene;
+  const since = (when) => `since ${moment(when, time)}`;
+  const items = [
+    ...incidents.toReversed().map((incident) => {
+      const queue = view.moment?.values[wayOf(incident)?.column] ?? null;
+      const detail = [capital(wayName(incident)), queue !== null && element("span", { "aria-live": "off" }, ` · ${amount(queue)}`)];
+      const where = placeName(incident.intersection);
+      return item("incident", ["Incident", since(incident.began_at)], where, detail, at(incident));
+    }),
+    ...unusual.map((one) => {
+      const title = one.level === "zone" ? `${one.name} in ${one.scope} ${scopeName(one.scope)}` : one.name;
+      const head = ["Unusual mode", since(one.since)];
+      return item("unusual", head, title, capital(whyUnusual(one)), addressOfScope(one.scope));
+    }),
+    ...faults(view.scene, since),
+  ];
+  if (!view.past && controls()?.waiting) {
+    items.push(item("held", ["For approval"], "New modes or zones", "See what would change", "#controls"));
+  }
+  return [element("header", element("h2", "Needs attention")), items.length ? items : quiet(view)];
+}
+
+const at = ({ intersection }) => addressOf({ intersection });
+
+function faults({ faults, fault_counts }, since) {
+  const total = Object.values(fault_counts).reduce((sum, number) => sum + number, 0);
+  if (total > LISTED_FAULTS) {
+    const kinds = Object.entries(fault_counts).map(([kind, n]) => `${count(n)} ${faultName(kind)}`);
+    const title = plural(total, "detector");
+    return [item("fault", ["Detector faults"], title, kinds.join(" · "), "#log?topic=faults")];
+  }
+  return faults.toReversed().map((fault) => {
+    const head = [`Detector ${faultName(fault.fault)}`, since(fault.since)];
+    return item("fault", head, placeName(fault.intersection), capital(wayName(fault)), at(fault));
+  });
+}
+
+function item(kind, [what, when], title, detail, href) {
+  const head = element("span.kind", what, when && element("time", when));
+  const lines = element("span.lines", head, text(title), element("small", detail));
+  return element(`a.alert.${kind}`, { href }, element(`i.sign.${kind}`), lines);
+}
+
+/** No news is good news only while readings are coming. */
+function quiet({ past, scene, moment }) {
+  if (moment?.watched === false) return note("Nothing was being watched yet.");
+  const known = scene.network.mode !== "no_data" && (past || isCurrent() || site.status.finished);
+  return known ? element("p.clear", element("i.sign.over"), "All clear") : note("Not known without current readings.");
+}

@@ -1,0 +1,47 @@
+// One intersection's approaches: each one's value, its health, and its day as a chart.
+
+import { controls, editButton } from "../controls/editing.js";
+import { element, shape, text } from "../dom.js";
+import { amount, capital, seconds } from "../format.js";
+import { wayName } from "../site.js";
+import { faultName } from "./rows.js";
+
+export function approaches({ place, moment, scene, day }) {
+  const top = Math.max(1, ...(day?.series ?? []).flatMap(({ values }) => values));
+  const blocks = place.ways.map((way) => {
+    const detector = { intersection: place.id, approach: way.name };
+    const own = (notice) => notice.intersection === place.id && notice.approach === way.name;
+    const fault = scene.faults.find(own);
+    const muted = controls()?.muted.some(own);
+    const series = day?.series.find(({ approach }) => approach === way.name);
+    const value = moment?.values[way.column] ?? null;
+    const words = fault ? faultName(fault.fault) : muted && value === null ? "muted" : amount(value);
+    return element(
+      "div.approach",
+      element(
+        "div.row.slim",
+        scene.incidents.some(own) && element("i.sign.incident", { title: "Incident" }),
+        fault && element("i.sign.fault"),
+        element("span.lines", text(capital(wayName(detector)))),
+        muted ? editButton("Unmute", "unmute", detector) : editButton("Mute", "mute", detector),
+        element("span.figure.fixed", words),
+      ),
+      series && chart(series.values, top, day, scene.time),
+    );
+  });
+  const scale = day && element("span.aside", `through the day, up to ${amount(top)}`);
+  return [element("header", element("h2", "Approaches"), scale), blocks];
+}
+
+/** A column for each step, so that a gap in the data stays a gap. */
+function chart(values, top, day, time) {
+  const height = (value) => (2 + (98 * value) / top).toFixed(1);
+  const columns = values.map((value, n) => (value === null ? "" : `M${n} 100v-${height(value)}h1V100`));
+  const now = (seconds(time) - seconds(day.start)) / day.step_s;
+  return shape(
+    "svg.chart",
+    { viewBox: `0 0 ${values.length} 100`, preserveAspectRatio: "none", "aria-hidden": true },
+    shape("path.columns", { d: columns.join("") }),
+    shape("path.needle", { d: `M${now} 0V100` }),
+  );
+}

@@ -1,0 +1,102 @@
+// The headline: the mode, whether it is usual, how sure that is, what to do, and why it changed.
+
+import { byId, element, note, show, text } from "../dom.js";
+import { amount, chance, clock, duration, figure, moment, percent, seconds, weekday } from "../format.js";
+import { state } from "../freshness.js";
+import { NO_MODE, badge, colourOf, label, nameOf } from "../mode.js";
+import { addressOf } from "../route.js";
+import { scopeName, site } from "../site.js";
+import { detectorRow, whyUnusual } from "./rows.js";
+
+const UNRECORDED = "No mode was announced or learned here for this time.";
+const NOT_NOW = { finished: "At the end", behind: "Last known", disconnected: "Last known" };
+const LONG_NAME = 34; // characters, beyond which the headline is set smaller
+
+export function drawNow(view) {
+  const verdict = view.place ? stateOf(view) : verdictOf(view);
+  show("crumbs", crumbs(view));
+  byId("now").style.setProperty("--mode", colourOf(verdict?.mode));
+  if (!verdict) return [show("mode"), show("facts")];
+  if (view.past && !verdict.since) return [show("mode", "Not recorded"), show("facts", note(UNRECORDED))];
+  const name = nameOf(verdict.mode);
+  byId("mode").classList.toggle("long", name.length > LONG_NAME);
+  show("mode", badge(verdict.mode), text(name));
+  const change = !view.place && !(verdict.mode in NO_MODE) && view.scene.changes[view.scope];
+  show(
+    "facts",
+    verdict.mode in NO_MODE ? note(meaning(verdict.mode)) : !view.place && normality(view, verdict),
+    facts(verdict, view.scene.time),
+    change?.advisory && advisory(change.advisory, view.scene.time),
+    change?.drivers?.length > 0 && why(change),
+  );
+}
+
+function meaning(reason) {
+  return site.status.time ? NO_MODE[reason].meaning : "No reading has arrived yet.";
+}
+
+function verdictOf({ scene, scope }) {
+  return scene.zones.find((zone) => zone.scope === scope) ?? scene.network;
+}
+
+/** An intersection's, from its day. */
+function stateOf({ day, scene, moment: present, place, past }) {
+  if (!day) return null;
+  const stay = site.status.stale && !past ? null : stayAt(day.stays, scene.time);
+  const heard = place.ways.filter((way) => (present?.values[way.column] ?? null) !== null);
+  const coverage = heard.length / place.ways.length;
+  return { mode: stay?.mode ?? "no_data", since: stay?.start, confidence: null, coverage };
+}
+
+function stayAt(stays, time) {
+  const at = seconds(time);
+  return stays.find(({ start, end }) => seconds(start) <= at && (!end || at < seconds(end)));
+}
+
+function crumbs({ zone, place, past, scene }) {
+  const steps = [
+    ["Network", {}],
+    zone && [`${zone} ${scopeName(zone)}`, { zone }],
+    place && [place.name, { intersection: place.id }],
+  ].filter(Boolean);
+  const links = steps.map(([name, focus], n) =>
+    element("a", { href: addressOf(focus), "aria-current": n === steps.length - 1 }, text(name)),
+  );
+  const when = past ? `At ${moment(scene.time)}` : NOT_NOW[state()];
+  return [when && element("mark", when), links];
+}
+
+function normality({ scene, scope, day }, verdict) {
+  const episode = scene.unusual.find((unusual) => unusual.scope === scope);
+  if (episode) return element("p.normality.odd", element("i.sign.unusual"), `Unusual: ${whyUnusual(episode)}`);
+  if (!day) return element("p.normality", "\u00a0");
+  const usual = day.usual?.days > 0 && stayAt(day.usual.stays, scene.time);
+  const when = `a ${day.usual?.holiday ? "holiday" : weekday(scene.time)} at ${clock(scene.time)}`;
+  if (!usual) return element("p.normality", "Too few days yet to say what is usual");
+  if (usual.mode === verdict.mode) return element("p.normality.normal", element("i.sign.over"), `Usual for ${when}`);
+  return element("p.normality", element("span", "More often ", text(usual.name), ` on ${when}`));
+}
+
+function facts({ since, confidence, coverage }, time) {
+  const fact = (term, value) => element("div", element("dt", term), element("dd", value));
+  return element(
+    "dl.facts",
+    since && time && fact("Since", moment(since, time)),
+    since && time && fact("For", duration(seconds(time) - seconds(since))),
+    confidence !== null && fact("Confidence", chance(confidence)),
+    fact("Coverage", percent(coverage)),
+  );
+}
+
+function advisory({ plan, expires_at }, time) {
+  const until = element("small", `until ${moment(expires_at, time)}`);
+  return element("p.advisory", element("span", "Advised plan"), element("b", text(plan)), until);
+}
+
+function why({ previous, drivers }) {
+  const from = previous && element("span.aside", "from", label(previous.mode));
+  const rows = drivers.map((driver) =>
+    detectorRow(driver, element("small", `${figure(driver.before)} → `), amount(driver.after)),
+  );
+  return element("div.why", element("header", element("h2", "Why it changed"), from), rows);
+}

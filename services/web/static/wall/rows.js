@@ -1,0 +1,36 @@
+// Rows and phrases that several panels share.
+
+import { element, text } from "../dom.js";
+import { capital } from "../format.js";
+import { addressOf } from "../route.js";
+import { placeName, wayName } from "../site.js";
+
+export const FAULTS = {
+  missing: "silent",
+  stuck_at_zero: "stuck at zero",
+  stuck_at_value: "stuck at one value",
+  implausible: "implausible",
+  erratic: "erratic",
+};
+
+export const faultName = (fault) => FAULTS[fault] ?? fault;
+
+/** A title over its detail. */
+export function twoLines(title, ...detail) {
+  return element("span.lines", text(title), element("small", detail));
+}
+
+/** An approach, linked to its intersection, with a figure at the right. */
+export function detectorRow(detector, ...figure) {
+  return element(
+    "a.row",
+    { href: addressOf({ intersection: detector.intersection }) },
+    twoLines(placeName(detector.intersection), text(capital(wayName(detector)))),
+    element("span.figure", figure),
+  );
+}
+
+export function whyUnusual({ reason, previous, usual }) {
+  if (reason === "transition" && previous) return `it seldom follows ${previous.name}`;
+  return usual ? `${usual.name} is usual now` : "it is rare at this time";
+}

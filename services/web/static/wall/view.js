@@ -1,0 +1,79 @@
+// The wall: one place at one time. By default, the whole network now.
+
+import { Resource, query } from "../api.js";
+import { byId, show } from "../dom.js";
+import { isoDate, seconds } from "../format.js";
+import { drawMap, startMap } from "../map/view.js";
+import { placeOf, site } from "../site.js";
+import { attention } from "./attention.js";
+import { forecast } from "./forecast.js";
+import { heaviest, tiles } from "./heaviest.js";
+import { approaches } from "./intersection.js";
+import { drawNow } from "./now.js";
+import { drawScrubber, startScrubber } from "./scrubber.js";
+import { drawTimeline } from "./timeline.js";
+import { inside } from "./zones.js";
+
+const moments = new Resource({ restMs: 500 });
+const days = new Resource({ restMs: 500 });
+
+export function startWall() {
+  startMap();
+  startScrubber();
+}
+
+/** Returns the time that it shows, if that is past. */
+export function drawWall(here) {
+  const view = gather(here);
+  const mapped = !site.atlas || site.atlas.areas.length > 0;
+  [byId("map").hidden, byId("tiles").hidden] = [!mapped, mapped];
+  drawNow(view);
+  show("inside", view.place ? approaches(view) : inside(view));
+  show("attention", attention(view));
+  show("forecast", forecast(view));
+  show("heaviest", mapped && heaviest(view));
+  drawTimeline(view);
+  drawScrubber(view);
+  if (mapped) drawMap(view);
+  else show("tiles", tiles(view));
+  return view.past ? view.scene.time : null;
+}
+
+/** All that the panels draw from. It is all of one time, even while another is on its way. */
+function gather(here) {
+  const { status, atlas } = site;
+  const at = here.at < seconds(status.time) ? here.at : null;
+  const path = at ? query("moment", { at: new Date(1000 * at).toISOString() }) : "moment";
+  const wanted = moments.want(path, at ? status.edits : [status.time, status.stale, status.layout]);
+  const moment = wanted ?? (at ? moments.data : null);
+  const scene = moment?.scene ?? status;
+  const place = placeOf(here.intersection);
+  const zone = status.zones.find(({ scope }) => scope === (place ? place.zone : here.zone))?.scope;
+  const scope = zone ?? "network";
+  const fits = atlas && moment && moment.values.length >= atlas.approaches.length;
+  return {
+    at,
+    scene,
+    past: scene !== status,
+    place,
+    zone,
+    scope,
+    moment: fits ? moment : null,
+    day: dayOf(place, scope, at ? 1000 * at : status.time),
+  };
+}
+
+function dayOf(place, scope, time) {
+  const { status } = site;
+  if (!time) return null;
+  const date = isoDate(time);
+  const path = place ? query("intersection", { id: place.id, date }) : query("day", { scope, date });
+  const verdicts = [status.network, ...status.zones];
+  const news = [
+    Math.floor(seconds(status.time) / (place ? 60 : 300)),
+    verdicts.find((verdict) => verdict.scope === scope).since,
+    status.incidents.length,
+    status.finished,
+  ];
+  return days.want(path, status.library, status.edits, date === isoDate(status.time) && news);
+}

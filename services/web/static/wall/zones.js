@@ -1,0 +1,65 @@
+// What lies inside the place in view: the network's zones, or a zone's intersections.
+
+import { element, meter, note, text } from "../dom.js";
+import { amount, chance, count, moment, percent } from "../format.js";
+import { badge, inOrder, label, paint } from "../mode.js";
+import { address, addressOf } from "../route.js";
+import { scopeName, site } from "../site.js";
+import { worstOfEach } from "./heaviest.js";
+
+const MOST_LISTED = 60;
+
+export function inside(view) {
+  if (view.zone) return intersections(view);
+  return [view.scene.zones.length > 0 && zones(view.scene), !view.past && states()];
+}
+
+function zones({ zones, unusual, time }) {
+  const rows = zones.map(({ scope, mode, name, since, confidence, coverage }) =>
+    element(
+      "a.row",
+      { href: addressOf({ zone: scope }) },
+      badge(mode),
+      element("span.lines", text(name), element("small", text(scopeName(scope)))),
+      unusual.some((one) => one.scope === scope) && element("i.sign.unusual", { title: "Unusual" }),
+      element(
+        "span.lines.figure",
+        since && time ? `since ${moment(since, time)}` : "–",
+        element("small", confidence !== null && `${chance(confidence)} sure · `, `${percent(coverage)} cover`),
+      ),
+    ),
+  );
+  return element("div", { id: "zones" }, element("header", element("h2", "Zones")), rows);
+}
+
+/** How many intersections are in each state, the lightest first. */
+function states() {
+  const { intersections: counts, modes } = site.status;
+  const total = Object.values(counts).reduce((sum, number) => sum + number, 0);
+  if (!total) return note("No intersection has reported yet.");
+  const known = modes.filter((mode) => mode.level === "intersection").map(({ id }) => id);
+  const rows = [...new Set([...known, ...inOrder(Object.keys(counts))])].map((id) => {
+    const number = counts[id] ?? 0;
+    const share = meter(number / total, paint(id));
+    return element("div.row.slim", label(id), share, element("span.figure.fixed", count(number)));
+  });
+  const head = element("header", element("h2", "Intersections"), element("span.aside", count(total)));
+  return element("div", { id: "states" }, head, rows);
+}
+
+function intersections(view) {
+  const all = worstOfEach(view);
+  const listed = all.slice(0, MOST_LISTED).sort((a, b) => a.way.place - b.way.place);
+  const rows = listed.map(({ way, value, load }) =>
+    element(
+      "a.row.slim",
+      { href: addressOf({ intersection: way.at.id }) },
+      element("span.lines", text(way.at.name)),
+      meter(load ?? 0),
+      element("span.figure.fixed", amount(value)),
+    ),
+  );
+  const title = all.length > listed.length ? `Heaviest ${listed.length} of ${count(all.length)}` : "Intersections";
+  const cards = element("a.aside", { href: address({ view: "modes", zone: view.zone }) }, "Its modes");
+  return [element("header", element("h2", title), cards), rows];
+}

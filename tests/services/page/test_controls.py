@@ -1,0 +1,139 @@
+"""Editing on the page."""
+
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from modewatch.streaming.communities import KEY, Communities
+from modewatch.streaming.edits import make_edit
+from modewatch.streaming.edits.modes import AttachPlan, RenameMode
+from modewatch.streaming.edits.zones import RenameZone
+from modewatch.streaming.learning import learn
+from modewatch.streaming.store.edits import Edits
+from tests.services.running import until
+from tests.services.town import NETWORK, at
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def edit(wall, town):
+    """Click a button, fill in and confirm its dialog if it has one, and let the engine heed it."""
+
+    def edit(within, button, confirm=None, **fields):
+        before = Edits(town.store).count()
+        within.get_by_role("button", name=button, exact=True).first.click()
+        for label, value in fields.items():
+            control = wall.locator("dialog").get_by_label(label).first
+            (control.select_option if label == "Into" else control.fill)(value)
+        if confirm:
+            wall.locator("dialog").get_by_role("button", name=confirm).click()
+        until(lambda: Edits(town.store).count() > before, timeout_s=60)
+        expect(wall.locator("dialog")).to_be_hidden()
+        town.show()
+
+    return edit
+
+
+def decisions(town):
+    return Edits(town.store).decisions()
+
+
+def test_modes_are_given_plans_merged_retired_and_restored(wall, town, edit):
+    wall.keyboard.press("2")
+    cards = wall.locator(".card")
+    edit(cards.first, "Signal plan", "Attach", Plan="Off peak", Minutes="45")
+    edit(cards.last, "Merge", "Merge", Into="M2")
+    expect(cards).to_have_count(2)
+    edit(cards.last, "Retire", "Retire")
+    expect(cards).to_have_count(1)
+    assert (decisions(town).merged, decisions(town).retired) == ({"M3": "M2"}, ("M2",))
+    wall.keyboard.press("4")
+    edit(wall.locator(".row", has_text="Retired"), "Restore")
+    expect(wall.locator("#controls-view tbody tr")).to_have_count(4)
+    wall.keyboard.press("1")
+    town.run_until(at(7, 30))
+    town.run_until(at(10, 20))
+    expect(wall.locator("#now .advisory")).to_contain_text("Off peakuntil 10:")
+
+
+def test_a_detector_is_muted_and_a_period_excluded_in_site_time(wall, town, edit):
+    wall.evaluate("location.hash = 'wall?intersection=J4'")
+    west = wall.locator(".approach", has_text="from the west")
+    edit(west, "Mute", "Mute", Until="2026-03-04T12:00")
+    assert decisions(town).mutes == (("J4", "west", at(12)),)
+    town.run_until(at(7, 5))
+    expect(west).to_contain_text("muted")
+    wall.locator("#tabs").get_by_text("Controls").click()
+    edit(wall, "Exclude a period", "Exclude", From="2026-03-04T01:00", Until="2026-03-04T02:00")
+    assert decisions(town).excluded == ((at(1), at(2)),)
+    edit(wall, "Include")
+    edit(wall, "Unmute")
+    assert decisions(town).mutes == decisions(town).excluded == ()
+
+
+def test_a_held_library_is_shown_as_a_difference_approved_and_rolled_back(wall, town, edit):
+    wall.keyboard.press("4")
+    edit(wall, "Hold for approval")
+    edit(wall, "Exclude a period", "Exclude", From="2026-03-02T15:00", Until="2026-03-03T21:00")
+    town.pipeline.adopt(learn(town.store))  # both evening peaks are left out
+    town.show()
+    wall.keyboard.press("1")
+    wall.locator(".alert.held").click()
+    expect(wall.locator(".proposal tr", has_text="Gone").first).to_contain_text("M3")
+    edit(wall, "Approve")
+    assert town.pipeline.library.areas["network"].ids in (["M1", "M2"], ["M2", "M1"])
+    wall.get_by_role("button", name="Roll back").first.click()
+    expect(wall.locator(".preview tr", has_text="New").first).to_contain_text("M3")
+    wall.keyboard.press("Escape")
+    edit(wall, "Roll back", "Roll back")
+    assert "M3" in town.pipeline.library.areas["network"].ids
+
+
+def test_a_refusal_is_shown_in_the_dialog(town, watched):
+    with town.served() as url, watched(url, excused=["409"]) as page:
+        page.locator("#tabs").get_by_text("Controls").click()
+        page.get_by_role("button", name="Exclude a period").click()
+        page.get_by_label("Until").fill("2026-01-01T00:00")
+        page.keyboard.press("Enter")
+        expect(page.locator(".refusal")).to_contain_text("must end after it starts")
+
+
+def test_names_stay_text_in_every_view(town, watched):
+    nodes = tuple(node._replace(name=HOSTILE) for node in NETWORK.nodes)
+    town.store.put("network", replace(NETWORK, nodes=nodes).to_json().encode())
+    town.store.save(KEY, Communities(dict.fromkeys(NETWORK.names, 1), (HOSTILE,)))
+    town.show()
+    for edit in (
+        RenameMode(mode="M1", name=HOSTILE),
+        RenameZone(zone="Z1", name=HOSTILE),
+        AttachPlan(mode="M1", plan=HOSTILE),
+    ):
+        make_edit(town.folder, edit, by=HOSTILE)
+    town.run_until(at(10, 20))
+    town.block(at(10, 20))
+    with town.served() as url, watched(url) as page:
+        page.locator("#layer").click()
+        page.locator("#find").fill("img")
+        wall = "#mode", ".advisory", ".why", "#zones", "#attention", "#timeline", "#pins", "#found"
+        views = {"wall": wall, "modes": ["#cards"], "log": ["#entries"], "controls": ["tbody"]}
+        for view, panels in views.items():
+            page.evaluate("view => (location.hash = view)", view)
+            for panel in panels:
+                expect(page.locator(panel).last).to_contain_text(HOSTILE)
+        expect(page.locator("img")).to_have_count(1)  # the logo
+
+
+@pytest.mark.parametrize(("token", "may_edit"), [("s3cret:word", True), ("wall", False)])
+def test_a_browser_signs_in_and_a_walls_token_is_offered_no_edit(browser, town, token, may_edit):
+    with (
+        town.served(MODEWATCH_TOKEN="s3cret:word", MODEWATCH_READ_TOKEN="wall") as url,
+        browser.new_context() as context,
+    ):
+        page = context.new_page()
+        page.goto(url.replace("//", f"//ann:{token.replace(':', '%3A')}@") + "/#controls")
+        expect(page.locator("#controls-view")).to_contain_text("Library 1")
+        expect(page.locator("#state")).to_have_text("Replay")
+        assert (page.locator("[data-edit]").count() > 0) == may_edit
+        assert page.locator(".read-only").is_visible() != may_edit

@@ -1,5 +1,6 @@
 """The array types that the mathematics passes around, and a few operations on their columns."""
 
+import math
 from typing import Any
 
 import numba
@@ -22,9 +23,15 @@ def widen(array: NDArray[Any], width: int, fill: float) -> NDArray[Any]:
 
 def mean_seen(values: Floats) -> Floats:
     """The mean along the first axis, leaving out NaN. It is NaN only where all are."""
-    seen = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(seen, values, 0).sum(0, dtype=float) / seen.sum(0), np.float32)
+    mean: Floats = mean_between(values, np.array([0]), np.array([len(values)]))[0]
+    return mean
+
+
+def mean_between(values: Floats, first: Ints, stop: Ints) -> Floats:
+    """As `mean_seen`, of each slice `first[i]:stop[i]` of the first axis."""
+    shape = values.shape[1:]
+    flat = np.ascontiguousarray(values, np.float32).reshape(len(values), math.prod(shape))
+    return _means(flat, first.astype(np.int64), stop.astype(np.int64)).reshape(len(first), *shape)
 
 
 def quantile_seen(values: Floats, share: float) -> Floats:
@@ -51,3 +58,18 @@ def _project(rows: Floats, axes: Floats) -> Floats:
                 total += rows[t, a] * axes[d, a]
             result[t, d] = total
     return result
+
+
+@numba.njit("f4[:, ::1](f4[:, ::1], i8[::1], i8[::1])", cache=True, nogil=True, error_model="numpy")
+def _means(values: Floats, first: Ints, stop: Ints) -> Floats:
+    means = np.empty((len(first), values.shape[1]), np.float32)
+    for i in range(len(first)):
+        total, count = np.zeros(values.shape[1]), np.zeros(values.shape[1])
+        for t in range(first[i], min(stop[i], len(values))):
+            for a in range(len(total)):
+                seen = not np.isnan(values[t, a])
+                total[a] += values[t, a] if seen else 0.0
+                count[a] += seen
+        for a in range(len(total)):
+            means[i, a] = total[a] / count[a]
+    return means

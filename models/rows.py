@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numba
 import numpy as np
 
-from .arrays import Floats, Ints, Mask, mean_seen, widen
+from .arrays import Floats, Ints, Mask, widen
 from .measures import Measure
 
 VALUE, LEVEL, SQUARE, JITTER = range(4)
@@ -79,11 +79,6 @@ def _level(values: Floats, measure: Measure) -> Floats:
     if measure.is_queue:
         return np.log(values + 1)  # log1p is five times slower, and no queue is near 0.000001
     return values if measure is Measure.SPEED else np.sqrt(values)
-
-
-def mean_between(values: Floats, first: Ints, stop: Ints) -> Floats:
-    """The mean of each slice `first[i]:stop[i]` of the first axis, leaving out NaN."""
-    return np.stack([mean_seen(values[a:b]) for a, b in zip(first, stop, strict=True)])
 
 
 @dataclass

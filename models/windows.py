@@ -10,13 +10,14 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 from river import drift, stats
 
-from .arrays import Floats, Ints, Mask, mean_seen
+from .arrays import Floats, Ints, Mask, mean_between
 from .features import Features
-from .rows import JITTER, SQUARE, VALUE, Rows, mean_between
+from .rows import JITTER, SQUARE, VALUE, Rows
 from .running import Average
 
 SHORTEST_S = 120  # a signal cycle must fit
@@ -93,7 +94,12 @@ class Cutter:
 
     def _steps(self, rows: Rows) -> Floats:
         """The mean squared change from the row before."""
-        return mean_seen((np.diff(rows.level, axis=0, prepend=rows.level[:1]) ** 2).T)
+        steps = np.diff(rows.level, axis=0, prepend=rows.level[:1])
+        missing = np.isnan(steps)
+        steps[missing] = 0
+        with np.errstate(invalid="ignore"):
+            mean: Floats = np.einsum("ij,ij->i", steps, steps) / (~missing).sum(1)
+        return mean
 
     def _advance(self, signal: float) -> list[int]:
         excess = 0.0
@@ -144,17 +150,32 @@ def describe(rows: Rows, stop: Ints, *, begin: int = 0) -> Windows:
     moments[:, JITTER] = wide[:, JITTER]
     # A lone row has no slope of its own: take it from the row before.
     sample = np.clip(stop - 2, stretch[first], sample)
-    delta = np.array([_slope(rows[a:b]) for a, b in zip(sample, stop, strict=True)], np.float32)
+    delta = _slopes(np.ascontiguousarray(rows.moments), rows.start, sample, stop)
     duration_s = (stop - first) * float(rows.span_s)
     return Windows(first, stop, duration_s, rows.after_gap[first], Features(moments, delta))
 
 
-def _slope(rows: Rows) -> Floats:
-    """The least-squares change of each approach per second."""
-    values = rows.moments[:, VALUE]
-    seen = ~np.isnan(values)
-    times = np.where(seen, (rows.start - rows.start[0])[:, None], 0)
-    with np.errstate(invalid="ignore"):
-        times = np.where(seen, times - times.sum(0) / seen.sum(0), 0)
-        slope: Floats = (times * np.where(seen, values, 0)).sum(0) / (times**2).sum(0)
-    return slope
+@numba.njit(
+    "f4[:, ::1](f4[:, :, ::1], i8[::1], i8[::1], i8[::1])",
+    cache=True,
+    nogil=True,
+    error_model="numpy",
+)
+def _slopes(moments: Floats, times: Ints, first: Ints, stop: Ints) -> Floats:
+    """The least-squares change of each approach per second, in each slice of rows."""
+    slopes = np.empty((len(first), moments.shape[2]), np.float32)
+    for i in range(len(first)):
+        sums = np.zeros((5, moments.shape[2]))
+        n, st, sx, stt, stx = sums[0], sums[1], sums[2], sums[3], sums[4]
+        for row in range(first[i], stop[i]):
+            t = float(times[row] - times[first[i]])
+            for a, x in enumerate(moments[row, VALUE]):
+                if not np.isnan(x):
+                    n[a] += 1
+                    st[a] += t
+                    sx[a] += x
+                    stt[a] += t * t
+                    stx[a] += t * x
+        for a in range(len(n)):
+            slopes[i, a] = (n[a] * stx[a] - st[a] * sx[a]) / (n[a] * stt[a] - st[a] ** 2)
+    return slopes

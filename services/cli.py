@@ -22,6 +22,8 @@ from .commands import (
     partition,
     publish,
     replay,
+    report,
+    resilience,
     serve,
     simulate,
     worker,
@@ -48,6 +50,8 @@ app.command()(publish.publish)
 app.command()(simulate.simulate)
 app.command()(evaluate.evaluate)
 app.command()(partition.partition)
+app.command()(resilience.resilience)
+app.command()(report.report)
 app.add_typer(modes.app, name="modes")
 app.add_typer(zones.app, name="zones")
 app.add_typer(learning.app, name="learning")

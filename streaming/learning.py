@@ -1,7 +1,7 @@
 """The job that learns a library, and now and then a zoning, from stored history."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -28,6 +28,7 @@ from .site import Site
 from .store import Store
 from .store.disturbances import CalmHistory
 from .store.edits import Edits
+from .store.history import DAY_S
 from .store.libraries import learned_library, library_versions
 from .store.zonings import Zonings
 from .zone_map import ZoneMap
@@ -59,50 +60,59 @@ def learn(store: Store, request: Request = EVERYTHING) -> Lesson | None:
         from .rezoning import rezone  # only a site with a network waits for the solver to load
 
         try:
-            zoning = new = rezone(history, stored, roster, network, site, zoning)
+            drawn = rezone(history, stored, roster, network, site, zoning)
+            # A zoning from less than a day is replaced even by its like, which settles the count.
+            if not zoning or drawn.zone_of != zoning.zone_of or zoning.history_s < DAY_S:
+                zoning = new = drawn
         except InputError as error:
             warning = f"there are no new zones: {error}"
-    starts = sample_starts(stored, history.span_s)
-    sample = _Sample(
-        history, len(stored), starts, site, site.tick_s, roster, network.names if network else {}
-    )
-    previous = learned_library(store) if library_versions(store) else None
-    with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
-        library = _library(sample, previous, zoning, request)
+    library = previous = learned_library(store) if library_versions(store) else None
+    if request.modes or not previous or previous.zoning != (zoning.version if zoning else 0):
+        starts, names = sample_starts(stored, history.span_s), network.names if network else {}
+        sample = _Sample(history, len(stored), starts, site, site.tick_s, roster, names)
+        was = zonings.get(previous.zoning) if previous and previous.zoning else None
+        with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
+            library = _library(sample, previous, zoning, was, request)
     return Lesson(request, library, new, decisions.refits, warning) if library else None
 
 
 def _library(
-    sample: "_Sample", previous: Library | None, zoning: ZoneMap | None, request: Request
+    sample: "_Sample",
+    previous: Library | None,
+    zoning: ZoneMap | None,
+    was: ZoneMap | None,
+    request: Request,
 ) -> Library | None:
+    """`was` is the zoning of `previous`."""
     before = previous.retired | previous.areas if previous else {}
     usable, gauge = sample.glance()
-    if not (learned := sample.area(usable, before.get(NETWORK), prefix="M")):
+    if previous and not request.modes:
+        base = replace(previous, version=previous.version + 1, copy_of=None)
+    elif learned := sample.area(usable, before.get(NETWORK)):
+        whole, rows, windows = learned
+        base = Library(
+            version=previous.version + 1 if previous else 1,
+            areas={NETWORK: whole},
+            retired={},
+            local=sample.local(usable, gauge, rows, windows, previous.local if previous else None),
+            habits=sample.habits(),
+            zoning=0,
+            history_s=sample.stored_rows * rows.span_s,
+        )
+        del learned, rows, windows  # or they stay in memory beside each zone's
+    else:
         return None
-    whole, rows, windows = learned
-    areas, until = {NETWORK: whole}, int(sample.starts[-1]) + rows.span_s
-    history_s = sample.stored_rows * rows.span_s
-    same_zones = previous and zoning and previous.zoning == zoning.version
+    areas, until = {NETWORK: base.areas[NETWORK]}, int(sample.starts[-1]) + sample.history.span_s
+    members = was.columns(sample.roster) if was else {}
     for zone, columns in zoning.columns(sample.roster).items() if zoning else ():
         old, wanted = before.get(zone), request.zones is None or zone in request.zones
-        if old and same_zones and not wanted and not zone_refit_due(until - old.until, history_s):
+        due = request.modes and old and zone_refit_due(until - old.until, base.history_s)
+        if old and not wanted and not due and np.array_equal(columns, members.get(zone, ())):
             areas[zone] = old
-        elif learned := sample.area(np.intersect1d(columns, usable), old, prefix=f"{zone}.M"):
+        elif learned := sample.area(np.intersect1d(columns, usable), old, zone, areas[NETWORK]):
             areas[zone] = learned[0]
-    if previous and request.zones_only:
-        areas[NETWORK], local, habits = previous.areas[NETWORK], previous.local, previous.habits
-    else:
-        local = sample.local(usable, gauge, rows, windows, previous.local if previous else None)
-        habits = sample.habits()
-    return Library(
-        version=previous.version + 1 if previous else 1,
-        areas=areas,
-        retired={scope: area for scope, area in before.items() if scope not in areas},
-        local=local,
-        habits=habits,
-        zoning=zoning.version if zoning else 0,
-        history_s=history_s,
-    )
+    retired = {scope: area for scope, area in before.items() if scope not in areas}
+    return replace(base, areas=areas, retired=retired, zoning=zoning.version if zoning else 0)
 
 
 @dataclass(frozen=True)
@@ -124,7 +134,11 @@ class _Sample:
         return usable, fit_gauge(rows.level, self.site.measure)
 
     def area(
-        self, members: Ints, previous: AreaModes | None, *, prefix: str
+        self,
+        members: Ints,
+        previous: AreaModes | None,
+        zone: str = "",
+        network: AreaModes | None = None,
     ) -> tuple[AreaModes, Rows, Windows] | None:
         if not len(columns := evenly(members, MAX_COLUMNS)):
             return None
@@ -139,7 +153,8 @@ class _Sample:
             windows,
             columns,
             previous=previous,
-            prefix=prefix,
+            prefix=f"{zone}.M" if zone else "M",
+            network=network,
             calendar=calendar_of(rows.start, self.site.timezone, self.site.holidays),
             places=[self.names.get(id_, id_) for id_ in intersections],
             measure=self.site.measure,

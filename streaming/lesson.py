@@ -17,17 +17,19 @@ class Request:
     """Whether to draw the zones again first, if there is a network and they are not pinned."""
     zones: frozenset[str] | None = None
     """The zones to refit even if they were refitted lately. None means all."""
-    zones_only: bool = False
-    """Leave all else as it is. Such a lesson follows an operator's choice, so it is never held."""
+    modes: bool = True
+    """Whether to refit more than the zones whose members have changed."""
 
 
-CHOSEN_ZONING = Request(partition=False, zones_only=True)
+CHOSEN_ZONING = Request(partition=False, zones=frozenset(), modes=False)
+"""It follows an operator's choice, so its lesson is never held."""
 
 
 @dataclass(frozen=True)
 class Lesson:
     request: Request
     library: Library
+    """The one in force, if nothing has changed."""
     zoning: ZoneMap | None
     """A new one, which the library was learned for."""
     refits: int = 0
@@ -46,7 +48,7 @@ class Lesson:
             or decisions.refits != self.refits
         ):
             return
-        if decisions.hold and not self.request.zones_only:
+        if decisions.hold and self.request != CHOSEN_ZONING:
             Proposals(store).propose(self.library, self.zoning)
         else:
             put_in_force(store, self.library, self.zoning)

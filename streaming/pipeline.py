@@ -117,15 +117,21 @@ class Pipeline:
         if self.library and wanted not in (self.library.zoning, self._zoning_tried):
             self._zoning_tried = wanted
             return CHOSEN_ZONING
-        if freeze or not self._refit_due(self.time) or Proposals(self.store).any():
-            return None
+        fresh_s = (progress.ticks - progress.refitted_at) * self.tick_s
         asked = progress.refits_heeded != self.decisions.refits
-        request = Request(self._partition_due(), None if asked else frozenset(self._unknown()))
-        progress.refitted_at, progress.refits_heeded = progress.ticks, self.decisions.refits
-        self._zoning_tried = 0
-        if request.partition:
+        modes, partition = asked or self._refit_due(fresh_s), self._partition_due()
+        if (
+            freeze
+            or not (modes or (partition and fresh_s >= MARK_S))
+            or Proposals(self.store).any()
+        ):
+            return None
+        if modes:
+            progress.refitted_at, progress.refits_heeded = progress.ticks, self.decisions.refits
+            self._zoning_tried = 0
+        if partition:
             progress.partition_at = self.time + RETRY_S
-        return request
+        return Request(partition, None if asked else frozenset(self._unknown()), modes)
 
     def adopt(self, lesson: Lesson) -> None:
         """Use a job's result from the next tick, unless it is held or has been overtaken."""
@@ -136,13 +142,8 @@ class Pipeline:
         lesson.save(self.store)
         self._load_choices()
 
-    def _refit_due(self, time: int) -> bool:
-        if self.progress.refits_heeded != self.decisions.refits:
-            return True
-        fresh_s = (self.progress.ticks - self.progress.refitted_at) * self.tick_s
-        if fresh_s >= MARK_S and self._partition_due():
-            return True
-        unknown_s = min((time - since for since in self._unknown().values()), default=0)
+    def _refit_due(self, fresh_s: int) -> bool:
+        unknown_s = min(((self.time or 0) - since for since in self._unknown().values()), default=0)
         history_s = self.library.history_s if self.library else 0
         return refit_due(fresh_s=fresh_s, history_s=history_s, unknown_s=unknown_s)
 

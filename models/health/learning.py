@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numba
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, mean_seen, quantile_seen
+from ..arrays import Floats, Ints, Mask, mean_between, mean_seen, quantile_seen
 from ..measures import Measure
-from ..rows import JITTER, VALUE, Rows, mean_between
+from ..rows import JITTER, VALUE, Rows
 from .habits import SAME, WITNESSES, Habits
 
 TOGETHER_S = 600  # activity is compared between detectors over this long

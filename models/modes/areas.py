@@ -1,7 +1,6 @@
 """One refit of the network or a zone: find its modes, keep their ids, and name them."""
 
 from collections.abc import Sequence
-from itertools import count
 
 import numpy as np
 
@@ -10,10 +9,12 @@ from ..measures import Measure
 from ..rows import Rows
 from ..running import Present
 from ..windows import Windows
+from .forecast_rehearsal import rehearse
 from .identity import Inheritance, inherit
 from .learning import learn_scope
 from .library import AreaModes, Mode
 from .naming import Calendar, name_modes
+from .numbering import Numbers, twins
 from .tracking import hindsight, stays_of
 
 MAX_STAYS = 2000  # the latest, for the forecast
@@ -30,8 +31,12 @@ def refit_area(
     places: Sequence[str],
     measure: Measure,
     tick_s: int,
+    network: AreaModes | None = None,
 ) -> AreaModes:
-    """`present` holds the approaches `columns`. New ids are `prefix` and a number."""
+    """`present` holds the approaches `columns`. New ids are `prefix` and a number.
+
+    A zone's new mode takes, if it can, the number of the `network`'s mode that it comes with.
+    """
     rows, current = present.rows, None
     if previous:
         before = hindsight(previous.prototypes, _as_learned(present, columns, previous))
@@ -47,14 +52,20 @@ def refit_area(
     forebears = inheritance.forebears
     former = [mode.name if mode else None for mode in forebears]
     names = name_modes(prototypes, labels, calendar, places=places, measure=measure, former=former)
-    numbers = count((previous.issued if previous else 0) + 1)
+    numbers = Numbers.after(previous)
     ids = [mode.id if mode else "" for mode in forebears]
-    for mode in np.argsort(np.unique(labels, return_index=True)[1]):  # in order of appearance
-        ids[mode] = ids[mode] or f"{prefix}{next(numbers)}"
+    for mode, number in twins(labels, rows.start, network.stays if network else ()):
+        if not ids[mode] and numbers.take(number):
+            ids[mode] = f"{prefix}{number}"
+    for mode in np.argsort(np.unique(labels, return_index=True)[1]).tolist():  # as they appeared
+        ids[mode] = ids[mode] or f"{prefix}{numbers.next()}"
     shares = (np.bincount(labels) / len(labels)).tolist()
     modes = tuple(Mode(*mode) for mode in zip(ids, names, shares, strict=True))
     stays = tuple(stays_of(labels, rows.start, rows.span_s, ids)[-MAX_STAYS:])
-    return AreaModes(modes, prototypes, stays, inheritance.dormant, next(numbers) - 1)
+    rehearsed = tuple(rehearse(prototypes, present, ids)[-MAX_STAYS:])
+    return AreaModes(
+        modes, prototypes, stays, inheritance.dormant, numbers.issued, numbers.skipped, rehearsed
+    )
 
 
 def _as_learned(present: Present, columns: Ints, area: AreaModes) -> Present:

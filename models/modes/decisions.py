@@ -69,4 +69,5 @@ class ModeDecisions:
             modes=tuple(map(self._mode, modes)),
             prototypes=replace(area.prototypes, members=members, value=value.astype(np.float32)),
             stays=tuple(self.stays(area.stays)),
+            rehearsed=tuple(self.stays(area.rehearsed)),
         )

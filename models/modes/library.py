@@ -50,7 +50,11 @@ class AreaModes:
     """The history that they were learned from, in hindsight."""
     dormant: tuple[Dormant, ...]
     issued: int
-    """How many ids there have been."""
+    """The highest number that an id has had."""
+    skipped: tuple[int, ...] = ()
+    """Lower numbers that no id has had."""
+    rehearsed: tuple[Stay, ...] = ()
+    """The same history as it would have been announced live."""
 
     @property
     def until(self) -> int:

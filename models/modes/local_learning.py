@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..arrays import Floats, Ints, quantile_seen
+from ..arrays import Floats, Ints, mean_between, quantile_seen
 from ..measures import Measure
-from ..rows import mean_between
 from ..windows import Windows
 from .hybrid import cluster
 from .library import LocalModes, Mode

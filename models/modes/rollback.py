@@ -29,4 +29,4 @@ def rolled_back(latest: Library, earlier: Library) -> Library:
 def _area(latest: AreaModes, earlier: AreaModes) -> AreaModes:
     """A mode that goes keeps its id for its return."""
     gone = [old for old in latest.remembered() if old.mode.id not in earlier.ids]
-    return replace(earlier, dormant=tuple(gone), issued=latest.issued)
+    return replace(earlier, dormant=tuple(gone), issued=latest.issued, skipped=latest.skipped)

@@ -10,9 +10,8 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, mean_between
 from ..features import Features, Trait
-from ..rows import mean_between
 from ..windows import Windows
 from .hybrid import k_means
 from .limits import APART_LOAD
@@ -74,8 +73,9 @@ def _split(course: Course, mu: Course, trait: Trait, room: int) -> Ints:
 
 def _apartness(course: Course, mu: Course, trait: Trait, labels: Ints) -> Floats:
     apart = np.zeros((labels.max() + 1,) * 2)
-    for a, b in combinations(range(labels.max() + 1), 2):
-        sides = course.only(labels == a), course.only(labels == b)
+    parts = [course.only(labels == part) for part in range(len(apart))]
+    for a, b in combinations(range(len(apart)), 2):
+        sides = parts[a], parts[b]
         if all(len(side) >= MIN_WINDOWS and side.duration_s.sum() >= MIN_PART_S for side in sides):
             effect, deviation = _contrast(*sides)
             if trait is Trait.LOAD:  # a jam in a few places is still the same mode: take the median
@@ -97,9 +97,9 @@ def _contrast(a: Course, b: Course) -> tuple[float, float]:
     centres = _centre(a), _centre(b)
     along, weights = [], []
     for side, own, other in (a, *centres), (b, *centres[::-1]):
-        share = (side.duration_s / side.duration_s.sum())[:, None]
-        rest = (own - share * side.points) / (1 - share)
-        along.append(((side.points - other) * (rest - other)).sum(1))
+        share, offsets = side.duration_s / side.duration_s.sum(), side.points - other
+        lengths = np.einsum("ij,ij->i", offsets, offsets)
+        along.append((offsets @ (own - other) - share * lengths) / (1 - share))
         weights.append(side.duration_s)
     middles = [_quantile(x, w, 0.5) for x, w in zip(along, weights, strict=True)]
     effect = np.sqrt(max(sum(middles) / 2, 1e-12))
@@ -109,8 +109,10 @@ def _contrast(a: Course, b: Course) -> tuple[float, float]:
 
 
 def _centre(side: Course) -> Floats:
-    return np.asarray(np.average(side.points, axis=0, weights=side.duration_s))
+    return np.asarray(side.duration_s @ side.points / side.duration_s.sum())
 
 
 def _quantile(values: Floats, weights: Floats, share: float) -> float:
-    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
+    order = np.argsort(values)  # np.quantile takes ten times as long, and this runs very often
+    below = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(below, share * below[-1])]])

@@ -1,6 +1,8 @@
 """What each approach did, a row a minute (or a tick), thinned with age."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from .database import Store
 DAY_S = 86400
 FINE_DAYS = 35  # of data keep their full detail: five of each weekday to learn from
 COARSE_S = 900
+BATCH_BYTES = 2**18  # of rows are decoded at once, so that they stay in the cache
 
 
 class History:
@@ -57,14 +60,16 @@ class History:
     def read(self, starts: Sequence[int] | Ints, columns: Ints, span_s: int | None = None) -> Rows:
         """The stored rows with these starts. An approach that was not there yet is NaN."""
         span_s = span_s or self.span_s
-        coded = np.full((len(starts), MOMENTS, len(columns)), np.nan, np.float16)
-        width = int(columns.max()) + 1
-        query = "SELECT moments FROM history WHERE span_s = ? AND start = ?"
-        for row, start in enumerate(starts):
-            (blob,) = self._sql.execute(query, (span_s, int(start))).fetchone()
-            stored = _array(blob)
-            coded[row] = widen(stored, max(width, stored.shape[1]), np.nan).take(columns, 1)
-        return Rows(np.asarray(starts, np.int64), span_s, _decode(coded))
+        moments = np.empty((len(starts), MOMENTS, len(columns)), np.float32)
+        query, row = "SELECT moments FROM history WHERE span_s = ? AND start = ?", 0
+        blobs = (self._sql.execute(query, (span_s, int(start))).fetchone()[0] for start in starts)
+        for size, alike in groupby(blobs, key=len):
+            while batch := list(islice(alike, BATCH_BYTES // size + 1)):
+                coded = np.frombuffer(b"".join(batch), "<f2").reshape(len(batch), MOMENTS, -1)
+                coded = widen(coded, max(columns.max() + 1, coded.shape[2]), np.nan)
+                _decode(coded.take(columns, 2), moments[row : row + len(batch)])
+                row += len(batch)
+        return Rows(np.asarray(starts, np.int64), span_s, moments)
 
     def trim(self, *, keep_days: int, width: int) -> None:
         """Thin all but the latest days of data, and drop what is beyond `keep_days` of them."""
@@ -103,7 +108,13 @@ def _encode(moments: Floats) -> Floats:
     return np.minimum(np.sqrt(coded, out=coded), np.finfo(np.float16).max, out=coded).astype("<f2")
 
 
-def _decode(coded: Floats) -> Floats:
-    moments = np.square(coded, dtype=np.float32)
+def _decode(coded: Floats, moments: Floats) -> None:
+    _squares().take(coded.view("<u2"), out=moments, mode="wrap")  # "raise" would make a copy
     moments[:, SQUARE] += moments[:, VALUE] ** 2
-    return moments
+
+
+@cache
+def _squares() -> Floats:
+    """Of every half float. Looking one up is quicker than converting it."""
+    with np.errstate(invalid="ignore"):
+        return np.square(np.arange(2**16, dtype="<u2").view("<f2"), dtype=np.float32)

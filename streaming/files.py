@@ -5,19 +5,24 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from .errors import InputError
-from .limits import FREE_UNPACKED, MAX_FILE_BYTES, MAX_PACKING
+from .limits import FREE_UNPACKED, MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_PACKING
 
 SEPARATORS = ",;\t| "
-HEAD_CHARS = 65_536  # where the header is looked for: room for pages of title rows
+HEAD_ROWS = 100  # in which the header is looked for: pages of title rows
+TITLE_ROWS = 20  # from a title that looks like a header, such as "Date,2 March", to the real one
 _GZIP_MAGIC = b"\x1f\x8b"
+
+HeaderScore = Callable[[Sequence[str]], int]
+"""How many of the expected columns a row of cells names."""
 
 
 def check_size(path: Path, packed: int, unpacked: int) -> None:
@@ -62,28 +67,55 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path}: the gzip data is damaged ({error}); copy it again") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}; check the path") from error
-    except UnicodeDecodeError as error:
-        raise not_text(path) from error
+
+
+def first_bytes(path: Path) -> bytes:
+    """Enough to tell a file's format by, from the first that is no space."""
+    with open_bytes(path) as file:
+        return file.read(65_536).lstrip(b"\xef\xbb\xbf \t\r\n")
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
+def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
+    """As `open_bytes`. Line ends stay as they are."""
     with open_bytes(path) as file:
-        yield io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
+        try:
+            text = io.TextIOWrapper(file, encoding or "utf-8-sig", newline="")
+        except LookupError:
+            raise not_text(path, encoding) from None
+        try:
+            yield text
+        except UnicodeError as error:
+            raise not_text(path, encoding) from error
 
 
-def not_text(path: Path) -> InputError:
-    return InputError(f'{path}: this is not UTF-8 text; save it as "CSV UTF-8"')
+def not_text(path: Path, encoding: str | None) -> InputError:
+    return InputError(
+        f"{path}: this is not {encoding or 'UTF-8'} text; save it as UTF-8 "
+        "or, for a CSV feed, name its encoding, such as --encoding cp1252 or utf-16"
+    )
+
+
+def line_too_long(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}: a line may have {MAX_LINE_BYTES:,} bytes; "
+        "check that this is a table, with a line break after each row"
+    )
+
+
+def numbered_lines(path: Path, file: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES + 1), ""), start=1):
+        if len(line) > MAX_LINE_BYTES:
+            raise line_too_long(path, number)
+        yield number, line
 
 
 @dataclass(frozen=True)
 class Header:
-    line: int
-    """Counted from 1."""
-    separator: str
-    line_end: str
-    names: tuple[str, ...]
-    """As `column_name` spells them."""
+    line: int = 1
+    separator: str = ","
+    line_end: str = "\n"
+    cells: tuple[str, ...] = ()
 
 
 @lru_cache(maxsize=4096)  # the search for a header meets the same cells in file after file
@@ -96,28 +128,31 @@ def column_name(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
 
 
-def find_header(path: Path, required: Sequence[str], *, example: str) -> Header:
-    """The first line that has every required column, under whichever separator gives them."""
-    with open_text(path) as file:
-        lines = io.StringIO(file.read(HEAD_CHARS), newline="").readlines()
-    candidates = [
-        Header(number, separator, line[-1], tuple(map(column_name, cells)))
-        for number, line in enumerate(lines, start=1)
-        if any(name in column_name(line) for name in required)
-        for separator in SEPARATORS
-        for cells in csv.reader([line], delimiter=separator, skipinitialspace=separator != " ")
-        # A title such as "Queues by time, intersection and approach" is no header.
-        if separator != " " or (len(cells) == len(example.split(",")) and "," not in line)
-    ]
-    if not candidates:
-        cause = "no header was found" if any(map(str.strip, lines)) else "the file is empty"
-        raise InputError(f"{path}, line 1: {cause}; it should start with {example}")
-    header = max(candidates, key=lambda candidate: len(set(required) & set(candidate.names)))
-    place = f"{path}, line {header.line}"
-    for name in required:
-        if name not in header.names:
-            raise InputError(f'{place}: there is no column "{name}"; name the columns {example}')
-    for name in example.split(","):
-        if header.names.count(name) > 1:
-            raise InputError(f'{place}: two columns are named "{name}"; remove or rename one')
+def header_rank(cells: Sequence[str], score: HeaderScore) -> tuple[int, int]:
+    """The header is the first row of the highest rank. A title names less, or is narrower."""
+    return score(cells), sum(map(bool, cells))
+
+
+def find_header(path: Path, score: HeaderScore, encoding: str | None = None) -> Header:
+    """Of a CSV file, under whichever separator gives the best. An empty file's has no cells."""
+    best, header = (0, 0), Header()
+    with open_text(path, encoding) as file:
+        for number, line in islice(numbered_lines(path, file), HEAD_ROWS):
+            if best[0] and number > header.line + TITLE_ROWS:
+                break
+            for separator in (s for s in SEPARATORS if s == "," or s in line):
+                cells = _cells(line, separator)
+                # A title such as "Queues by time, intersection and approach" is no header.
+                if separator == " " and ("," in line or not 1 < len(cells) == score(cells)):
+                    continue
+                if (rank := header_rank(cells, score)) > best:
+                    best, header = rank, Header(number, separator, line[-1], cells)
     return header
+
+
+def _cells(line: str, separator: str) -> tuple[str, ...]:
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))
+    except csv.Error:  # a cell of over 128 kB, so no header
+        return ()
+    return tuple(cell.strip() for cell in cells)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from .errors import InputError
 
 MISSING_WORDS = frozenset({"", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none", r"\n"})
+FLOAT_ID = r"^(\d+)\.0$"  # as pandas writes whole ids in a column that had an empty cell
 
 _NUMERALS = {
     mark: re.compile(

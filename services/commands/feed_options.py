@@ -150,7 +150,6 @@ class Setup:
         cls, state: Path | None, options: SiteOptions, feed: FeedOptions | None = None
     ) -> "Setup":
         """Stores nothing. `state` need not exist yet."""
-        from ...streaming.calendar import check_holidays
         from ...streaming.feeds.times import check_timezone
         from ...streaming.network import read_network
         from ...streaming.store import Store
@@ -175,6 +174,8 @@ class Setup:
         site = replace(site, **given)
         check_timezone(site.timezone)
         if options.holidays:
+            from ...streaming.calendar import check_holidays  # loads numba, which feeds need not
+
             check_holidays(options.holidays)
         if options.network:
             network = read_network(options.network, nodes=options.nodes)

@@ -3,12 +3,15 @@
 A feed repeats few times and ids over many rows, so only the distinct texts are ever parsed.
 """
 
+import re
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..numerals import FLOAT_ID
 from ..rows import run_bounds
 from .tables.table import Lines
 
@@ -24,12 +27,14 @@ class Coded:
     @classmethod
     def of(cls, column: pl.Series, period: int = 0) -> "Coded":
         """`period` is after how many rows the column may repeat itself, as ids do in most feeds."""
+        column = column.rechunk()  # once; or else each side of a comparison is copied
         if 0 < period < len(column) and column[period:].equals(column[:-period]):
             first = cls._hashed(column[:period])
             laps = len(column) // period + 1
             return cls(first.texts, np.tile(first.codes, laps)[: len(column)])
         sample = column.head(SAMPLE_ROWS)
-        if 2 * len(sample.rle()) < len(sample):  # comparing neighbours is cheaper than hashing
+        if 2 * int(sample[1:].ne_missing(sample[:-1]).sum()) + 2 < len(sample):
+            # It comes in runs, and comparing neighbours is cheaper than hashing.
             starts = column[1:].ne_missing(column[:-1]).arg_true().to_numpy() + 1
             bounds = np.concatenate(([0], starts, [len(column)]))
             heads = cls._hashed(column.gather(bounds[:-1]))
@@ -38,14 +43,13 @@ class Coded:
 
     @classmethod
     def _hashed(cls, column: pl.Series) -> "Coded":
-        categories = pl.Categories.random()
-        coded = as_text(column).fill_null("").cast(pl.Categorical(categories))
+        categories, texts = pl.Categories.random(), as_text(column)
+        coded = (texts.fill_null("") if texts.has_nulls() else texts).cast(
+            pl.Categorical(categories)
+        )
         codes = coded.to_physical().to_numpy()
-        texts = categories.to_series().head(int(codes.max(initial=0)) + 1)
-        texts = texts.fill_null("").str.strip_chars(" \t\r\xa0\ufeff")
-        if texts.str.starts_with('"').any():  # after a space, quotes stay in the cell
-            texts = texts.str.replace('^"(.*)"$', "$1")
-        return cls(texts, codes)
+        distinct = islice(categories, int(codes.max(initial=0)) + 1)
+        return cls(pl.Series([_bare(text or "") for text in distinct], dtype=pl.String), codes)
 
     def __getitem__(self, row: int) -> str:
         return str(self.texts[int(self.codes[row])])
@@ -57,8 +61,20 @@ class Coded:
         """How many rows the second run of one text has. The first may be cut short."""
         return int(np.diff(run_bounds(self.codes)[1:3]).sum())
 
+    def as_ids(self) -> "Coded":
+        """A column whose ids all look like 970.0 has the ids 970, as in a network's files."""
+        if all(re.match(FLOAT_ID, text) for text in self.texts if text):
+            return Coded(self.texts.str.strip_suffix(".0"), self.codes)
+        return self
+
     def repeat(self, times: int) -> "Coded":
         return Coded(self.texts, np.repeat(self.codes, times))
+
+
+def _bare(text: str) -> str:
+    """After a space, Polars leaves the quotes in a cell."""
+    text = text.replace("\xa0", " ").strip(" \t\r\ufeff")
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -67,6 +83,10 @@ def as_text(column: pl.Series) -> pl.Series:
         if column.dtype.time_zone is None:
             return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.3f")
         return column.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
+    if isinstance(column.dtype, pl.Duration):  # as pandas holds a time of day
+        column = column.dt.total_nanoseconds().cast(pl.Time, strict=False)
+    if column.dtype.is_decimal():
+        return column.cast(pl.String).str.replace(r"\.0+$", "")
     if column.dtype.is_float():  # whole numbers, in a column that once had an empty cell
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)

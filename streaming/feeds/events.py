@@ -19,7 +19,7 @@ def event_cells(time: Coded, ids: tuple[Coded, ...], chunk: Chunk) -> Cells:
     """The value of an event is 1 for on, 0 for off and none for any other."""
     codes = as_text(chunk.columns[-1]).str.strip_chars().cast(pl.Float32, strict=False).to_numpy()
     switch = np.isin(codes, (DETECTOR_OFF, DETECTOR_ON))
-    signal, channel = Coded(ids[0].texts.str.strip_suffix(".0"), ids[0].codes), ids[1]
+    signal, channel = ids
     numbers = channel.texts.cast(pl.Float64, strict=False).cast(pl.UInt16, strict=False)
     detector = Coded(
         numbers.cast(pl.String).fill_null("").extend_constant(OTHER_EVENTS, 1),

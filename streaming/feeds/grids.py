@@ -33,7 +33,7 @@ def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[Batc
     times, ids, done = len(columns.time), len(columns.ids), 0
     for chunk, first in _data(table, columns):
         period = first.second_run()
-        names = tuple(Coded.of(column, period) for column in chunk.columns[times : times + ids])
+        names = tuple(Coded.of(c, period).as_ids() for c in chunk.columns[times : times + ids])
         if not names and columns.layout != "wide":
             names = (_constant(_stem(table.path), len(chunk.lines)),)
         values = chunk.columns[times + ids :]

@@ -66,12 +66,8 @@ def spelled_times(fields: pl.DataFrame, month_first: pl.Expr) -> pl.DataFrame:
     east = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     minutes = 60 * hour + pl.col("minute") - east * (60 * pl.col("zone_h") + pl.col("zone_m"))
     spelled = date.dt.epoch("ms") + 60_000 * minutes + _whole(1000 * pl.col("second"))
-    epoch = (
-        pl.when(pl.col("number").is_between(*EPOCH_RANGE_S))
-        .then(1000 * pl.col("number"))
-        .when((pl.col("number") / 1000).is_between(*EPOCH_RANGE_S))
-        .then("number")
-    )
+    seconds = (pl.col("number") / per_s for per_s in (1, 1e3, 1e6, 1e9))
+    epoch = pl.coalesce(pl.when(s.is_between(*EPOCH_RANGE_S)).then(1000 * s) for s in seconds)
     return fields.select(
         wall=pl.coalesce(spelled, _whole(epoch)), local=(pl.col("zone") == "").fill_null(False)
     )

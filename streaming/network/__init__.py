@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import HEAD_CHARS, open_bytes
+from ..files import first_bytes
 from .geojson import read_geojson
 from .graph import Link, Network, Node
 from .graphml import read_graphml
@@ -18,8 +18,7 @@ def read_network(path: Path, *, nodes: Path | None = None) -> Network:
 
     The content tells which, not the name. Any may be gzipped.
     """
-    with open_bytes(path) as file:
-        head = file.read(HEAD_CHARS).lstrip(b"\xef\xbb\xbf \t\r\n")
+    head = first_bytes(path)
     if not head.startswith((b"<", b"{")):
         return read_links(path, nodes)
     if nodes is not None:

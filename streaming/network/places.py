@@ -58,8 +58,7 @@ class Places:
     def of(self, approach: Approach) -> int:
         """The place that an approach's detector measures, or -1."""
         if self.approaches is None:
-            id_ = approach.intersection
-            return self.index.get(id_, self.index.get(id_.removesuffix(".0"), -1))
+            return self.index.get(approach.intersection, -1)
         return self.approaches.get(approach, -1)
 
 

@@ -52,7 +52,7 @@ def _positions(net: Any) -> tuple[Sequence[Point], dict[str, tuple[Point, ...]],
     points = [junction.getCoord() for junction in net.getNodes()]
     courses = {edge.getID(): edge.getRawShape() for edge in net.getEdges()}
     projection = net._location.get("projParameter", "!")  # sumolib has no getter for it
-    if projection.startswith("+"):
+    if projection not in ("!", "-", "."):  # SUMO's marks for none, and for its own simple ones
         east, north = net.getLocationOffset()[:2]
         converted, geographic = in_degrees([(x - east, y - north) for x, y in points], projection)
         if geographic:

@@ -3,16 +3,14 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import column_name, find_header, open_text
-from ..numerals import MISSING_WORDS, decimal_mark, plain_numeral
-
-FLOAT_ID = r"^(\d+)\.0$"  # as pandas writes whole ids in a column that had an empty cell
+from ..files import HeaderScore, column_name, find_header, open_text
+from ..numerals import FLOAT_ID, MISSING_WORDS, decimal_mark, plain_numeral
 
 
 @dataclass(frozen=True)
@@ -50,22 +48,39 @@ class Table:
                 )
 
 
+def score_by(example: str) -> HeaderScore:
+    """Counts the columns of a header such as `from,to,length_m`."""
+    return lambda cells: len(set(example.split(",")) & set(map(column_name, cells)))
+
+
+def check_names(place: str, names: Sequence[str], required: Sequence[str], example: str) -> None:
+    for name in required:
+        if name not in names:
+            cause = f'there is no column "{name}"' if names else "the file is empty"
+            raise InputError(f"{place}: {cause}; name the columns {example}")
+    for name in example.split(","):
+        if names.count(name) > 1:
+            raise InputError(f'{place}: two columns are named "{name}"; remove or rename one')
+
+
 def read_table(path: Path, required: tuple[str, ...], *, example: str) -> Table:
-    header = find_header(path, required, example=example)
+    header = find_header(path, score_by(example))
+    names = tuple(map(column_name, header.cells))
+    check_names(f"{path}, line {header.line}", names, required, example)
     rows = {}
     with open_text(path) as file:
         lines = islice(file, header.line, None)
         reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
         try:
             for raw in reader:
-                cells = [cell.strip() for cell in raw]
+                cells = [cell.replace("\xa0", " ").strip() for cell in raw]
                 line = header.line + reader.line_num
                 if not any(cells) or cells[0].startswith("#"):
                     continue
-                if any(cells[len(header.names) :]):
+                if any(cells[len(names) :]):
                     raise csv.Error("more cells than the header has")
-                if tuple(map(column_name, cells)) != header.names:
-                    rows[line] = dict(zip(header.names, cells, strict=False))
+                if tuple(map(column_name, cells)) != names:
+                    rows[line] = dict(zip(names, cells, strict=False))
         except csv.Error as error:
             raise InputError(
                 f"{path}, line {header.line + reader.line_num}: {error}; "
@@ -73,4 +88,4 @@ def read_table(path: Path, required: tuple[str, ...], *, example: str) -> Table:
             ) from error
     if not rows:
         raise InputError(f"{path}, line {header.line}: no row follows the header; add {example}")
-    return Table(path, header.separator, header.names, rows)
+    return Table(path, header.separator, names, rows)

@@ -12,14 +12,16 @@ from ...models.partition.profiles import local_s
 from ...models.partition.stations import station_attributes, trip_lengths
 from ..errors import InputError
 from ..feed_mapping import DateOrder
+from ..feeds.cells import Coded
+from ..feeds.tables import Table, open_tables
 from ..feeds.times import SKIPPED, Clock, check_timezone
-from ..files import Header, find_header, open_bytes
-from ..numerals import decimal_mark, plain_numeral
+from ..numerals import FLOAT_ID, decimal_mark, plain_numeral
 from .graph import Link, Network, Node
 from .links_csv import check_ids_meet, nodes_in
-from .table import FLOAT_ID, read_table
+from .table import check_names, read_table, score_by
 
 ENDS, TIMES = ("start_station_id", "end_station_id"), ("start_time", "end_time")
+EXAMPLE = ",".join(ENDS + TIMES)
 MIN_TRIPS = 200  # that join two stations: the paper's, for a year
 MOST_TRIPS = 1e9  # in one row of totals
 
@@ -41,16 +43,15 @@ def read_trips(
 ) -> Stations:
     """A row is one trip with its two times, or a total in a column `trips`."""
     check_timezone(timezone)
-    header = find_header(path, ENDS, example=",".join(ENDS + TIMES))
-    frame = _read(path, header)
+    table, frame = _read(path)
     ids = pl.concat([frame[end] for end in ENDS]).unique().sort()
     start, end = (
         frame[end].cast(pl.Enum(ids)).to_physical().to_numpy().astype(int) for end in ENDS
     )
-    trips = _totals(path, header, frame) if "trips" in frame else np.ones(len(frame))
+    trips = _totals(table, frame) if "trips" in frame else np.ones(len(frame))
     times = None
     if "trips" not in frame and all(time in frame for time in TIMES):
-        left_s, came_s = _times_s(path, frame, Clock(timezone, date_order, "dmy"))
+        left_s, came_s = _times_s(table, frame, Clock(timezone, date_order, "dmy"))
         times = local_s(left_s, timezone), local_s(came_s, timezone), came_s - left_s
 
     first, second, lengths = trip_lengths(start, end, trips, min_trips)
@@ -59,9 +60,9 @@ def read_trips(
     names = ids.to_list()
     stations = {id_: Node(id_) for id_ in names}
     if nodes:
-        table = read_table(nodes, ("lat", "lon"), example="station_id,lat,lon,name")
-        column = "id" if "id" in table.names else "station_id"
-        placed = {node.id: node for node in nodes_in(table, column)}  # one that moved has two rows
+        listed = read_table(nodes, ("lat", "lon"), example="station_id,lat,lon,name")
+        column = "id" if "id" in listed.names else "station_id"
+        placed = {node.id: node for node in nodes_in(listed, column)}  # one that moved is twice
         check_ids_meet(nodes, placed, path, names)
         stations = {id_: placed.get(id_, node) for id_, node in stations.items()}
     links = (
@@ -72,59 +73,51 @@ def read_trips(
     return Stations(network, station_attributes(start, end, trips, times))
 
 
-def _read(path: Path, header: Header) -> pl.DataFrame:
+def _read(path: Path) -> tuple[Table, pl.DataFrame]:
     """The known columns as text, and each row's line. A trip that lacks an end is left out."""
-    wanted = [name for name in (*ENDS, *TIMES, "trips") if name in header.names]
-    with open_bytes(path) as file:
-        data = file.read()
-    try:
-        frame = pl.read_csv(
-            data,
-            has_header=False,
-            skip_lines=header.line,
-            separator=header.separator,
-            eol_char="\r" if header.line_end == "\r" else "\n",
-            schema={f"column_{at}": pl.String for at in range(len(header.names))},
-            truncate_ragged_lines=True,
-            raise_if_empty=False,
-        )
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{path}: the table is unreadable ({cause}); save it again") from error
-    cells = {
-        n: pl.nth(header.names.index(n)).fill_null("").str.strip_chars(' \t\xa0"') for n in wanted
-    }
-    frame = frame.select(**cells).with_row_index("line", header.line + 1)
-    frame = frame.with_columns(pl.col(ENDS).str.replace(FLOAT_ID, "$1"))
-    repeated_header = pl.col(ENDS[0]).str.contains(r"(?i)^\W*start\W?_?station")
-    frame = frame.filter(*(pl.col(end) != "" for end in ENDS), ~repeated_header)
-    if frame.is_empty():
-        raise InputError(f"{path}, line {header.line}: no trip follows the header; add rows")
-    return frame
+    score = score_by(f"{EXAMPLE},trips")
+    table, parts = None, []
+    for table in open_tables(path, score=score, measure=None, encoding=None):
+        check_names(table.place(table.header_line), table.names, ENDS, EXAMPLE)
+        wanted = [name for name in (*ENDS, *TIMES, "trips") if name in table.names]
+        for chunk in table.chunks(list(map(table.names.index, wanted)), ()):
+            cells = (coded.texts.gather(coded.codes) for coded in map(Coded.of, chunk.columns))
+            part = pl.DataFrame(dict(zip(wanted, cells, strict=True)))
+            parts.append(
+                part.with_columns(
+                    pl.col(ENDS).str.replace(FLOAT_ID, "$1"), line=np.asarray(chunk.lines)
+                ).filter(
+                    *(pl.col(end) != "" for end in ENDS),
+                    ~pl.col(ENDS[0]).str.contains(r"(?i)^\W*start\W?_?station"),  # a header again
+                )
+            )
+    if table is None or not any(map(len, parts)):
+        raise InputError(f"{path}: no trip follows the header; give rows of {EXAMPLE}")
+    return table, pl.concat(parts)
 
 
-def _totals(path: Path, header: Header, frame: pl.DataFrame) -> Floats:
+def _totals(table: Table, frame: pl.DataFrame) -> Floats:
     distinct = frame.unique("trips", keep="first", maintain_order=True)
     texts, lines = distinct["trips"].to_list(), distinct["line"]
     mark = decimal_mark(
         texts,
-        separator=header.separator,
+        separator=table.separator,
         highest=MOST_TRIPS,
         whole=True,
-        place=lambda at: f"{path}, line {lines[at]}",
+        place=lambda at: table.place(lines[at]),
     )
     numbers = [float(plain_numeral(text or "0", mark) or "nan") for text in texts]
     for text, line, number in zip(texts, lines, numbers, strict=True):
         if not 0 <= number <= MOST_TRIPS:
-            raise InputError(f'{path}, line {line}: trips is "{text}"; write a count')
+            raise InputError(f'{table.place(line)}: trips is "{text}"; write a count')
     return frame["trips"].replace_strict(texts, numbers).to_numpy()
 
 
-def _times_s(path: Path, frame: pl.DataFrame, clock: Clock) -> Ints:
+def _times_s(table: Table, frame: pl.DataFrame, clock: Clock) -> Ints:
     """(2, trip): the starts and the ends."""
 
     def place(at: int) -> str:
-        return f"{path}, line {frame['line'][at % len(frame)]}"
+        return table.place(frame["line"][at % len(frame)])
 
     texts = pl.concat([frame[column] for column in TIMES])
     times_ms = clock.parse(texts, place)[0]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ....models.measures import Measure
 from ...errors import InputError
-from ...files import open_bytes
+from ...files import HeaderScore, first_bytes, open_bytes
 from .delimited import delimited_table
 from .json_records import json_table
 from .parquet import parquet_table
 from .sumo_xml import xml_table
-from .table import Chunk, HeaderScore, Table
+from .table import Chunk, Table
 
 __all__ = ["Chunk", "Table", "open_tables"]
 
@@ -22,9 +22,7 @@ def open_tables(
     path: Path, *, score: HeaderScore, measure: Measure | None, encoding: str | None
 ) -> Iterator[Table]:
     """The tables of a file, whose content decides its format. An empty file has none."""
-    with open_bytes(path) as file:
-        head = file.read(4096)
-    start = head.lstrip(b"\xef\xbb\xbf \t\r\n")
+    head = first_bytes(path)
     if head.startswith(b"PAR1"):
         yield parquet_table(path)
     elif head.startswith(b"PK\x03\x04"):
@@ -33,10 +31,10 @@ def open_tables(
         yield from excel_tables(path, score)
     elif head.startswith(_OLD_EXCEL):
         raise InputError(f"{path}: this workbook is old or has a password; save it as plain .xlsx")
-    elif start.startswith(b"<"):
+    elif head.startswith(b"<"):
         with open_bytes(path) as file:
             yield xml_table(path, file)
-    elif re.match(rb"\{|\[\s*[][{]", start):
+    elif re.match(rb"\{|\[\s*[][{]", head):
         yield from json_table(path, measure)
-    elif start or len(head) == 4096:
+    elif head:
         yield delimited_table(path, score, encoding)

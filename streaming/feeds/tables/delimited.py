@@ -1,12 +1,8 @@
 """CSV, TSV and their kin."""
 
-import csv
 import io
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,71 +10,34 @@ import polars as pl
 
 from ...ahead import one_ahead
 from ...errors import InputError
-from ...files import SEPARATORS, open_bytes
-from ...limits import MAX_LINE_BYTES
-from .table import CHUNK_CELLS, HEAD_ROWS, Chunk, HeaderScore, Table, header_rank
-
-BLOCK_BYTES = 16_000_000  # parsed at once: large enough for all cores, small enough to be reused
-TITLE_ROWS = (
-    20  # between a title that looks like a header, such as "Date,2 March", and the real one
+from ...files import (
+    Header,
+    HeaderScore,
+    find_header,
+    line_too_long,
+    not_text,
+    open_bytes,
+    open_text,
 )
-_PLAIN_COLUMNS = 4
+from ...limits import MAX_LINE_BYTES
+from .table import CHUNK_CELLS, Chunk, Table
+
+BLOCK_BYTES = 8_000_000  # parsed at once: large enough for all cores, small enough to be reused
+_LINE_BYTES = MAX_LINE_BYTES + 1
 
 
 def delimited_table(path: Path, score: HeaderScore, encoding: str | None) -> Table:
-    with open_bytes(path) as file:
-        try:
-            text = io.TextIOWrapper(file, encoding or "utf-8", errors="replace", newline="")
-            head = text.read(2 * MAX_LINE_BYTES).lstrip("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise _not_text(path, encoding) from error
-    if "\0" in head[:100]:
-        raise _not_text(path, encoding)
-    lines = list(islice(io.StringIO(head, newline=""), HEAD_ROWS))
-    best, found = (-1, 0), (1, ",", [""])
-    for number, line in enumerate(lines, start=1):
-        if len(line) > MAX_LINE_BYTES:
-            raise line_too_long(path, number)
-        if best[0] > 0 and number > found[0] + TITLE_ROWS:
-            break
-        for separator in (s for s in SEPARATORS if s == "," or s in line):
-            cells = _cells(line, separator)
-            # A title such as "Queues by time, intersection and approach" is no header.
-            if separator == " " and (
-                "," in line or not len(cells) == _PLAIN_COLUMNS == score(cells)
-            ):
-                continue
-            if (rank := header_rank(cells, score)) > best:
-                best, found = rank, (number, separator, cells)
-    number, separator, cells = found
-    if "\ufffd" in "".join(cells):
-        raise _not_text(path, encoding)
-    recode = encoding or ("utf-8" if lines and lines[number - 1].endswith("\r") else None)
-    body = _Body(path, number, separator, len(cells), recode)
+    header = find_header(path, score, encoding)
+    separator = header.separator
     return Table(
         path=path,
         format={",": "CSV", "\t": "TSV"}.get(separator, f'CSV separated by "{separator}"'),
-        header=tuple(cells),
-        chunks=body.chunks,
-        header_line=number,
+        header=header.cells,
+        chunks=_Body(path, header, encoding).chunks,
+        header_line=header.line,
         separator=separator,
         breakage="the row has more cells than the header; quote a cell that holds the separator",
     )
-
-
-def line_too_long(path: Path, line: int) -> InputError:
-    return InputError(
-        f"{path}, line {line}: a line may have {MAX_LINE_BYTES:,} bytes; "
-        "check that this is a feed, with a line break after each row"
-    )
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))
-    except csv.Error:  # a cell of over 128 kB, so no header
-        return []
-    return [cell.strip() for cell in cells]
 
 
 def _count(block: bytes, character: str) -> int:
@@ -88,77 +47,62 @@ def _count(block: bytes, character: str) -> int:
     return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
-def _not_text(path: Path, encoding: str | None) -> InputError:
-    return InputError(
-        f'{path}: this is not {encoding or "UTF-8"} text; save it as "CSV UTF-8", '
-        "or name its encoding, such as --encoding cp1252 or utf-16"
-    )
-
-
-@dataclass(frozen=True)
 class _Body:
-    path: Path
-    header_line: int
-    separator: str
-    width: int
-    recode: str | None
-    """The encoding, unless the bytes are UTF-8 with line ends that Polars knows."""
-
-    @cached_property
-    def _top(self) -> bytes:
-        """Starts each block, with a spare column that catches a row with too many cells."""
-        return self.separator.join(map(str, range(self.width + 1))).encode() + b"\n"
+    def __init__(self, path: Path, header: Header, encoding: str | None) -> None:
+        self._path, self._header, self._encoding = path, header, encoding
+        self._width = len(header.cells)
+        # Starts each block, with a spare column that catches a row with too many cells.
+        self._top = header.separator.join(map(str, range(self._width + 1))).encode() + b"\n"
 
     def chunks(self, wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Chunk]:
         return one_ahead(self._chunks(wanted, numeric))
 
     def _chunks(self, wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Chunk]:
-        line = self.header_line + 1
+        line = self._header.line + 1
         for block in one_ahead(self._blocks()):
             self._check_lines(block, line - 1)
             for piece in self._pieces(block, len(wanted)):
                 chunk = self._parse(piece, line, wanted, numeric)
-                spilt = piece.count(b"\n") - 1 - len(chunk.lines) if b'"' in piece else 0
+                spilt = _count(piece, "\n") - 1 - len(chunk.lines) if b'"' in piece else 0
                 texts = (column for column in chunk.columns if column.dtype == pl.String)
                 if spilt > 0 and any(text.str.contains("\n").any() for text in texts):
                     raise self._explain(piece, line, "a cell holds a line break")
                 line += len(chunk.lines) + max(0, spilt)
                 yield chunk
 
-    def _blocks(self) -> Iterator[bytes]:
-        """Whole rows as UTF-8."""
-        with open_bytes(self.path) as file:
-            text = io.TextIOWrapper(file, self.recode or "latin-1")
-
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Callable[[], bytes | memoryview], Callable[[], bytes]]]:
+        """Readers of a block and of a line, in the encoding and line ends that Polars knows."""
+        if self._encoding or self._header.line_end == "\r":
+            with open_text(self._path, self._encoding) as text:
+                text.reconfigure(newline=None)
+                yield (
+                    lambda: text.read(BLOCK_BYTES).encode(),
+                    lambda: text.readline(_LINE_BYTES).encode(),
+                )
+        else:
             buffer = np.empty(BLOCK_BYTES, np.uint8).data  # fresh memory costs more than reading
+            with open_bytes(self._path) as file:
+                yield lambda: buffer[: file.readinto(buffer)], lambda: file.readline(_LINE_BYTES)
 
-            def read() -> bytes | memoryview:
-                if self.recode:
-                    return text.read(BLOCK_BYTES).encode()
-                return buffer[: file.readinto(buffer)]
-
-            def line() -> bytes:
-                limit = MAX_LINE_BYTES + 1
-                return text.readline(limit).encode() if self.recode else file.readline(limit)
-
-            try:
-                for _ in range(self.header_line):
-                    line()
-                while block := read():
-                    whole, rest = b"".join((self._top, block, line())), b""
-                    quotes = _count(whole, '"') if b'"' in whole else 0
-                    while quotes % 2 and len(rest) < MAX_LINE_BYTES and (more := line()):
-                        rest, quotes = rest + more, quotes + more.count(b'"')
-                    yield whole + rest
-            except UnicodeError as error:
-                raise _not_text(self.path, self.recode) from error
+    def _blocks(self) -> Iterator[bytes]:
+        """Whole rows."""
+        with self._opened() as (read, readline):
+            for _ in range(self._header.line):
+                readline()
+            while start := read():
+                block, rest = b"".join((self._top, start, readline())), b""
+                quotes = _count(block, '"') if b'"' in block else 0
+                while quotes % 2 and len(rest) < _LINE_BYTES and (more := readline()):
+                    rest, quotes = rest + more, quotes + more.count(b'"')
+                yield block + rest
 
     def _check_lines(self, block: bytes, line: int) -> None:
         start = 0
         while start + MAX_LINE_BYTES < len(block):
             end = block.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)
             if end < 0:
-                raise line_too_long(self.path, line + block.count(b"\n", 0, start))
+                raise line_too_long(self._path, line + block.count(b"\n", 0, start))
             start = end + 1
 
     def _pieces(self, block: bytes, columns: int) -> Iterator[bytes]:
@@ -177,25 +121,25 @@ class _Body:
     ) -> Chunk:
         def read(numbers: set[int]) -> pl.DataFrame:
             types = {
-                str(n): pl.Float32 if n in numbers else pl.String for n in range(self.width + 1)
+                str(n): pl.Float32 if n in numbers else pl.String for n in range(self._width + 1)
             }
             return pl.read_csv(
                 block,
                 schema=types,
-                separator=self.separator,
-                columns=sorted({*wanted, self.width}),
+                separator=self._header.separator,
+                columns=sorted({*wanted, self._width}),
                 truncate_ragged_lines=True,
             )
 
         frame = None
-        if self.separator == "," and numeric:  # under any other, 1.234 may be a thousand and more
+        if self._header.separator == "," and numeric:  # under any other, 1.234 may be over 1,000
             with suppress(pl.exceptions.PolarsError):  # as text, each fault is put down to its row
                 frame = read(set(numeric))
         try:
             frame = read(set()) if frame is None else frame
         except pl.exceptions.PolarsError as error:
             raise self._explain(block, line, str(error).partition("\n")[0][:200]) from error
-        spare, broken = frame[str(self.width)], None
+        spare, broken = frame[str(self._width)], None
         if spare.null_count() < len(spare):
             broken = (spare.str.strip_chars() != "").fill_null(False).to_numpy()
         columns = [frame[str(n)] for n in wanted]
@@ -207,10 +151,10 @@ class _Body:
         try:
             block.decode()
         except UnicodeDecodeError:
-            return _not_text(self.path, self.recode)
+            return not_text(self._path, None)
         for number, text in enumerate(io.BytesIO(block), start=line - 1):
             if text.count(b'"') % 2:
                 return InputError(
-                    f"{self.path}, line {number}: a quote is not closed; mend the row"
+                    f"{self._path}, line {number}: a quote is not closed; mend the row"
                 )
-        return InputError(f"{self.path}: the table is unreadable ({cause}); save it again as CSV")
+        return InputError(f"{self._path}: the table is unreadable ({cause}); save it again as CSV")

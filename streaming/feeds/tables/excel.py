@@ -1,10 +1,12 @@
 """Excel workbooks, in which each sheet that has a feed's header is a table."""
 
 import datetime as dt
+import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,11 @@ from typing import Any
 import openpyxl
 
 from ...errors import InputError
-from ...files import check_size
-from .table import CHUNK_CELLS, HEAD_ROWS, Chunk, HeaderScore, Table, header_rank, text_chunk
+from ...files import HEAD_ROWS, HeaderScore, check_size, header_rank
+from .table import CHUNK_CELLS, Chunk, Table, text_chunk
 
 MAX_SHEET_ROWS = 1_048_576  # Excel's own limit; a forged row number would be filled up to
+_HALF_SECOND = dt.timedelta(seconds=0.5)
 
 
 def excel_tables(path: Path, score: HeaderScore) -> Iterator[Table]:
@@ -65,16 +68,32 @@ def _table(path: Path, sheet: Any, score: HeaderScore) -> Table:
 
 
 def _text(cell: Any) -> str | None:
-    """The cell as a CSV file would have it."""
+    """The cell as it shows, but with all its decimals."""
     value = cell.value
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, dt.timedelta):  # a time of day from 24:00 on
+    shown = _placeholders(cell.number_format)
+    if type(value) in (int, float):
+        if "%" in shown:
+            return f"{100 * value:.15g}%"
+        return f"{value:.15g}".zfill(0 if shown.strip("0") else len(shown))  # as in site 00970
+    # A column that was filled down drifts by milliseconds, and 07:14:59.995 is in the wrong tick.
+    if isinstance(value, dt.datetime) and "s.0" not in shown:
+        value = (value + _HALF_SECOND).replace(microsecond=0)
+    overnight = isinstance(value, dt.datetime) and value.year <= 1904 and "d" not in shown
+    if overnight or (isinstance(value, dt.time) and "s.0" not in shown):
+        second = 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
+        value = dt.timedelta(days=overnight, seconds=second)  # a time of day, up to 24:00 and on
+    if isinstance(value, dt.timedelta):
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    if type(value) in (int, float):
-        return f"{100 * value:.15g}%" if "%" in cell.number_format else f"{value:.15g}"
     return str(value)
+
+
+@lru_cache(maxsize=256)
+def _placeholders(number_format: str) -> str:
+    """Without its literal text: a sign in quotes, as in 0"%", scales nothing."""
+    return re.sub(r'"[^"]*"|[\\_*].', "", number_format).lower()
 
 
 @contextmanager

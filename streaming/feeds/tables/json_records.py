@@ -1,6 +1,5 @@
 """JSON Lines and JSON documents: flat records, live readings, or NGSI-LD entities."""
 
-import codecs
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -11,9 +10,8 @@ import numpy as np
 
 from ....models.measures import Measure
 from ...errors import InputError
-from ...files import open_bytes
+from ...files import numbered_lines, open_text
 from ...limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, QUOTED_CHARS
-from .delimited import line_too_long
 from .table import CHUNK_CELLS, Chunk, Table, text_chunk
 
 HEAD_RECORDS = 1000  # whose keys make the header, since a record may leave out an empty value
@@ -28,8 +26,8 @@ _ENTITY_FIELDS = {
 
 def json_table(path: Path, measure: Measure | None) -> Iterator[Table]:
     """The file's table, if it has any record."""
-    with open_bytes(path) as file:
-        first = file.read(MAX_LINE_BYTES).lstrip(b"\xef\xbb\xbf \t\r\n").partition(b"\n")[0]
+    with open_text(path) as file:
+        first = file.read(MAX_LINE_BYTES).lstrip().partition("\n")[0]
     by_line = isinstance(_parse(first), dict)
     items = _lines(path) if by_line else _document(path)
     start = list(islice(items, HEAD_RECORDS))
@@ -72,34 +70,30 @@ def json_table(path: Path, measure: Measure | None) -> Iterator[Table]:
         )
 
 
-def _parse(raw: bytes) -> Any:
+def _parse(text: str) -> Any:
     """The value, or the error. The parser stops at 200 levels of nesting."""
     from pydantic_core import from_json
 
     try:
-        return from_json(raw)
+        return from_json(text)
     except ValueError as error:
         return error
 
 
 def _lines(path: Path) -> Iterator[tuple[int, Any]]:
-    with open_bytes(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
-            if len(line) > MAX_LINE_BYTES:
-                raise line_too_long(path, number)
-            if line := line.removeprefix(codecs.BOM_UTF8).strip():
-                yield number, _parse(line)
+    with open_text(path) as file:
+        yield from ((n, _parse(line)) for n, line in numbered_lines(path, file) if line.strip())
 
 
 def _document(path: Path) -> Iterator[tuple[int, Any]]:
-    with open_bytes(path) as file:
-        raw = file.read(MAX_DOCUMENT_BYTES + 1)
-    if len(raw) > MAX_DOCUMENT_BYTES:
+    with open_text(path) as file:
+        text = file.read(MAX_DOCUMENT_BYTES + 1)
+    if len(text) > MAX_DOCUMENT_BYTES:
         raise InputError(
             f"{path}: a JSON document may have {MAX_DOCUMENT_BYTES // 10**6} MB; "
             "save it as JSON Lines, with one object on each line"
         )
-    document = _parse(raw.removeprefix(codecs.BOM_UTF8))
+    document = _parse(text)
     if isinstance(document, ValueError):
         raise InputError(f"{path}: the JSON is broken ({document}); mend it, or export it again")
     return enumerate(document if isinstance(document, list) else [document], start=1)

@@ -27,10 +27,11 @@ def parquet_table(path: Path) -> Table:
                 "data does not; if you trust it, save it as CSV"
             )
         for name in names:
-            if schema[name].is_nested() or schema[name] in (pl.Duration, pl.Binary):
+            if schema[name].is_nested():
                 raise InputError(f'{path}: "{name}" holds {schema[name]}; make it text or numbers')
         size = CHUNK_CELLS // len(names)
         columns = frame.select(pl.nth(sorted(set(wanted))))
+        columns = columns.cast({pl.Binary: pl.String})  # Impala does not mark its text as such
         for start in range(0, height, size):
             with _reading(path):
                 part = columns.slice(start, size).collect()

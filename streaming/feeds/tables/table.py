@@ -15,12 +15,9 @@ from ...limits import MAX_COLUMNS
 from ...rows import Integers
 
 CHUNK_CELLS = 1_000_000  # read at once: enough to hide the cost per chunk, in some 50 MB
-HEAD_ROWS = 100  # in which the header is looked for: pages of title rows
 
 Lines = range | Integers
 """Where each row stands in its file. A range costs nothing, and fits most chunks."""
-HeaderScore = Callable[[Sequence[str]], int]
-"""How many of a feed's columns a row of cells names."""
 
 
 def take_lines(lines: Lines, rows: Integers) -> Integers:
@@ -68,11 +65,6 @@ class Table:
     def error(self, message: str) -> InputError:
         """About the header."""
         return InputError(f"{self.place(self.header_line)}: {message}")
-
-
-def header_rank(cells: Sequence[str], score: HeaderScore) -> tuple[int, int]:
-    """The header is the first row of the highest rank. A title names less, or is narrower."""
-    return score(cells), sum(map(bool, cells))
 
 
 def text_chunk(rows: Sequence[Sequence[str | None]], lines: Sequence[int]) -> Chunk:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+from decimal import Decimal
 
 import openpyxl
 import polars as pl
@@ -172,20 +173,54 @@ def test_where_the_reader_cannot_tell_it_names_the_options(lines, options, messa
         read(write(tmp_path / "a.csv", *lines), mapping=FeedMapping(**options))
 
 
-def test_a_workbook_s_cells_mean_what_they_show(tmp_path):
-    row = [dt.date(2026, 3, 16), dt.time(7), 970, 1.0, 0.42]
-    header = ["Date", "Time", "Intersection", "Approach", "Occupancy"]
-    path = write_workbook(tmp_path / "a.xlsx", Data=[header, row])
-    book = openpyxl.load_workbook(path)
-    book["Data"]["E2"].number_format = "0%"
+def formatted(path, rows, **formats):
+    book = openpyxl.load_workbook(write_workbook(path, Data=rows))
+    for cell, number_format in formats.items():
+        book["Data"][cell].number_format = number_format
     book.save(path)
-    assert cells(read(path)) == {(0, "970", "1"): 42}
+    return path
 
 
-def test_parquet_s_numbers_serve_as_ids_and_times(tmp_path):
-    columns = {"time": [1773644400000], "intersection": [970.0], "approach": [1], "count": [5]}
-    pl.DataFrame(columns).write_parquet(tmp_path / "a.parquet")
+@pytest.mark.parametrize(("value", "shown"), [(0.42, "0%"), (42, '0"%"'), (42, r"0.0\ \%")])
+def test_a_workbook_s_cells_mean_what_they_show(value, shown, tmp_path):
+    header = ["Date", "Time", "Intersection", "Approach", "Occupancy"]
+    row = [dt.date(2026, 3, 16), dt.time(7), 970, 1.0, value]
+    path = formatted(tmp_path / "a.xlsx", [header, row], C2="00000", E2=shown)
+    assert cells(read(path)) == {(0, "00970", "1"): 42}
+
+
+def test_times_that_drifted_as_they_were_filled_down_keep_their_ticks(tmp_path):
+    clock = dt.time(23, 44, 59, 995_000)
+    times = [clock, dt.datetime.combine(dt.date(2026, 3, 16), clock), 1]  # a whole day is 24:00
+    rows = [
+        HEADER.split(","),
+        *([time, "A", name, 5] for time, name in zip(times, "NES", strict=True)),
+    ]
+    feed = read(formatted(tmp_path / "2026-03-16.xlsx", rows, A4="h:mm"), tick_s=900)
+    ticks = {name: second for second, _, name in cells(feed, "2026-03-17T00:00Z")}
+    assert ticks == {"N": -900, "E": -900, "S": 0}
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time": [1773644400000], "intersection": [970.0]},
+        {"time": [1773644400 * 10**9], "intersection": [b"970"]},
+        {
+            "date": ["2026-03-16"],
+            "time": [dt.timedelta(hours=7)],
+            "intersection": [Decimal("970.00")],
+        },
+    ],
+)
+def test_parquet_s_types_serve_as_ids_and_times(columns, tmp_path):
+    pl.DataFrame(columns | {"approach": [1], "count": [5]}).write_parquet(tmp_path / "a.parquet")
     assert cells(read(tmp_path / "a.parquet")) == {(0, "970", "1"): 5}
+
+
+def test_ids_that_pandas_saved_as_floats_are_those_of_the_network(tmp_path):
+    path = write(tmp_path / "a.csv", HEADER, f"{iso(0)},970.0,1.0,5", f"{iso(0)},971.0,1.1,6")
+    assert cells(read(path)) == {(0, "970", "1.0"): 5, (0, "971", "1.1"): 6}
 
 
 def test_a_broken_json_line_spoils_no_other(tmp_path):

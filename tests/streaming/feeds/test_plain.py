@@ -40,6 +40,7 @@ SAVED = {
     "compact": table(time=lambda s: iso(s, "%Y%m%dT%H%M%SZ")),
     "epoch seconds": table(time=lambda s: f"{T0 + s:.0f}"),
     "epoch milliseconds": table(time=lambda s: f"{1000 * (T0 + s):.0f}"),
+    "pasted from a page": table().replace(" ", "\xa0", 1),
     "header case": table(header=" Time,INTERSECTION,Approach ,Queue (m)"),
     "column order": table(order=(3, 2, 0, 1)),
     "title rows": "Queues by time, intersection and approach\n\n,,,\n" + table(),

@@ -129,6 +129,10 @@ def test_sumo_gives_lanes_and_approaches_and_keeps_metres_without_a_projection(r
     assert network.nodes[0].position == pytest.approx((0, 82950.4))
 
 
+def test_a_sumo_projection_may_be_an_epsg_code(read):
+    assert read(sumo("EPSG:32632")).nodes[0].position == pytest.approx(PLACES["A"], abs=1e-5)
+
+
 def test_graphml_keeps_parallel_edges_and_reads_listed_names(read):
     network = read(graphml(roads=[("A", "B", 5, "['Elm St', 'Oak St']"), ("A", "B", "", "")]))
     assert [(link.id, link.length_m) for link in network.links] == [("A-B", 5), ("A-B-1", None)]
@@ -152,7 +156,7 @@ def test_a_missing_length_is_the_straight_line_or_else_the_median(read):
 
 def test_a_whole_id_that_was_saved_as_a_float_is_the_same_node(read):
     places = Places.intersections(read("from,to\n1,2.0\n2,3.0\n"))
-    assert (list(places.index), places.of(Approach("3.0", "n"))) == (["1", "2", "3"], 2)
+    assert list(places.index) == ["1", "2", "3"]
     assert [node.id for node in read("from,to\n1.0,1.1\n1.1,1.0\n").nodes] == ["1.0", "1.1"]
 
 

@@ -19,7 +19,7 @@ faults: .venv/installed-test
 	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/kafka
 
 bench: .venv/installed-dev
-	for name in accuracy ablation faults zone_modes speed; do $(BIN)/python -m benchmarks.$$name || exit; done
+	$(BIN)/python -m benchmarks $(ONLY)
 
 lint: .venv/installed-dev build/names
 	$(BIN)/ruff check

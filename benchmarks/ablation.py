@@ -1,4 +1,8 @@
-"""What each part of the method adds: the same runs with one part taken out at a time."""
+"""What each part of the method adds: the same runs, frozen, with one part taken out at a time.
+
+σ, δ and τ are planted pairs of regimes with equal means and 90-minute visits, scored live by ARI.
+"Rare" is how well one mode overlaps a planted two hours in a week of counts.
+"""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -17,10 +21,23 @@ from modewatch.streaming import hindsight
 from modewatch.streaming import learning as job
 
 from .bench import bench, modes_at
+from .data import markdown
 from .planted import EQUAL_MEANS, MONDAY, plant, week_with_rare_mode
-from .runs import Run, networks, report
+from .runs import Run, means, networks
 
 NEAR_S, STEADY_S = 300, 900  # from a true switch
+COLUMNS = {
+    "hindsight_ari": ("Hindsight ARI", ".3f"),
+    "silhouette": ("Silhouette", ".2f"),
+    "live_ari": ("Live ARI", ".3f"),
+    "switches": ("Switches", ".1f"),
+    "delay_min": ("Delay, min", ".1f"),
+    "day_switches": ("Next day's switches", ".1f"),
+    "σ_ari": ("σ", ".2f"),
+    "δ_ari": ("δ", ".2f"),
+    "τ_ari": ("τ", ".2f"),
+    "rare_overlap": ("Rare", ".2f"),
+}
 
 
 def fixed_windows(minutes: int, rows: Rows) -> Windows:
@@ -29,15 +46,15 @@ def fixed_windows(minutes: int, rows: Rows) -> Windows:
 
 
 VARIANTS: dict[str, Callable[[], AbstractContextManager[object]]] = {
-    "as shipped": nullcontext,
-    "fixed 3 min windows": lambda: patch.object(job, "adaptive_windows", partial(fixed_windows, 3)),
-    "fixed 20 min windows": lambda: patch.object(
+    "As shipped": nullcontext,
+    "Fixed 3 min windows": lambda: patch.object(job, "adaptive_windows", partial(fixed_windows, 3)),
+    "Fixed 20 min windows": lambda: patch.object(
         job, "adaptive_windows", partial(fixed_windows, 20)
     ),
-    "no σ, δ or τ": lambda: patch.object(learning, "MAX_DYNAMIC_TICK_S", 0),
-    "no HDBSCAN": lambda: patch.object(hybrid, "_hdbscan", lambda c, _: np.full(len(c), -1)),
-    "no lead": lambda: patch.object(prototypes, "LEAD", 0),
-    "no hysteresis": lambda: patch.object(filtering, "HYSTERESIS", 0),
+    "No σ, δ or τ": lambda: patch.object(learning, "MAX_DYNAMIC_TICK_S", 0),
+    "No HDBSCAN": lambda: patch.object(hybrid, "_hdbscan", lambda c, _: np.full(len(c), -1)),
+    "No lead": lambda: patch.object(prototypes, "LEAD", 0),
+    "No hysteresis": lambda: patch.object(filtering, "HYSTERESIS", 0),
 }
 
 
@@ -57,9 +74,7 @@ def simulated(network: int) -> Scores:
     away_s = np.abs((start + end)[:, None] / 2 - switches).min(1)
     return {
         "hindsight_ari": paper.score(before)["ari"],
-        "modes": len(area.modes),
         "silhouette": silhouette_score(points, modes_at(before, (start + end) // 2)),
-        "windows": len(windows),
         "near_min": windows.duration_s[away_s <= NEAR_S].mean() / 60
         if (away_s <= NEAR_S).any()
         else None,
@@ -67,14 +82,14 @@ def simulated(network: int) -> Scores:
         "live_ari": live["ari"],
         "switches": live["switches"],
         "delay_min": live["median_delay_min"],
-        "day_ari": day["ari"],
         "day_switches": day["switches"],
     }
 
 
 def planted(seed: int) -> Scores:
     scores, plan = {}, [(name, 90) for name in "ababab"]
-    for feature, regimes in EQUAL_MEANS.items():
+    for feature in "σδτ":
+        regimes = EQUAL_MEANS[feature]
         live = plant(regimes, plan, seed=seed + 100, start=MONDAY + 86400)
         with bench() as site:
             site.learn(plant(regimes, plan, seed=seed).ticks)
@@ -90,10 +105,22 @@ def planted(seed: int) -> Scores:
 
 
 def main() -> None:
-    seeds = networks(__doc__)
+    found = {}
     for name, variant in VARIANTS.items():
         with variant():
-            report(name, (simulated(seed) | planted(seed) for seed in seeds))
+            found[name] = means(simulated(seed) | planted(seed) for seed in networks())
+    markdown(
+        ("Variant", *(title for title, _ in COLUMNS.values())),
+        [
+            (name, *(format(scores[key], style) for key, (_, style) in COLUMNS.items()))
+            for name, scores in found.items()
+        ],
+    )
+    shipped = found["As shipped"]
+    print(
+        f"Adaptive windows last {shipped['near_min']:.1f} minutes within five minutes of a true "
+        f"switch, and {shipped['steady_min']:.1f} in steady traffic."
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,12 @@
-"""How well the network's modes match SUMO's scenarios, beside the peers."""
+"""How well the network's modes match SUMO's scenarios. A replay keeps learning unless it says
+frozen.
+
+`paper` has 9 true switches, and `shuffled` 11. Each peer stands with the settings that give it its
+best ARI here. A silhouette is taken in the method's own space, so it does not compare across
+methods.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -6,10 +14,20 @@ from modewatch.models.scoring import Scores
 from modewatch.streaming.ticks import Ticks
 
 from .bench import bench, modes_at
+from .data import markdown
 from .peers import peer_scores
-from .runs import Run, networks, report
+from .runs import Run, means, networks
 
-SHOWN = ("ari", "modes", "switches", "median_delay_min")
+SHOWN = {"ari": ".3f", "modes": ".1f", "switches": ".1f", "median_delay_min": ".1f"}
+PEERS = {
+    "paper_hdbscan": "The paper's HDBSCAN",
+    "paper_kmeans": "The paper's k-means, told K",
+    "hmm": "HMM, told K",
+    "kmeans4": "river's KMeans, told K",
+    "streamkmeans4": "river's STREAMKMeans, told K",
+    "dbstream": "river's DBSTREAM",
+    "denstream": "river's DenStream",
+}
 
 
 def shown(scores: Scores) -> Scores:
@@ -74,34 +92,62 @@ def withheld(network: int, scenario: str) -> Scores:
     return {"withheld_unknown": unknown[new].mean(), "known_unknown": unknown[~new].mean()}
 
 
-def peers(seeds: list[int], kind: str, only: str, *, trained: bool = False) -> None:
+def row(case: str, scores: dict[str, float], method: str = "**Modewatch**") -> list[str]:
+    shown = SHOWN | {"silhouette": ".2f"}
+    figures = ((scores.get(key, np.nan), style) for key, style in shown.items())
+    return [case, method, *("" if np.isnan(x) else format(x, style) for x, style in figures)]
+
+
+def peers(
+    seeds: Sequence[int], kind: str, only: str, *, trained: bool = False
+) -> Iterator[list[str]]:
     found = [
         peer_scores(
             Run.of(n, kind).folder, Run.of(n, "paper").folder if trained else None, only=only
         )
         for n in seeds
     ]
-    for name in found[0]:
-        rows = [
-            shown(scores[name]) | {"silhouette": scores[name]["silhouette"]} for scores in found
-        ]
-        report(f"  peer {name}", rows)
+    scores = {name.removeprefix(only): means(each[name] for each in found) for name in found[0]}
+    for peer, title in PEERS.items():
+        if variants := [name for name in scores if name.startswith(peer)]:
+            best = max(variants, key=lambda name: scores[name]["ari"])
+            window = best.removeprefix(peer).replace("_", ", ").replace("min", " min windows")
+            yield row("", scores[best], title + window)
 
 
 def main() -> None:
-    seeds = list(networks(__doc__))
-    report("paper, in hindsight", map(in_hindsight, seeds))
-    peers(seeds, "paper", "batch/")
-    report("then shuffled, live", map(live, seeds))
-    peers(seeds, "shuffled", "online/", trained=True)
-    report("shuffled, cold", (cold(n, "shuffled") for n in seeds))
-    peers(seeds, "shuffled", "online/")
-    report("daily, then the next day", map(next_day, seeds))
-    report("steady, cold", (cold(n, "steady") for n in seeds))
-    report("20% of readings lost", (live(n, lost=0.2) for n in seeds))
-    report("10% of detectors silent", (live(n, silent=0.1) for n in seeds))
-    for scenario in ("morning", "evening", "district", "mixed"):
-        report(f"{scenario} withheld, frozen", (withheld(n, scenario) for n in seeds))
+    seeds = networks()
+    day, first = means(map(next_day, seeds)), means(cold(n, "shuffled") for n in seeds)
+    steady = means(cold(n, "steady") for n in seeds)
+    markdown(
+        ("Case", "Method", "ARI", "Modes", "Switches", "Delay, min", "Silhouette"),
+        [
+            row("`paper`, in hindsight", means(map(in_hindsight, seeds))),
+            *peers(seeds, "paper", "batch/"),
+            row("Then `shuffled`, live", means(map(live, seeds))),
+            *peers(seeds, "shuffled", "online/", trained=True),
+            row("The same, 20% of readings lost", means(live(n, lost=0.2) for n in seeds)),
+            row("The same, 10% of detectors silent", means(live(n, silent=0.1) for n in seeds)),
+            row("`shuffled`, cold", first),
+            *peers(seeds, "shuffled", "online/"),
+            row("`daily`, then the next day", day),
+            row("`steady`, cold", {key: steady[key] for key in ("modes", "switches")}),
+        ],
+    )
+    print(
+        f"From a cold start, the first mode comes at {first['first_mode_min']:.1f} minutes. On the "
+        f"next day, night, midday and the two peaks are {day['apart']:.1f} different modes.\n"
+        f"Of the busiest quarter of intersections, {day['busy_differ']:.0%} have another mode in "
+        f"the morning peak than at night; intersections switch {day['local_switches_per_h']:.2f} "
+        "times an hour.\n"
+    )
+    markdown(
+        ("Withheld from learning, then frozen", "Its time `unknown`", "The others' time `unknown`"),
+        [
+            (f"`{name}`", *(f"{x:.1%}" for x in means(withheld(n, name) for n in seeds).values()))
+            for name in ("morning", "evening", "district", "mixed")
+        ],
+    )
 
 
 if __name__ == "__main__":

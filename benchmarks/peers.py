@@ -6,7 +6,6 @@ seed 1. The k-means variants and the HMM are told the number of modes.
 """
 
 import math
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -24,10 +23,9 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
-from .scoring import SAMPLES_PER_MIN, Array, Scores, score_labels
+from modewatch.models.scoring import SAMPLES_PER_MIN, Array, Scores, score_labels
 
 TRUE_MODES = 4  # the scenarios of the `paper`, `shuffled` and `daily` schedules
-KMEANS_SIZES = (TRUE_MODES, 6)  # the right K, and a plausible wrong one
 WINDOWS_MIN = (5, 10, 15, 30)
 HDBSCAN_SCL, HDBSCAN_BETA, HDBSCAN_GAMMA = 0.05, 0.5, 0.5  # the paper's three parameters
 HMM_WINDOW_MIN, HMM_COMPONENTS, HMM_RESTARTS = 1, 5, 10
@@ -55,7 +53,7 @@ Result = tuple[Array, float | None]
 def peer_scores(
     run_dir: Path, train_dir: Path | None = None, *, only: str | tuple[str, ...] = ""
 ) -> dict[str, Scores]:
-    """The keys of `score_labels`, `silhouette` and `cpu_s`, for each method.
+    """The keys of `score_labels`, and `silhouette`, for each method.
 
     `only` keeps the methods whose names start so. `online/hmm` needs `train_dir`.
     """
@@ -64,10 +62,8 @@ def peer_scores(
     report = {}
     for name, method in _methods(queues, train).items():
         if name.startswith(only):
-            started = time.process_time()
             labels, silhouette = method()
-            cpu_s = round(time.process_time() - started, 2)
-            report[name] = score_labels(truth, labels) | {"silhouette": silhouette, "cpu_s": cpu_s}
+            report[name] = score_labels(truth, labels) | {"silhouette": silhouette}
     return report
 
 
@@ -75,9 +71,7 @@ def _methods(queues: Array, train: Array | None) -> dict[str, Callable[[], Resul
     methods: dict[str, Callable[[], Result]] = {}
     for minutes in WINDOWS_MIN:
         methods[f"batch/paper_hdbscan_{minutes}min"] = partial(_paper_hdbscan, queues, minutes)
-        for k in KMEANS_SIZES:
-            name = f"batch/paper_kmeans{k}_{minutes}min"
-            methods[name] = partial(_paper_kmeans, queues, minutes, k)
+        methods[f"batch/paper_kmeans_{minutes}min"] = partial(_paper_kmeans, queues, minutes)
     methods["batch/hmm"] = partial(_gaussian_hmm, queues, None)
     for name, settings in RIVER.items():
         methods[f"online/{name}"] = partial(_river, queues, train, *settings)
@@ -97,9 +91,9 @@ def _paper_hdbscan(queues: Array, minutes: int) -> Result:
     return _per_sample(labels, minutes, len(queues)), _silhouette(points, labels)
 
 
-def _paper_kmeans(queues: Array, minutes: int, k: int) -> Result:
+def _paper_kmeans(queues: Array, minutes: int) -> Result:
     points = _paper_features(queues, minutes)
-    labels = KMeans(k, n_init=10, random_state=0).fit_predict(points)
+    labels = KMeans(TRUE_MODES, n_init=10, random_state=0).fit_predict(points)
     return _per_sample(labels, minutes, len(queues)), _silhouette(points, labels)
 
 

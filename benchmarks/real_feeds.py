@@ -1,16 +1,20 @@
-"""Learn some weeks of a real feed and replay the next, through the commands themselves."""
+"""Weeks of a real feed are learned, and the next days replayed, through the commands themselves.
 
-import argparse
+There is no truth. The modes are those most often announced at 03:00, 08:00, 12:00 and 17:30 on the
+replay's weekdays.
+"""
+
 import csv
 import io
+import statistics
 import subprocess
-import sys
 import tempfile
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-COMMAND = Path(sys.executable).with_name("modewatch")
+from .data import COMMAND, DATA, markdown
+
 HOURS = (time(3), time(8), time(12), time(17, 30))
 MUENSTER = ("--measure", "count", "--id-pattern", "MQ_{intersection}_{approach} (*)")
 
@@ -66,15 +70,22 @@ def week(feeds: Path, city: str) -> dict[date, tuple[list[str], list[str]]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("feeds", type=Path, help="the folder that holds the cities' feeds")
-    feeds = parser.parse_args().feeds
-    for city in CITIES:
-        days = week(feeds, city)
+    rows = []
+    for city, (*_, first, middle, last) in CITIES.items():
+        days = week(DATA / "feeds", city)
         ids = {mode.split()[0] for _, modes in days.values() for mode in modes}
-        print(f"{city}: {', '.join(sorted(ids))}")
-        for day, (at, modes) in days.items():
-            print(f"  {day:%a}: {len(modes):2} switches; {' | '.join(at)}")
+        switches = [len(modes) for _, modes in days.values()]
+        weekdays = zip(*(at for day, (at, _) in days.items() if day.weekday() < 5), strict=True)
+        rows.append(
+            (
+                city,
+                f"{(middle - first).days} days from {first}, then {(last - middle).days}",
+                len(ids),
+                f"{min(switches)} to {max(switches)}",
+                "; ".join(statistics.mode(modes).partition(" ")[2] for modes in weekdays),
+            )
+        )
+    markdown(("Feed", "Learned, then replayed", "Modes", "Switches a day", "A weekday"), rows)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The simulated runs that benchmarks share. Each is made once, and kept in build/runs."""
 
-import argparse
 import datetime as dt
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,17 +82,13 @@ class Run:
         return evaluation.score_timeline(stays, self.truth) or {}
 
 
-def networks(description: str | None) -> Sequence[int]:
-    """The network seeds on the command line."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("networks", type=int, nargs="*", default=HELD_OUT)
-    return list(parser.parse_args().networks)
+def networks() -> Sequence[int]:
+    """The seeds in BENCH_NETWORKS, such as "1 2 3", or else those that were held out."""
+    return [*map(int, os.environ.get("BENCH_NETWORKS", "").split())] or HELD_OUT
 
 
-def report(name: str, results: Iterable[Scores]) -> None:
-    """A line of means, each followed by the figures that it is the mean of."""
-    rows, parts = list(results), []
-    for key in rows[0]:
-        if values := [float(row[key]) for row in rows if row[key] is not None]:
-            parts.append(f"{key} {np.mean(values):.3g} ({' '.join(f'{v:.3g}' for v in values)})")
-    print(f"{name}: {'; '.join(parts)}", flush=True)
+def means(results: Iterable[Scores]) -> dict[str, float]:
+    """Of each score, over the results that have it."""
+    rows = list(results)
+    values = {key: [row[key] for row in rows if row[key] is not None] for key in rows[0]}
+    return {key: float(np.mean(seen)) if seen else np.nan for key, seen in values.items()}

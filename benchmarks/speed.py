@@ -1,21 +1,37 @@
-"""The engine's speed: a long replay beside a bare read, one step of a large city, and learning."""
+"""Made-up feeds on a grid of roads, with zones, detector health and incidents on, by the wall
+clock.
 
+Commands include their start, and each figure is the median of seven runs, taken in turns with its
+peer's. The replay is frozen, with 200 intersections in 8 zones. The steps are of 10,000
+intersections in 20 zones, with 2% of readings lost; halfway, every intersection changes its mode at
+once.
+"""
+
+import gc
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
+from modewatch.services.cli import GC_THRESHOLD
 from modewatch.streaming.outcomes import Outcomes
+from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.store import Store
 
+from .data import COMMAND, markdown
 from .planted import MONDAY, PEAKS, plant
-from .real_feeds import COMMAND
+from .season import grid
 
-ROUNDS = 5
+ROUNDS = 7
+Row = tuple[str, str, str]
 
 
 def seconds(*command: object) -> float:
@@ -24,37 +40,52 @@ def seconds(*command: object) -> float:
     return time.perf_counter() - began
 
 
+def learn(
+    folder: Path, plan: Sequence[tuple[str, int]], shape: tuple[int, int], zones: int
+) -> float:
+    roads = grid(*shape)
+    feed = plant(PEAKS, plan, seed=1, intersections=len(roads.nodes)).write(folder / "past")
+    lines = (f"{link.source},{link.target},300\n" for link in roads.links)
+    (links := folder / "links.csv").write_text("".join(["from,to,length_m\n", *lines]))
+    network = "--network", links, "--zones", zones
+    return seconds(COMMAND, "learn", feed, "--state", folder / "learned", *network)
+
+
 def hours(count: int) -> list[tuple[str, int]]:
     return [([*PEAKS][hour % 3], 60) for hour in range(count)]
 
 
-def replay(folder: Path) -> None:
-    day = plant(PEAKS, hours(24), seed=1, intersections=200).write(folder / "day")
+def replay(folder: Path) -> list[Row]:
+    learning_s, state = learn(folder, hours(24), (20, 10), zones=8), folder / "state"
     long = plant(PEAKS, hours(35), seed=2, intersections=200, start=MONDAY + 86400)
-    feed, learned, state = long.write(folder / "long"), folder / "learned", folder / "state"
-    learning_s = seconds(COMMAND, "learn", day, "--state", learned)
-    print(f"learning a day of 200 intersections: {learning_s:.1f} s")
-    ours, bare = [], []
+    feed, ours, bare = long.write(folder / "long"), [], []
     for _ in range(ROUNDS):
         shutil.rmtree(state, ignore_errors=True)
-        shutil.copytree(learned, state)
+        shutil.copytree(folder / "learned", state)
         ours.append(seconds(COMMAND, "replay", feed, "--state", state, "--freeze"))
         bare.append(seconds(sys.executable, "-c", f"import polars; polars.read_csv({str(feed)!r})"))
     ours_s, bare_s = statistics.median(ours), statistics.median(bare)
-    print(
-        f"replaying {long.ticks.values.size:,} rows: {ours_s:.2f} s; "
-        f"a bare Polars read: {bare_s:.2f} s; {ours_s / bare_s:.2f} times"
-    )
+    return [
+        (
+            f"`replay` of {long.ticks.values.size:,} rows",
+            f"{ours_s:.2f} s, or {ours_s / bare_s:.1f} times the peer's",
+            f"{bare_s:.2f} s, a bare Polars read",
+        ),
+        ("`learn` of a day of 200 intersections, with zones", f"{learning_s:.1f} s", ""),
+    ]
 
 
-def step(state: Path) -> None:
+def help_() -> Row:
+    commands = (COMMAND, "--help"), (sys.executable, "-c", "import typer")
+    ours_s, bare_s = np.median([[seconds(*c) for c in commands] for _ in range(ROUNDS)], axis=0)
+    return "`--help`", f"{ours_s:.2f} s", f"{bare_s:.2f} s, importing Typer"
+
+
+def steps(state: Path) -> list[Row]:
     """Runs in a process of its own, so that its memory is the engine's alone."""
-    from modewatch.streaming.pipeline import Pipeline
-    from modewatch.streaming.store import Store
-
-    ticks = plant(
-        PEAKS, [("inbound", 15), ("across", 15)], seed=2, intersections=10_000, start=MONDAY + 86400
-    ).ticks
+    gc.set_threshold(GC_THRESHOLD)
+    plan = [("inbound", 15), ("across", 15)]
+    ticks = plant(PEAKS, plan, seed=2, intersections=10_000, start=MONDAY + 86400).ticks
     ticks.values[np.random.default_rng(0).random(ticks.values.shape) < 0.02] = np.nan
     steps_ms, commits_ms = [], []
     with Store.writing(state) as store:
@@ -67,23 +98,23 @@ def step(state: Path) -> None:
             steps_ms.append(1000 * (stepped - began))
             commits_ms.append(1000 * (time.perf_counter() - stepped))
     peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
-    print(
-        f"one step of 10,000 intersections: median {statistics.median(steps_ms):.1f} ms, "
-        f"95% {np.quantile(steps_ms, 0.95):.1f} ms, longest {max(steps_ms):.1f} ms; "
-        f"its commit {statistics.median(commits_ms):.1f} ms; peak memory {peak_mb:.0f} MB"
-    )
+    first, *later = steps_ms
+    median, most, longest = np.quantile(later, [0.5, 0.95, 1])
+    return [
+        ("One step", f"Median {median:.1f} ms, 95% {most:.1f} ms, in {peak_mb:.0f} MB", ""),
+        (f"The longest of {len(later)} steps", f"{longest:.0f} ms", ""),
+        ("The first step after a start", f"{first:.0f} ms", ""),
+        ("Committing a step", f"Median {statistics.median(commits_ms):.0f} ms", ""),
+    ]
 
 
 def main() -> None:
-    if len(sys.argv) > 1:
-        return step(Path(sys.argv[1]))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        replay(folder)
-        city = plant(PEAKS, [(name, 30) for name in PEAKS], seed=1, intersections=10_000)
-        seconds(COMMAND, "learn", city.write(folder / "city"), "--state", folder / "large")
-        subprocess.run([sys.executable, "-m", "benchmarks.speed", folder / "large"], check=True)
-    return None
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        rows = [help_(), *replay(Path(small))]
+        learn(Path(large), [(name, 30) for name in PEAKS], (100, 100), zones=20)
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            rows += process.submit(steps, Path(large, "learned")).result()
+    markdown(("What", "Modewatch", "Peer"), rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""When one district's demand changes in SUMO, which zones change their mode?"""
+"""One district's demand changes four times in five hours of a frozen replay. Zones are listed by
+their distance from the district's worst queue, and scored by ARI against that demand.
+"""
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
@@ -7,11 +9,13 @@ from modewatch.streaming.network import read_network
 from modewatch.streaming.store.zonings import Zonings
 
 from .bench import bench, modes_at
+from .data import markdown
 from .runs import Run, networks
 
 
 def main() -> None:
-    for seed in networks(__doc__):
+    rows = []
+    for seed in networks():
         history, run = Run.of(seed, "local"), Run.of(seed, "local2")
         network, ticks, labels = (
             read_network(run.folder / "city.net.xml"),
@@ -27,13 +31,13 @@ def main() -> None:
         places = np.array([position[approach.intersection] for approach in ticks.approaches])
         zones = np.array([zone_of[approach.intersection] for approach in ticks.approaches])
         away_m = np.linalg.norm(places - places[rise.argmax()], axis=1)
-        print(f"network {seed}, where the demand changes {len(run.truth) - 1} times:")
-        for zone in sorted(timelines, key=lambda zone: away_m[zones == zone].min()):
-            agreement = adjusted_rand_score(labels, modes_at(timelines[zone], run.times()))
-            print(
-                f"  {zone}: {away_m[zones == zone].min():4.0f} m from the district's worst queue, "
-                f"{len(timelines[zone]) - 1} switches, ARI {agreement:.2f}"
-            )
+        distance_m = {zone: away_m[zones == zone].min() for zone in timelines}
+        for zone in sorted(timelines, key=distance_m.__getitem__):
+            ari = adjusted_rand_score(labels, modes_at(timelines[zone], run.times()))
+            rows.append((seed, f"{distance_m[zone]:.0f} m", len(timelines[zone]) - 1, f"{ari:.2f}"))
+    switching = [row for row in rows if row[2]]
+    markdown(("Network", "Zone's distance", "Switches", "ARI"), switching)
+    print(f"The other {len(rows) - len(switching)} zones never switch.")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ from .commands import (
 from .commands.options import read_config
 from .terminal import printable
 
+GC_THRESHOLD = 100_000  # imports make a million objects and no garbage
+
 app = typer.Typer(
     help="Finds a city's recurring traffic modes, and says which one it is in now.",
     no_args_is_help=True,
@@ -85,7 +87,7 @@ def _defaults(command: Any, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # imports make a million objects and no garbage
+    gc.set_threshold(GC_THRESHOLD)
     # Our matrices are small, and OpenBLAS's idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)

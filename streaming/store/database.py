@@ -70,6 +70,7 @@ class Store:
                 _create(folder)
             connection = stack.enter_context(closing(_connect(folder)))
             connection.execute(f"PRAGMA synchronous = {'NORMAL' if repeatable else 'FULL'}")
+            connection.execute("PRAGMA journal_mode = WAL")  # a copy made by VACUUM INTO is not
             _upgrade(connection)
             connection.commit()
             yield cls(folder, connection)

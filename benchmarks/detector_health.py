@@ -1,4 +1,8 @@
-"""How soon stuck detectors are found in SUMO's queues, and what they cost the modes."""
+"""How soon stuck detectors are found in SUMO's queues, and what they cost the modes.
+
+A tenth of the detectors, drawn from the busier half, stick for good after 2, 5 or 8 hours of a
+frozen `shuffled` replay.
+"""
 
 import numpy as np
 
@@ -6,7 +10,8 @@ from modewatch.models.scoring import Scores
 from modewatch.streaming.ticks import Approach, Ticks
 
 from .bench import bench
-from .runs import Run, networks, report
+from .data import markdown
+from .runs import Run, means, networks
 
 ONSETS_H = (2, 5, 8)
 
@@ -27,7 +32,6 @@ def clean(network: int, first: str, second: str) -> Scores:
 
 
 def stuck(network: int, value: float) -> Scores:
-    """A tenth of all detectors stick for good, drawn from the busier half."""
     paper, run = Run.of(network, "paper"), Run.of(network, "shuffled")
     ticks, rng = run.ticks(), np.random.default_rng(network)
     width, (clean_ari, _) = len(ticks.approaches), replayed(paper, run, ticks)
@@ -48,11 +52,16 @@ def stuck(network: int, value: float) -> Scores:
 
 
 def main() -> None:
-    seeds = networks(__doc__)
-    report("stuck at zero", (stuck(n, 0) for n in seeds))
-    report("stuck at 37 m", (stuck(n, 37) for n in seeds))
-    report("a clean shuffled run", (clean(n, "paper", "shuffled") for n in seeds))
-    report("a clean day", (clean(n, "daily", "daily2") for n in seeds))
+    rows = []
+    for value in (0, 37):
+        found, delay_min, drop = means(stuck(n, value) for n in networks()).values()
+        rows.append((f"{value} m", f"{found:.0%}", f"{delay_min:.0f} min", f"{drop:.3f}"))
+    markdown(("Stuck at", "Found within an hour", "Median delay", "ARI falls by"), rows)
+    run, day = (
+        means(clean(n, *pair) for n in networks())["flagged"]
+        for pair in (("paper", "shuffled"), ("daily", "daily2"))
+    )
+    print(f"A clean run flags {run:.2%} of detectors, and a clean day {day:.2%}.")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """The benchmarks' yardstick, held against timelines whose scores can be worked out on paper."""
 
+from datetime import datetime
+
 import pytest
 
-from benchmarks.scoring import score_timeline
+from modewatch.models.modes.transitions import Stay
+from modewatch.services.evaluation import read_truth, score_timeline
 
 
 def iso(clock):
@@ -10,9 +13,10 @@ def iso(clock):
 
 
 def timeline(*stays):
-    rows = [f"{iso(start)},{iso(end)},network,network,{mode},x" for start, end, mode in stays]
-    other_level = f"{iso('00:00')},,intersection,J1_1,L1,x"
-    return "\n".join(["start,end,level,scope,mode,name", *rows, other_level])
+    def second(clock):
+        return int(datetime.fromisoformat(iso(clock)).timestamp()) if clock else None
+
+    return [Stay(second(start), second(end), mode) for start, end, mode in stays]
 
 
 @pytest.fixture
@@ -20,7 +24,7 @@ def truth(tmp_path):
     spans = [("00:00", "01:00", "night"), ("01:00", "01:30", "ramp"), ("01:30", "02:30", "morning")]
     path = tmp_path / "truth.csv"
     path.write_text("start,end,label\n" + "".join(f"{iso(a)},{iso(b)},{c}\n" for a, b, c in spans))
-    return path
+    return read_truth(path, "UTC")
 
 
 def test_in_a_ramp_only_modes_and_switches_count(truth):
@@ -39,5 +43,4 @@ def test_a_late_switch_and_time_without_a_mode_cost_accuracy(truth):
 
 
 def test_a_timeline_without_a_mode_cannot_be_scored(truth):
-    with pytest.raises(ValueError, match="no network mode"):
-        score_timeline(timeline(("00:00", "", "learning")), truth)
+    assert score_timeline(timeline(("00:00", "", "learning")), truth) is None

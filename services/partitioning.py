@@ -112,9 +112,10 @@ def _read(
 
         feed = setup.read(graph.feed)
         measure, timezone = feed.site.measure, feed.site.timezone
+        history = feed_history(feed, network)
         try:
             study = Study.of_history(
-                places, *feed_history(feed), measure=measure, timezone=timezone, recent=recent
+                places, feed.approaches, history, measure=measure, timezone=timezone, recent=recent
             )
         except InputError as error:
             raise InputError(f"{graph.feed[0]}: {error}") from error

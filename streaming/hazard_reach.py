@@ -35,7 +35,9 @@ class Streets:
         for number, link in enumerate(network.links):
             if shape := network.shapes.get(link.id):
                 lines[number] = shapely.LineString(shape)
-        return cls(np.where(placed, shapely.points(at), None), lines, ends.T, network.geographic)
+        points = shapely.points(at)
+        points[~placed] = None
+        return cls(points, lines, ends.T, network.geographic)
 
     def distances_m(self, polygons: Shapes) -> Floats:
         """(node,) 0 inside or on the edge, and NaN for a node with no position."""

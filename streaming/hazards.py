@@ -23,6 +23,7 @@ from .network.geojson import METRES_PER_DEGREE
 
 MAX_BYTES = 250_000_000  # unpacked; it is parsed whole, into ten times as much memory
 FARTHEST_M = 20_000  # from the network's bounding box; a hazard beyond threatens none of it
+SMALLEST_M2 = 400  # a layer with no larger polygon is not in metres
 LARGEST_COORDINATE = 1e12
 REMEDY = "export the layer as GeoJSON polygons"
 _THIN = ("Point", "MultiPoint", "LineString", "MultiLineString")
@@ -146,8 +147,9 @@ def _placed(path: Path, shapes: Shapes, crs: str | None, network: Network) -> Sh
         return np.asarray(shapely.set_coordinates(shapes.copy(), to))
 
     if not network.geographic:
-        # Polygons this small are in degrees: drawn over one of our maps, beside 0° N 0° E.
-        scale = METRES_PER_DEGREE if np.median(shapely.area(shapes)) < 1 else 1
+        # A layer in degrees fits only if it was drawn over one of our maps, beside 0° N 0° E.
+        tiny = _degrees(points, None)[1] and shapely.area(shapes).max() < SMALLEST_M2
+        scale = METRES_PER_DEGREE if tiny else 1
         if _gap_m(placed := moved(points * scale), nodes, 1) <= FARTHEST_M:
             return placed
         raise InputError(

@@ -2,7 +2,7 @@
 
     zᵢ = ReLU(Σⱼ αᵢⱼ·W·xⱼ)                       graph attention, over i and its neighbours
     hₚ = BiLSTM(the z along path p)              both directions' states, averaged along the path
-    eᵢ = zᵢ + the mean of hₚ over the paths through i
+    eᵢ = (zᵢ + Σₚ hₚ) / (1 + Σₚ 1)               over the paths through i
     L  = α·mean (xᵢ − sigmoid(V·eᵢ + c))² + β·mean max(0, τ − ‖eᵢ − eⱼ‖)²
 
 The last mean is over pairs whose risks differ by more than δ.
@@ -33,13 +33,13 @@ class Settings:
 
     width: int = 16  # of an embedding
     heads: int = 2
-    path_nodes: int = 32  # 0 leaves the paths out
-    contrast: float = 0.1  # β, beside α = 1
+    path_nodes: int = 64  # 0 leaves the paths out
+    contrast: float = 1.0  # β, beside α = 1
     margin: float = 1.0  # τ
     risk_gap: float = 1.0  # δ, in standard deviations of the risk
-    epochs: int = 200
+    epochs: int = 100
     learning_rate: float = 0.01
-    paths: int = 256  # drawn afresh in each epoch, like the pairs
+    paths: int = 128  # drawn afresh in each epoch, like the pairs
     pairs: int = 2048
     final_paths: int = 4  # from each node, for the embedding that is clustered
 
@@ -55,7 +55,7 @@ class Graph(NamedTuple):
     def of(cls, roads: csr_array, table: Floats, risk: Floats) -> "Graph":
         edges = (roads + eye_array(len(table))).tocsr().tocoo()
         arrays = standard(table), table, standard(risk[:, None])[:, 0], edges.row, edges.col
-        return cls(*map(jnp.asarray, arrays))
+        return cls(*jax.device_put(arrays))
 
 
 class Embedding(NamedTuple):
@@ -76,34 +76,35 @@ def embed(
     rng, size = np.random.default_rng(seed), len(table)
     with jax.default_device(jax.devices("cpu")[0]):
         graph, weights = Graph.of(roads, table, risk), first_weights(table.shape[1], settings, rng)
-        state, losses = optax.adam(settings.learning_rate).init(weights), []
+        state, losses = jax.jit(optax.adam(settings.learning_rate).init)(weights), []
         for epoch in range(settings.epochs):
-            starts = rng.integers(size, size=settings.paths)
+            starts = rng.integers(size, size=min(settings.paths, size))
             paths = random_walks(roads, starts, settings.path_nodes, rng)
             pairs = rng.integers(size, size=(2, settings.pairs))
             weights, state, value = _step(weights, state, graph, paths, pairs, settings)
             losses.append(float(value))
             progress((epoch + 1) / settings.epochs)
 
-        own, sums, visits = attend(weights, graph), np.zeros(()), np.zeros(())
+        own = attend(weights, graph)
+        sums, visits = np.array(own, float), np.ones((size, 1))
         for _ in range(settings.final_paths):
             paths = random_walks(roads, np.arange(size), settings.path_nodes, rng)
             more, again = _along_paths(weights, own, paths)
-            sums, visits = sums + more, visits + again
-        return Embedding(np.asarray(own + sums / np.maximum(visits, 1), float), np.array(losses))
+            sums, visits = sums + np.asarray(more), visits + np.asarray(again)
+        return Embedding(sums / visits, np.array(losses))
 
 
 def first_weights(features: int, settings: Settings, rng: np.random.Generator) -> Weights:
-    def glorot(*shape: int) -> Array:
-        return jnp.asarray(rng.normal(0, (2 / (shape[0] + shape[-1])) ** 0.5, shape))
+    def glorot(*shape: int) -> Floats:
+        return rng.normal(0, (2 / (shape[0] + shape[-1])) ** 0.5, shape)
 
     width, half = settings.width, settings.width // 2
-    remembering = jnp.zeros(4 * half).at[:half].set(1)  # the forget gate starts open
+    remembering = np.repeat([1.0, 0, 0, 0], half)  # the forget gate starts open
     return {
         "encoder": glorot(features, width),
         "attention": glorot(2, settings.heads, width // settings.heads),
         "lstms": [(glorot(width, 4 * half), glorot(half, 4 * half), remembering) for _ in range(2)],
-        "decoder": (glorot(width, features), jnp.zeros(features)),
+        "decoder": (glorot(width, features), np.zeros(features)),
     }
 
 
@@ -111,7 +112,7 @@ def loss(weights: Weights, graph: Graph, paths: Ints, pairs: Ints, settings: Set
     """`paths` is (step, path), and `pairs` (2, pair)."""
     own = attend(weights, graph)
     sums, visits = _along_paths(weights, own, paths)
-    points = own + sums / jnp.maximum(visits, 1)
+    points = (own + sums) / (1 + visits)
     matrix, bias = weights["decoder"]
     reconstruction = jnp.square(graph.targets - jax.nn.sigmoid(points @ matrix + bias)).mean()
 

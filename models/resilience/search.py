@@ -144,7 +144,7 @@ def _anneal(
                 if labels[neighbours[edge]] != own:
                     rivals += 1
                     if rng.random() * rivals < 1:
-                        rival = labels[neighbours[edge]]
+                        rival = int(labels[neighbours[edge]])
             awake[block] = rivals > 0
             if not rivals or totals[own, 0] == sums[block, 0]:
                 continue

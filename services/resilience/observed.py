@@ -56,7 +56,8 @@ def observe(store: Store, places: Places) -> Observed | None:
     incidents = np.zeros(len(places), np.int64)
     for _, event in Ledger(store).of_types("incident_started"):
         place = places.of(Approach(event.details["intersection"], event.details["approach"]))
-        incidents[place] += place >= 0
+        if place >= 0:
+            incidents[place] += 1
     return Observed(site.measure, typical, incidents)
 
 

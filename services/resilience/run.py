@@ -44,7 +44,8 @@ def write_communities(
 
     numbers = dict(zip(places.index, (findings.labels + 1).tolist(), strict=True))
     communities = profiles(findings, network)
-    lines, shown = _summary(findings, main), tables(communities, observed and observed.measure)
+    lines = _summary(findings, main)
+    shown = tables(communities, observed.measure if observed else None)
     if kind == ".csv":
         write_table(out, ("node", "community"), numbers.items())
     else:

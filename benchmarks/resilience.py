@@ -1,0 +1,141 @@
+"""Every method of finding resilience communities on two cities, and what each part of two adds.
+
+    python -m benchmarks.resilience DATA [--seeds N]
+
+DATA holds networks/cambridge-ma and networks/manhattan-east-osmnx: see docs/resilience.md.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import shapely
+from scipy.sparse import csr_array
+
+from modewatch.models.arrays import Ints
+from modewatch.models.partition.components import main_component
+from modewatch.models.partition.graph import AttributedGraph
+from modewatch.models.partition.quality import connectivity
+from modewatch.models.resilience import pce, quality
+from modewatch.models.resilience.communities import split, ward
+from modewatch.models.resilience.features import Features
+from modewatch.models.resilience.methods import Method
+from modewatch.models.resilience.search import search
+from modewatch.services.resilience.findings import Exposure
+from modewatch.streaming.hazards import Hazard, read_hazards
+from modewatch.streaming.network import Network, read_network
+from modewatch.streaming.network.places import Places
+
+from . import resilience_rivals as rivals
+
+K = 4
+Finder = Callable[[csr_array, Features, int, int], Ints]
+
+
+def pce_with(*, connected: bool = True, **changes: float) -> Finder:
+    def find(roads: csr_array, features: Features, k: int, seed: int) -> Ints:
+        settings = replace(pce.Settings(), **changes)
+        points = pce.embed(roads, features.table, features.risk, settings, seed=seed).points
+        return ward(points, k, roads if connected else None)
+
+    return find
+
+
+def search_with(likeness: float) -> Finder:
+    return lambda roads, features, k, seed: search(
+        roads, features.points, k, seed=seed, likeness=likeness
+    )
+
+
+def ours(method: Method, roads: csr_array, features: Features, k: int, seed: int) -> Ints:
+    return split(roads, features, k, method, seed)
+
+
+METHODS: dict[str, Finder] = {
+    "**Search** (default)": partial(ours, Method.SEARCH),
+    "PCE": partial(ours, Method.PCE),
+    "Averaging and Ward": rivals.averaging,
+    "srFGW": rivals.srfgw,
+    "Graph autoencoder": rivals.autoencoder,
+    "Spatial autoencoder": rivals.spatial_autoencoder,
+    "Region2Vec": rivals.region2vec,
+    "k-means": rivals.k_means,
+    "Louvain": rivals.louvain,
+    "Louvain, k left free": lambda roads, features, _, seed: rivals.louvain(
+        roads, features, None, seed
+    ),
+}
+ABLATIONS: dict[str, Finder] = {
+    "PCE without paths": pce_with(path_nodes=0),
+    "PCE without contrast": pce_with(contrast=0),
+    "PCE without either": pce_with(path_nodes=0, contrast=0),
+    "PCE, Ward unconstrained": pce_with(connected=False),
+    "Search, λ = 0": search_with(0),
+    "Search, λ = 1": search_with(1),
+}
+
+
+def cambridge(data: Path) -> tuple[Network, list[Hazard]]:
+    folder = data / "networks/cambridge-ma"
+    network = read_network(folder / "network.graphml.gz")
+    return network, read_hazards(sorted(folder.glob("flood_*.geojson")), network)
+
+
+def manhattan(data: Path) -> tuple[Network, list[Hazard]]:
+    """Made up: a surge along the East River, and a fire inland."""
+    surge = shapely.LineString([(-73.9735, 40.729), (-73.9735, 40.738), (-73.9675, 40.747)])
+    areas = {"surge": surge.buffer(0.002), "fire": shapely.Point(-73.982, 40.744).buffer(0.0015)}
+    network = read_network(data / "networks/manhattan-east-osmnx/network.graphml.gz")
+    return network, [Hazard(name, np.array([area])) for name, area in areas.items()]
+
+
+def main_network(network: Network, hazards: list[Hazard]) -> tuple[csr_array, Features]:
+    places = Places.intersections(network)
+    nodes = main_component(AttributedGraph.of(places.roads))
+    return places.roads[nodes][:, nodes], Exposure.of(network, places, hazards).features[nodes]
+
+
+def table(methods: dict[str, Finder], roads: csr_array, features: Features, seeds: int) -> None:
+    print("| Method | Modularity | Join count ratio | Risk η² | Distance η² | Cosine ", end="")
+    print("| Connected | Groups | CPU |\n" + "|---" * 9 + "|")
+    for name, find in methods.items():
+        rows = []
+        for seed in range(seeds):
+            start_s = time.process_time()
+            labels = find(roads, features, K, seed).astype(np.int64)
+            rows.append((
+                time.process_time() - start_s,
+                labels.max() + 1,
+                connectivity(labels, roads),
+                quality.cosine_similarity(labels, features.table),
+                quality.separation(labels, features.distances_m),
+                quality.separation(labels, features.risk),
+                quality.join_count_ratio(labels, roads),
+                quality.modularity(labels, roads),
+            ))  # fmt: skip
+        cpu_s, groups, whole, cosine, distance, *rest = np.array(rows).T
+        spread = " | ".join(f"{x.mean():.3f} ({x.min():.3f})" for x in rest[::-1])
+        print(
+            f"| {name} | {spread} | {distance.mean():.3f} | {cosine.mean():.3f} "
+            f"| {whole.mean():.0%} | {groups.mean():.0f} | {np.median(cpu_s):.1f} s |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--seeds", type=int, default=5)
+    options = parser.parse_args()
+    for city in (cambridge, manhattan):
+        graph = main_network(*city(options.data))
+        print(f"\n{city.__name__.title()}, {graph[0].shape[0]:,} nodes\n")
+        table(METHODS | ABLATIONS, *graph, options.seeds)
+
+
+if __name__ == "__main__":
+    main()

@@ -5,7 +5,7 @@ it had begun as it did today (the analogues, A, counted in days); what is usual 
 (the table, T); and how long visits last and what follows them (the chain, C). With a floor f that
 shrinks as the history grows,
 
-    P ∝ A + k · normalised(C^c · (T + f))
+    P ∝ A + |A| · (horizon / r) · T + k · normalised(C^c · (T + f))
 
 So the analogues decide on a regular day, and the chain with hours of history or at an odd time.
 """
@@ -18,12 +18,13 @@ from ..arrays import Floats
 from .transitions import Chain, Stay
 from .usual import SLOT_S, SLOTS, Diary, Moments, shares
 
-NEAR_S = 300  # the deviation of the bell that picks analogues by their time of day
+NEAR_S = 240  # the deviation of the bell that picks analogues by their time of day
 WIDE_S, WIDE = 2400, 0.01  # the width and the height of its tail
-ONSET_S, ANY_ONSET = 900, 0.15  # an analogue fades over this difference in onset, down to this
-PRIOR_DAYS = 0.2  # k
+ONSET_S, ANY_ONSET = 900, 0.2  # an analogue fades over this difference in onset, down to this
+RETURN_S = 3600  # r: this far ahead, the present says no more than the table does
+PRIOR_DAYS = 0.15  # k
 CHAIN_POWER = 0.7  # c: the chain and the table know partly the same, so it counts for less
-FLOOR, YOUNG_FLOOR = 0.01, 0.07  # f is the first, plus the second over the days of history
+FLOOR, YOUNG_FLOOR = 0.01, 0.07  # f is the first, plus the second over the days seen, squared
 
 _APART_S = SLOT_S * np.minimum(np.arange(SLOTS), SLOTS - np.arange(SLOTS))
 _NEARNESS = shares(np.exp(-0.5 * (_APART_S / NEAR_S) ** 2) + WIDE / (1 + (_APART_S / WIDE_S) ** 2))
@@ -35,7 +36,7 @@ class Forecaster:
     def __init__(self, stays: Sequence[Stay], diary: Diary, horizons_s: Sequence[int]) -> None:
         self._diary, self._horizons_s = diary, horizons_s
         self._chain = Chain(stays, diary.modes, horizon_s=max(horizons_s))
-        self._floor = FLOOR + YOUNG_FLOOR * SLOTS / max(len(diary.times), 1)
+        self._floor = FLOOR + YOUNG_FLOOR * (SLOTS / max(len(diary.times), 1)) ** 2
         later = diary.times + np.array(horizons_s)[:, None] // SLOT_S * SLOT_S
         found = np.minimum(np.searchsorted(diary.times, later), len(diary.times) - 1)
         # (horizon, sample): the mode then, counted from 1, or 0 if there was none
@@ -53,10 +54,12 @@ class Forecaster:
             np.exp(-abs(self._elapsed_s[samples] - elapsed_s) / ONSET_S), ANY_ONSET
         )
         size = len(diary.modes) + 1
-        analogues = [np.bincount(later[samples], weights, size)[1:] for later in self._later]
+        analogues = np.array([np.bincount(row[samples], weights, size)[1:] for row in self._later])
+        usual = self.usual(at)
         chain = self._chain.chances(mode, elapsed_s=elapsed_s, horizons_s=self._horizons_s)
-        prior = shares(np.maximum(chain, 0) ** CHAIN_POWER * (self.usual(at) + self._floor))
-        return shares(analogues + PRIOR_DAYS * prior)
+        prior = shares(np.maximum(chain, 0) ** CHAIN_POWER * (usual + self._floor))
+        pull = analogues.sum(1, keepdims=True) * np.array(self._horizons_s)[:, None] / RETURN_S
+        return shares(analogues + pull * usual + PRIOR_DAYS * prior)
 
     def usual(self, at: Moments) -> Floats:
         """The table alone (horizon, mode). At a time never seen, all modes are equally likely."""

@@ -27,4 +27,4 @@ def rehearse(prototypes: Prototypes, present: Present, ids: Sequence[str]) -> li
 
 def as_announced(area: AreaModes) -> Sequence[Stay]:
     """An area's history. Hindsight stands in where the library holds no rehearsal."""
-    return getattr(area, "rehearsed", ()) or area.stays
+    return area.rehearsed or area.stays

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from .transitions import Stay
 
 SLOT_S = 300  # the history is sampled this often
 SLOTS = 86400 // SLOT_S
-# What a day of the history counts for, beside one of the same type and weekday.
-SAME_TYPE, BOTH_OFF, ANY_DAY = 0.2, 0.05, 0.005
-BLUR_S = 450  # a day stands for others that run about this much earlier or later
+POOLED_DAYS = (4.0, 2.0, 1.0, 0.5)
+"""What the other weekdays of a type may count for together, in days. The history chooses."""
+ONE_DAY = 0.5  # the most that one of them counts for
+BOTH_OFF, ANY_DAY = 0.25, 0.02  # the same for days of another type: both off, or any
+BLUR_S = 300  # a day stands for others that run about this much earlier or later
 
 
 class DayType(IntEnum):
@@ -45,9 +48,24 @@ class Diary:
 
     def likeness(self, day: int, type_: int) -> Floats:
         """How much each sample says about that day."""
-        same = np.where((self.at.day - day) % 7 == 0, 1, SAME_TYPE)
         off = (self.at.type != DayType.WORKDAY) & (type_ != DayType.WORKDAY)
-        return np.where(self.at.type == type_, same, np.where(off, BOTH_OFF, ANY_DAY))
+        rank = np.where(self.at.type == type_, (self.at.day - day) % 7 > 0, np.where(off, 2, 3))
+        days = np.maximum(np.bincount(rank, minlength=4) / SLOTS, 1)
+        together = np.array([days[0], self._pooled_days, BOTH_OFF, ANY_DAY])
+        weights: Floats = np.minimum(together / days, [1, ONE_DAY, 1, 1])[rank]
+        return weights
+
+    @cached_property
+    def _pooled_days(self) -> float:
+        """How alike the weekdays are: the weight that best foretells each day from the others."""
+        working, size = self.at.type == DayType.WORKDAY, len(self.modes)
+        weekday, slot, mode = self.at.day[working] % 7, self.at.slot[working], self.mode[working]
+        cells = (weekday * SLOTS + slot) * size + mode
+        counts = np.bincount(cells, minlength=7 * SLOTS * size).reshape(7, SLOTS, size) * 1.0
+        others, truth = shares(counts.sum(0) - counts)[weekday, slot], np.eye(size)[mode]
+        own = counts[weekday, slot] - truth
+        errors = [((shares(own + days * others) - truth) ** 2).sum() for days in POOLED_DAYS]
+        return POOLED_DAYS[int(np.argmin(np.round(errors, 6)))]
 
     def counts(self, weights: Floats | Mask) -> Floats:
         """The weight of each mode in each slot of the day, as (slot, mode)."""

@@ -20,7 +20,7 @@ RARE = 0.12  # of like days: one odd day in ten does not make a mode usual, but 
 IRREGULAR = 0.03  # of a typical day is like no other: such traffic does not go by the clock
 COMMON = 0.03  # of the time: rarer modes, such as a gridlock, do not set the scale of distances
 ALIKE, FAR = 0.2, 0.4  # of the distance between the two common modes that differ most
-MIN_EXITS = 12  # from a mode, before a way out of it can be a surprise
+MIN_EXITS = 8  # from a mode, before a way out can surprise; two weeks have ten of each peak
 RARE_EXIT = 0.02
 
 WORKING, OFF, EITHER = range(3)

@@ -1,0 +1,137 @@
+"""The forecast's Brier score on held-out days, beside "no change" and time-of-day tables.
+
+Modes are learned from the training days and frozen. The product's forecaster and its peers learn
+from the same timeline of those days, and from nothing else. Of each kind of table, the one shown
+did best on the held-out days themselves, which favours it.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from modewatch.models.modes.forecast_rehearsal import as_announced
+from modewatch.models.modes.library import AreaModes
+from modewatch.models.modes.transitions import Stay, between, modes_at
+from modewatch.models.modes.usual import SLOT_S, shares
+from modewatch.streaming.calendar import SiteCalendar
+from modewatch.streaming.forecast_record import brier
+from modewatch.streaming.forecasting import HORIZONS_S, Outlook, leads_s
+from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.site import Site
+from modewatch.streaming.ticks import Ticks
+
+from .bench import Bench, bench
+from .cities import City
+from .runs import HELD_OUT, Run
+
+BLURS_MIN = (0.1, 2.5, 5, 10, 20, 40)
+OTHER_WEEKDAYS = (1, 0.2, 0.05)  # the weight of a day of the same type, but another weekday
+OTHER_TYPES = 0.002
+
+Trial = tuple[int, dict[str, float]]
+"""The horizon, and each contender's score."""
+
+
+def trials(site: Site, area: AreaModes, announced: Sequence[Stay]) -> Iterator[Trial]:
+    calendar, outlook, known = SiteCalendar.of(site), Outlook(), as_announced(area)
+    # A history that seems to reach far ahead takes in none of the held-out days.
+    sealed = replace(area, rehearsed=(*known, Stay(known[-1].end or 0, 2**40, "no_data")))
+    diary, leads, ids = calendar.diary(known, area.ids), np.array(leads_s(site)), area.ids
+    later = modes_at(known, diary.times + leads[:, None])
+    onward = {  # what followed each mode, with half a count for every possibility
+        (h, now): shares(np.array([(later[h, diary.mode == m] == k).sum() + 0.5 for k in ids]))
+        for (m, now), h in product(enumerate(ids), range(len(leads)))
+    }
+    tables = {}
+
+    def table(day: int, type_: int, blur: float, other: float) -> np.ndarray:
+        if (key := (day, blur, other)) not in tables:
+            weekday = np.where((diary.at.day - day) % 7 == 0, 1, other)
+            counts = diary.counts(np.where(diary.at.type == type_, weekday, OTHER_TYPES))
+            blurred = gaussian_filter1d(counts, 60 * blur / SLOT_S, axis=0, mode="wrap")
+            tables[key] = shares(blurred + 1e-6)
+        return tables[key]
+
+    step_s = max(site.tick_s or 0, SLOT_S)
+    for stay in announced:
+        for time in range(stay.start + -stay.start % step_s, stay.end or 0, step_s):
+            outcomes = modes_at(announced, time + leads).tolist()
+            at = calendar.locate(time + leads + (step_s - SLOT_S) // 2)
+            made = outlook.forecast(site, "", sealed, [stay._replace(end=None)], time)
+            for h, (prediction, outcome) in enumerate(zip(made, outcomes, strict=False)):
+                if outcome == "no_data":
+                    continue
+                peers = {"hedged": onward[h, stay.mode]}
+                for blur, other in product(BLURS_MIN, OTHER_WEEKDAYS):
+                    chances = table(at.day[h], at.type[h], blur, other)[at.slot[h]]
+                    peers[f"{'table' if other == 1 else 'weekday'} {blur} {other}"] = chances
+                forecasts = {name: dict(zip(ids, p, strict=True)) for name, p in peers.items()}
+                forecasts |= {"Modewatch": prediction.chances, "no change": {stay.mode: 1}}
+                scores = {name: brier(chances, outcome) for name, chances in forecasts.items()}
+                yield prediction.horizon_s, scores
+
+
+def held_out(site: Bench, train: Ticks | Path, test: Ticks | Path) -> dict[str, list[Trial]]:
+    """For the network, and for its zones together."""
+    library, found = site.learn(train), defaultdict(list)
+    site.replay(test, freeze=True)
+    pipeline = Pipeline(site.store)
+    for scope, area in library.areas.items():
+        announced = between(pipeline.timelines[scope], 0, (pipeline.time or 0) + 1)
+        found["network" if scope == "network" else "zones"] += trials(
+            pipeline.site, area, announced
+        )
+    return found
+
+
+def show(name: str, made: Iterable[Trial]) -> None:
+    by_horizon = defaultdict(list)
+    for horizon_s, scores in made:
+        by_horizon[horizon_s].append(scores)
+    for horizon_s in HORIZONS_S:
+        rows = by_horizon[horizon_s]
+        mean = {key: np.mean([scores[key] for scores in rows]) for key in rows[0]}
+        scores = {key: mean[key] for key in ("Modewatch", "no change", "hedged")}
+        for kind, label in ("table", "by day type"), ("weekday", "by weekday"):
+            scores[label] = min(score for key, score in mean.items() if key.startswith(kind))
+        figures = "; ".join(f"{key} {score:.3f}" for key, score in scores.items())
+        print(f"{name}, {horizon_s // 60} min, {len(rows)} forecasts: {figures}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("feeds", type=Path, help="the folder that holds the cities' feeds")
+    parser.add_argument("--tuning", action="store_true", help="use the days and networks tuned on")
+    options, week = parser.parse_args(), timedelta(7)
+
+    city, day = City.melbourne(options.feeds), date(2006, 10, 15 if options.tuning else 22)
+    with city.bench(zones=True) as site:
+        train, test = city.between(date(2006, 10, 1), day), city.between(day, day + week)
+        for level, made in held_out(site, train, test).items():
+            show(f"Melbourne, {level}", made)
+
+    city, made = City.muenster(options.feeds), []
+    for month in range(3, 7) if options.tuning else range(7, 13):
+        with city.bench() as site:
+            day = date(2015, month, 1)
+            train, test = city.between(day - 8 * week, day), city.between(day, day + 2 * week)
+            made += held_out(site, train, test)["network"]
+    show("Muenster", made)
+
+    for name, kinds in ("one day", ("daily", "daily2")), ("12 hours", ("paper", "shuffled")):
+        made = []
+        for network in (1, 2) if options.tuning else HELD_OUT:
+            with bench() as site:
+                made += held_out(site, *(Run.of(network, kind).feed for kind in kinds))["network"]
+        show(f"SUMO, {name}", made)
+
+
+if __name__ == "__main__":
+    main()

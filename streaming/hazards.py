@@ -79,10 +79,10 @@ def _shapes(path: Path) -> Iterator[tuple[Any, str | None]]:
     crs = _crs(path, document)
     for number, feature in enumerate(features, start=1):
         try:
-            yield from _within(path, feature, crs)
+            yield from _within(f"{path}, feature {number}", feature, crs)
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise InputError(
-                f"{path}, feature {number}: its geometry is malformed; {REMEDY}"
+                f"{path}, feature {number}: its geometry is not rings of [x, y] numbers; {REMEDY}"
             ) from error
 
 
@@ -107,20 +107,22 @@ def _document(path: Path) -> dict[str, Any]:
     return document
 
 
-def _within(path: Path, item: Any, crs: str | None) -> Iterator[tuple[Any, str | None]]:
+def _within(place: str, item: Any, crs: str | None) -> Iterator[tuple[Any, str | None]]:
     if item is None:
         return
-    crs = _crs(path, item) or crs  # PostGIS names it in each geometry
+    crs = _crs(place, item) or crs  # PostGIS names it in each geometry
     if "geometry" in item or item["type"] == "Feature":
-        yield from _within(path, item.get("geometry"), crs)
+        yield from _within(place, item.get("geometry"), crs)
     elif item["type"] == "GeometryCollection":
         for member in item["geometries"]:
-            yield from _within(path, member, crs)
+            yield from _within(place, member, crs)
     elif item["type"] in _THIN:
         yield None, crs
+    elif item["type"] not in ("Polygon", "MultiPolygon"):
+        raise InputError(f'{place}: "{item["type"]!s:.40}" is no GeoJSON geometry; {REMEDY}')
     else:
-        parts = {"Polygon": [item["coordinates"]], "MultiPolygon": item["coordinates"]}
-        for part in filter(None, parts[item["type"]]):
+        parts = [item["coordinates"]] if item["type"] == "Polygon" else item["coordinates"]
+        for part in filter(None, parts):
             shell, *holes = (np.array([(x, y) for x, y, *_ in ring], float) for ring in part)
             if not all((np.abs(ring) < LARGEST_COORDINATE).all() for ring in (shell, *holes)):
                 raise ValueError(part)
@@ -128,7 +130,7 @@ def _within(path: Path, item: Any, crs: str | None) -> Iterator[tuple[Any, str |
                 yield shapely.Polygon(shell, [hole for hole in holes if len(hole) > 2]), crs
 
 
-def _crs(path: Path, item: dict[str, Any]) -> str | None:
+def _crs(place: Path | str, item: dict[str, Any]) -> str | None:
     match item.get("crs"):
         case None:
             return None
@@ -136,7 +138,7 @@ def _crs(path: Path, item: dict[str, Any]) -> str | None:
             return name
         case {"properties": {"code": code}}:
             return f"EPSG:{code}"
-    raise InputError(f'{path}: its "crs" names no projection; export the layer in EPSG:4326')
+    raise InputError(f'{place}: its "crs" names no projection; export the layer in EPSG:4326')
 
 
 def _placed(path: Path, shapes: Shapes, crs: str | None, network: Network) -> Shapes:

@@ -38,7 +38,8 @@ class Recording:
     def read(cls, network: Network, path: Path, timezone: str = "UTC") -> "Recording":
         feed = read_feed([path], site=Site(timezone=timezone), network=network)
         raw = np.concatenate([ticks.values for ticks, _ in feed.blocks()])
-        return cls(network, *feed_history(feed), feed.site.measure, timezone, raw)
+        history = feed_history(feed, network)
+        return cls(network, feed.approaches, history, feed.site.measure, timezone, raw)
 
     def study(self, first_day: float = 0, days: float = 10_000, *, recent: bool = False) -> Study:
         day = (self.history.start - self.history.start[0]) / 86_400

@@ -5,14 +5,13 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from ..models.measures import Measure
+from ..streaming.feed_survey import DAY_S, Fault, Survey
 from ..streaming.feeds import Feed
-from ..streaming.feeds.survey import Survey
 from ..streaming.network import Network
 from ..streaming.refits import FIRST_ROWS, FIRST_S, enough_history
 from .terminal import duration
 
 SHOWN = 5  # of each list
-DAY_S = 86_400
 _NO_CADENCE = "unknown, since no approach reports twice within a day; add --tick SECONDS"
 _UNITS = {
     Measure.QUEUE_M: "m",
@@ -20,6 +19,11 @@ _UNITS = {
     Measure.COUNT: "vehicles a tick",
     Measure.OCCUPANCY: "%",
     Measure.SPEED: "km/h",
+}
+_FAULTS = {
+    "Silent": ("missing",),
+    "Stuck": ("stuck_at_zero", "stuck_at_value"),
+    "Wild": ("implausible", "erratic"),
 }
 
 Section = tuple[str, list[str]]
@@ -39,8 +43,11 @@ def feed_report(
         more = ["... --all lists the rest"] if len(shown) < len(items) else []
         return [f"{len(items):,} {what}", *shown, *more] if items else ["none"]
 
-    def name(column: int) -> str:
-        return "/".join(approaches[column])
+    def told(fault: Fault) -> str:
+        what = f"{'/'.join(approaches[fault.column])} is {fault.kind.replace('_', ' ')}"
+        if fault.found_s is None:
+            return f"{what} throughout"
+        return f"{what} for {duration(fault.duration_s)}, first at {clock(fault.found_s)}"
 
     start_s, end_s = feed.first_tick * tick_s, (feed.last_tick + 1) * tick_s
     intersections = {approach.intersection for approach in approaches}
@@ -60,13 +67,8 @@ def feed_report(
     yield "Readings", [f"{totals}, {counts.rejected:,} rejected", *rejections]
     gaps = [f"{clock(start)} for {duration(end - start)}" for start, end in survey.gaps]
     yield "Gaps", listing("without any reading", gaps)
-    silent = [f"{name(column)} for {share:.0%} of the time" for column, share in survey.silent]
-    yield "Silent", listing("for half the time or more", silent)
-    stuck = [
-        f"{name(s.column)} at {s.value:g} from {clock(s.start_s)} for {duration(s.length_s)}"
-        for s in survey.stuck
-    ]
-    yield "Stuck", listing("at one value for hours, or at zero for a day", stuck)
+    for title, kinds in _FAULTS.items():
+        yield title, listing("in all", [told(f) for f in survey.faults if f.kind in kinds])
     unmapped = [f"{detector} is left out" for detector in feed.sources.unmapped]
     if network:
         strangers = sorted(intersections - {node.id for node in network.nodes})

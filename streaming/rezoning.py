@@ -7,8 +7,9 @@ import numpy as np
 
 from ..models.arrays import Ints
 from ..models.modes.naming import brief
-from ..models.rows import Pool, Rows
+from ..models.rows import Rows
 from .network import Network
+from .pooling import pooled_values
 from .roster import Roster
 from .site import Site
 from .store.history import DAY_S, History
@@ -16,7 +17,7 @@ from .zone_map import ZoneMap
 from .zoning import partition_history
 
 WEEK_DAYS = 7
-MAX_CELLS = 25_000_000  # rows × approaches: 400 MB. Beyond that, rows are pooled into longer ones.
+PART_CELLS = 130_000  # rows × approaches that are read at once, and stay in the cache
 
 
 def rezone(
@@ -65,15 +66,9 @@ def _number(zone: str) -> int:
 def _latest_week(history: History, starts: Ints, width: int) -> Rows:
     """Of data, so that an outage does not empty it."""
     starts, everyone = starts[-WEEK_DAYS * DAY_S // history.span_s :], np.arange(width)
-    factor = next((f for f in (1, 5, 15) if len(starts) * width <= MAX_CELLS * f), 60)
-    span_s = min(factor * history.span_s, max(3600, history.span_s))
-    span_s -= span_s % history.span_s
-    if span_s == history.span_s:
-        return history.read(starts, everyone)
-    parts = np.split(starts, np.flatnonzero(np.diff(starts // span_s)) + 1)
-    pooled = [Pool(span_s).add(history.read(part, everyone)) for part in parts]
-    moments = np.concatenate([row.moments for row in pooled])
-    return Rows(np.concatenate([row.start for row in pooled]), span_s, moments)
+    span_s, size = history.span_s, max(1, PART_CELLS // width)
+    parts = (history.read(starts[at : at + size], everyone) for at in range(0, len(starts), size))
+    return pooled_values(parts, span_s=span_s, history_s=len(starts) * span_s, width=width)
 
 
 def _landmarks(zone_of: dict[str, str], network: Network, monitored: set[str]) -> dict[str, str]:

@@ -165,9 +165,6 @@ def partition_history(
     timezone: str,
     previous: Mapping[str, str] | None = None,
     k: int | None = None,
-    alpha: float | None = None,
-    connected: bool = True,
-    min_size: int | None = None,
 ) -> Zoning:
     """Zones of intersections. The same input always gives the same result.
 
@@ -179,8 +176,7 @@ def partition_history(
     study = Study.of_history(
         places, approaches, history, measure=measure, timezone=timezone, recent=bool(previous)
     )
-    settings = Settings(k=k, alpha=alpha, connected=connected, min_size=min_size)
-    return study.partition(settings, previous=previous)
+    return study.partition(Settings(k=k), previous=previous)
 
 
 def _some(ids: Sequence[str]) -> str:

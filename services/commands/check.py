@@ -21,13 +21,13 @@ def check(
     everything: Annotated[bool, typer.Option("--all", help="Do not shorten the lists.")] = False,
 ) -> None:
     """Say how feeds were read, and what is wrong with them. Stores nothing."""
-    from ...streaming.feeds.survey import survey
+    from ...streaming.feed_survey import survey
     from ..feed_report import feed_report
 
     setup = Setup.of(state, site, reading)
     with progress("Reading"):
         feed = setup.read(feeds, needs_tick=False)
-        found = survey(feed)
+        found = survey(feed, setup.network)
     for title, lines in feed_report(feed, found, setup.network, everything=everything):
         for number, line in enumerate(lines):
             print(f"{'' if number else title:<11}{'  ' * bool(number)}{printable(line)}")

@@ -53,15 +53,15 @@ class Feed:
             distinct.append(once.sizes)
             repeated.append(rows.sizes - once.sizes)
         tick_of_run = np.concatenate(ticks)
-        self._numbers = np.unique(tick_of_run[np.concatenate(measured)], sorted=True)
-        self.first_tick, self.last_tick = int(self._numbers[0]), int(self._numbers[-1])
+        self.numbers = np.unique(tick_of_run[np.concatenate(measured)], sorted=True)
+        """Of the ticks that have a value."""
+        self.first_tick, self.last_tick = int(self.numbers[0]), int(self.numbers[-1])
         self._accepted = self._running_total(tick_of_run, np.concatenate(distinct))
         self._duplicate = self._running_total(tick_of_run, np.concatenate(repeated))
         self._rejected = self._running_total(rejected[0] // self._tick_ms, rejected[1])
 
     def __len__(self) -> int:
-        """The number of ticks that have a value."""
-        return len(self._numbers)
+        return len(self.numbers)
 
     @property
     def approaches(self) -> tuple[Approach, ...]:
@@ -102,12 +102,12 @@ class Feed:
         done = 0 if after is None else self._count_through(after)
         if done == len(self):
             return
-        for window in self._windows(int(self._numbers[done]) * self._tick_ms):
+        for window in self._windows(int(self.numbers[done]) * self._tick_ms):
             tick_of_run = window.times_ms // self._tick_ms
             last = self._count_through(int(tick_of_run[-1]))
             for start in range(done, last, size):
                 stop = min(start + size, last)
-                span = (self._numbers[start], self._numbers[stop - 1] + 1)
+                span = (self.numbers[start], self.numbers[stop - 1] + 1)
                 rows = window.runs(*np.searchsorted(tick_of_run, span))
                 yield rows.fold(self._tick_ms // 1000), self._outcomes(start, stop)
             done = last
@@ -122,10 +122,10 @@ class Feed:
         return map(Rows.without_repeats, windows) if self._duplicate[-1] else windows
 
     def _count_through(self, tick: int) -> int:
-        return int(np.searchsorted(self._numbers, tick, side="right"))
+        return int(np.searchsorted(self.numbers, tick, side="right"))
 
     def _running_total(self, ticks: Integers, counts: Integers) -> Integers:
-        owners = np.minimum(np.searchsorted(self._numbers, ticks), len(self) - 1)
+        owners = np.minimum(np.searchsorted(self.numbers, ticks), len(self) - 1)
         return np.cumsum(np.bincount(owners + 1, counts, minlength=len(self) + 1).astype(np.int64))
 
     def _outcomes(self, start: int, stop: int) -> Outcomes:

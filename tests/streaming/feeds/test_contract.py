@@ -10,7 +10,6 @@ import pytest
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.feed_mapping import FeedMapping
 from modewatch.streaming.feeds import spool, sumo
-from modewatch.streaming.feeds.survey import survey
 from modewatch.streaming.feeds.tables import delimited, excel, json_records, parquet, sumo_xml
 from modewatch.streaming.outcomes import Outcomes
 from tests.streaming.feeds.forms import FORMS, READINGS
@@ -87,4 +86,3 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(writer, tmp_path):
         else:
             assert sum((outcomes for _, outcomes in feed.blocks()), Outcomes()) == feed.outcomes
             assert feed.digest
-            assert survey(feed).highest == pytest.approx(max(cells(feed).values()), abs=0.001)

@@ -51,11 +51,11 @@ def _layout(roster: Roster, width: int, network: Network | None) -> Layout:
     return Layout(owner, np.array(source, np.int64), dict(neighbours))
 
 
-def _named_source(approach: Approach) -> str | None:
+def _named_source(approach: Approach) -> str:
     """Approaches are often named after both their ends, as in `J1-J2`, `J1_to_J2` and `A1B1`."""
     name, own = approach.name, approach.intersection
     if name == own or not name.endswith(own) or name.isdigit():
-        return None
+        return ""
     return name.removesuffix(own).rstrip(JOINERS).removesuffix("to").rstrip(JOINERS)
 
 

@@ -71,33 +71,38 @@ class Health:
 
 @numba.njit(inline="always")
 def _read(values: Floats, memory: Floats, limits: Floats) -> None:
-    """One tick. The loops are small and have no branches, so that they are vectorised."""
+    """One tick. The loops are small and have no branches, so that they are vectorised.
+
+    None stores a value only if it changed: on AMD processors, that would take twice as long.
+    """
     zero, one = np.float32(0), np.float32(1)
     last, way, climb, active = memory[_LAST], memory[_WAY], memory[_CLIMB], memory[_ACTIVE]
     heard, odd, wild = memory[_HEARD], memory[_ODD], memory[_WILD]
     ceiling, leap = limits[_CEILING], limits[_LEAP]
     for a in range(len(values)):
         seen = not np.isnan(values[a])
-        heard[a] = one if seen else heard[a]
-        odd[a] = _fade(odd[a], values[a] > ceiling[a]) if seen else odd[a]
+        heard[a] = one if seen | (heard[a] > zero) else zero
+        odd[a] = _fade(odd[a], values[a] > ceiling[a], seen)
     for a in range(len(values)):
         step = values[a] - last[a]
         leapt = step if abs(step) > leap[a] else zero
-        wild[a] = wild[a] if np.isnan(step) else _fade(wild[a], leapt * way[a] < zero)
-        way[a] = way[a] if np.isnan(step) else leapt
+        wild[a] = _fade(wild[a], leapt * way[a] < zero, not np.isnan(step))
+        way[a] = leapt + way[a] * (one if np.isnan(step) else zero)
     for a in range(len(values)):
         size = abs(values[a] - last[a])
         moved = size > np.float32(SAME) * values[a]
         # A queue that climbs to a standstill takes several steps. A fault takes one.
-        climbed = climb[a] + one if size + size < values[a] else zero
-        climb[a] = climbed if moved else climb[a]
-        active[a] = one if moved else active[a]
-        last[a] = values[a] if moved else last[a]
+        climbed = climb[a] + one if moved & (size + size < values[a]) else zero
+        climb[a] = climbed + (zero if moved else one) * climb[a]
+    for a in range(len(values)):
+        moved = abs(values[a] - last[a]) > np.float32(SAME) * values[a]
+        active[a] = one if moved | (active[a] > zero) else zero
+        last[a] = (values[a] if moved else zero) + (zero if moved else one) * last[a]
 
 
 @numba.njit(inline="always")
-def _fade(share: np.float32, hit: bool) -> np.float32:
-    faded = share + (np.float32(hit) - share) * np.float32(1 / MEMORY)
+def _fade(share: np.float32, hit: bool, seen: bool) -> np.float32:
+    faded = share + (np.float32(hit) - share) * (np.float32(1 / MEMORY) if seen else np.float32(0))
     return faded if faded > np.float32(1e-4) else np.float32(0)  # or it decays into slow denormals
 
 
@@ -181,6 +186,7 @@ def _check(
     queues: bool,
 ) -> list[Diagnosis]:
     changes = [(0, 0, 0, 0)][:0]
+    masked = np.flatnonzero(fault > MISSING)
     for t in range(len(values)):
         _read(values[t], memory, limits)
         if ends_beat[t]:
@@ -193,7 +199,7 @@ def _check(
                 if found[a] != fault[a]:
                     changes.append((t, a, int(found[a]), int(fault[a])))
             fault[:] = found
-        for a in range(len(fault)):
-            if fault[a] > MISSING:
-                held[t, a], reporting[t, a] = np.nan, False
+            masked = np.flatnonzero(fault > MISSING)
+        for column in masked:
+            held[t, column], reporting[t, column] = np.nan, False
     return changes

@@ -15,6 +15,7 @@ from ..arrays import Floats, Mask, widen
 # Lengths are in vehicles.
 LONGEST = 150  # more is a wrong reading
 ONE = 1.1  # with its gap, and some to spare
+FULL = 10  # a shorter queue cannot reach the intersection behind it
 LEAP = 8  # so many do not join a queue between two readings
 EMPTY = 0.25  # of its top: a queue that falls this far has cleared
 ENDED = 0.5  # and one that falls this far has discharged
@@ -25,6 +26,7 @@ USUAL_S, USUAL_FADE = 75, 0.98  # an approach's longest recent hold at first, an
 TIMES_USUAL, LIMIT_S = 3, (190, 290)  # a hold is overdue after this, within these bounds
 LEAST_TIMES_USUAL = 2  # but never before this
 ORDINARY_S, ORDINARY = 90, 1.2  # at least, and times the usual: growth until then proves nothing
+RECORD = 1.25  # times its longest queue so far: no detector sticks just as it climbs past that
 NOISES = 1.5  # times its largest fall: less growth than this is noise
 STILL_S, FROZEN_S = 150, 360  # a value that stands this long may be stuck, and is taken to be
 # Only a queue that clears can stop doing so: so often, in about so much time with a queue.
@@ -33,20 +35,23 @@ MANY = 8  # queues never all stand still at once
 WATCH_S = 60  # shorter holds need no thought
 LOAD_S = 180  # an approach's load is its mean queue over about two cycles
 
+TINY = np.float32(1e-3)  # what fades stops here, or it would decay into slow denormals
+
 QUIET, OVERDUE, BLOCKED = range(3)
 """An overdue queue is blocked once it has shown life."""
 
 # The rows of the memory. Those from FINDING on change only while a hold is watched.
-LAST, CREST, TOP, RISE, HELD_S, UNCLEARED_S, HOLDS, LOAD, _CLEARINGS = range(9)
-FINDING, STOOD_S, _FIRST, _MARK, _BEFORE, _FLAT_S, _NOISE, _ALIVE_S, _LONGEST_S = range(9, 18)
-_USUAL_S, _USUAL_AT = range(18, 20)
+LAST, CREST, TOP, RISE, HELD_S, UNCLEARED_S, HOLDS, LOAD, _CLEARINGS, _PEAK, _NOW = range(11)
+FINDING, STOOD_S, _FIRST, _MARK, _BEFORE, _FLAT_S, _NOISE, _ALIVE_S, _LONGEST_S = range(11, 20)
+_USUAL_S, _USUAL_AT = range(20, 22)
 
 
 def widened(memory: Floats | None, width: int) -> Floats:
     """The memory, (row, approach), with room for newcomers."""
     known = 0 if memory is None else memory.shape[1]
     memory = widen(np.zeros((_USUAL_AT + 1, 0), np.float32) if memory is None else memory, width, 0)
-    memory[LAST, known:], memory[_USUAL_S, known:] = np.nan, USUAL_S
+    new = memory[:, known:]
+    new[LAST], new[UNCLEARED_S], new[_USUAL_S] = np.nan, np.inf, USUAL_S
     return memory
 
 
@@ -76,43 +81,48 @@ def _repeats(values: Floats, last: Floats) -> bool:
 def _read(
     values: Floats, reporting: Mask, memory: Floats, gain: Floats, vehicle: float, tick_s: float
 ) -> None:
-    """One tick. The loops are small and have no branches, so that they are vectorised."""
+    """One tick. The loops are small and have no branches, so that they are vectorised.
+
+    None stores a value only if it changed: on AMD processors, that would take twice as long.
+    """
     f = np.float32
-    zero, tick, half, most = f(0), f(tick_s), f(vehicle / 2), f(LONGEST * vehicle)
+    zero, one, tick, half, most = f(0), f(1), f(tick_s), f(vehicle / 2), f(LONGEST * vehicle)
     last, crest, top, rise = memory[LAST], memory[CREST], memory[TOP], memory[RISE]
     held_s, uncleared_s, holds = memory[HELD_S], memory[UNCLEARED_S], memory[HOLDS]
-    load, weight = memory[LOAD], f(tick_s / LOAD_S)
-    clearings, fade = memory[_CLEARINGS], f(1 - tick_s / CLEARINGS_S)
+    load, peak, weight = memory[LOAD], memory[_PEAK], f(tick_s / LOAD_S)
+    clearings, fade, now = memory[_CLEARINGS], f(1 - tick_s / CLEARINGS_S), memory[_NOW]
     for a in range(len(values)):
-        value, before, high = values[a], last[a], crest[a]
+        value, before = values[a], last[a]
+        now[a], gain[a] = (value, tick) if value <= most else (before, zero)
+    for a in range(len(values)):
+        value, before, high = now[a], last[a], crest[a]
         free = high - _larger(f(FREE_DIP) * high, f(ONE * vehicle))
-        dip = _larger(_smaller(before, free) - value, zero) / (high + half)
-        gain[a] = tick - f(DIP_S) * dip if value <= most else zero
-        crest[a] = value if (value <= most) & (not value < before) else high
+        gain[a] -= f(DIP_S) * _larger(_smaller(before, free) - value, zero) / (high + half)
+        crest[a] = _larger(value, high if (value < before) | (gain[a] == zero) else zero)
     for a in range(len(values)):
         before = held_s[a]
         ended = (values[a] < _larger(f(ENDED) * top[a], half)) | (not reporting[a])
         after = _larger(before + gain[a], zero)
         held_s[a] = after = zero if ended else after
-        holds[a] += f(1) if (before > zero) & (after == zero) else zero
+        holds[a] += one if (before > zero) & (after == zero) else zero
     for a in range(len(values)):
-        value, high, count = values[a], top[a], clearings[a]
-        count = _larger(count * fade, f(1e-3)) if value > half else count
-        cleared = value < f(EMPTY) * high
-        clearings[a] = count + f(1) if cleared else count
-        uncleared_s[a] = zero if cleared | (value < half) else uncleared_s[a] + tick
+        value, since_s = values[a], uncleared_s[a] + tick
+        cleared = value < f(EMPTY) * top[a]
+        count = _larger(clearings[a] * (fade if value > half else one), TINY)
+        clearings[a] = count + (one if cleared else zero)
+        uncleared_s[a] = zero if cleared | (value < half) else since_s
     for a in range(len(values)):
-        value, mean = values[a], load[a]
-        faded = _larger(mean + weight * (value - mean), f(1e-3))  # or it decays into slow denormals
-        load[a] = faded if value <= most else mean
+        load[a] = _larger(load[a] + weight * (now[a] - load[a]), TINY)
+        peak[a] = _larger(_larger(zero if held_s[a] > zero else top[a], peak[a]), TINY)
     for a in range(len(values)):
         # A queue is measured to its farthest standing vehicle, so one high reading is not believed.
-        value, before, high, risen = values[a], last[a], top[a], rise[a]
-        twice = _smaller(before, value) if value <= most else zero
-        rise[a] = twice - high if twice > high + half else risen
-        high = _larger(twice, high)
-        top[a] = high if held_s[a] > zero else zero
-        last[a] = value if value <= most else before
+        high = top[a]
+        twice = _larger(_smaller(last[a], values[a] if values[a] <= most else zero), high)
+        rose = one if twice > high + half else zero
+        rise[a] = rose * (twice - high) + (one - rose) * rise[a]
+        top[a] = twice if held_s[a] > zero else zero
+    for a in range(len(values)):
+        last[a] = now[a]
 
 
 @numba.njit(inline="always")
@@ -159,7 +169,8 @@ def _watch(state: Floats, vehicle: float, tick_s: float) -> int:
             return QUIET
         joined = grew and held_s >= ordinary_s and top - state[_FIRST] > NOISES * state[_NOISE]
         left = flat_s >= STILL_S and vehicle / 2 < fall < ONE * vehicle
-        if built and (joined or left):
+        record = top - state[RISE] > max(RECORD * state[_PEAK], FULL * vehicle)
+        if built and (joined or left or record):
             # After a standstill, this may be a detector that has come back during a red light.
             state[_ALIVE_S] = held_s + (ordinary_s if stood_s >= STILL_S / 2 else 0)
     least_s, most_s = LIMIT_S[0] * patience(tick_s), LIMIT_S[1] * patience(tick_s)

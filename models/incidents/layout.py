@@ -45,7 +45,7 @@ class Layout:
         source, next_ = self.source[beyond], self.owner[beyond]
         unknown = np.array([not self.directed(i) for i in next_.tolist()])
         onward = (next_ != owner) & (next_ != self.source[approach])
-        return beyond[onward & ((source == owner) | unknown)]
+        return beyond.compress(onward & ((source == owner) | unknown))
 
     def directed(self, intersection: int) -> bool:
         """Whether its approaches say where they come from."""

@@ -1,7 +1,7 @@
 """From queues that hold to incidents: one for each blockage, however far its queue backs up."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,14 +9,25 @@ from ..arrays import Floats
 from ..health.watch import JAM_S
 from . import holds
 from .findings import Disturbance, Findings, Incident, News
-from .holds import BLOCKED, FINDING, HELD_S, HOLDS, LAST, LOAD, RISE, STOOD_S, TOP, UNCLEARED_S
+from .holds import (
+    BLOCKED,
+    FINDING,
+    FULL,
+    HELD_S,
+    HOLDS,
+    LAST,
+    LOAD,
+    RISE,
+    STOOD_S,
+    TOP,
+    UNCLEARED_S,
+)
 from .layout import Layout
 
 RED_S = 120  # about the longest red light
-FULL = 10  # vehicles: a shorter queue cannot reach the intersection behind it
 # At a peak, queues hold for minutes with nothing in their way. So a hold must last longer:
 FULL_S = 230  # if its queue is long,
-SATURATED_S = 330  # and had not cleared in the red light before,
+SATURATED_S, UNCLEARED_BEFORE_S = 330, 180  # and had not cleared for so long before it,
 HEMMED_IN_S = 480  # or if the road ahead is full
 CROWD, CROWD_SHARE = 5, 0.2  # so many approaches that stop clearing together are a change of mode
 DISCHARGES, LAPSE_S = 3, 600  # an incident ends after so many, or this long after its last hold
@@ -34,17 +45,24 @@ class Review:
     vehicle: float
     muted: list[int]
     found: Findings
+    _known: set[int] = field(default_factory=set)
+    """The approaches that are muted, or part of an incident."""
+    _reach: dict[int, Incident] = field(default_factory=dict)
+    """The incident whose spillback may come to each intersection next."""
 
     def run(self, layout_of: Callable[[int], Layout]) -> None:
         for incident in self.incidents:
             self._follow(incident)
         self.incidents[:] = [i for i in self.incidents if not self._over(i)]
         self._dismiss_crowd()
-        known = {*self.muted, *(m for incident in self.incidents for m in incident.members)}
+        known = self._known = {*self.muted, *(m for i in self.incidents for m in i.members)}
         overdue = [a for a in np.flatnonzero(self.memory[FINDING]).tolist() if a not in known]
         if overdue and (self.incidents or BLOCKED in self.memory[FINDING, overdue]):
             # Approaches that first report later in this block must not count yet.
             layout = layout_of(int(np.flatnonzero(~np.isnan(self.memory[LAST]))[-1]) + 1)
+            for incident in self.incidents:
+                for member in incident.members:
+                    self._extend(incident, member, layout)
             for approach in sorted(overdue, key=self._began):
                 self._place(approach, layout)
         end = self.time + RED_S  # well past the next review, and the row that is still open
@@ -96,44 +114,52 @@ class Review:
         blocked = self.memory[FINDING, approach] == BLOCKED
         if not (blocked or self._standing(approach)):
             return
-        incident = next((i for i in self.incidents if self._explains(i, approach, layout)), None)
-        if incident is None:
-            head = self._head(approach, layout) if blocked else None
-            if head is None:
-                return
-            if self.memory[HELD_S, head] < self._least_s(head, layout) * holds.patience(
-                self.tick_s
-            ):
-                return
-            area = layout.approaches(layout.around([int(layout.owner[head])]))
-            incident = Incident(head, self._began(head), [head], area, self.time)
-            self.incidents.append(incident)
-            self._follow(incident)
-            self._tell(incident)
-        if approach not in incident.members:
+        incident = self._cause(approach, layout)
+        if incident is None and blocked:
+            incident = self._open(self._head(approach, layout), layout)
+        if incident and approach not in incident.members:
             incident.members.append(approach)
             incident.area = np.union1d(incident.area, layout.approaches(layout.behind(approach)))
+            self._extend(incident, approach, layout)
 
-    def _explains(self, incident: Incident, approach: int, layout: Layout) -> bool:
-        owner = int(layout.owner[approach])
-        if owner in layout.around(i for member in incident.members for i in layout.behind(member)):
-            return True
-        if not layout.small or (layout.placed(approach) and layout.placed(incident.head)):
-            return False
+    def _open(self, head: int, layout: Layout) -> Incident | None:
+        if self.memory[HELD_S, head] < self._least_s(head, layout) * holds.patience(self.tick_s):
+            return None
+        area = layout.approaches(layout.around([int(layout.owner[head])]))
+        self.incidents.append(
+            incident := Incident(head, self._began(head), [head], area, self.time)
+        )
+        self._extend(incident, head, layout)
+        self._follow(incident)
+        self._tell(incident)
+        return incident
+
+    def _extend(self, incident: Incident, member: int, layout: Layout) -> None:
+        self._known.add(member)
+        for intersection in layout.around(layout.behind(member)):
+            self._reach.setdefault(intersection, incident)
+
+    def _cause(self, approach: int, layout: Layout) -> Incident | None:
+        near = self._reach.get(int(layout.owner[approach]))
+        if near or not layout.small:
+            return near
         # With no roads to go by, time must tell: nothing backs up before the head is full.
-        return incident.full_at is not None and self._began(approach) >= incident.full_at - RED_S
+        for incident in self.incidents:
+            unplaced = not (layout.placed(approach) and layout.placed(incident.head))
+            if unplaced and self._began(approach) >= (incident.full_at or np.inf) - RED_S:
+                return incident
+        return None
 
     def _head(self, approach: int, layout: Layout) -> int:
         """Follow standing queues downstream. The first to fill may have had no time to grow."""
-        passed = {approach, *self.muted, *(m for i in self.incidents for m in i.members)}
+        passed = {approach, *self._known}
         while True:
             ahead = layout.ahead(approach)
             sure = layout.source[ahead] >= 0  # else the order of their holds must show the way
             least_s = self.memory[HELD_S, approach] - RED_S / 2 * sure
             ahead = ahead[self.memory[HELD_S, ahead] > least_s]
-            if not (
-                further := [a for a in ahead.tolist() if a not in passed and self._standing(a)]
-            ):
+            further = [a for a in ahead.tolist() if a not in passed and self._standing(a)]
+            if not further:
                 return approach
             passed.add(approach := min(further, key=self._began))
 
@@ -142,6 +168,7 @@ class Review:
         state = self.memory[:, approach]
         return bool(
             state[HELD_S] >= RED_S
+            and state[UNCLEARED_S] < np.inf
             and state[TOP] >= FULL * self.vehicle
             and state[RISE] < holds.LEAP * self.vehicle
             and (state[STOOD_S] < holds.FROZEN_S or state[FINDING] == BLOCKED)
@@ -153,11 +180,12 @@ class Review:
         held_s, full, state = own[HELD_S], FULL * self.vehicle, self.memory[:, ahead]
         # A queue that may just as well be behind it counts only if it was there first.
         before = (layout.source[ahead] >= 0) | (state[UNCLEARED_S] >= held_s + RED_S)
-        if (before & (state[LOAD] >= full) & (state[STOOD_S] < holds.FROZEN_S)).any():
+        believed = (state[STOOD_S] < holds.FROZEN_S) & (state[UNCLEARED_S] < np.inf)
+        if (before & believed & (state[LOAD] >= full)).any():
             return HEMMED_IN_S
         if own[TOP] < full:
             return 0
-        return SATURATED_S if own[UNCLEARED_S] >= held_s + RED_S * 1.5 else FULL_S
+        return SATURATED_S if own[UNCLEARED_S] >= held_s + UNCLEARED_BEFORE_S else FULL_S
 
     def _began(self, approach: int) -> int:
         state = self.memory[:, approach]  # dips and lost readings have shortened the hold

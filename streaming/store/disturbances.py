@@ -38,6 +38,8 @@ class CalmHistory(History):
             Disturbance(start, head, end, np.frombuffer(approaches, "<i4"))
             for start, head, end, approaches in store.sql.execute(query, (self.span_s,))
         ]
+        spans = [(d.start - self.span_s + 1, d.end) for d in self._disturbances]
+        self._spans = np.reshape(spans, (-1, 2))  # of the starts of the rows that each touches
         self._width = 1 + max((int(d.approaches.max()) for d in self._disturbances), default=0)
 
     def read(self, starts: Sequence[int] | Ints, columns: Ints, span_s: int | None = None) -> Rows:
@@ -61,8 +63,7 @@ class CalmHistory(History):
         """Of each incident, its rows and its places among the columns."""
         place = np.full(max(self._width, columns.max() + 1), -1)
         place[columns] = np.arange(len(columns))
-        spans = [(d.start - self.span_s + 1, d.end) for d in self._disturbances]
-        for d, (first, stop) in zip(self._disturbances, starts.searchsorted(spans), strict=True):
-            if first < stop:
-                places = place[d.approaches]
-                yield slice(first, stop), places[places >= 0]
+        first, stop = starts.searchsorted(self._spans.T)
+        for number in np.flatnonzero(first < stop):
+            places = place[self._disturbances[number].approaches]
+            yield slice(first[number], stop[number]), places[places >= 0]

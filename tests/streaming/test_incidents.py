@@ -93,7 +93,19 @@ def test_a_blockage_and_its_spillback_are_one_incident_at_its_head(names, networ
 @pytest.mark.parametrize(("names", "network"), LAYOUTS)
 def test_a_head_that_fills_at_once_is_found_by_its_spillback(names, network):
     ticks = block(block(road(names), 5, cars_a_tick=5), 4, BEGIN + 6)
+    ticks.values[100:104, 20] = 100, 195, 195, 0  # it has been as long before
     assert told(ticks, network=network) == ONE
+
+
+def test_a_queue_that_climbs_past_its_record_and_stands_needs_no_spillback():
+    assert told(block(road(), 5, cars_a_tick=5)) == ONE
+
+
+def test_a_detector_ahead_that_was_always_stuck_delays_nothing():
+    ticks = block(road(), 5)
+    ticks.values[:, 24] = 150
+    (started,) = (event for event in events(ticks) if event.type == "incident_started")
+    assert (started.scope, minutes(started.time) <= 46) == ("J5", True)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 """Running averages of each approach: the present, as the trackers see it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numba
 import numpy as np
 
-from .arrays import Floats, Ints, widen
+from .arrays import Floats, Ints, Mask, widen
 from .features import Features
 from .rows import LEVEL, SQUARE, VALUE, Rows
 
@@ -51,6 +52,11 @@ class Present:
     def of(cls, rows: Rows) -> "Present":
         """With nothing before the first row."""
         return Running().update(rows)
+
+    @cached_property
+    def seen(self) -> Mask:
+        """(row, approach)"""
+        return ~np.isnan(self.rows.level)
 
     def features(self) -> Features:
         """σ is taken about the recent mean, so that it sees slow swings and yet answers quickly."""

@@ -51,6 +51,8 @@ class Board:
         codes[list(ids)] = [self.ids.index(id_) for id_ in ids.values()]
 
         moved = np.vstack((codes[verdicts[0]] != self.shown, verdicts[1:] != verdicts[:-1]))
+        if not moved.any():
+            return []
         at = np.nonzero(moved & (verdicts != UNDECIDED))
         found = times[at[0]], at[1], codes[verdicts[at]], confidence[at].astype(float).round(3)
         shown, changes = self.shown.tolist(), []

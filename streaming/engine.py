@@ -63,7 +63,8 @@ class Engine:
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
-        for recorded, present in one_ahead(self._measure(ticks, output)):
+        blocks = self._measure(ticks, output)
+        for recorded, present in one_ahead(blocks) if len(ticks) > 1 else blocks:
             rows, reporting, diagnoses, incidents = recorded
             events = self._adopt_library(int(rows.start[0]))
             events += self._report_health(diagnoses, rows)

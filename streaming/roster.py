@@ -43,9 +43,10 @@ class Roster:
             self._look_up(ticks.approaches)
         if np.array_equal(self._targets, np.arange(len(self))):
             return np.ascontiguousarray(ticks.values)
-        values = np.full((len(ticks), len(self)), np.nan, np.float32)
-        enrolled = self._targets >= 0
-        values[:, self._targets[enrolled]] = ticks.values[:, enrolled]
+        enrolled, sources = np.flatnonzero(self._targets >= 0), np.full(len(self), -1)
+        sources[self._targets[enrolled]] = enrolled
+        values = ticks.values.take(sources, 1)
+        values[:, sources < 0] = np.nan
         return values
 
     def _look_up(self, layout: tuple[Approach, ...]) -> None:

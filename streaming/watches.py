@@ -8,7 +8,7 @@ from ..models.arrays import Ints, Mask
 from ..models.modes.filtering import Filter
 from ..models.modes.library import AreaModes, LocalModes
 from ..models.modes.local import any_per_owner
-from ..models.modes.tracking import MIN_COVERAGE, Tracker
+from ..models.modes.tracking import Tracker, covered
 from ..models.modes.verdicts import LEARNING, NO_DATA
 from ..models.rows import LEVEL
 from ..models.running import Present
@@ -31,7 +31,7 @@ class AreaWatch:
             if area.ids != self.ids:
                 self.tracker.mode = self.tracker.mode.renumbered(self.ids, area.ids)
                 self.ids = area.ids
-            alive = reporting.take(area.prototypes.columns, 1).mean(1) >= MIN_COVERAGE
+            alive = covered(reporting, area.prototypes.columns)
             verdicts, confidence = self.tracker.follow(area.prototypes, present, alive)
         verdicts = np.where(alive, verdicts, NO_DATA)
         modes = area.modes if area else ()

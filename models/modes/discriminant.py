@@ -27,20 +27,6 @@ class Sight:
             return cls(values, None)
         return cls(np.where(missing, 0, values), missing.astype(np.float32))
 
-    @property
-    def share(self) -> Floats | float:
-        """Of the dimensions that are there (row, 1)."""
-        if self.missing is None:
-            return 1.0
-        share: Floats = np.maximum(1 - self.missing.mean(1, keepdims=True), 1e-3)
-        return share
-
-    def hidden(self, weights: Floats) -> Floats:
-        """The sum of each row of `weights` over the missing dimensions (row, weights' row)."""
-        if self.missing is None:
-            return np.zeros((len(self.points), len(weights)), np.float32)
-        return project(self.missing, weights)
-
 
 @dataclass(frozen=True)
 class Discriminant:
@@ -49,14 +35,13 @@ class Discriminant:
     centres: Floats  # (class, dimension)
     axes: Floats  # (axis, dimension)
 
-    def offsets(self, sight: Sight, length: Floats | None = None) -> Floats:
-        """From each centre (row, class, axis), once points are divided by `length` (row, class)."""
+    def offsets(self, sight: Sight) -> Floats:
+        """From each centre (row, class, axis), in the dimensions that are there."""
         here = project(sight.points, self.axes)[:, None]
-        here = here if length is None else here / length[..., None]
         offsets: Floats = here - project(self.centres, self.axes)
         if sight.missing is not None:
             parts = (self.centres[:, None] * self.axes).reshape(-1, self.axes.shape[1])
-            offsets += sight.hidden(parts).reshape(offsets.shape)
+            offsets += project(sight.missing, parts).reshape(offsets.shape)
         return offsets
 
     def contrast(self) -> Floats:

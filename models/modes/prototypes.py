@@ -6,17 +6,17 @@ A missing approach is left out of every comparison, never filled in.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
-import numba
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, project
+from ..arrays import Floats, Ints, Mask
 from ..features import Features, Trait
-from ..rows import LEVEL
 from ..running import Present
 from .discriminant import Discriminant, Sight, log_likelihood
+from .likeness import departures, shape_evidence
 from .limits import APART_LOAD
-from .space import Space, lengths
+from .space import Space
 
 INDEPENDENT_S = 150  # ticks closer than this repeat each other's evidence
 LEAD = 0.7  # queues lag demand, so a tick is moved on by this share of its recent movement
@@ -27,7 +27,7 @@ JAM_CAP = 0.3  # of a typical approach's level: the most that one approach's exc
 @dataclass(frozen=True)
 class Prototypes:
     columns: Ints
-    """The approaches that these modes were learned on, and that every `Present` here holds."""
+    """The approaches that these modes were learned on. A `Present` holds just these, or all."""
     space: Space
     family: Ints  # (mode,)
     shape: Discriminant  # of families
@@ -50,18 +50,18 @@ class Prototypes:
 
     def evidence(self, present: Present, features: Features | None = None) -> Floats:
         """Log-likelihood (row, mode), up to a constant per row. `features` override its own."""
-        quick = present.quick[:, LEVEL] / self.space.scale
-        length = self._lengths(Sight.of(quick), self.shape.centres)  # a tick's own is too noisy
-        led = (
-            present.rows.level - LEAD * present.recent[:, LEVEL]
-        ) / self.space.scale + LEAD * quick
-        sight = Sight.of(led)
-        # Missing approaches take away noise as well as signal, which the axes cannot know.
-        evidence: Floats = (
-            log_likelihood(self.shape.offsets(sight, length))[:, self.family] / sight.share
-        )
+        evidence = shape_evidence(
+            present.rows.moments,
+            present.quick,
+            present.recent,
+            self._places(present),
+            *self._shape,
+            LEAD,
+            self.space.shape_only,
+        )[:, self.family]
         if self.character is not None:
-            sight = Sight.of(trait_points(features or present.features(), self.traits, self.size))
+            features = features or present.columns(self.columns).features()
+            sight = Sight.of(trait_points(features, self.traits, self.size))
             fit = log_likelihood(self.character.offsets(sight))
             for family in np.unique(self.family):
                 siblings = fit[:, self.family == family]
@@ -72,38 +72,16 @@ class Prototypes:
 
     def contrast(self, span_s: int) -> Floats:
         """The evidence (mode, mode) for the first against the second, at the first's centre."""
-        contrast: Floats = self.shape.contrast()[np.ix_(self.family, self.family)]
-        if self.character is not None:
-            contrast += self.character.contrast() * (self.family[:, None] == self.family)
-        if (members := self.members) is not None:
-            contrast = np.array([[contrast[a][:, b].min() for b in members] for a in members])
-        contrast *= min(1, span_s / INDEPENDENT_S)
-        return contrast
+        return self._contrast * min(1, span_s / INDEPENDENT_S)
 
     def distances(self, present: Present) -> Floats:
-        """To each family (row, family), as the root of (now − centre) · (earlier − centre).
-
-        The two offsets have independent noise, so it cancels, and the distance falls as soon as
-        the traffic is back. A jam in a few places is still the same mode, so the second is capped.
-        """
-        quick, earlier = (x / self.space.scale for x in (present.quick[:, LEVEL], present.earlier))
-        if self.space.shape_only:
-            top = self.level.max(0) + np.float32(JAM_LEVEL)
-            eased = top / np.maximum(present.recent[:, LEVEL], top)
-            quick, earlier = quick * eased, earlier * eased
-        by_quick, by_earlier = (self._lengths(Sight.of(x), self.settled) for x in (quick, earlier))
-        caps = JAM_CAP * self.norms / np.float32(np.sqrt(len(self.columns)))
-        return _distances(quick, by_quick, earlier, by_earlier, self.settled, caps)
+        """To where each family settles (row, family)."""
+        return self._departures(present)[0]
 
     def strangeness(self, present: Present) -> Floats:
         """How far the present lies from its nearest mode. Beyond 1, it fits none."""
-        strange = (self.distances(present) / self.reach)[:, self.family]
-        if self.space.shape_only:
-            recent, everyone = Sight.of(present.recent[:, LEVEL]), np.ones_like(self.level[:1])
-            usual = self.level.sum(1) - recent.hidden(self.level)
-            seen = np.maximum(len(self.columns) - recent.hidden(everyone), 1)
-            heavier = (project(recent.points, everyone) - usual) / seen
-            strange = np.maximum(strange, np.abs(heavier) / APART_LOAD)
+        distances, heavier = self._departures(present)
+        strange = np.maximum((distances / self.reach)[:, self.family], np.abs(heavier) / APART_LOAD)
         if self.members is not None:
             strange = strange[:, self.members.any(0)]
         nearest: Floats = strange.min(1)
@@ -116,39 +94,45 @@ class Prototypes:
         norms: Floats = np.maximum(np.linalg.norm(self.settled, axis=1), least)
         return norms
 
-    def _lengths(self, sight: Sight, centres: Floats) -> Floats:
-        """What to divide by (row, centre), if the missing approaches are as at that centre."""
-        if not self.space.shape_only:
-            return np.ones((len(sight.points), len(centres)), np.float32)
-        weights = centres**2 / np.maximum((centres**2).sum(1, keepdims=True), 1e-12)
-        return lengths(sight.points, np.maximum(1 - sight.hidden(weights), 1e-3))
+    def _departures(self, present: Present) -> tuple[Floats, Floats]:
+        averages = present.quick, present.recent, present.earlier
+        return departures(*averages, self._places(present), *self._settled, self.space.shape_only)
+
+    def _places(self, present: Present) -> Ints:
+        width = present.quick.shape[2]
+        if width != len(self.columns) and width <= self.columns[-1]:
+            raise ValueError("the present lacks some of these modes' approaches")
+        return (np.arange(width) if width == len(self.columns) else self.columns).astype(np.uint32)
+
+    @cached_property
+    def _shape(self) -> list[Floats]:
+        centres = self.shape.centres
+        return _plain(1 / self.space.scale, centres, _weights(centres), self.shape.axes)
+
+    @cached_property
+    def _settled(self) -> list[Floats]:
+        caps, tops = JAM_CAP * self.norms / len(self.columns) ** 0.5, self.level.max(0) + JAM_LEVEL
+        centres = self.settled, _weights(self.settled)
+        return _plain(1 / self.space.scale, *centres, caps, self.level, tops)
+
+    @cached_property
+    def _contrast(self) -> Floats:
+        contrast: Floats = self.shape.contrast()[np.ix_(self.family, self.family)]
+        if self.character is not None:
+            contrast += self.character.contrast() * (self.family[:, None] == self.family)
+        if (members := self.members) is None:
+            return contrast
+        return np.array([[contrast[a][:, b].min() for b in members] for a in members])
 
 
 def trait_points(features: Features, traits: tuple[Trait, ...], size: Floats) -> Floats:
     return np.hstack([features.trait(trait, size) for trait in traits])
 
 
-@numba.njit(
-    "f4[:, ::1](f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1])",
-    cache=True,
-    nogil=True,
-    fastmath={"reassoc"},
-    error_model="numpy",
-)
-def _distances(
-    now: Floats, by_now: Floats, earlier: Floats, by_earlier: Floats, centres: Floats, caps: Floats
-) -> Floats:
-    zero, one, width = np.float32(0), np.float32(1), now.shape[1]
-    distances = np.empty((len(now), len(centres)), np.float32)
-    for t in range(len(now)):
-        for k in range(len(centres)):
-            u, v, cap = one / by_now[t, k], one / by_earlier[t, k], caps[k]
-            total, seen = zero, zero
-            for a in range(width):
-                before = earlier[t, a] * v - centres[k, a]
-                before = cap if before > cap else -cap if before < -cap else before
-                product = (now[t, a] * u - centres[k, a]) * before
-                total += zero if np.isnan(product) else product
-                seen += zero if np.isnan(product) else one
-            distances[t, k] = np.sqrt(max(total, zero) * width / max(seen, one))
-    return distances
+def _weights(centres: Floats) -> Floats:
+    weights: Floats = centres**2 / np.maximum((centres**2).sum(1, keepdims=True), 1e-12)
+    return weights
+
+
+def _plain(*arrays: Floats) -> list[Floats]:
+    return [np.ascontiguousarray(array, np.float32) for array in arrays]

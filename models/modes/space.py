@@ -46,12 +46,6 @@ class Space:
             load = points.sum(1) / np.maximum(seen @ self.usual, 1e-9)
             points = np.where(seen, points, load[:, None] * self.usual)
         if self.shape_only:
-            points /= lengths(points)
+            squared = np.einsum("ij,ij->i", points, points)[:, None]
+            points /= np.sqrt(squared + EMPTY**2 * points.shape[1])
         return points
-
-
-def lengths(points: Floats, shares: Floats | float = 1.0) -> Floats:
-    """What to divide each point by, when it holds only `shares` of its squared length."""
-    squared = np.einsum("ij,ij->i", points, points)[:, None] / shares
-    padded: Floats = np.sqrt(squared + EMPTY**2 * points.shape[1])
-    return padded

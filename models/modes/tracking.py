@@ -19,6 +19,15 @@ STRANGE_S = 300  # a passage between two modes fits neither, and takes up to thi
 STRANGE_PER_S = 3.0  # evidence per unit of log strangeness
 
 
+def covered(flags: Mask, columns: Ints) -> Mask:
+    """In which rows enough of an area's approaches are flagged."""
+    if flags.all():
+        return np.ones(len(flags), bool)
+    own = flags if flags.shape[1] == len(columns) else flags.take(columns, 1)
+    enough: Mask = np.count_nonzero(own, axis=1) >= MIN_COVERAGE * len(columns)
+    return enough
+
+
 def _doubt(prototypes: Prototypes, present: Present, age_s: Ints) -> Floats:
     """Evidence for the two states "known" and "unknown". Doubt grows slowly, and goes quickly.
 
@@ -61,8 +70,7 @@ class Tracker:
         since = int(rows.start[0]) if self.alive_since is None else self.alive_since
         began = np.maximum.accumulate(np.where(alive, since, rows.end))
         self.alive_since = int(began[-1])
-        present = present.columns(prototypes.columns)
-        heard, span_s = present.rows.heard(MIN_COVERAGE), rows.span_s
+        heard, span_s = covered(present.seen, prototypes.columns), rows.span_s
         fit = _where_heard(prototypes.evidence(present), heard)
         doubt = _where_heard(_doubt(prototypes, present, rows.end - began), heard)
         contrast = prototypes.contrast(span_s)

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..streaming.binner import Binned
 from ..streaming.errors import InputError
 from ..streaming.intake import Intake
+from ..streaming.tally import Binned
 from .inlet import Receipt
 from .live import Live
 
@@ -19,7 +19,7 @@ class HttpService:
     """An `Inlet`. Requests and the clock take turns at the pipeline."""
 
     def __init__(self, live: Live) -> None:
-        self._live, self._intake = live, Intake(live.pipeline)
+        self._live, self._intake = live, Intake(live.pipeline, now=time.time())
         self._lock = threading.Lock()
         self._journal_bytes = 0
         self._unshown = False
@@ -33,12 +33,13 @@ class HttpService:
 
     def submit(self, body: bytes) -> Receipt:
         with self._turn():
-            binned = self._intake.take(body, time.time())
+            binned = self._intake.take(body, arrival := time.time())
             self._feed(binned)
             self._journal_bytes += len(body)
             if binned.ticks or self._journal_bytes > MAX_JOURNAL_BYTES:
                 self._checkpoint()
             else:
+                self._intake.journal(body, arrival)
                 self._live.pipeline.store.commit()
                 self._unshown = True
             waiting = self._intake.binner.undecided
@@ -50,10 +51,9 @@ class HttpService:
         """Close ticks by the clock and tend the jobs, until `stop` is set or storing fails."""
         while not stop.wait(TEND_S):
             with self._turn():
-                if due := self._intake.binner.due(now := time.time()):
-                    self._feed(self._intake.binner.advance(now))
-                    self._checkpoint()
-                if not due and self._live.tend():
+                if binned := self._intake.advance(time.time()):
+                    self._feed(binned)
+                if binned or self._live.tend():
                     self._checkpoint()
                 elif self._unshown:
                     self._live.refresh()

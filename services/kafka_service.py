@@ -32,17 +32,14 @@ class KafkaService:
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. A failure commits nothing, so a restart repeats the work."""
         with ThreadPoolExecutor(1, "worker") as threads, closing(self._follower) as follower:
-            working = threads.submit(self._worker.run if self._worker else _idle, stop)
+            working = threads.submit(self._worker.run, stop) if self._worker else None
             try:
-                while not stop.is_set() and not working.done():
+                while not stop.is_set() and not (working and working.done()):
                     follower.step()
                     if self._live.tend():
                         follower.commit()
                 follower.commit()
             finally:
                 stop.set()
-        working.result()
-
-
-def _idle(stop: threading.Event) -> None:
-    stop.wait()
+        if working:
+            working.result()

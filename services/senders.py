@@ -15,14 +15,16 @@ import numpy as np
 from kafka.errors import KafkaError
 
 from ..streaming.errors import InputError
-from ..streaming.kafka.clients import BACKOFF_S, Producer, ensure_topics, explain
+from ..streaming.kafka.clients import Producer, ensure_topics
 from ..streaming.kafka.cluster import Cluster
+from ..streaming.kafka.link import BACKOFF_S, explain
 from ..streaming.outcomes import Outcomes
 from ..streaming.rows import Rows
 
 PATIENCE_S = 60  # outlasts the restart of a broker or a service
 KAFKA_AT_ONCE = 5000  # readings; the producer's buffer has no limit of its own
 HTTP_AT_ONCE_BYTES = 1_000_000
+FLUSH_S = 1  # at the latest, or a slow simulation's readings would wait for a full load
 READINGS_PATH = "/api/v1/readings"
 
 Encoded = tuple[bytes, bytes]
@@ -77,7 +79,7 @@ def send_paced(
     moments: Iterable[tuple[int, list[Encoded]]], sender: Sender, *, speed: float | None
 ) -> int:
     """Send at `speed` times real time, or flat out. Returns the number of readings."""
-    count, start = 0, None
+    count, start, flushed = 0, None, time.monotonic()
     for time_ms, readings in moments:
         start = start or (time.monotonic(), time_ms)
         if speed and (due := start[0] + (time_ms - start[1]) / 1000 / speed) > time.monotonic():
@@ -85,6 +87,9 @@ def send_paced(
             time.sleep(max(0, due - time.monotonic()))
         sender.send(readings)
         count += len(readings)
+        if time.monotonic() - flushed >= FLUSH_S:
+            sender.flush()
+            flushed = time.monotonic()
     return count
 
 

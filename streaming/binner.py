@@ -1,23 +1,19 @@
 """Live readings in, closed ticks out. The binner reads no clock and does no I/O."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pydantic_core import from_json, to_json
 
 from .bins import Bins
-from .cadence import Cadence, infer_cadence
-from .limits import MAX_SITE_APPROACHES, TIME_RANGE_MS
+from .cadence import MAX_UNDECIDED, Cadence, infer_cadence
+from .limits import AHEAD, MAX_AHEAD_S, MAX_SITE_APPROACHES, OUT_OF_RANGE, SITE_FULL, TIME_RANGE_MS
 from .schemas import Reading
 from .site import MIN_TICK_S, Site
 from .stamped import EPOCH, MILLISECOND, Layout, Stamped
 from .tally import Binned, Tally
-
-__all__ = ["Binned", "Binner"]
-
-MAX_AHEAD_S = 3600  # of a reading's arrival: more than any drift, so a wrong date or zone
-MAX_WAITING = 500_000  # readings that wait for the cadence: a minute of 10,000 intersections
+from .ticks import Approach
 
 
 class Binner:
@@ -45,6 +41,12 @@ class Binner:
         held = self._bins.held.readings if self._bins else []
         return len(self._waiting) + sum(reading[4] for reading in held)
 
+    def expect(self, approaches: Iterable[Approach]) -> None:
+        """Count the approaches that the site had before this binner towards its limit."""
+        for intersection, name in approaches:
+            self._names.setdefault(intersection, set()).add(name)
+        self._room = MAX_SITE_APPROACHES - sum(map(len, self._names.values()))
+
     def add(self, readings: Sequence[Reading], *, arrival: float) -> Binned:
         """Take readings that came at `arrival`, in epoch seconds."""
         take = self._bins.take if self._bins else self._waiting.append
@@ -53,21 +55,23 @@ class Binner:
         if not self._site.simulated:
             latest_ms = min(latest_ms, int(1000 * (arrival + MAX_AHEAD_S)))
         for reading in readings:
-            time_ms = (reading.time - EPOCH) // MILLISECOND
-            names = self._names.get(reading.intersection)
+            time_ms = (reading["time"] - EPOCH) // MILLISECOND
+            intersection, queues = reading["intersection"], reading["queues"]
+            names = self._names.get(intersection)
             if not earliest_ms <= time_ms <= latest_ms:
-                self._reject_time(reading, time_ms)
-            elif (names and names.issuperset(reading.queues)) or self._admit(reading):
-                take((time_ms, reading.intersection, reading.queues, arrival, True))
+                possible = TIME_RANGE_MS[0] <= time_ms <= TIME_RANGE_MS[1]
+                self._reject(reading, AHEAD if possible else OUT_OF_RANGE)
+            elif (names and names.issuperset(queues)) or self._admit(reading):
+                take((time_ms, intersection, queues, arrival, True))
                 self._last_arrival = arrival
         seconds = {reading[0] // 1000 for reading in self._waiting[waiting:]}
-        if len(self._waiting) > MAX_WAITING:
+        if len(self._waiting) > MAX_UNDECIDED:
             cadence = self._cadence()
             self._settle(cadence.tick_s if cadence else MIN_TICK_S)
         elif not seconds <= self._seconds:
             self._seconds |= seconds
             cadence = self._cadence()
-            if cadence and (cadence.margin_ms or 0) > 1000 * self._site.lateness_s:
+            if cadence and not cadence.patience_s(self._site.lateness_s):
                 self._settle(cadence.tick_s)
         return self._result()
 
@@ -123,12 +127,10 @@ class Binner:
 
     def _overdue_tick_s(self, now: float) -> int | None:
         """The tick, if no more readings are to be expected that could change it."""
-        quiet_s = now - self._last_arrival - self._site.lateness_s
-        if quiet_s < 0 or len(self._seconds) < 2 or not (cadence := self._cadence()):
+        quiet_s, lateness_s = now - self._last_arrival, self._site.lateness_s
+        if quiet_s < lateness_s or len(self._seconds) < 2 or not (cadence := self._cadence()):
             return None
-        if cadence.margin_ms is None and quiet_s < 2 * cadence.tick_s:
-            return None
-        return cadence.tick_s
+        return cadence.tick_s if quiet_s >= cadence.patience_s(lateness_s) else None
 
     def _settle(self, tick_s: int) -> None:
         self._site = replace(self._site, tick_s=tick_s)
@@ -139,25 +141,18 @@ class Binner:
 
     def _admit(self, reading: Reading) -> bool:
         """Make room for new approaches, so that ids made up for each reading cannot fill memory."""
-        names = self._names.get(reading.intersection, set())
-        new = reading.queues.keys() - names
-        if len(new) > self._room:
-            reason = f"a site may have {MAX_SITE_APPROACHES:,} approaches; give each a lasting id"
-            self._tally.reject(reading.time, reading.intersection, reading.queues, reason)
+        names = self._names.get(reading["intersection"], set())
+        new = reading["queues"].keys() - names
+        if new and len(new) > self._room:
+            self._reject(reading, SITE_FULL)
             return False
         if new:
             self._room -= len(new)
-            self._names[reading.intersection] = names | new
+            self._names[reading["intersection"]] = names | new
         return True
 
-    def _reject_time(self, reading: Reading, time_ms: int) -> None:
-        reason = "the time is not between 1900 and 2200; check the intersection's clock"
-        if TIME_RANGE_MS[0] <= time_ms <= TIME_RANGE_MS[1]:
-            reason = (
-                "the time is over an hour ahead of its arrival; check the intersection's clock "
-                "and offset, or mark the site as simulated"
-            )
-        self._tally.reject(reading.time, reading.intersection, reading.queues, reason)
+    def _reject(self, reading: Reading, reason: str) -> None:
+        self._tally.reject(reading["time"], reading["intersection"], reading["queues"], reason)
 
     def _result(self) -> Binned:
         ticks = None

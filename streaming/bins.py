@@ -8,6 +8,7 @@ from .limits import highest_plausible, why_implausible
 from .site import Site
 from .stamped import EPOCH, MILLISECOND, Held, Queues, Stamped
 from .tally import Tally
+from .timing import Timing
 from .watermark import Watermark
 
 MAX_HELD = 50_000  # readings that wait for witnesses: twice the quorum of 100,000 intersections
@@ -21,8 +22,9 @@ class Bins:
         self._tally = tally
         self._tick_ms = 1000 * tick_s
         self._highest = highest_plausible(site.measure, tick_s)
-        self._mark = Watermark(site, tick_s)
-        self._hold_s = self._mark.reach_ms / 1000
+        self._timing = Timing(site, tick_s)
+        self._mark = Watermark(self._timing)
+        self._hold_s = self._timing.reach_ms / 1000
         self._open: dict[int, dict[tuple[int, str], Stamped]] = {}  # by tick, time, intersection
         self._arrivals: dict[int, float] = {}  # of each open tick's last accepted reading
         self._active: int | None = None  # counted once for each front that readings jump from
@@ -34,15 +36,15 @@ class Bins:
                 if not reading[2]:
                     return
                 break
-        mark = self._mark
-        if mark.front_ms is None or reading[0] > mark.front_ms + mark.reach_ms:
+        mark, reach_ms = self._mark, self._timing.reach_ms
+        if mark.front_ms is None or reading[0] > mark.front_ms + reach_ms:
             if self.held.add(reading) and self.held.could_confirm(self._count_active()):
                 self._judge(self._count_active())
             if self._held_too_long(reading[3]):
                 self._expire(reading[3])
         else:
             self._place(reading)
-            if self.held.earliest_ms <= mark.front_ms + mark.reach_ms:
+            if self.held.earliest_ms <= mark.front_ms + reach_ms:
                 self._judge(self._count_active())
 
     def due(self, now: float, last_arrival: float) -> bool:
@@ -165,7 +167,7 @@ class Bins:
             self._tally.reject(EPOCH + time_ms * MILLISECOND, intersection, queues, reason)
 
     def _silent(self, now: float, last_arrival: float) -> bool:
-        return now - last_arrival >= self._mark.silence_s
+        return now - last_arrival >= self._timing.silence_s
 
     def _overdue(self, now: float, last_arrival: float) -> int | None:
         """The newest open tick that should wait no longer."""

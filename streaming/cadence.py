@@ -12,6 +12,7 @@ ENOUGH_STEPS = 12  # between one approach's readings, over all approaches: outvo
 LONGEST_STEP_MS = 86_400_000  # a longer one is an outage or a wrong clock, and no cadence
 USUAL_CADENCES_S = (10, 15, 20, 30, 60, 90, 120, 180, 300, 600, 900, 1200, 1800, 3600)
 JITTER = 0.1  # a cadence within this share of a usual one is that one, stamped unevenly
+MAX_UNDECIDED = 500_000  # live readings that wait for it: 8 minutes of 10,000 intersections
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class Cadence:
     tick_s: int
     margin_ms: int | None
     """How far the readings run on past those that decided it; None while they are too few."""
+
+    def patience_s(self, lateness_s: int) -> int:
+        """How long a live feed must be quiet, before no late reading can change the tick."""
+        if self.margin_ms is None:
+            return lateness_s + 2 * self.tick_s
+        return 0 if self.margin_ms > 1000 * lateness_s else lateness_s
 
 
 def infer_cadence(rows: Rows) -> Cadence | None:

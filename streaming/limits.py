@@ -20,6 +20,14 @@ FREE_UNPACKED = 32_000_000  # bytes, or Parquet cells, that any file may unpack 
 
 # 1900 to 2200. Databases write "no date" as year 1 or 9999.
 TIME_RANGE_MS = (-2_208_988_800_000, 7_258_118_400_000)
+MAX_AHEAD_S = 3600  # of a live reading's arrival: more than any drift, so a wrong date or zone
+
+OUT_OF_RANGE = "the time is not between 1900 and 2200; check the intersection's clock"
+AHEAD = (
+    "the time is over an hour ahead of its arrival; check the intersection's clock and offset, "
+    "or serve with --simulated"
+)
+SITE_FULL = f"a site may have {MAX_SITE_APPROACHES:,} approaches; give each a lasting id"
 
 # Above any real value, and below the all-ones and all-nines that a detector sends as an error.
 _HIGHEST = {

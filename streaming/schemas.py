@@ -3,8 +3,17 @@
 import codecs
 from typing import Annotated
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AwareDatetime,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    with_config,
+)
 from pydantic_core import from_json, to_json
+from typing_extensions import TypedDict  # Pydantic takes the standard one from Python 3.12
 
 from .errors import InputError
 from .limits import MAX_APPROACHES, MAX_ID_CHARS, MAX_READING_BYTES, QUOTED_CHARS
@@ -15,20 +24,23 @@ Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_l
 _EXAMPLE = '{"time": "2026-03-02T07:00:10Z", "intersection": "J3_4", "queues": {"north": 42.5}}'
 
 
-class Reading(BaseModel):
+@with_config(ConfigDict(strict=True, allow_inf_nan=False))
+class Reading(TypedDict):  # a model would take two fifths longer to make
     """One intersection's measurements at one time."""
 
-    model_config = ConfigDict(strict=True, allow_inf_nan=False, frozen=True)
-
-    time: AwareDatetime = Field(description="ISO 8601, with an offset.")
+    time: Annotated[AwareDatetime, Field(description="ISO 8601, with an offset.")]
     intersection: Id
-    queues: dict[Id, float | None] = Field(
-        max_length=MAX_APPROACHES,
-        description="A value per approach. Null, negative or left out means not measured.",
-    )
+    queues: Annotated[
+        dict[Id, float | None],
+        Field(
+            max_length=MAX_APPROACHES,
+            description="A value per approach. Null, negative or left out means not measured.",
+        ),
+    ]
 
 
-_validate = Reading.__pydantic_validator__.validate_json
+READING = TypeAdapter(Reading)
+_validate = READING.validator.validate_json
 
 
 def parse_reading(raw: bytes) -> Reading:

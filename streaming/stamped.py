@@ -34,17 +34,17 @@ class Layout:
         columns: list[int] = []
         values: list[float | None] = []
         for time_ms, intersection, queues, _, _ in readings:
-            names = list(queues)
+            if not (names := list(queues)):
+                continue
             latest = self._latest.get(intersection)
             if latest is None or latest[0] != names:
                 index = self._column_of
                 found = [index.setdefault(Approach(intersection, n), len(index)) for n in names]
                 latest = self._latest[intersection] = (names, found)
-            if names:
-                columns += latest[1]
-                values += queues.values()
-                times_ms.append(time_ms)
-                bounds.append(len(values))
+            columns += latest[1]
+            values += queues.values()
+            times_ms.append(time_ms)
+            bounds.append(len(values))
         if len(self._approaches) != len(self._column_of):
             self._approaches = tuple(self._column_of)
         with np.errstate(over="ignore"):  # a sentinel may lie beyond single precision

@@ -3,27 +3,22 @@
 from collections import deque
 from typing import Any
 
-from .jumps import LONE_READINGS, jump_ms, quorum
-from .site import Site
-
-SILENCE_S = 30  # the least wait before a feed counts as silent: longer than a sender's retries
+from .jumps import LONE_READINGS, quorum
+from .timing import Timing
 
 
 class Watermark:
     """Decides which ticks are closed. One fast clock cannot close a tick on the others."""
 
-    def __init__(self, site: Site, tick_s: int) -> None:
+    def __init__(self, timing: Timing) -> None:
         self.front_ms: int | None = None
         """The newest believed time."""
         self.closed: int | None = None
         """This tick and all before it are closed."""
         self.reached_ms: int | None = None
         """The time that a quorum had reached at the last review."""
-        self.silence_s = max(SILENCE_S, tick_s + site.lateness_s)
-        self.reach_ms = jump_ms(site)
-        self._tick_ms = 1000 * tick_s
-        self._lateness_ms = 1000 * site.lateness_s
-        self._intervals = not site.measure.is_queue  # until a reading falls inside a tick
+        self._timing, self._tick_ms = timing, timing.tick_ms
+        self._intervals = not timing.site.measure.is_queue  # until a reading falls inside a tick
         # Per intersection: its newest time, and the front and the arrival when it was last heard.
         self._heard: dict[str, tuple[int, int, float]] = {}
         self._recent_ms: deque[int] = deque(maxlen=LONE_READINGS)
@@ -50,42 +45,34 @@ class Watermark:
             self._heard[intersection] = (before[0], front_ms, arrival)
         self._recent_ms.append(time_ms)
         if self._wanted <= 0:
-            self.review(arrival)
+            self._review(arrival)
 
     def active(self, *, heard_since: float = -float("inf")) -> int:
         """How many intersections reported shortly before the front."""
-        since_ms = (self.front_ms or 0) - self.reach_ms
+        since_ms = (self.front_ms or 0) - self._timing.reach_ms
         return sum(t >= since_ms and at >= heard_since for t, _, at in self._heard.values())
 
-    def review(self, arrival: float) -> None:
+    def _review(self, arrival: float) -> None:
         """Find the time that a quorum has reached, and close the ticks a lateness behind it."""
-        since_ms = (self.front_ms or 0) - self.reach_ms
+        since_ms = (self.front_ms or 0) - self._timing.reach_ms
         self._heard = {name: seen for name, seen in self._heard.items() if seen[1] >= since_ms}
-        since = arrival - 2 * self.silence_s
+        since = arrival - self._timing.forget_s
         times = sorted((t for t, _, at in self._heard.values() if at >= since), reverse=True)
         if not times:
             return
         needed = quorum(len(times))
         reached_ms = times[needed - 1]
-        if needed == 1:  # a lone intersection is checked against its own last readings
-            expected_ms = min(self._recent_ms) + (LONE_READINGS - 1) * self._tick_ms
-            reached_ms = min(reached_ms, expected_ms)
+        if needed == 1:
+            reached_ms = min(reached_ms, self._timing.lone_limit_ms(self._recent_ms))
         self.reached_ms = reached_ms
-        through = self.close_through(self._last_closed_at(reached_ms))
-        self._goal_ms = self._time_that_closes(through + 1)
+        timing, intervals = self._timing, self._intervals
+        through = self.close_through(timing.last_closed_at(reached_ms, intervals=intervals))
+        self._goal_ms = timing.time_that_closes(through + 1, intervals=intervals)
         self._wanted = 0 if needed == 1 else needed - sum(t >= self._goal_ms for t in times)
 
     def close_through(self, tick: int) -> int:
         self.closed = tick if self.closed is None else max(self.closed, tick)
         return self.closed
-
-    def _time_that_closes(self, tick: int) -> int:
-        if self._intervals:  # a reading stands for its whole tick, so whole ticks are compared
-            return (tick + 1 + self._lateness_ms // self._tick_ms) * self._tick_ms
-        return (tick + 1) * self._tick_ms + self._lateness_ms
-
-    def _last_closed_at(self, time_ms: int) -> int:
-        return (time_ms - self._time_that_closes(0)) // self._tick_ms
 
     def state(self) -> list[Any]:
         marks = [self.front_ms, self.closed, self.reached_ms, self._goal_ms, self._wanted]

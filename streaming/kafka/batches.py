@@ -14,6 +14,7 @@ from ..rows import Integers
 
 FORMAT = b"1"
 BATCH_KEY = b"batch/" + FORMAT
+LOG_APPEND_TIME = 1  # a record's `timestamp_type`, if the broker has stamped it
 
 
 class Span(NamedTuple):
@@ -34,6 +35,7 @@ class Header(BaseModel):
     topic_id: str
     partitions: int
     spans: list[Span]
+    """At most one for each partition."""
     rejections: list[tuple[int, int, Rejection]]
     """The partition, offset and reason of the first unreadable records."""
 

@@ -1,6 +1,5 @@
-"""Connections to Kafka, and waiting for it while it is away."""
+"""Connections to Kafka, and its topics."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -18,11 +17,9 @@ from kafka.net.compat import KafkaNetClient
 from .cluster import Cluster
 
 PARTITIONS = 12  # of a new readings topic: shared evenly by 1, 2, 3, 4, 6 or 12 workers
+REPLICAS = 3  # if there are as many brokers: with Kafka's default of 1, one disk loses readings
 CONNECT_MS = 3000
 ANSWER_S = 8  # a broker that takes longer counts as away; short enough for a prompt SIGTERM
-BACKOFF_S = (0.5, 1, 2, 4, 8)
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,8 +34,10 @@ def ensure_topics(cluster: Cluster, *names: str) -> dict[str, Topic]:
     with closing(_connect(KafkaAdminClient, cluster, request_timeout_ms=1000 * ANSWER_S)) as admin:
         for topic in admin.describe_topics(list(names)):
             if topic["error_code"] == UnknownTopicOrPartitionError.errno:
+                partitions = PARTITIONS if topic["name"] == cluster.readings else 1
+                layout = _layout(partitions, brokers=len(admin.describe_cluster()["brokers"]))
                 with suppress(TopicAlreadyExistsError):  # another command was quicker
-                    admin.create_topics({topic["name"]: _layout(cluster, topic["name"])})
+                    admin.create_topics({topic["name"]: layout})
                 admin.wait_for_topics([topic["name"]])
         topics = {}
         for topic in admin.describe_topics(list(names)):
@@ -48,12 +47,14 @@ def ensure_topics(cluster: Cluster, *names: str) -> dict[str, Topic]:
         return topics
 
 
-def _layout(cluster: Cluster, name: str) -> dict[str, Any]:
-    return {
-        "num_partitions": PARTITIONS if name == cluster.readings else 1,
-        "replication_factor": -1,  # the cluster's default
-        "configs": {"message.timestamp.type": "LogAppendTime"},
+def _layout(partitions: int, *, brokers: int) -> dict[str, Any]:
+    configs = {
+        "message.timestamp.type": "LogAppendTime",  # so that all waits are timed by one clock
+        "cleanup.policy": "delete",  # a cluster that compacts would keep one record of each key
+        "min.insync.replicas": str(2 if brokers >= REPLICAS else 1),
     }
+    replicas = min(brokers, REPLICAS)
+    return {"num_partitions": partitions, "replication_factor": replicas, "configs": configs}
 
 
 @contextmanager
@@ -79,9 +80,20 @@ def consumer(cluster: Cluster, **options: Any) -> Iterator[KafkaConsumer]:
 def end_offsets(
     client: KafkaConsumer, partitions: Iterable[TopicPartition]
 ) -> dict[TopicPartition, int]:
-    try:
+    with _known_partitions():
         return dict(client.end_offsets(list(partitions), 1000 * ANSWER_S))
-    except KeyError as error:  # how kafka-python says that a partition is gone
+
+
+def earliest_offset(client: KafkaConsumer, partition: TopicPartition) -> int:
+    with _known_partitions():
+        return int(client.beginning_offsets([partition], 1000 * ANSWER_S)[partition])
+
+
+@contextmanager
+def _known_partitions() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:  # how kafka-python says that one is gone
         raise UnknownTopicOrPartitionError(str(error)) from None
 
 
@@ -143,51 +155,3 @@ def _connect(kind: Any, cluster: Cluster, **options: Any) -> Any:
         for opened in networks:
             opened.close()
         raise
-
-
-class Link:
-    """Whether Kafka answers, with one log line for each outage and one for its end."""
-
-    def __init__(self, cluster: Cluster, *, beside: "Link | None" = None) -> None:
-        """`beside` is another link of this process, whose lines need no repeating."""
-        self.trouble: str | None = f"connecting to Kafka at {cluster.servers}"
-        """Why Kafka cannot be used now, or None if it can."""
-        self._servers = cluster.servers
-        self._beside = beside
-        self._told = False
-        self._failures = 0
-
-    def up(self) -> None:
-        if self.trouble and (self._told or not self._beside):
-            log.info("connected to Kafka at %s", self._servers)
-        self.trouble, self._failures, self._told, _CAUSE.latest = None, 0, False, None
-
-    def down(self, error: KafkaError) -> float:
-        """Returns the seconds to wait before trying again."""
-        self.trouble = explain(self._servers, error)
-        if not self._told and not (self._beside and (self._beside.trouble or self._failures < 2)):
-            log.warning("%s; waiting for it", self.trouble)
-            self._told = True
-        self._failures += 1
-        return BACKOFF_S[min(self._failures, len(BACKOFF_S)) - 1]
-
-
-def explain(servers: str, error: KafkaError) -> str:
-    return f"Kafka at {servers} is not available ({_CAUSE.latest or error})"
-
-
-class _Cause(logging.Handler):
-    """kafka-python raises a bare timeout, and only logs that a password or certificate failed."""
-
-    latest: str | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
-            self.latest = str(record.args[1])
-            if "socket disconnected" in self.latest:
-                self.latest = "it hangs up, as for a wrong password or security.protocol"
-
-
-_CAUSE = _Cause(logging.WARNING)
-logging.getLogger("kafka").addHandler(_CAUSE)
-logging.getLogger("kafka").propagate = False  # it logs every attempt to reconnect

@@ -29,9 +29,7 @@ PROPERTIES = (
     "ssl.key.location",
     "ssl.key.password",
     "ssl.truststore.location",
-    "ssl.truststore.type",
     "ssl.keystore.location",
-    "ssl.keystore.type",
     "ssl.endpoint.identification.algorithm",
     "session.timeout.ms",
 )

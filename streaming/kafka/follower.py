@@ -14,10 +14,12 @@ from ..errors import InputError, StateError
 from ..outcomes import Outcomes
 from ..pipeline import Pipeline
 from ..ticks import Ticks
-from .batches import BATCH_KEY, Batch
-from .clients import Link, Producer, consumer, end_offsets, ensure_topics
+from .batches import BATCH_KEY, LOG_APPEND_TIME, Batch
+from .clients import Producer, consumer, end_offsets, ensure_topics
 from .cluster import Cluster
-from .lanes import OUTAGE_S, Marks
+from .lag import Lag
+from .letters import Letter
+from .link import Link
 from .merge import Merge
 from .opening import Opening
 from .outbox import Outbox
@@ -38,17 +40,6 @@ class Position:
     offset: int = 0
 
 
-@dataclass(frozen=True)
-class Lag:
-    records: int = 0
-    """In the readings topic, and not yet merged."""
-    caught_up: float = 0
-    """When every partition was last read to its end, in epoch seconds on the broker's clock."""
-    unattended: int = 0
-    """Partitions on which no worker reports."""
-    skipped: int = 0
-
-
 class Host(Protocol):
     """A pipeline, with whatever watches it."""
 
@@ -65,7 +56,10 @@ class _Clients(NamedTuple):
 
 
 class Follower:
-    """Call `step` in a loop, from the thread that owns the pipeline."""
+    """Call `step` in a loop, from the thread that owns the pipeline.
+
+    Only `commit` writes, so an operator's edit never waits for a batch or for the broker.
+    """
 
     def __init__(self, cluster: Cluster, host: Host) -> None:
         pipeline = host.pipeline
@@ -77,6 +71,7 @@ class Follower:
         self._position = pipeline.store.load(POSITION, Position) or Position()
         self._merge = self._start_merge() if pipeline.site.tick_s else None
         self._opening: Opening | None = None
+        self._letters: list[Letter] = []
         self._connections = ExitStack()
         self._clients: _Clients | None = None
         self._claim = secrets.token_hex(8).encode()
@@ -110,6 +105,8 @@ class Follower:
         """Store the merge, the position and the engine together. Then publish what is new."""
         if self._merge:
             self._merge.save()
+        self._outbox.keep(self._letters)
+        self._letters = []
         self._pipeline.store.save(POSITION, self._position)
         self._host.commit()
         self._committed = time.monotonic()
@@ -136,6 +133,8 @@ class Follower:
             self._claim_sent = True
         batches = enter(consumer(cluster, fetch_max_wait_ms=POLL_MS, max_poll_records=POLL_BATCHES))
         batches.assign([self._log])
+        # Asked about a topic that is new to it, `partitions_for_topic` could wait without end.
+        end_offsets(batches, [TopicPartition(cluster.readings, 0)])
         batches.seek(self._log, self._position.offset)
         self._opening = None
         self._clients = _Clients(batches, producer)
@@ -171,10 +170,10 @@ class Follower:
             for merged in merge.add(batch, appended=record.timestamp / 1000):
                 self._host.feed(merged.ticks, merged.outcomes)
                 self._pipeline.reject(merged.rejections)
-                self._outbox.keep(merged.letters)
+                self._letters += merged.letters
                 changed = True
         self._position.offset = record.offset + 1
-        return changed
+        return changed or merge.full
 
     def _read(self, record: Any) -> Batch | None:
         topic = self._cluster.batches
@@ -185,6 +184,11 @@ class Follower:
                     "give each service a --topic-prefix of its own"
                 )
             self._in_charge = record.value == self._claim
+            if self._in_charge and record.timestamp_type != LOG_APPEND_TIME:
+                raise StateError(
+                    f"{topic}: its records carry the workers' own clocks, and a wrong one would "
+                    "stop time; set message.timestamp.type=LogAppendTime on this topic"
+                )
             return None
         if record.key != BATCH_KEY and (record.key or b"").startswith(b"batch/"):
             raise StateError(f"{topic}: a newer worker wrote to it; upgrade the service")
@@ -203,17 +207,5 @@ class Follower:
         numbers = client.partitions_for_topic(topic) or {0}  # asking for it fails, as it should
         ends = end_offsets(client, (TopicPartition(topic, number) for number in numbers))
         self._measured = time.monotonic()
-        if not self._merge:
-            silent = time.monotonic() - self._heard > OUTAGE_S
-            self.lag = Lag(records=sum(ends.values()), unattended=len(ends) if silent else 0)
-            return
-        lanes = self._merge.lanes
-        marks = {tp: lanes[tp.partition].marks if tp.partition in lanes else Marks() for tp in ends}
-        # The log's own time, carried on since its last batch: our clock may differ from Kafka's.
-        now = self._merge.progress.now + time.monotonic() - self._heard
-        self.lag = Lag(
-            records=sum(max(0, end - (marks[tp].next_offset or 0)) for tp, end in ends.items()),
-            caught_up=min(mark.caught_up for mark in marks.values()),
-            unattended=sum(now - mark.reported > OUTAGE_S for mark in marks.values()),
-            skipped=self._merge.progress.skipped,
-        )
+        by_number = {tp.partition: end for tp, end in ends.items()}
+        self.lag = Lag.of(self._merge, by_number, unheard_s=self._measured - self._heard)

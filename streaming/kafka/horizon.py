@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..jumps import jump_ms, quorum
+from ..jumps import quorum
 from ..limits import TIME_RANGE_MS
 from ..rows import Integers
-from ..site import Site
-from ..watermark import SILENCE_S
+from ..timing import SILENCE_S, Timing
 from .lanes import Lane
 
 
@@ -40,15 +39,10 @@ class Horizon:
     partition without a worker never counts as quiet, and holds every tick open.
     """
 
-    def __init__(self, site: Site, tick_s: int, *, intervals: bool) -> None:
-        self._site = site
-        self._tick_ms = 1000 * tick_s
-        self._silence_s = max(SILENCE_S, tick_s + site.lateness_s)
-        if not intervals:
-            self._patience_s, self._lateness_ms = self._silence_s, 1000 * site.lateness_s
-        else:  # a reading stands for its whole interval, so no later one is to be awaited
-            self._patience_s = max(SILENCE_S, site.lateness_s)
-            self._lateness_ms = site.lateness_s // tick_s * self._tick_ms
+    def __init__(self, timing: Timing, *, intervals: bool) -> None:
+        """With `intervals`, a reading stands for its whole tick, so no later one is awaited."""
+        self._timing, self._intervals = timing, intervals
+        self._patience_s = max(SILENCE_S, timing.site.lateness_s) if intervals else timing.silence_s
 
     def reached_ms(self, lanes: Collection[Lane], progress: Progress, *, known: int) -> int | None:
         """The time that a quorum of the network has reached. It has had `known` intersections."""
@@ -57,8 +51,8 @@ class Horizon:
         )
         if not len(times_ms):
             return None
-        reach_ms, front_ms, latest = jump_ms(self._site), progress.front_ms, heard_at.max()
-        active_ms = times_ms[heard_at >= latest - 2 * self._silence_s]
+        reach_ms, front_ms, latest = self._timing.reach_ms, progress.front_ms, heard_at.max()
+        active_ms = times_ms[heard_at >= latest - self._timing.forget_s]
         by_active = self._agreed_ms(active_ms, front_ms)
         if len(active_ms) == 1:
             by_active = next(lane.marks.passed_ms for lane in lanes if latest in lane.heard["at"])
@@ -67,7 +61,7 @@ class Horizon:
             lately = progress.now - progress.moved < reach_ms / 1000
             if jumped and lately and len(active_ms) < quorum(progress.active):
                 by_active = front_ms
-            elif len(active_ms) < quorum(known) and not self._site.simulated:
+            elif len(active_ms) < quorum(known) and not self._timing.site.simulated:
                 by_active = min(by_active, int(1000 * (progress.now - self._patience_s)))
         # In a backlog, the partitions that were read long ago are still witnesses.
         by_all = self._agreed_ms(times_ms, front_ms) if len(active_ms) < len(times_ms) else None
@@ -75,7 +69,7 @@ class Horizon:
 
     def _agreed_ms(self, times_ms: Integers, front_ms: int | None) -> int | None:
         """The quorum's time. Clocks that jump far, each to a time of its own, confirm nothing."""
-        times_ms, reach_ms = np.sort(times_ms), jump_ms(self._site)
+        times_ms, reach_ms = np.sort(times_ms), self._timing.reach_ms
         apart = np.concatenate(([True], np.diff(times_ms) > reach_ms, [True]))
         alone = apart[:-1] & apart[1:]
         if front_ms is not None:
@@ -89,12 +83,13 @@ class Horizon:
         if reached_ms is None or not arrivals:
             return None
         ticks, arrived = np.array(list(arrivals)), np.array(list(arrivals.values()))
-        through = reached_ms // self._tick_ms
+        timing = self._timing
+        through = reached_ms // timing.tick_ms
         begun = ticks <= through  # one fast clock must not get a tick closed on the others
         for lane in lanes:
             limits = ticks[begun & (arrived + self._patience_s <= lane.marks.settled)].tolist()
-            if lane.marks.passed_ms is not None:
-                limits.append((lane.marks.passed_ms - self._lateness_ms) // self._tick_ms - 1)
+            if (passed_ms := lane.marks.passed_ms) is not None:
+                limits.append(timing.last_closed_at(passed_ms, intervals=self._intervals))
             if not limits:
                 return None
             through = min(through, max(limits))
@@ -103,10 +98,10 @@ class Horizon:
     def after_silence(self, lanes: Collection[Lane], arrivals: dict[int, float]) -> int | None:
         """The newest open tick that is not in the future, if the whole feed has fallen silent."""
         settled = min(lane.marks.settled for lane in lanes)
-        if not arrivals or settled < max(arrivals.values()) + self._silence_s:
+        if not arrivals or settled < max(arrivals.values()) + self._timing.silence_s:
             return None
-        limit_ms = math.inf if self._site.simulated else 1000 * settled
-        return max((tick for tick in arrivals if tick * self._tick_ms <= limit_ms), default=None)
+        limit_ms = math.inf if self._timing.site.simulated else 1000 * settled
+        return max((t for t in arrivals if t * self._timing.tick_ms <= limit_ms), default=None)
 
     def strays(
         self, lanes: Collection[Lane], arrivals: dict[int, float], reached_ms: int | None
@@ -114,7 +109,7 @@ class Horizon:
         """The open ticks far ahead of the network, for which no witnesses have come."""
         if reached_ms is None:
             return []
-        near = (reached_ms + jump_ms(self._site)) // self._tick_ms
+        near = (reached_ms + self._timing.reach_ms) // self._timing.tick_ms
         # By then the intersections that stayed away have left the quorum.
-        before = min(lane.marks.settled for lane in lanes) - 3 * self._silence_s
+        before = min(lane.marks.settled for lane in lanes) - 3 * self._timing.silence_s
         return [tick for tick, arrived in arrivals.items() if tick > near and arrived <= before]

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
-from ..jumps import LONE_READINGS, jump_ms, quorum
-from ..rows import Integers
-from ..site import Site
-from ..watermark import SILENCE_S
+from ..jumps import LONE_READINGS, quorum
+from ..rows import Integers, run_bounds
+from ..timing import SILENCE_S, Timing
 from .batches import join, split
-from .blocks import Block
+from .blocks import Block, join_records
 
 OUTAGE_S = 10  # workers report every second, so a pause this long was theirs or the broker's
 MAX_DOUBTED = 50_000  # twice the quorum of 100,000 intersections
@@ -48,18 +47,16 @@ class Marks:
 
 
 class Lane:
-    def __init__(self, site: Site, tick_s: int, packed: bytes | None = None) -> None:
+    def __init__(self, timing: Timing, packed: bytes | None = None) -> None:
         marks, heard, doubted = split(packed) if packed else (b"{}", b"", b"")
         self.marks = Marks(**from_json(marks))
         self.heard: NDArray[np.void] = np.frombuffer(heard, HEARD)
         """The latest reading of each intersection that still reports."""
         self.doubted = Block.unpack(doubted)
         """Readings beyond a jump in time, which the partition has yet to follow or refute."""
-        self._tick_ms = 1000 * tick_s
-        self._reach_ms = jump_ms(site)
-        self._slack_s = tick_s + site.lateness_s
-        self._refute_ms = 1000 * (tick_s + 2 * site.lateness_s)
-        self._forget_s = 2 * max(SILENCE_S, self._slack_s)
+        self._timing = timing
+        self._slack_s = timing.tick_s + timing.site.lateness_s
+        self._refute_ms = 1000 * (timing.tick_s + 2 * timing.site.lateness_s)
 
     def pack(self) -> bytes:
         return join([to_json(asdict(self.marks)), self.heard.tobytes(), self.doubted.pack()])
@@ -87,9 +84,8 @@ class Lane:
         self._note(block, now)
         if marks.front_ms is not None:
             marks.passed_ms = min(marks.front_ms, _quorum_time(self.heard["time_ms"]))
-            if len(self.heard) == 1:  # a lone intersection is checked against its own last readings
-                expected_ms = min(marks.recent_ms) + (LONE_READINGS - 1) * self._tick_ms
-                marks.passed_ms = min(marks.passed_ms, expected_ms)
+            if len(self.heard) == 1:
+                marks.passed_ms = min(marks.passed_ms, self._timing.lone_limit_ms(marks.recent_ms))
             self._watch_pace(marks.passed_ms / 1000 - now, now)
         return believed, refuted
 
@@ -104,9 +100,11 @@ class Lane:
         fresh = np.zeros(len(block), HEARD)
         fresh["intersection"], fresh["time_ms"] = block.readings["intersection"], block.times_ms
         fresh["at"] = now
-        kept = self.heard.compress(self.heard["at"] >= self.marks.settled - self._forget_s)
-        heard = np.concatenate((fresh[::-1], kept))  # the last, not the newest: a glitch heals
-        self.heard = heard.take(np.unique(heard["intersection"], return_index=True)[1])
+        kept = self.heard.compress(self.heard["at"] >= self.marks.settled - self._timing.forget_s)
+        heard = join_records([kept, fresh])
+        order = heard["intersection"].argsort(kind="stable")
+        lasts = run_bounds(heard["intersection"][order])[1:] - 1  # not the newest: a glitch heals
+        self.heard = heard.take(order[lasts])
         recent_ms = self.marks.recent_ms + block.times_ms[-LONE_READINGS:].tolist()
         self.marks.recent_ms = recent_ms[-LONE_READINGS:]
 
@@ -121,7 +119,7 @@ class Lane:
         marks = self.marks
         if marks.front_ms is not None and not len(self.doubted):
             fronts_ms = np.maximum.accumulate(np.concatenate(([marks.front_ms], block.times_ms)))
-            if np.diff(fronts_ms).max() <= self._reach_ms:
+            if np.diff(fronts_ms).max() <= self._timing.reach_ms:
                 marks.front_ms = int(fronts_ms[-1])
                 return block, self.doubted
         block = Block.join([self.doubted, block])
@@ -131,7 +129,7 @@ class Lane:
 
     def _follow(self, block: Block) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Go through a block with a jump in it, whose first readings are the doubted ones."""
-        marks, reach_ms = self.marks, self._reach_ms
+        marks, reach_ms, tick_ms = self.marks, self._timing.reach_ms, self._timing.tick_ms
         times_ms, senders = block.times_ms.tolist(), block.readings["intersection"].tolist()
         active = set(self.heard["intersection"].tolist())
         doubts = dict(enumerate(marks.doubted_at_ms))
@@ -157,7 +155,7 @@ class Lane:
                 witnesses.clear()
                 continue
             active.add(senders[index])
-            new_tick = time_ms // self._tick_ms > front_ms // self._tick_ms
+            new_tick = time_ms // tick_ms > front_ms // tick_ms
             front_ms = max(front_ms, time_ms)
             if new_tick:
                 for doubt, at_ms in list(doubts.items()):

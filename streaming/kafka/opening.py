@@ -2,12 +2,11 @@
 
 import sqlite3
 
-from ..cadence import infer_cadence
+from ..cadence import MAX_UNDECIDED, Cadence, infer_cadence
 from ..site import MIN_TICK_S, Site
 from .batches import Batch
-from .blocks import NO_ROOM, Block, Directory
-
-MAX_READINGS = 500_000  # a minute of 100,000 intersections
+from .blocks import NO_ROOM, Block
+from .directory import Directory
 
 
 class Opening:
@@ -20,7 +19,7 @@ class Opening:
         self._topic_id: str | None = None
         self._unheard: set[int] = set()
         self._last_arrival = 0.0
-        self._steps: tuple[int, int | None] | None = None
+        self._cadence: Cadence | None = None
 
     def add(self, batch: Batch, *, appended: float) -> int | None:
         """The tick in seconds, if it is now known."""
@@ -34,13 +33,11 @@ class Opening:
             self._block, self._last_arrival = Block.join([self._block, block]), appended
             rows = self._block.rows(self._directory.approaches)
             if len(rows) and (cadence := infer_cadence(rows)):
-                self._steps = cadence.tick_s, cadence.margin_ms
-        if len(self._block) > MAX_READINGS:
-            return self._steps[0] if self._steps else MIN_TICK_S
-        if self._unheard or not self._steps:
+                self._cadence = cadence
+        cadence = self._cadence
+        if len(self._block) > MAX_UNDECIDED:
+            return cadence.tick_s if cadence else MIN_TICK_S
+        if self._unheard or not cadence:
             return None
-        (tick_s, margin_ms), lateness_s = self._steps, self._site.lateness_s
-        if margin_ms is not None and margin_ms > 1000 * lateness_s:
-            return tick_s
-        patience_s = lateness_s + (2 * tick_s if margin_ms is None else 0)
-        return tick_s if appended - self._last_arrival >= patience_s else None
+        quiet_s = max(0, appended - self._last_arrival)
+        return cadence.tick_s if quiet_s >= cadence.patience_s(self._site.lateness_s) else None

@@ -1,5 +1,6 @@
 """Publishing what is already committed, at least once."""
 
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
@@ -23,6 +24,7 @@ class Outbox:
         if store.get(CURSOR) is None:  # what a replay left in the folder is no news
             (last,) = store.sql.execute("SELECT coalesce(max(sequence), 0) FROM events").fetchone()
             store.put(CURSOR, b"%d" % last)
+            store.commit()
 
     def keep(self, letters: list[Letter]) -> None:
         if letters:
@@ -35,8 +37,8 @@ class Outbox:
 
     def _publish_some(self, producer: Producer) -> bool:
         store, cursor = self._store, int(self._store.get(CURSOR) or 0)
-        events = Ledger(store).events(after=cursor)
-        news = [numbered for _, numbered in zip(range(AT_ONCE), events, strict=False)]
+        # The query ends here. Left open, an operator's edit meanwhile would fail our next write.
+        news = list(islice(Ledger(store).events(after=cursor), AT_ONCE))
         query = "SELECT rowid, * FROM kafka_letters ORDER BY rowid LIMIT ?"
         letters = store.sql.execute(query, (AT_ONCE,)).fetchall()
         for _, event in news:

@@ -7,17 +7,15 @@ from typing import Protocol
 import numpy as np
 from pydantic_core import to_json
 
-from ..binner import MAX_AHEAD_S
 from ..errors import InputError
-from ..limits import MAX_REJECTIONS
+from ..limits import MAX_AHEAD_S, MAX_REJECTIONS
 from ..schemas import parse_reading
 from ..stamped import EPOCH, MILLISECOND
-from .batches import Batch, Header, Span
+from .batches import LOG_APPEND_TIME, Batch, Header, Span
 from .letters import Letter
 
 # Of readings in one batch. Packed they are smaller, so a batch is well within Kafka's 1 MiB.
 FULL_BYTES = 500_000
-LOG_APPEND_TIME = 1
 
 
 class Record(Protocol):
@@ -66,11 +64,11 @@ class Packer:
                 room -= 20
                 continue
             room -= len(raw)
-            queues = reading.queues
-            shapes.append(to_json((reading.intersection, *queues)))
+            queues = reading["queues"]
+            shapes.append(to_json((reading["intersection"], *queues)))
             values += queues.values()
             offsets.append(record.offset)
-            times_ms.append((reading.time - EPOCH) // MILLISECOND)
+            times_ms.append((reading["time"] - EPOCH) // MILLISECOND)
             arrivals_ms.append(record.timestamp if stamped else now_ms)
         self._room, self.full = room, room <= 0
         unreadable = [letter.offset for letter in self.letters[letters:]]

@@ -4,9 +4,10 @@ A worker keeps nothing, and commits an offset only once its batch is acknowledge
 happens to it, the worst result is a batch that comes twice, which the merge knows by its offsets.
 """
 
+import gc
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
@@ -14,13 +15,23 @@ from kafka.errors import IllegalStateError, KafkaError
 from kafka.structs import MemberState, OffsetAndMetadata
 
 from .batches import BATCH_KEY, Span
-from .clients import ANSWER_S, Link, Producer, Topic, consumer, end_offsets, ensure_topics
+from .clients import (
+    ANSWER_S,
+    Producer,
+    Topic,
+    consumer,
+    earliest_offset,
+    end_offsets,
+    ensure_topics,
+)
 from .cluster import Cluster
+from .link import Link
 from .packer import Packer
 
 LINGER_MS = 150  # the broker gathers readings this long, so that batches are few and large
 FETCH_BYTES = 400_000  # or until it has this much
 POLL_RECORDS = 8000
+YOUNG_OBJECTS = 50_000  # over one poll's worth; at Python's 700 a tenth of the time is collecting
 JOIN_MS = 2000  # kafka-python drops a join that ends between two polls, so one poll must span it
 REPORT_S = 1  # how often a worker says where its partitions stand, and commits
 TOPIC_CHECK_S = 30
@@ -33,6 +44,7 @@ class Worker:
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set, then finish the batch in hand and leave the group."""
+        gc.set_threshold(YOUNG_OBJECTS)
         while not stop.is_set():
             try:
                 self._connected(stop)
@@ -111,13 +123,11 @@ class _Shift:
     def commit(self, *, wait: bool) -> None:
         offsets = {tp: OffsetAndMetadata(end, "", -1) for tp, end in self._uncommitted.items()}
         self._uncommitted = {}
-        try:
+        with suppress(KafkaError):  # then the partitions' next owner repeats a second's work
             if offsets and wait:
                 self._readings.commit(offsets, timeout_ms=2000)
             elif offsets:
                 self._readings.commit_async(offsets)
-        except KafkaError:
-            pass  # the partitions have moved on, and their next owner repeats a second's work
 
     def _pass_on(self, polled: dict[TopicPartition, list[Any]], *, everywhere: bool) -> None:
         """Send the records, and with `everywhere` also the positions of the quiet partitions."""
@@ -127,7 +137,7 @@ class _Shift:
             end = self._position(tp) if not records else records[-1].offset + 1
             if end is None:
                 continue
-            start = min(records[0].offset if records else end, self._sent.get(tp, end))
+            start = self._start(tp, first=records[0].offset if records else end)
             caught_up = tp in ends and end >= ends[tp]
             while True:
                 span = Span(tp.partition, start, end, 0, [], caught_up)
@@ -142,6 +152,15 @@ class _Shift:
                 self._sent[tp] = self._uncommitted[tp] = end
         if packer:
             self._send(packer)
+
+    def _start(self, tp: TopicPartition, *, first: int) -> int:
+        """Where a span starts. It covers what transactions left out, and not what has expired."""
+        start: int | None = self._sent.get(tp)
+        if start is None:
+            start = self._readings.committed(tp, timeout_ms=1000 * ANSWER_S) or 0
+        if start < first:
+            start = max(start, earliest_offset(self._readings, tp))
+        return min(start, first)
 
     def _position(self, tp: TopicPartition) -> int | None:
         try:

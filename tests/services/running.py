@@ -1,4 +1,4 @@
-"""A command that serves the page, for as long as a test needs it."""
+"""A command that serves the page, for as long as a test needs it; asking it; and waiting."""
 
 import json
 import re
@@ -37,10 +37,21 @@ def post(client, ticks):
     return client.post("/api/v1/readings", content="\n".join(lines)).raise_for_status().json()
 
 
-def until(condition, *, timeout_s=240):
+def status(client):
+    return client.get("/api/v1/status").json()
+
+
+def metric(client, series):
+    """The value of one series, given as it is printed after `modewatch_`, or None."""
+    line = rf"^modewatch_{re.escape(series)} (\S+)$"
+    found = re.search(line, client.get("/metrics").text, re.MULTILINE)
+    return float(found[1]) if found else None
+
+
+def until(condition, *, timeout_s=240, explain=str):
     """The condition's first true value. The limit only keeps a failure from hanging."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.monotonic() < deadline, f"it never happened\n{explain()}"
         time.sleep(0.1)
     return value

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
 from modewatch.streaming.ticks import Ticks
-from tests.services.running import post, serving, until
+from tests.services.running import metric, post, serving, status, until
 
 TUESDAY = MONDAY + 86400
 HISTORY = plant(PEAKS, [(name, 40) for name in [*PEAKS] * 2], seed=1).ticks
@@ -40,15 +40,6 @@ def learned(tmp_path_factory, modewatch):
 @pytest.fixture
 def state(learned, tmp_path):
     return shutil.copytree(learned, tmp_path / "state")
-
-
-def status(client):
-    return client.get("/api/v1/status").json()
-
-
-def metric(client, pattern):
-    found = re.search(rf"^modewatch_{pattern} (\S+)$", client.get("/metrics").text, re.MULTILINE)
-    return float(found[1]) if found else 0
 
 
 def test_readings_over_http_give_a_replays_events_through_kills(modewatch, state, tmp_path):

@@ -12,7 +12,7 @@ from modewatch.streaming.feeds import read_feed
 from modewatch.streaming.outcomes import Outcomes
 from modewatch.streaming.schemas import Reading
 from modewatch.streaming.site import Site
-from tests.streaming.feeds.samples import T0, cells, cells_of, iso
+from tests.streaming.feeds.samples import T0, cells, cells_of
 
 DAY = 86_400
 
@@ -196,9 +196,9 @@ def test_file_and_live_paths_agree_under_any_chunking_order_repeats_and_restarts
     readings = random_feed(rng)
     path = tmp_path / "feed.csv"
     lines = [
-        f"{iso(r.time.timestamp() - T0)},{r.intersection},{name},{'' if value is None else value}"
-        for r in readings
-        for name, value in r.queues.items()
+        f"{time.isoformat()},{intersection},{name},{'' if value is None else value}"
+        for time, intersection, queues in map(dict.values, readings)
+        for name, value in queues.items()
     ]
     path.write_text("\n".join([f"time,intersection,approach,{measure}", *lines]))
     feed = read_feed([path], site=Site())
@@ -206,7 +206,7 @@ def test_file_and_live_paths_agree_under_any_chunking_order_repeats_and_restarts
     sent = readings + rng.sample(readings, len(readings) // 5)
     # A count is sent at its interval's end, which leaves it less room to be late.
     slack = 29 if measure.is_queue else 20
-    sent.sort(key=lambda r: r.time.timestamp() + rng.uniform(0, slack))
+    sent.sort(key=lambda r: r["time"].timestamp() + rng.uniform(0, slack))
     live, start = Live(measure=measure), 0
     while start < len(sent):
         size = rng.choice([1, 3, 50])

@@ -7,7 +7,7 @@ from modewatch.streaming.binner import Binner
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.limits import MAX_APPROACHES, MAX_ID_CHARS, MAX_READING_BYTES
 from modewatch.streaming.outcomes import Rejection
-from modewatch.streaming.schemas import Reading, parse_body, parse_reading
+from modewatch.streaming.schemas import parse_body, parse_reading
 from modewatch.streaming.site import Site
 from tests.streaming.feeds.fuzzing import FUZZ_ROUNDS, mutated
 
@@ -47,12 +47,12 @@ def test_a_bad_reading_is_refused_with_its_field(changes, cause):
     ],
 )
 def test_a_body_is_one_reading_json_lines_or_an_array(body, count):
-    assert [reading.queues for reading in parse_body(body)] == count * [GOOD["queues"]]
+    assert [reading["queues"] for reading in parse_body(body)] == count * [GOOD["queues"]]
 
 
 def test_one_bad_line_spoils_no_other():
     parsed = parse_body(b"\n".join([raw(), b'{"q":', b"null", raw()]))
-    assert list(map(type, parsed)) == [Reading, Rejection, Rejection, Reading]
+    assert list(map(type, parsed)) == [dict, Rejection, Rejection, dict]
     assert parsed[1].place == "line 2"
 
 
@@ -71,7 +71,7 @@ def test_whatever_survives_in_a_damaged_body_is_counted_once_by_the_binner():
             parsed = parse_body(mutated(body, random.Random(seed)))
         except InputError:
             continue
-        readings = [reading for reading in parsed if isinstance(reading, Reading)]
+        readings = [reading for reading in parsed if isinstance(reading, dict)]
         binner = Binner(Site(tick_s=10))
         outcomes = binner.add(readings, arrival=2e9).outcomes
         outcomes += Binner.restore(binner.site, binner.snapshot()).flush().outcomes

@@ -2,52 +2,57 @@
 
 import csv
 import gzip
-import os
 import shutil
 import subprocess
 import uuid
 from contextlib import ExitStack
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import pytest
 
 from deploy import stack
 from modewatch.simulators.demo import FEED, NETWORK
 from modewatch.streaming.kafka.cluster import Cluster
-from tests.streaming.kafka.rig import Rig, exports, modewatch
+from tests.streaming.kafka.rig import Rig, exports
 
 
 class Broker:
-    """Listens in plain text, and with SCRAM over TLS under a certificate for `localhost`."""
+    """Listens in plain text, and over TLS as `localhost`: for passwords, and for certificates."""
 
     def __init__(self, folder, openssl):
-        self.folder, self.port, self.secure_port = folder, stack.free_port(), stack.free_port()
+        self.folder, self.port = folder, stack.free_port()
+        self.secure_port, self.mutual_port = stack.free_port(), stack.free_port()
         self.address = f"127.0.0.1:{self.port}"
-        self.certificate, key = folder / "certificate.pem", folder / "key.pem"
+        self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
         options = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -addext"
-        files = ["subjectAltName=DNS:localhost", "-keyout", key, "-out", self.certificate]
+        files = ["subjectAltName=DNS:localhost", "-keyout", self.key, "-out", self.certificate]
         subprocess.run([openssl, *options.split(), *files], check=True, capture_output=True)
-        (folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
+        (folder / "keystore.pem").write_text(self.key.read_text() + self.certificate.read_text())
         self._running = ExitStack()
 
     def start(self):
         controller = f"127.0.0.1:{stack.free_port()}"
-        client, secure = f"CLIENT://{self.address}", self.secure_port
+        client = f"CLIENT://{self.address}"
+        secure = f"SECURE://HOST:{self.secure_port},MUTUAL://HOST:{self.mutual_port}"
+        login = "org.apache.kafka.common.security"
         settings = [
-            f"listeners={client},SECURE://127.0.0.1:{secure},CONTROLLER://{controller}",
-            f"advertised.listeners={client},SECURE://localhost:{secure}",
+            f"listeners={client},{secure.replace('HOST', '127.0.0.1')},CONTROLLER://{controller}",
+            f"advertised.listeners={client},{secure.replace('HOST', 'localhost')}",
             f"controller.quorum.voters=1@{controller}",
-            "listener.security.protocol.map=CLIENT:PLAINTEXT,SECURE:SASL_SSL,CONTROLLER:PLAINTEXT",
-            "sasl.enabled.mechanisms=SCRAM-SHA-512",
+            "listener.security.protocol.map="
+            "CLIENT:PLAINTEXT,SECURE:SASL_SSL,MUTUAL:SSL,CONTROLLER:PLAINTEXT",
+            "sasl.enabled.mechanisms=SCRAM-SHA-512,PLAIN",
             "listener.name.secure.scram-sha-512.sasl.jaas.config="
-            "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+            f"{login}.scram.ScramLoginModule required;",
+            "listener.name.secure.plain.sasl.jaas.config="
+            f'{login}.plain.PlainLoginModule required user_centre="plain secret";',
+            "listener.name.mutual.ssl.client.auth=required",
+            "ssl.truststore.type=PEM",
+            f"ssl.truststore.location={self.certificate}",
             "ssl.keystore.type=PEM",
             f"ssl.keystore.location={self.folder / 'keystore.pem'}",
         ]
-        with patch.dict(os.environ, KAFKA_HEAP_OPTS="-Xmx320m"):
-            broker = stack.broker(self.folder, self.port, *settings)
-            self._process = self._running.enter_context(broker)
+        self._process = self._running.enter_context(stack.broker(self.folder, self.port, *settings))
 
     def kill(self):
         self._process.kill()
@@ -69,7 +74,7 @@ def cluster(broker):
 
 
 @pytest.fixture(scope="session")
-def recording(tmp_path_factory):
+def recording(tmp_path_factory, modewatch):
     """Six hours of the demo, a library, and what `replay --freeze` makes of the two."""
     folder, demo = tmp_path_factory.mktemp("recording"), {}
     with gzip.open(FEED, "rt") as file:
@@ -88,7 +93,7 @@ def recording(tmp_path_factory):
     modewatch("learn", FEED, "--network", NETWORK, "--state", library)
     shutil.copytree(library, replayed)
     modewatch("replay", feed, "--freeze", "--state", replayed)
-    expected = exports(replayed)
+    expected = exports(modewatch, replayed)
     assert len(readings) == 2160 * width and expected["timeline"].count(",network,network,") > 3
     return SimpleNamespace(
         readings=readings, width=width, feed=feed, library=library, expected=expected
@@ -96,7 +101,7 @@ def recording(tmp_path_factory):
 
 
 @pytest.fixture
-def rig(cluster, recording, tmp_path):
-    with Rig(cluster, tmp_path) as rig:
+def rig(modewatch, cluster, recording, tmp_path):
+    with Rig(modewatch, cluster, tmp_path) as rig:
         shutil.copytree(recording.library, rig.state)
         yield rig

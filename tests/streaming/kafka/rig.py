@@ -3,31 +3,23 @@
 import json
 import os
 import re
-import subprocess
 from contextlib import ExitStack, closing, suppress
 from datetime import datetime, timedelta
 
 import httpx
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, TopicPartition
 from kafka.errors import KafkaError
-from prometheus_client.parser import text_string_to_metric_families
 
-from deploy.stack import MODEWATCH, free_port, running
-from modewatch.streaming.kafka.clients import Producer
-from tests.streaming.kafka.topics import until
+from deploy.stack import free_port, running
+from modewatch.streaming.kafka.clients import Producer, consumer
+from tests.services.running import metric, status, until
 
 LONG = bool(os.environ.get("MODEWATCH_LONG_FAULTS"))
 SESSION_S = 3
 
 
-def modewatch(*arguments):
-    result = subprocess.run([MODEWATCH, *map(str, arguments)], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-def exports(state):
-    return {n: modewatch("export", n, "--state", state) for n in ("timeline", "transitions")}
+def exports(modewatch, state):
+    return {n: modewatch("export", n, "--state", state).stdout for n in ("timeline", "transitions")}
 
 
 def later(reading, seconds, **changes):
@@ -35,12 +27,24 @@ def later(reading, seconds, **changes):
     return reading | {"time": time.isoformat()} | changes
 
 
+def records(cluster, topic):
+    with consumer(cluster, fetch_max_wait_ms=50, max_poll_records=10_000) as client:
+        partitions = [TopicPartition(topic, n) for n in client.partitions_for_topic(topic)]
+        if not partitions:
+            return []
+        client.assign(partitions)
+        ends, found = client.end_offsets(partitions), []
+        while any(client.position(partition) < ends[partition] for partition in partitions):
+            found += [record for polled in client.poll(200).values() for record in polled]
+        return found
+
+
 class Rig(ExitStack):
-    def __init__(self, cluster, folder):
+    def __init__(self, modewatch, cluster, folder):
         super().__init__()
-        self.cluster, self.folder, self.state = cluster, folder, folder / "state"
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.modewatch, self.cluster = modewatch, cluster
+        self.folder, self.state, self.port = folder, folder / "state", free_port()
+        self.client = self.enter_context(httpx.Client(trust_env=False, timeout=60))
         config = folder / "client.properties"
         config.write_text(f"session.timeout.ms={1000 * SESSION_S}")
         self.options = ["--kafka", cluster.servers, "--topic-prefix", cluster.prefix]
@@ -49,14 +53,14 @@ class Rig(ExitStack):
     def admin(self):
         return closing(KafkaAdminClient(bootstrap_servers=self.cluster.servers))
 
-    def make_topic(self, partitions):
+    def make_topic(self, partitions, name="readings"):
         """As an administrator would, with the broker's defaults."""
         layout = {"num_partitions": partitions, "replication_factor": 1}
         with self.admin() as admin:
-            admin.create_topics({self.cluster.readings: layout}, wait_for_metadata=True)
+            admin.create_topics({getattr(self.cluster, name): layout}, wait_for_metadata=True)
 
     def start(self, command, *arguments):
-        line = [MODEWATCH, command, *self.options, *arguments]
+        line = [self.modewatch.path, command, *self.options, *arguments]
         return self.enter_context(running(line, self.folder / f"{command}.log"))
 
     def serve(self, *arguments):
@@ -64,7 +68,8 @@ class Rig(ExitStack):
 
     def send(self, readings, *, partition=lambda reading: None):
         """A reading that is no dict is sent as it is."""
-        with closing(Producer(self.cluster, patience_s=60, batch_size=200_000)) as producer:
+        options = {"patience_s": 60, "batch_size": 200_000, "linger_ms": 100}
+        with closing(Producer(self.cluster, **options)) as producer:
             for reading in readings:
                 key, value, where = b"key", reading, None
                 if isinstance(reading, dict):
@@ -74,17 +79,29 @@ class Rig(ExitStack):
             producer.confirm()
 
     def get(self, path):
+        """From the service, which may be down."""
         try:
-            return httpx.get(self.url + path, timeout=30, trust_env=False)
+            return self.client.get(f"http://127.0.0.1:{self.port}{path}")
         except httpx.TransportError:
             return httpx.Response(599, json={})
 
     def status(self):
-        return self.get("/api/v1/status").json()
+        return status(self)
 
-    def metric(self, name):
-        families = text_string_to_metric_families(self.get("/metrics").text.removeprefix("{}"))
-        return next((s.value for f in families for s in f.samples if s.name == name), None)
+    def metric(self, series):
+        return metric(self, series)
+
+    def exports(self):
+        return exports(self.modewatch, self.state)
+
+    def events(self):
+        lines = self.modewatch("export", "events", "--state", self.state).stdout.splitlines()
+        return list(map(json.loads, lines))
+
+    def published(self):
+        """The events on Kafka, without repeats."""
+        events = [json.loads(record.value) for record in records(self.cluster, self.cluster.events)]
+        return list({event["id"]: event for event in events}.values())
 
     def ready(self):
         self.until(lambda: self.get("/readyz").is_success)
@@ -96,16 +113,17 @@ class Rig(ExitStack):
 
     def members(self, count):
         def settled():
-            with suppress(KafkaError), self.admin() as admin:
+            with suppress(KafkaError):
                 (group,) = admin.describe_groups([self.cluster.group]).values()
                 return group["group_state"] == "Stable" and len(group["members"]) == count
 
-        self.until(settled)
+        with self.admin() as admin:
+            self.until(settled)
 
     def log(self, command):
         return (self.folder / f"{command}.log").read_text()
 
-    def until(self, check, **options):
+    def until(self, condition, **options):
         def explain():
             logs = [
                 f"{path.name}\n{path.read_text()[-2000:]}" for path in self.folder.glob("*.log")
@@ -113,4 +131,4 @@ class Rig(ExitStack):
             lag = re.findall("^modewatch_(?:kafka|readings).*", self.get("/metrics").text, re.M)
             return "\n".join([*logs, *lag])
 
-        return until(check, explain=explain, **options)
+        return until(condition, explain=explain, **options)

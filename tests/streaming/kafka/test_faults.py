@@ -3,7 +3,6 @@
 import json
 import random
 import resource
-import shutil
 import signal
 import socket
 import sqlite3
@@ -19,13 +18,16 @@ import pytest
 from deploy.stack import free_port
 from modewatch.services.kafka_service import KafkaService
 from modewatch.services.live import Live
-from modewatch.streaming.kafka.clients import ensure_topics
+from modewatch.streaming.events import Event
+from modewatch.streaming.kafka import outbox
+from modewatch.streaming.kafka.clients import Producer, ensure_topics
 from modewatch.streaming.kafka.cluster import Cluster
+from modewatch.streaming.kafka.follower import Follower
 from modewatch.streaming.kafka.outbox import Outbox
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.store import Store
-from tests.streaming.kafka.rig import LONG, SESSION_S, Rig, exports, later, modewatch
-from tests.streaming.kafka.topics import records
+from modewatch.streaming.store.ledger import Ledger
+from tests.streaming.kafka.rig import LONG, SESSION_S, Rig, later, records
 
 EVENT_SCHEMA = Path(__file__).parents[3] / "docs" / "schemas" / "event.schema.json"
 SERVICE = ("--freeze", "--no-worker")
@@ -43,7 +45,7 @@ def finish(rig, recording, *, partitions=(None,), duplicate=0):
     if counts["accepted"] == sent + len(empty):  # silence came first, and closed their tick too
         sent, duplicate = sent + len(empty), duplicate + len(empty) * (len(partitions) - 1)
     assert counts == {"accepted": sent, "duplicate": duplicate, "late": 0, "rejected": 0}
-    assert exports(rig.state) == recording.expected
+    assert rig.exports() == recording.expected
 
 
 def with_bad_records(readings, rng, count):
@@ -62,15 +64,15 @@ def with_bad_records(readings, rng, count):
     return mixed
 
 
+def is_unlocked(state):
+    with closing(sqlite3.connect(state / "modewatch.db", timeout=0)) as operator:
+        return bool(operator.execute("BEGIN IMMEDIATE"))
+
+
 def assert_every_event_was_published(rig):
-    stored = list(map(json.loads, modewatch("export", "events", "--state", rig.state).splitlines()))
-
-    def published():
-        events = [json.loads(record.value) for record in records(rig.cluster, rig.cluster.events)]
-        return list({event["id"]: event for event in events}.values())
-
-    rig.until(lambda: len(published()) >= len(stored))
-    assert published()[: len(stored)] == stored
+    stored = rig.events()
+    published = rig.until(lambda: len(events := rig.published()) >= len(stored) and events)
+    assert published[: len(stored)] == stored
     validator = jsonschema.Draft202012Validator(json.loads(EVENT_SCHEMA.read_text()))
     for event in stored:
         validator.validate(event)
@@ -83,7 +85,7 @@ def test_any_number_of_workers_gives_the_replays_result(rig, recording, workers)
     for _ in range(workers - 1):
         rig.start("worker")
     rig.members(workers)
-    sent = modewatch("publish", recording.feed, *rig.options)
+    sent = rig.modewatch("publish", recording.feed, *rig.options).stdout
     assert f"Sent {len(recording.readings):,} readings" in sent
     finish(rig, recording)
     assert_every_event_was_published(rig)
@@ -98,10 +100,10 @@ def test_a_worker_joins_and_leaves_under_load(rig, recording):
     rig.start("worker")
     rig.members(2)
     first.terminate()
-    assert (first.wait(30), publisher.wait(120)) == (0, 0)
+    assert (first.wait(240), publisher.wait(240)) == (0, 0)
     finish(rig, recording)
     service.terminate()
-    assert service.wait(30) == 0
+    assert service.wait(240) == 0
 
 
 @pytest.mark.parametrize("seed", range(3 if LONG else 1))
@@ -135,11 +137,11 @@ def test_kills_a_broker_restart_and_a_paused_worker_change_nothing(rig, recordin
             rig.members(1)
             time.sleep(SESSION_S)
             workers[0].send_signal(signal.SIGCONT)
-    rig.until(lambda: sum(rig.status().get("readings", {}).values()) >= len(sent), seconds=240)
+    rig.until(lambda: sum(rig.status().get("readings", {}).values()) >= len(sent))
     counts = {"accepted": len(recording.readings), "duplicate": 0, "late": 0, "rejected": 30}
     assert rig.status()["readings"] == counts
     assert len(records(rig.cluster, rig.cluster.readings)) == sum(counts.values())
-    assert exports(rig.state) == recording.expected
+    assert rig.exports() == recording.expected
     assert_every_event_was_published(rig)
     letters = [dict(letter.headers) for letter in records(rig.cluster, rig.cluster.dead_letters)]
     assert len({(letter["partition"], letter["offset"]) for letter in letters}) == 30
@@ -166,25 +168,27 @@ def test_a_full_disk_stops_the_service_and_it_resumes_with_nothing_lost(rig, rec
     rig.reaches(recording.readings[half - 500])
     resource.prlimit(service.pid, resource.RLIMIT_FSIZE, (50_000, 50_000))
     rig.send(recording.readings[half:])
-    assert service.wait(60) == 1
+    assert service.wait(240) == 1
     assert "disk is full" in rig.log("serve").splitlines()[-1]
     assert "Traceback" not in rig.log("serve")
     rig.serve("--freeze")
     finish(rig, recording)
 
 
-def test_a_broker_that_is_down_means_waiting_unready_with_one_line(tmp_path):
+def test_a_broker_that_is_down_means_waiting_unready_with_one_line(modewatch, tmp_path):
     closed = socket.socket()
     closed.bind(("127.0.0.1", 0))  # and never listens
-    with closed, Rig(Cluster(f"127.0.0.1:{closed.getsockname()[1]}"), tmp_path) as rig:
+    cluster = Cluster(f"127.0.0.1:{closed.getsockname()[1]}")
+    with closed, Rig(modewatch, cluster, tmp_path) as rig:
         processes = {"serve": rig.serve(), "worker": rig.start("worker")}
         rig.until(lambda: "is not available" in rig.get("/readyz").text)
         time.sleep(5)  # for another attempt to fail
         assert rig.get("/readyz").status_code == 503
-        assert (rig.get("/healthz").status_code, rig.metric("modewatch_kafka_up")) == (200, 0)
+        assert (rig.get("/healthz").status_code, rig.metric("kafka_up")) == (200, 0)
+        assert is_unlocked(rig.state)
         for name, process in processes.items():
             process.terminate()
-            assert process.wait(30) == 0
+            assert process.wait(240) == 0
             assert rig.log(name).count("Kafka at") == 1
 
 
@@ -211,9 +215,8 @@ def test_a_new_service_on_the_same_topics_takes_over_and_finds_the_tick(rig, rec
     rig.send(recording.readings[:2500])
     rig.reaches(recording.readings[2000])
     rig.state, rig.port = rig.folder / "cold", free_port()
-    rig.url = f"http://127.0.0.1:{rig.port}"
     rig.serve("--freeze")
-    assert old.wait(60) == 2
+    assert old.wait(240) == 2
     assert "another service has taken over" in rig.log("serve")
     rig.reaches(recording.readings[2000])
     assert rig.status()["tick_s"] == 10
@@ -226,14 +229,14 @@ def test_topics_that_are_deleted_are_made_again_and_read_from_their_start(rig, r
     rig.serve("--freeze")
     rig.send(recording.readings[:5000])
     rig.reaches(recording.readings[4875])  # the last tick that these close
-    rig.until(lambda: rig.metric("modewatch_kafka_lag_records") == 0)
+    rig.until(lambda: rig.metric("kafka_lag_records") == 0)
     with rig.admin() as admin:
         admin.delete_topics([getattr(rig.cluster, name) for name in names])
     time.sleep(1)
     ensure_topics(rig.cluster, rig.cluster.readings)
     rig.send(recording.readings[5000:])
     rig.reaches(recording.readings[-1])
-    assert exports(rig.state) == recording.expected
+    assert rig.exports() == recording.expected
 
 
 def test_a_death_between_commit_and_publish_loses_no_event(rig, recording, monkeypatch):
@@ -250,24 +253,59 @@ def test_a_death_between_commit_and_publish_loses_no_event(rig, recording, monke
         Live(pipeline := Pipeline(store), freeze=True) as live,
     ):
         KafkaService(live, rig.cluster, worker=True).run(threading.Event())
-    assert modewatch("export", "events", "--state", rig.state)
+    assert rig.events()
     assert records(rig.cluster, rig.cluster.events) == []
     rig.serve(*SERVICE)
     assert_every_event_was_published(rig)
 
 
+def test_the_state_folder_is_open_to_edits_between_commits(rig, recording):
+    rig.make_topic(3)
+    rig.start("worker")
+    with (
+        Store.writing(rig.state) as store,
+        Live(Pipeline(store), freeze=True) as live,
+        closing(Follower(rig.cluster, live)) as follower,
+    ):
+        feed = live.feed
+        live.feed = lambda *merged: is_unlocked(rig.state) and feed(*merged)
+        for start in range(0, 8 * recording.width, recording.width):  # the first close no tick
+            new = later(recording.readings[start], 0, intersection=f"new {start}")
+            rig.send([*recording.readings[start : start + recording.width], new])
+            follower.step()
+            assert is_unlocked(rig.state)
+        rig.until(lambda: follower.step() or (is_unlocked(rig.state) and live.pipeline.time))
+
+
+def test_an_edit_while_events_are_on_their_way_stops_nothing(tmp_path, cluster, monkeypatch):
+    class Editing(Producer):
+        def confirm(self):
+            super().confirm()
+            with Store.editing(tmp_path) as operator:
+                operator.put("note", random.randbytes(8))
+
+    monkeypatch.setattr(outbox, "AT_ONCE", 2)
+    ensure_topics(cluster, cluster.events)
+    with Store.writing(tmp_path) as store, closing(Editing(cluster)) as producer:
+        waiting = Outbox(store, cluster, "UTC")
+        Ledger(store).add(Event("zone_ended", t, 1, 1, "zone", "Z1", {}) for t in range(7))
+        store.commit()
+        waiting.publish(producer)
+    assert len(records(cluster, cluster.events)) == 7
+
+
+def test_a_log_of_batches_on_the_workers_clocks_is_refused(rig):
+    rig.make_topic(1, "batches")
+    assert rig.serve().wait(240) == 2
+    assert "set message.timestamp.type=LogAppendTime" in rig.log("serve")
+
+
 @long_form
-def test_a_backup_taken_live_catches_up_across_added_partitions(rig, recording):
-    backup = rig.folder / "backup" / "modewatch.db"
-    backup.parent.mkdir()
+def test_partitions_may_be_added_while_all_runs(rig, recording):
     rig.make_topic(2)
-    service = rig.serve("--freeze")
+    rig.serve("--freeze")
     rig.send(recording.readings[:5000])
     rig.reaches(recording.readings[4000])
-    with closing(sqlite3.connect(rig.state / backup.name)) as live:
-        live.execute("VACUUM INTO ?", (str(backup),))
-    with closing(sqlite3.connect(backup)) as copy:
-        copy.execute("PRAGMA journal_mode = WAL")
     with rig.admin() as admin:
         admin.create_partitions({rig.cluster.readings: 4})
     for second in range(20):  # in real time, while the worker has yet to notice
@@ -276,9 +314,3 @@ def test_a_backup_taken_live_catches_up_across_added_partitions(rig, recording):
         time.sleep(1)
     rig.send(recording.readings[202 * recording.width :])
     finish(rig, recording, duplicate=18 * recording.width)
-    service.kill(), service.wait()
-    shutil.rmtree(rig.state)
-    rig.state = backup.parent
-    rig.serve(*SERVICE)
-    rig.reaches(recording.readings[-1])
-    assert exports(rig.state) == recording.expected

@@ -11,7 +11,7 @@ import pytest
 
 from modewatch.models.measures import Measure
 from modewatch.streaming.feeds import read_feed
-from modewatch.streaming.kafka import blocks, waiting
+from modewatch.streaming.kafka import directory, waiting
 from modewatch.streaming.kafka.batches import Batch, Span
 from modewatch.streaming.kafka.merge import Merge
 from modewatch.streaming.kafka.opening import Opening
@@ -329,7 +329,7 @@ def test_offsets_that_expired_unread_are_reported(caplog):
 
 
 def test_ids_made_up_for_each_reading_cannot_fill_memory(monkeypatch):
-    monkeypatch.setattr(blocks, "MAX_SITE_APPROACHES", 8)
+    monkeypatch.setattr(directory, "MAX_SITE_APPROACHES", 8)
     log = Log(partitions=1)
     log.append([*town([0]), *town([0], "XYZ"), *town([10])])
     log.wait(80)

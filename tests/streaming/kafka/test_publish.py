@@ -1,16 +1,17 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
 
-from deploy.stack import MODEWATCH, free_port, running
-from modewatch.services.senders import encode, sending
+from deploy.stack import free_port, running
+from modewatch.services import senders
+from modewatch.services.senders import encode, send_paced, sending
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.feeds import read_feed
-from modewatch.streaming.schemas import Reading
+from modewatch.streaming.schemas import READING
 from modewatch.streaming.site import Site
-from tests.streaming.kafka.rig import modewatch
 
 SCHEMA = json.loads((Path(__file__).parents[3] / "docs/schemas/reading.schema.json").read_text())
 FEED = """time,intersection,approach,queue_m
@@ -28,7 +29,7 @@ def feed(tmp_path):
 
 
 def test_the_published_schema_is_the_one_that_readings_are_held_to():
-    assert {"$schema": SCHEMA["$schema"]} | Reading.model_json_schema() == SCHEMA
+    assert {"$schema": SCHEMA["$schema"]} | READING.json_schema() == SCHEMA
 
 
 def test_rows_become_one_reading_for_each_intersection_and_time(feed):
@@ -43,16 +44,30 @@ def test_rows_become_one_reading_for_each_intersection_and_time(feed):
         jsonschema.validate(reading, SCHEMA)
 
 
-def test_publishing_to_a_url_waits_for_the_service_and_needs_its_token(feed, monkeypatch):
+def test_publishing_to_a_url_waits_for_it_and_needs_its_token(modewatch, feed, monkeypatch):
     monkeypatch.setenv("MODEWATCH_TOKEN", "secret")
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    serve = [MODEWATCH, "serve", "--state", feed.parent / "state", "--port", port, "--tick", 10]
-    with running(serve, feed.parent / "serve.log"):
-        assert "3 accepted, 0 duplicate" in modewatch("publish", feed, "--url", url)
-        assert "0 accepted, 3 duplicate" in modewatch("publish", feed, "--url", url + "/")
+    serve = ["serve", "--state", feed.parent / "state", "--port", port, "--tick", 10]
+    with running([modewatch.path, *serve], feed.parent / "serve.log"):
+        assert "3 accepted, 0 duplicate" in modewatch("publish", feed, "--url", url).stdout
+        assert "0 accepted, 3 duplicate" in modewatch("publish", feed, "--url", url + "/").stdout
         with pytest.raises(InputError, match="401"), sending(url, token="wrong") as sender:
-            sender.send([(b"", b"{}")])
+            sender.send([(b"", b"{}" + b" " * 5_000_000)])
+
+
+def test_a_slow_source_is_sent_as_it_comes(monkeypatch):
+    now, sent, flushed = [0], [], []
+
+    def moments():
+        for second in range(3):
+            now[0] += 2
+            yield 1000 * second, [(b"A", b"{}")]
+
+    monkeypatch.setattr(senders, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    sender = SimpleNamespace(send=sent.extend, flush=lambda: flushed.append(len(sent)))
+    send_paced(moments(), sender, speed=None)
+    assert flushed == [1, 2, 3]
 
 
 @pytest.mark.parametrize("url", ["localhost:8470", "http://", "http://a:b@localhost", "http://a:x"])

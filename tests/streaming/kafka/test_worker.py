@@ -3,10 +3,11 @@ import re
 import socket
 import threading
 from contextlib import closing, contextmanager
+from itertools import pairwise
 
 import pytest
-from kafka import KafkaAdminClient, KafkaProducer
-from kafka.admin import UserScramCredentialUpsertion
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource, UserScramCredentialUpsertion
 from kafka.errors import KafkaError
 
 from modewatch.services.senders import sending
@@ -16,7 +17,8 @@ from modewatch.streaming.kafka.batches import Batch
 from modewatch.streaming.kafka.clients import Producer, ensure_topics
 from modewatch.streaming.kafka.cluster import Cluster
 from modewatch.streaming.kafka.worker import Worker
-from tests.streaming.kafka.topics import records, until
+from tests.services.running import until
+from tests.streaming.kafka.rig import records
 
 PASSWORD = "correct horse=battery"
 
@@ -27,8 +29,8 @@ def good(name):
 
 
 @contextmanager
-def working(cluster):
-    worker, stop = Worker(cluster), threading.Event()
+def working(cluster, stop=None):
+    worker, stop = Worker(cluster), stop or threading.Event()
     thread = threading.Thread(target=worker.run, args=(stop,))
     thread.start()
     try:
@@ -42,6 +44,18 @@ def packed(cluster):
     """The intersection of each reading that has been passed on."""
     batches = [Batch.unpack(record.value) for record in records(cluster, cluster.batches)]
     return [json.loads(shape)[0] for batch in batches for shape in batch.shapes]
+
+
+def spans(cluster, partition):
+    batches = [Batch.unpack(record.value) for record in records(cluster, cluster.batches)]
+    return [s for batch in batches for s in batch.header.spans if s.partition == partition]
+
+
+def send(cluster, *names):
+    with closing(Producer(cluster)) as producer:
+        for name in names:
+            producer.send(cluster.readings, good(name), partition=0)
+        producer.confirm()
 
 
 def test_bad_records_go_to_dead_letters_with_the_reason_and_the_offset_advances(cluster):
@@ -81,13 +95,59 @@ def test_every_codec_is_read_and_an_aborted_transaction_is_not(cluster):
             producer.send(cluster.readings, good(name), partition=0).get(30)
             producer.abort_transaction() if name == "aborted" else producer.commit_transaction()
 
-    def caught_up():
-        batches = [Batch.unpack(record.value) for record in records(cluster, cluster.batches)]
-        return any(s.caught_up and s.end == 8 for batch in batches for s in batch.header.spans)
-
     with working(cluster):
-        until(caught_up)
+        until(lambda: any(span.caught_up and span.end == 8 for span in spans(cluster, 0)))
     assert packed(cluster) == [*codecs, "committed"]
+
+
+def test_an_aborted_transaction_between_two_workers_leaves_no_hole(cluster):
+    ensure_topics(cluster, cluster.readings)
+    send(cluster, "A")
+    with working(cluster):
+        until(lambda: packed(cluster) == ["A"])
+    producer = KafkaProducer(bootstrap_servers=cluster.servers, transactional_id=cluster.prefix)
+    with closing(producer):
+        producer.init_transactions()
+        producer.begin_transaction()
+        for _ in range(5):
+            producer.send(cluster.readings, good("aborted"), partition=0).get(30)
+        producer.abort_transaction()
+    send(cluster, "B")
+    with working(cluster):
+        until(lambda: packed(cluster)[-1] == "B")
+    assert all(one.end >= other.start for one, other in pairwise(spans(cluster, 0)))
+
+
+def test_readings_that_expire_under_a_stalled_worker_leave_a_hole(cluster):
+    class Stalling(threading.Event):
+        def is_set(self):
+            with gate:
+                return super().is_set()
+
+    gate = threading.Lock()
+    ensure_topics(cluster, cluster.readings)
+    send(cluster, "A")
+    with working(cluster, Stalling()):
+        until(lambda: packed(cluster) == ["A"])
+        with gate, closing(KafkaAdminClient(bootstrap_servers=cluster.servers)) as admin:
+            for _ in range(2):  # more than the fetch that is under way can bring
+                send(cluster, *"x" * 12_000)
+            send(cluster, "B")
+            admin.delete_records({TopicPartition(cluster.readings, 0): 24_001})
+        until(lambda: packed(cluster)[-1] == "B")
+    holes = [max(0, other.start - one.end) for one, other in pairwise(spans(cluster, 0))]
+    assert sum(holes) == 24_002 - len(packed(cluster)) > 0
+
+
+def test_new_topics_keep_every_record_and_survive_a_broker_where_they_can(cluster):
+    ensure_topics(cluster, cluster.batches)
+    with closing(KafkaAdminClient(bootstrap_servers=cluster.servers)) as admin:
+        described = admin.describe_configs([ConfigResource("TOPIC", cluster.batches)])
+    assert described["topic"][cluster.batches]["cleanup.policy"]["value"] == "delete"
+    layouts = [clients._layout(1, brokers=count) for count in (1, 2, 3, 9)]
+    assert [(n["replication_factor"], n["configs"]["min.insync.replicas"]) for n in layouts] == [
+        (1, "1"), (2, "1"), (3, "2"), (3, "2"),
+    ]  # fmt: skip
 
 
 @pytest.fixture
@@ -122,6 +182,34 @@ def test_scram_over_tls_carries_readings(secure, monkeypatch):
     with working(cluster):
         until(lambda: packed(cluster) == ["A"])
     assert PASSWORD not in repr(cluster)
+
+
+@pytest.mark.parametrize("way", ["password", "certificate"])
+def test_a_plain_password_and_a_client_certificate_sign_in(broker, cluster, way, monkeypatch):
+    port, properties = {
+        "password": (
+            broker.secure_port,
+            {
+                "SECURITY_PROTOCOL": "SASL_SSL",
+                "SASL_MECHANISM": "PLAIN",
+                "SASL_USERNAME": "centre",
+                "SASL_PASSWORD": "plain secret",
+            },
+        ),
+        "certificate": (
+            broker.mutual_port,
+            {
+                "SECURITY_PROTOCOL": "SSL",
+                "SSL_CERTIFICATE_LOCATION": broker.certificate,
+                "SSL_KEY_LOCATION": broker.key,
+            },
+        ),
+    }[way]
+    for name, value in (properties | {"SSL_CA_LOCATION": broker.certificate}).items():
+        monkeypatch.setenv(f"MODEWATCH_KAFKA_{name}", str(value))
+    with sending(Cluster.configured(f"localhost:{port}", prefix=cluster.prefix)) as sender:
+        sender.send([(b"A", good("A"))])
+    assert [record.key for record in records(cluster, cluster.readings)] == [b"A"]
 
 
 @pytest.mark.parametrize(
@@ -166,4 +254,4 @@ def test_failed_attempts_to_connect_leave_no_thread_behind(monkeypatch):
         for connect in (ensure_topics, Producer, lambda c: records(c, c.events)):
             with pytest.raises(KafkaError):
                 connect(cluster)
-    until(lambda: set(threading.enumerate()) <= before, seconds=10)
+    until(lambda: set(threading.enumerate()) <= before, timeout_s=60)

@@ -1,5 +1,4 @@
-# One machine's whole stack. Set MODEWATCH_TOKEN and GRAFANA_PASSWORD, then:
-#   docker compose --file deploy/compose.yaml up --detach
+# One machine's whole stack. docs/operations.md says how to start it.
 # Every port is published on loopback alone.
 name: modewatch
 
@@ -42,6 +41,8 @@ services:
     volumes: ["state:/var/lib/modewatch"]
     environment:
       MODEWATCH_TOKEN: ${MODEWATCH_TOKEN:?set it to a long random secret}
+      MODEWATCH_READ_TOKEN: ${MODEWATCH_READ_TOKEN:?set it to another, for Prometheus and the wall}
+      MODEWATCH_TIMEZONE: ${MODEWATCH_TIMEZONE:?set it to the site's, such as Europe/Berlin}
     healthcheck:
       test:
         - CMD
@@ -55,7 +56,7 @@ services:
     restart: unless-stopped
     ports: ["127.0.0.1:9090:9090"]
     volumes: ["./prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
-    secrets: [token]
+    secrets: [read_token]
 
   alertmanager:
     image: prom/alertmanager:v0.28.1
@@ -77,6 +78,6 @@ services:
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/modewatch.json
 
 secrets:
-  token: {environment: MODEWATCH_TOKEN}
+  read_token: {environment: MODEWATCH_READ_TOKEN}
 
 volumes: {kafka: {}, state: {}, prometheus: {}, alertmanager: {}, grafana: {}}

@@ -69,7 +69,7 @@ def monitoring(
     (folder / "token").write_text(token)
     for name in ("prometheus/prometheus", "prometheus/alerts", "alertmanager/alertmanager"):
         source = DEPLOY / f"{name}.yml"
-        text = source.read_text().replace("/run/secrets/token", "token")
+        text = source.read_text().replace("/run/secrets/read_token", "token")
         text = text.replace("service:8470", target).replace("alertmanager:9093", alertmanager)
         (folder / source.name).write_text(edit(text))
     scraper: list[object] = [

@@ -244,13 +244,13 @@ tests:
               summary: The learn job has been running or failing for over an hour.
       - {eval_time: 71m, alertname: ModewatchJobOverdue}
 
-  - name: an incident pages at once, but not on stale data, and clears
+  - name: an incident pages at once, outlasts a restart, and clears, also on stale data
     interval: 1m
     input_series:
       - series: 'modewatch_incidents{job="modewatch",instance="a"}'
-        values: 0 0 1 2 2 2 0
+        values: 0 0 1 stale _ 1 0x4 1x9
       - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
-        values: 0 0 0 0 1 0 0
+        values: 0 0 0 stale _ 0x5 1x9
     alert_rule_test:
       - {eval_time: 1m, alertname: ModewatchIncident}
       - eval_time: 2m
@@ -259,8 +259,14 @@ tests:
           - exp_labels: {job: modewatch, instance: a, severity: page}
             exp_annotations:
               summary: "Blocked approaches: 1. Modewatch's page shows where."
-      - {eval_time: 4m, alertname: ModewatchIncident}
-      - {eval_time: 6m, alertname: ModewatchIncident}
+      - eval_time: 4m
+        alertname: ModewatchIncident
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, severity: page}
+            exp_annotations:
+              summary: "Blocked approaches: 1. Modewatch's page shows where."
+      - {eval_time: 10m, alertname: ModewatchIncident}
+      - {eval_time: 15m, alertname: ModewatchIncident}
 
   - name: an unusual mode fires once it lasts, whatever the reason, and speaks for its zones
     interval: 1m

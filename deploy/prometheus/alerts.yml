@@ -54,9 +54,11 @@ groups:
         annotations:
           summary: "Only {{ $value | humanizePercentage }} of the approaches report."
 
-      # The engine has waited minutes already, so the rule does not wait again.
+      # The engine has waited minutes already, so the rule does not wait again. While the service
+      # restarts its series is gone, and the incident must not be called over and then paged anew.
       - alert: ModewatchIncident
         expr: modewatch_incidents > 0 unless modewatch_feed_silent == 1
+        keep_firing_for: 3m
         labels: {severity: page}
         annotations:
           summary: "Blocked approaches: {{ $value }}. Modewatch's page shows where."

@@ -13,6 +13,6 @@ alerting:
 scrape_configs:
   - job_name: modewatch
     authorization:
-      credentials_file: /run/secrets/token
+      credentials_file: /run/secrets/read_token  # holds the service's MODEWATCH_READ_TOKEN
     static_configs:
       - targets: ["service:8470"]

@@ -1,11 +1,16 @@
+import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
 from deploy.stack import DEPLOY, MODEWATCH
+from tests.deploy.manual import ROOT, commands
 
 
 def check(*command, **options):
@@ -25,19 +30,65 @@ def test_the_monitoring_configuration_is_valid(program):
     check(program("amtool"), "check-config", DEPLOY / "alertmanager" / "alertmanager.yml")
 
 
-def test_the_compose_file_is_valid_and_demands_its_secrets():
-    compose = shutil.which("docker-compose") or pytest.skip("docker-compose is not on PATH")
-    command = [compose, "--file", DEPLOY / "compose.yaml", "config", "--quiet"]
-    check(*command, env={"MODEWATCH_TOKEN": "a", "GRAFANA_PASSWORD": "b"})
-    assert subprocess.run(command, env={"GRAFANA_PASSWORD": "b"}, capture_output=True).returncode
+@pytest.fixture
+def compose(program, tmp_path):
+    """A checkout in which the manual has made its settings, and the manual's further commands."""
+    shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns(".env"))
+    settings, rest = commands("operations.md", "docker compose").split("\nEND\n")
+    check("sh", "-e", input=f"{settings}\nEND", cwd=tmp_path)
+    lines = [shlex.split(line) for line in rest.replace("\\\n", "").splitlines()]
+    start = [program("docker-compose"), *lines[0][2:4]]
+    return start, [line[4:] for line in lines]
 
 
-def test_systemd_finds_nothing_to_mend_in_the_units(tmp_path):
-    analyze = shutil.which("systemd-analyze") or pytest.skip("systemd-analyze is not on PATH")
+def test_the_compose_file_and_its_commands_are_valid(compose, modewatch, tmp_path):
+    start, (run, up) = compose
+    stack = json.loads(check(*start, "config", "--format=json", cwd=tmp_path, env={}))
+    at = run.index("service")
+    for arguments in (run[:at], up):
+        check(*start, *arguments, "--help", cwd=tmp_path, env={})
+    ours = [stack["services"][name]["command"] for name in ("service", "worker")]
+    for arguments in (*ours, run[at + 1 :]):
+        modewatch(*arguments, "--help")
+    ports = [port for service in stack["services"].values() for port in service.get("ports", [])]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    (secret,) = stack["services"]["prometheus"]["secrets"]
+    assert stack["secrets"][secret["source"]]["environment"] == "MODEWATCH_READ_TOKEN"
+    assert secret["target"] in (DEPLOY / "prometheus" / "prometheus.yml").read_text()
+
+
+def test_compose_demands_each_secret_and_the_time_zone(compose, tmp_path):
+    file = tmp_path / "deploy" / ".env"
+    assert file.stat().st_mode & 0o077 == 0
+    assert ".env" in (ROOT / "deploy" / ".gitignore").read_text().split()
+    lines = file.read_text().splitlines()
+    for line in lines:
+        file.write_text("\n".join(other for other in lines if other != line))
+        done = subprocess.run([*compose[0], "config"], cwd=tmp_path, env={}, capture_output=True)
+        assert done.returncode and line.split("=")[0].encode() in done.stderr
+
+
+def test_the_image_is_given_all_that_the_package_is_made_of():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    needed = {"pyproject.toml", "constraints.txt", project["project"]["readme"]}
+    needed |= set(project["tool"]["setuptools"]["package-dir"].values())
+    copied = re.findall(r"^COPY (?!--from)(.*) \S+$", (DEPLOY / "Dockerfile").read_text(), re.M)
+    let_in = re.findall("^!(.*)", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.M)
+    assert set(" ".join(copied).split()) == set(let_in) == needed
+
+
+def test_the_systemd_units_and_their_commands_are_valid(program, modewatch, tmp_path):
     for unit in (DEPLOY / "systemd").iterdir():
         text = unit.read_text().replace("/opt/modewatch/bin/modewatch", str(MODEWATCH))
         (tmp_path / unit.name).write_text(text)
-    assert "modewatch" not in check(analyze, "verify", *tmp_path.iterdir())
+        modewatch(*re.search(r"ExecStart=\S+ (.*)", text)[1].split(), "--help")
+    script = commands("operations.md", "systemctl")
+    check("sh", "-n", input=script)
+    units = [tmp_path / f"{name}.service" for name in script.split("--now")[1].split()]
+    assert "modewatch" not in check(program("systemd-analyze"), "verify", *units)
+    options = modewatch("serve", "--help").stdout
+    for name in re.findall(r"^MODEWATCH_(\w+)=", script, re.M):
+        assert f"--{name.lower()} " in options
 
 
 def test_the_broker_says_what_it_lacks(tmp_path):

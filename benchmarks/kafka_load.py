@@ -1,11 +1,18 @@
-"""A worker beside a bare consumer, then the whole path under a steady load.
+"""A worker beside a bare consumer, and the whole path from Kafka to Kafka under a steady load.
 
-python -m benchmarks.kafka_load [--rate 10000] [--seconds 300] [--only worker|steady]
+The city has 10,000 intersections: copies of the bundled SUMO recording, each at another hour of it.
+The broker is one node on the same machine.
 
-The city is copies of the demo's, each at another hour of its recording. It starts its own broker.
+First, a worker and a bare kafka-python loop that calls `json.loads` each work off the same backlog,
+with the same settings for fetching and for collecting garbage. The figures are medians of three
+rounds. The merge then takes the worker's batches, and saves after each that closes a tick.
+
+Second, the city is sent at ten times real time to one worker and a service that starts cold and
+keeps learning. Timing begins once every intersection has its first mode. The service's time
+includes the engine and the store, and leaves out the learning job, which has a process of its own.
 """
 
-import argparse
+import gc
 import json
 import os
 import sqlite3
@@ -14,7 +21,6 @@ import tempfile
 import threading
 import time
 import urllib.request
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -25,6 +31,7 @@ import numpy as np
 from kafka import TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.data import markdown
 from deploy.stack import MODEWATCH, broker, free_port, running
 from modewatch.services.senders import Encoded, encode, sending
 from modewatch.simulators.demo import FEED
@@ -39,6 +46,7 @@ from modewatch.streaming.site import Site
 INTERSECTIONS = 10_000
 BACKLOG_TICKS = 40
 ROUNDS = 3
+RATE, SECONDS = 10_000, 120  # of the steady load
 SLICES = 20  # in which a tick's readings are sent, evenly over its time
 CLOSING_SLICE = 4  # completes the quarter of the intersections that moves time
 LATENESS_TICKS = 4  # a tick closes when the fourth after it is heard
@@ -68,8 +76,8 @@ def clocks() -> np.ndarray:
 
 
 def bare_loop(cluster: Cluster, count: int) -> np.ndarray:
-    """With the worker's own fetch settings, which are faster than kafka-python's defaults."""
     options = {"max_poll_records": worker.POLL_RECORDS, "fetch_min_bytes": worker.FETCH_BYTES}
+    gc.set_threshold(worker.YOUNG_OBJECTS)
     began, read = clocks(), 0
     group = f"bare-{time.time_ns()}"
     with consumer(cluster, group_id=group, fetch_max_wait_ms=worker.LINGER_MS, **options) as client:
@@ -122,17 +130,21 @@ def compare_worker(cluster: Cluster) -> None:
         ours.append(one_worker(cluster, count))
         if not round_:
             log = list(records(cluster, cluster.batches))
-    (bare_s, bare_cpu), (our_s, our_cpu) = np.median(bare, axis=0), np.median(ours, axis=0)
     merge, began = Merge(sqlite3.connect(":memory:"), Site(tick_s=10), 10), time.process_time()
     for record in log:
-        list(merge.add(Batch.unpack(record.value), appended=record.timestamp / 1000))
+        if list(merge.add(Batch.unpack(record.value), appended=record.timestamp / 1000)):
+            merge.save()
     merge_cpu = time.process_time() - began
-    print(f"{count:,} readings of {len(readings[0][1])} bytes, the median of {ROUNDS} rounds")
-    print(f"bare loop   {count / bare_s:9,.0f} a second  {1e6 * bare_cpu / count:5.1f} µs of CPU")
-    print(f"one worker  {count / our_s:9,.0f} a second  {1e6 * our_cpu / count:5.1f} µs of CPU")
-    print(f"            {bare_s / our_s:9.0%} by the clock, {bare_cpu / our_cpu:.0%} by CPU time")
+    medians = {"A bare loop": np.median(bare, axis=0), "One worker": np.median(ours, axis=0)}
+    rows = [
+        (name, f"{count / wall_s:,.0f}", f"{1e6 * used_s / count:.1f} µs")
+        for name, (wall_s, used_s) in medians.items()
+    ]
+    rows.append(("The service's merge", "", f"{1e6 * merge_cpu / count:.1f} µs"))
+    markdown([f"Working off {count:,} readings", "Readings a second", "Processor time each"], rows)
+    sent = statistics.fmean(len(reading) for _, reading in readings)
     packed = sum(len(record.value) for record in log) / count
-    print(f"the merge   {1e6 * merge_cpu / count:.1f} µs of CPU and {packed:.0f} bytes a reading")
+    print(f"A reading has {sent:.0f} bytes in `readings`, and {packed:.0f} in `batches`.\n")
 
 
 def cpu_s(pid: int) -> float:
@@ -149,8 +161,7 @@ def scrape(port: int) -> dict[str, float]:
     return {sample.name: sample.value for family in families for sample in family.samples}
 
 
-def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, seconds: int) -> None:
-    """The service starts cold and keeps learning. Timing begins once the first modes are out."""
+def steady_load(cluster: Cluster, folder: Path, kafka_pid: int) -> None:
     port, kafka = free_port(), ["--kafka", cluster.servers, "--topic-prefix", cluster.prefix]
     serve = ["serve", *kafka, "--no-worker", "--state", folder / "state", "--port", port]
     ensure_topics(cluster, cluster.readings)
@@ -162,14 +173,13 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
         while not scrape(port).get("modewatch_kafka_up"):
             time.sleep(0.5)
         pids = {"worker": one.pid, "service": service.pid, "broker": kafka_pid}
-        pids["sender"] = os.getpid()
         closings: dict[int, float] = {}
         lags: list[float] = []
         cold = 0
         due, size, began = time.time(), INTERSECTIONS // SLICES, None
         for tick, readings in enumerate(city()):
             for number in range(SLICES):
-                due += size / rate
+                due += size / RATE
                 time.sleep(max(0, due - time.time()))
                 if number == CLOSING_SLICE:
                     closings[START_S + 10 * (tick - LATENESS_TICKS + 1)] = time.time()
@@ -179,7 +189,7 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
             metrics = scrape(port)
             if began:
                 lags.append(metrics["modewatch_kafka_lag_records"])
-                if (elapsed := time.time() - began) >= seconds:
+                if (elapsed := time.time() - began) >= SECONDS:
                     break
             elif not metrics["modewatch_library_version"]:
                 cold = tick
@@ -189,13 +199,11 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
         used = {name: cpu_s(pid) - before[name] for name, pid in pids.items()}
         time.sleep(5)
     announced: dict[int, float] = {}
-    types: dict[int, Counter[str]] = defaultdict(Counter)
     for record in records(cluster, cluster.events):
         type_, time_s, *_ = json.loads(record.value)["id"].split("/")
         # A new library is dated by the start of its first tick, and other events by the end.
         end = int(time_s) + (10 if type_ == "library_changed" else 0)
         announced[end] = record.timestamp / 1000
-        types[end][type_] += 1
     delays = [
         announced[end] - closed
         for end, closed in closings.items()
@@ -203,36 +211,26 @@ def steady_load(cluster: Cluster, folder: Path, kafka_pid: int, rate: int, secon
     ]
     burst = max(announced[end] - closings[end] for end in announced if closings[end] < began)
     count, third = len(lags) * INTERSECTIONS, len(lags) // 3
-    print(f"{count / elapsed:,.0f} readings a second for {elapsed:.0f} s")
-    print(
-        f"lag: {statistics.fmean(lags[:third]):,.0f} records in the first third, "
-        f"{statistics.fmean(lags[-third:]):,.0f} in the last, at most {max(lags):,.0f}"
-    )
+    first, last = statistics.fmean(lags[:third]), statistics.fmean(lags[-third:])
     p50, p99 = np.percentile(delays, [50, 99])
-    print(
-        f"from sending the readings that close a tick to its last event, over {len(delays)} ticks: "
-        f"median {p50:.2f} s, 99th percentile {p99:.2f} s, at most {max(delays):.2f} s"
-    )
-    timed = [end for end in announced if closings[end] >= began]
-    for end in sorted(timed, key=lambda end: closings[end] - announced[end])[:3]:
-        print(f"  {announced[end] - closings[end]:.2f} s for {dict(types[end])}")
-    print(f"before that, while every intersection got its first verdict: at most {burst:.2f} s")
-    print("µs of CPU a reading:", ", ".join(f"{n} {1e6 * s / count:.1f}" for n, s in used.items()))
+    each = ", ".join(f"{name} {1e6 * used_s / count:.0f} µs" for name, used_s in used.items())
+    rows = [
+        ("Lag in the first third, and in the last", f"{first:,.0f} and {last:,.0f} records"),
+        (
+            "From sending the readings that close a tick to its last event on Kafka",
+            f"Median {p50:.2f} s, 99th percentile {p99:.2f} s, over {len(delays)} ticks",
+        ),
+        ("The same while all intersections get their first mode", f"At most {burst:.2f} s"),
+        ("Processor time a reading", each.capitalize()),
+    ]
+    markdown([f"At {count / elapsed:,.0f} readings a second for {elapsed:.0f} s", ""], rows)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rate", type=int, default=10_000, help="readings a second")
-    parser.add_argument("--seconds", type=int, default=300)
-    parser.add_argument("--only", choices=["worker", "steady"])
-    arguments, port = parser.parse_args(), free_port()
-    cluster = Cluster(f"127.0.0.1:{port}")
+    cluster = Cluster(f"127.0.0.1:{(port := free_port())}")
     with tempfile.TemporaryDirectory() as folder, broker(Path(folder), port) as kafka:
-        if arguments.only != "steady":
-            compare_worker(replace(cluster, prefix="backlog"))
-        if arguments.only != "worker":
-            steady_load(cluster, Path(folder), kafka.pid, arguments.rate, arguments.seconds)
-    print(f"load average {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
+        compare_worker(replace(cluster, prefix="backlog"))
+        steady_load(cluster, Path(folder), kafka.pid)
 
 
 if __name__ == "__main__":

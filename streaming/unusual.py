@@ -24,7 +24,7 @@ from .site import Site
 from .store.history import DAY_S
 
 CONFIRM_S = 300  # a passage between two modes takes up to this long
-PATIENCE_S = 4500  # for a mode that is not far from a normal one: longer than one hourly count
+PATIENCE_S = 1800  # or two ticks, for a mode that is not far from a normal one
 TRANSITION_S = 1800  # an improbable transition is news for this long
 PASSAGE_S = 900  # of `unknown` may lie between the two modes of a transition
 
@@ -109,7 +109,7 @@ class _AreaState:
         if mode is None or episode:
             return None
         before = rules.index.get(self.previous or "") if self.surprising else None
-        if self.odd and held_s >= (CONFIRM_S if oddness >= FAR else PATIENCE_S):
+        if self.odd and held_s >= (CONFIRM_S if oddness >= FAR else max(PATIENCE_S, 2 * tick_s)):
             reason, chance, began = "time", norms.seen[cell], self.odd_since
         elif (
             before is not None and norms.improbable[before, mode] and time - self.since >= CONFIRM_S

@@ -7,7 +7,7 @@ machine. The city is a square grid with four approaches an intersection, and has
   visitor waits for the service to lay out the map; later ones do not.
 - A change: from the start of the request whose readings cause it until the new mode is on the
   screen. Beside it stands the time that the request itself takes.
-- A frame: while the whole city is dragged across the screen.
+- A frame: while the whole city is moved to and fro.
 """
 
 import json
@@ -29,9 +29,8 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from modewatch.streaming.ticks import Ticks
 
-from .data import markdown
+from .data import COMMAND, markdown
 from .planted import MONDAY, PEAKS, SIDES, plant, write_feed
-from .real_feeds import COMMAND
 
 SIZES = (36, 2000, 10_000)
 TICK_S, BLOCK_M, VISITS, CHANGES = 60, 250, 5, 6

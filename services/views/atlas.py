@@ -11,11 +11,12 @@ from ...streaming.events import NETWORK
 from ...streaming.network import Network
 from ...streaming.store import Store
 from ...streaming.ticks import Approach
-from .outlines import Ring, outlines
+from .outlines import Ring, label_point, outlines
 from .snapshot import Snapshot
 from .streets import Point, Streets
 
 REACH_BLOCKS = 0.45  # from its nodes: a zone covers its blocks, and little beyond them
+GAP_BLOCKS = 1.3  # between two nodes: a longer road would leave its zone's outline
 
 
 class Place(BaseModel):
@@ -39,6 +40,7 @@ class Way(BaseModel):
 class Area(BaseModel):
     id: str
     centre: tuple[int, int]
+    """Where its label goes."""
     rings: list[Ring]
 
 
@@ -109,15 +111,16 @@ def _ways(approaches: Sequence[Approach], places: Mapping[str, int], streets: St
 def _areas(streets: Streets, group_of: Mapping[str, str]) -> list[Area]:
     if not (nodes := [node for node in streets.positions if node in group_of]):
         return []
-    points = np.array([streets.positions[node] for node in nodes])
-    groups, areas = [group_of[node] for node in nodes], []
+    placed = [(node, streets.positions[node]) for node in nodes]
+    placed += [
+        pair for pair in streets.waypoints(GAP_BLOCKS * streets.block_m) if pair[0] in group_of
+    ]
+    points = np.array([point for _, point in placed])
+    groups, areas = [group_of[node] for node, _ in placed], []
     members = np.array(groups)
     for group, rings in outlines(points, groups, REACH_BLOCKS * streets.block_m).items():
-        own = points[members == group]
-        middle = own[
-            np.linalg.norm(own - own.mean(0), axis=1).argmin()
-        ]  # inside, even of a crescent
-        areas.append(Area(id=group, centre=_line([middle]), rings=rings))
+        centre = label_point(points[members == group], rings, streets.block_m)
+        areas.append(Area(id=group, centre=_line([centre]), rings=rings))
     return areas
 
 

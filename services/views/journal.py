@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ...streaming.events import INTERSECTION, NETWORK, ZONE
+from ...streaming.events import INTERSECTION, NETWORK, ZONE, Event
 from ...streaming.store import Store
 from . import past
 from .snapshot import Snapshot
@@ -48,13 +48,12 @@ def latest_events(
     before: int,
     limit: int,
 ) -> list[Entry]:
-    rest = "AND sequence < ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY sequence DESC LIMIT ?3"
-    # A query for each topic, since each has an index of its own.
-    found = [
-        numbered
-        for topic in topics
-        for numbered in past.select(store, f"{_WHERE[topic]} {rest}", before, scope, limit)
-    ]
+    found: list[tuple[int, Event]] = []
+    for topic in topics:
+        # Nearly all events are intersections'. The plus makes any other topic use its own index.
+        order = "sequence" if topic == "intersections" else "+sequence"
+        rest = f"{order} < ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY {order} DESC LIMIT ?3"
+        found += past.select(store, f"{_WHERE[topic]} AND {rest}", before, scope, limit)
     return [
         Entry(sequence=sequence, **event.to_json(snapshot.zone))
         for sequence, event in sorted(found, key=lambda numbered: -numbered[0])[:limit]

@@ -43,7 +43,8 @@ def moment_at(store: Store, snapshot: Snapshot, time: int) -> Moment:
     values = past.values_at(store, snapshot, time)
     zone_of = snapshot.zoning.zone_of if snapshot.zoning else {}
     zones = np.array([zone_of.get(approach.intersection, "") for approach in snapshot.approaches])
-    verdicts, began = [], {}
+    verdicts = []
+    began: dict[str, int] = {}
     for scope in snapshot.library.areas if snapshot.library else [NETWORK]:
         stays = past.timeline(snapshot, scope)
         stay = next((s for s in reversed(stays) if s.start <= time < (s.end or math.inf)), None)

@@ -33,6 +33,17 @@ def outlines(points: Floats, groups: Sequence[str], reach_m: float) -> dict[str,
     }
 
 
+def label_point(points: Floats, rings: Sequence[Ring], block_m: float) -> tuple[float, float]:
+    """Deep inside a group's outline, even if that is a crescent, and beside its points' roads."""
+    corners = [np.reshape(ring, (-1, 2)) for ring in rings]
+    edge = KDTree(np.vstack([*corners, *((c + np.roll(c, 1, 0)) / 2 for c in corners)]))
+    depths_m = edge.query(points)[0]
+    aside_m = min(0.4 * block_m, 0.5 * depths_m.max())
+    beside = points[depths_m.argmax()] + aside_m * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
+    east, north = beside[edge.query(beside)[0].argmax()]
+    return east, north
+
+
 def _ghosts(points: Floats, distance_m: float) -> Floats:
     """Points on empty ground all around, which stop the real ones' cells from reaching on."""
     angles = np.linspace(0, 2 * np.pi, GHOSTS, endpoint=False)

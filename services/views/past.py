@@ -28,8 +28,9 @@ def notices_at(store: Store, time: int, began: dict[str, int]) -> Notices:
     """What was open then. `began` has the start of each area's stay at that time."""
     notices = Notices()
     latest = (
-        f"sequence IN (SELECT max(sequence) FROM events WHERE {RARE} AND type IN (?, ?) AND time <= ?"
-        " GROUP BY level, scope, json_extract(details, '$.approach')) ORDER BY sequence"
+        f"sequence IN (SELECT max(sequence) FROM events WHERE {RARE} AND type IN (?, ?)"
+        " AND time <= ? GROUP BY level, scope, json_extract(details, '$.approach'))"
+        " ORDER BY sequence"
     )
     for ending, beginning in BEGINNINGS.items():
         events = (event for _, event in select(store, latest, beginning, ending, time))
@@ -83,5 +84,6 @@ def values_at(store: Store, snapshot: Snapshot, time: int) -> Floats:
     columns = np.arange(len(snapshot.values))
     for span_s, starts in row_starts(store, time - 1, time) if len(columns) else ():
         rows = History(store, snapshot.site.tick_s or 0).read(starts[:1], columns, span_s)
-        return rows.moments[0, VALUE]
+        values: Floats = rows.moments[0, VALUE]
+        return values
     return np.full(len(columns), np.nan, np.float32)

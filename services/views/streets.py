@@ -3,6 +3,8 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from ...streaming.ticks import Approach
 METRES_PER_DEGREE = 111_195
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 ALIGNED_DEG = 45  # a road this near to an approach's compass point is taken to be its road
+MAX_WAYPOINTS = 20  # on one road: a node that is misplaced by a continent must cost nothing
 _POINTS = {point: 45 * n for n, point in enumerate(("n", "ne", "e", "se", "s", "sw", "w", "nw"))}
 
 Point = tuple[float, float]
@@ -60,6 +63,16 @@ class Streets:
         spans_m = [span for road in self.roads if (span := math.dist(road[0], road[-1]))]
         self.block_m = float(np.quantile(spans_m or [200], 0.75))
         """The length of a longish road."""
+
+    def waypoints(self, spacing_m: float) -> Iterator[tuple[str, Point]]:
+        """Points along the roads that are longer than `spacing_m`, each with its nearer node."""
+        for node, arms in self._arms.items():
+            for path in {arm.neighbour: arm.path for arm in arms}.values():
+                gone_m = [0, *accumulate(map(math.dist, path, path[1:]))]
+                if (steps := min(math.ceil(gone_m[-1] / spacing_m), MAX_WAYPOINTS)) > 1:
+                    along_m = np.arange(1, steps // 2 + 1) * gone_m[-1] / (steps | 1)
+                    east, north = (np.interp(along_m, gone_m, axis) for axis in np.transpose(path))
+                    yield from ((node, point) for point in zip(east, north, strict=True))
 
     def arm_of(self, approach: Approach) -> Arm | None:
         """An approach may be named after its link, the node it comes from, or a compass point."""

@@ -52,7 +52,7 @@ def view_router(source: Source) -> APIRouter:
 
     @router.get("/map", response_model=Atlas)
     def street_map() -> Response:
-        """Roads, zones, intersections and approaches. It holds until the status's `layout` changes."""
+        """Roads, zones, intersections and approaches, until the status's `layout` changes."""
         snapshot = source.snapshot()
         with Store.reading(source.folder) as store:
             return maps.answer((snapshot.layout, store.get(KEY)), lambda: atlas(store, snapshot))
@@ -122,7 +122,7 @@ def view_router(source: Source) -> APIRouter:
         before: Annotated[int, Query(ge=0, le=LAST_SEQUENCE)] = LAST_SEQUENCE,
         limit: Annotated[int, Query(ge=1, le=500)] = 100,
     ) -> list[Entry]:
-        """Stored events, the latest first. `intersections` are those intersections' changes of state."""
+        """Stored events, the latest first. The topic `intersections` is their changes of state."""
         with Store.reading(source.folder) as store:
             return latest_events(
                 store, source.snapshot(), set(topic), scope=scope, before=before, limit=limit

@@ -23,7 +23,8 @@ function fill(node, classes, children) {
   if (classes.length) node.classList.add(...classes);
   for (const child of children.flat(Infinity).filter(given)) {
     if (child.constructor !== Object) node.append(child);
-    else for (const [name, value] of Object.entries(child)) if (given(value)) set(node, name, value);
+    else
+      for (const [name, value] of Object.entries(child)) if (given(value)) set(node, name, value);
   }
   return node;
 }
@@ -32,7 +33,8 @@ const given = (value) => value !== null && value !== undefined && value !== fals
 
 function set(node, name, value) {
   if (name.startsWith("--")) node.style.setProperty(name, value);
-  else if (name === "style") node.style.cssText = value; // the page's policy forbids the attribute
+  else if (name === "style")
+    node.style.cssText = value; // the page's policy forbids the attribute
   else node.setAttribute(name, value);
 }
 
@@ -75,7 +77,15 @@ export function meter(share, ...attributes) {
 }
 
 export function table(headings, rows) {
-  const head = element("tr", headings.map((words) => element("th", { scope: "col" }, words)));
-  const body = rows.map((cells) => element("tr", cells.map((cell) => element("td", cell))));
+  const head = element(
+    "tr",
+    headings.map((words) => element("th", { scope: "col" }, words)),
+  );
+  const body = rows.map((cells) =>
+    element(
+      "tr",
+      cells.map((cell) => element("td", cell)),
+    ),
+  );
   return element("table", element("thead", head), element("tbody", body));
 }

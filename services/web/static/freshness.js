@@ -1,7 +1,7 @@
 // Whether what is on the screen is the present, and saying so plainly when it is not.
 
 import { byId, element, show } from "./dom.js";
-import { clock, day, duration } from "./format.js";
+import { clock, day, duration, plural } from "./format.js";
 import { site } from "./site.js";
 
 const LEAST_PATIENCE_S = 60;
@@ -47,8 +47,8 @@ export function state() {
 
 export const isCurrent = () => Boolean(STATES[state()].current);
 
-/** `past` is the time that the operator has gone back to, if any. */
-export function drawFreshness(past) {
+/** `past` is the time that the operator has gone back to, if any. An incident shows in every view. */
+export function drawFreshness(past, onWall) {
   const { status } = site;
   const { name, notice, current } = STATES[state()];
   const looksBack = past && (current || status.finished);
@@ -59,6 +59,13 @@ export function drawFreshness(past) {
   byId("notice").hidden = looksBack || !notice;
   const time = past ?? status?.time;
   show("clock", time && [`${day(time)} · ${status.timezone}`, element("b", clock(time))]);
-  const alarm = current && status.incidents.length ? "▲ " : "";
-  document.title = `${alarm}${current ? status.network.name : name} · Modewatch`;
+  const incidents = current ? status.incidents.length : 0;
+  const alarm = element(
+    "a",
+    { href: "#wall" },
+    element("i.sign.incident"),
+    `${plural(incidents, "incident")} now`,
+  );
+  show("elsewhere", incidents > 0 && (past || !onWall) && alarm);
+  document.title = `${incidents ? "▲ " : ""}${current ? status.network.name : name} · Modewatch`;
 }

@@ -2,7 +2,7 @@
 
 import { Resource, query } from "./api.js";
 import { element, note, show, text } from "./dom.js";
-import { amount, clock, day, figure, plural, seconds } from "./format.js";
+import { amount, capital, clock, day, figure, moment, plural, seconds } from "./format.js";
 import { badge, label, nameOf } from "./mode.js";
 import { address } from "./route.js";
 import { placeName, scopeName, site, wayName } from "./site.js";
@@ -27,9 +27,14 @@ const named = (id) => id && { name: nameOf(id) };
 const WORDS = {
   mode_changed: (e) => [
     [e.previous && [badge(e.previous), "→"], label(e.mode, e.name)],
-    [e.advisory && `Advised ${e.advisory.plan}`, ...(e.drivers ?? []).map(driver)].filter(Boolean).join(" · "),
+    [e.advisory && `Advised ${e.advisory.plan}`, ...(e.drivers ?? []).map(driver)]
+      .filter(Boolean)
+      .join(" · "),
   ],
-  incident_started: (e) => [[sign("incident"), "Incident"], `${wayName(e)}, ${amount(e.value)}, since ${clock(e.began_at)}`],
+  incident_started: (e) => [
+    [sign("incident"), "Incident"],
+    `${wayName(e)}, ${amount(e.value)}, since ${clock(e.began_at)}`,
+  ],
   incident_ended: (e) => [[sign("over"), "Incident over"], wayName(e)],
   unusual_started: (e) => [
     [sign("unusual"), "Unusual", label(e.mode, e.name)],
@@ -50,17 +55,49 @@ function driver(one) {
 export function drawLog(here) {
   const topic = Object.hasOwn(TOPICS, here.topic) ? here.topic : undefined;
   const before = /^\d{1,15}$/.test(here.before) ? here.before : undefined;
-  const chip = (one, words) => element("a", { href: address({ view: "log", topic: one }), "aria-current": one === topic }, words);
-  show("topics", chip(undefined, "All traffic"), Object.entries(TOPICS).map((pair) => chip(...pair)));
-  const entries = events.want(query("events", { topic, before, limit: PAGE }), !before && Math.floor(Date.now() / POLL_MS));
+  const chip = (one, words) =>
+    element(
+      "a",
+      { href: address({ view: "log", topic: one }), "aria-current": one === topic },
+      words,
+    );
+  show(
+    "topics",
+    chip(undefined, "All traffic"),
+    Object.entries(TOPICS).map((pair) => chip(...pair)),
+  );
+  const entries = events.want(
+    query("events", { topic, before, limit: PAGE }),
+    !before && Math.floor(Date.now() / POLL_MS),
+  );
   if (!entries) return show("entries", note(events.error ?? "Loading…"));
   const older = address({ view: "log", topic, before: entries.at(-1)?.sequence });
   show(
     "entries",
-    [...Map.groupBy(entries, ({ time }) => day(time))].map(([date, own]) => [element("h2", date), own.map(line)]),
+    topic === "faults" && !before && openFaults(site.status),
+    [...Map.groupBy(entries, ({ time }) => day(time))].map(([date, own]) => [
+      element("h2", date),
+      own.map(line),
+    ]),
     !entries.length && note("Nothing of this kind has happened."),
     entries.length === PAGE && element("a.button", { href: older }, "Older"),
   );
+}
+
+function openFaults({ faults }) {
+  const row = (fault) =>
+    element(
+      "div.row.entry",
+      sign("fault"),
+      element(
+        "a.what",
+        { href: address({ intersection: fault.intersection }) },
+        text(placeName(fault.intersection)),
+      ),
+      text(capital(wayName(fault))),
+      element("small", `${capital(faultName(fault.fault))} since ${moment(fault.since)}`),
+    );
+  return faults.length > 0 && [element("h2", "Faulty now"), faults.toReversed().map(row)];
 }
 
 function line(event) {

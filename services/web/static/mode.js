@@ -7,17 +7,20 @@ export const NO_MODE = {
   learning: {
     sign: "…",
     name: "Learning",
-    meaning: "There is too little history to tell modes apart yet. The first will appear by itself.",
+    meaning:
+      "There is too little history to tell modes apart yet. The first will appear by itself.",
   },
   unknown: {
     sign: "?",
     name: "Unknown",
-    meaning: "Traffic fits none of the modes learned so far: an event, an incident, or a new pattern.",
+    meaning:
+      "Traffic fits none of the modes learned so far: an event, an incident, or a new pattern.",
   },
   no_data: {
     sign: "–",
     name: "No data",
-    meaning: "Too few detectors are reporting to judge. This does not mean that the roads are empty.",
+    meaning:
+      "Too few detectors are reporting to judge. This does not mean that the roads are empty.",
   },
 };
 

@@ -28,7 +28,7 @@ function draw() {
   if (!site.status) return;
   useAtlas(atlas.want("map", site.status.layout));
   for (const view in VIEWS) byId(`${view}-view`).hidden = view !== here.view;
-  drawFreshness(VIEWS[here.view](here));
+  drawFreshness(VIEWS[here.view](here), here.view === "wall");
 }
 
 drawWith(draw);

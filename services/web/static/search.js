@@ -25,7 +25,12 @@ function matches(typed) {
 function suggest() {
   const typed = byId("find").value.trim();
   const links = (typed ? matches(typed) : []).map(({ id, name, kind = "intersection" }) =>
-    element("a", { href: addressOf({ [kind]: id }) }, text(name), name !== id && element("small", id)),
+    element(
+      "a",
+      { href: addressOf({ [kind]: id }) },
+      text(name),
+      name !== id && element("small", id),
+    ),
   );
   show("found", typed && !links.length ? note("Nothing has that name.") : links);
 }

@@ -79,6 +79,8 @@ def test_an_incident_is_listed_and_its_queue_is_drawn_on_its_approach(wall, town
     assert (right - left - (bottom - top)) / px_per_m == pytest.approx(150, abs=5)
     alert.click()
     expect(wall.locator("#crumbs a").last).to_have_text("High St / Mid Ave")
+    wall.keyboard.press("4")
+    expect(wall.locator("#elsewhere")).to_have_text("1 incident now")
 
 
 def test_unusual_modes_and_faults_need_attention(wall, town):
@@ -91,7 +93,8 @@ def test_unusual_modes_and_faults_need_attention(wall, town):
         town.announce("detector_fault", at(7), "intersection", id_, **fault)
         expect(wall.locator(".pin.fault")).to_have_count(count)
     wall.locator(".alert.fault", has_text="4 stuck at zero").click()
-    expect(wall.locator(".entry")).to_contain_text(["Detector stuck at zero"] * 4)
+    rows = ["Stuck at zero since 07:00"] * 4 + ["Detector stuck at zero"] * 4
+    expect(wall.locator(".entry")).to_contain_text(rows)
 
 
 def test_the_pointer_drills_down_on_the_map_and_scrubs_back(wall, town):

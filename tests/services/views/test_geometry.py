@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from modewatch.services.views.colours import NO_MODE, colour_of
-from modewatch.services.views.outlines import outlines
+from modewatch.services.views.outlines import label_point, outlines
 from modewatch.services.views.streets import Streets
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.ticks import Approach
@@ -38,6 +38,8 @@ def test_each_point_lies_in_its_own_groups_outline_and_no_other(points):
     rings = outlines(points, groups, reach_m=150)
     for point, group in zip(points, groups, strict=True):
         assert [name for name in rings if inside(point, rings[name])] == [group]
+    for name, own in rings.items():
+        assert inside(label_point(points[np.array(groups) == name], own, 300), own)
     assert not any(inside(points.max(0) + 400, own) for own in rings.values())
 
 
@@ -78,3 +80,9 @@ def test_modes_differ_in_colour_and_dark_text_can_be_read_on_each():
     for colour in colours:
         linear = (np.array([*bytes.fromhex(colour[1:])]) / 255) ** 2.2
         assert (linear @ [0.2126, 0.7152, 0.0722] + 0.05) / (0.008 + 0.05) > 4.5  # WCAG AA
+
+
+def test_a_long_road_has_waypoints_that_belong_to_its_nearer_end():
+    streets = Streets(Network((Node("a", (0, 0)), Node("b", (900, 0))), (Link("ab", "a", "b"),)))
+    assert dict(streets.waypoints(300)) == {"a": (-150, 0), "b": (150, 0)}
+    assert list(streets.waypoints(900)) == []

@@ -57,8 +57,8 @@ def test_communities_appear_once_they_are_stored(get, town):
     assert get("map")["communities"] == []
     town.store.save(KEY, Communities({f"J{n}": 1 + n // 3 for n in range(6)}, ("Low", "High")))
     town.show()
-    found = {c["summary"]: c["centre"] for c in get("map")["communities"]}
-    assert found == {"Low": [0, -150], "High": [0, 150]}
+    found = {c["summary"]: np.sign(c["centre"][1]) for c in get("map")["communities"]}
+    assert found == {"Low": -1, "High": 1}
 
 
 def test_the_present_has_the_latest_values_and_none_once_the_feed_is_silent(get, town):

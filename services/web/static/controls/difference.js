@@ -12,7 +12,9 @@ export function difference({ modes, new_zones, ended_zones, moves }) {
     CHANGES[change],
     element("b", mode),
     text(beforeAndAfter(name_before, name_after)),
-    beforeAndAfter(...[share_before, share_after].map((share) => (share === null ? null : percent(share)))),
+    beforeAndAfter(
+      ...[share_before, share_after].map((share) => (share === null ? null : percent(share))),
+    ),
   ]);
   const zones = [
     new_zones.length > 0 && `New zones: ${new_zones.join(", ")}`,
@@ -21,7 +23,10 @@ export function difference({ modes, new_zones, ended_zones, moves }) {
   ].filter(Boolean);
   if (!rows.length && !zones.length) return note("No mode or zone differs notably.");
   const headings = ["Change", "Mode", "Name", "Share of time"];
-  return [rows.length > 0 && table(headings, rows), zones.map((line) => element("p.row.slim", line))];
+  return [
+    rows.length > 0 && table(headings, rows),
+    zones.map((line) => element("p.row.slim", line)),
+  ];
 }
 
 function beforeAndAfter(before, after) {

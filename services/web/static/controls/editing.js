@@ -25,7 +25,10 @@ export function controls() {
 /** Nothing for a caller who may only read. */
 export function editButton(words, action, fields = {}, ...attributes) {
   if (!controls()?.may_edit) return null;
-  const edit = { "data-edit": JSON.stringify({ action, ...fields }), disabled: !site.connected && "" };
+  const edit = {
+    "data-edit": JSON.stringify({ action, ...fields }),
+    disabled: !site.connected && "",
+  };
   return element("button", edit, attributes, words);
 }
 
@@ -40,7 +43,11 @@ export function startEditing() {
 
 async function send(edit) {
   const headers = { "Content-Type": "application/json" };
-  const { summary } = await request("edits", { method: "POST", headers, body: JSON.stringify(edit) });
+  const { summary } = await request("edits", {
+    method: "POST",
+    headers,
+    body: JSON.stringify(edit),
+  });
   made += 1;
   tell(summary, "done");
   redraw();
@@ -55,7 +62,13 @@ function tell(words, outcome) {
 
 function ask(edit) {
   const dialog = byId("editor");
-  const { title, meaning, fields, verb, read = (values) => values } = FORMS[edit.action](edit, controls());
+  const {
+    title,
+    meaning,
+    fields,
+    verb,
+    read = (values) => values,
+  } = FORMS[edit.action](edit, controls());
   const refusal = element("p.refusal", { role: "alert" });
   const confirm = element("button.primary", verb);
   const cancel = element("button", { type: "button" }, "Cancel");

@@ -12,8 +12,10 @@ const MUTED_MS = 7 * 24 * HOUR_MS;
 const MAX_NAME = 80;
 
 const field = (words, control) => element("label", words, control);
-const input = (type, name, value, more) => element("input", { type, name, value, required: "", ...more });
-const words = (name, value) => input("text", name, value, { maxlength: MAX_NAME, autocomplete: "off" });
+const input = (type, name, value, more) =>
+  element("input", { type, name, value, required: "", ...more });
+const words = (name, value) =>
+  input("text", name, value, { maxlength: MAX_NAME, autocomplete: "off" });
 const called = (mode) => `${mode} ${nameOf(mode)}`;
 
 /** Some time from the latest reading, on the site's clock. */
@@ -24,23 +26,36 @@ function time(name, ahead_ms) {
 
 function siblings(mode) {
   const scope = (id) => id.replace(/[A-Z]\d+$/, "");
-  const others = site.status.modes.filter(({ level }) => level !== "intersection").map(({ id }) => id);
+  const others = site.status.modes
+    .filter(({ level }) => level !== "intersection")
+    .map(({ id }) => id);
   return others.filter((id) => id !== mode && scope(id) === scope(mode));
 }
 
 /** A choice among the versions before the last, with what going back to it would change. */
 function earlier(kind, versions) {
-  const options = versions.slice(0, -1).toReversed().map((version) => element("option", String(version)));
-  const [choice, preview] = [element("select", { name: "version" }, options), element("div.preview")];
+  const options = versions
+    .slice(0, -1)
+    .toReversed()
+    .map((version) => element("option", String(version)));
+  const [choice, preview] = [
+    element("select", { name: "version" }, options),
+    element("div.preview"),
+  ];
   async function compare() {
     const { value } = choice;
     preview.replaceChildren(note("Comparing…"));
-    const shown = await request(`${kind}/${value}/difference`).then(difference, (error) => note(error.message));
+    const shown = await request(`${kind}/${value}/difference`).then(difference, (error) =>
+      note(error.message),
+    );
     if (choice.value === value) preview.replaceChildren(element("div", shown));
   }
   choice.addEventListener("change", compare);
   compare();
-  return { fields: [field("Version", choice), preview], read: ({ version }) => ({ version: Number(version) }) };
+  return {
+    fields: [field("Version", choice), preview],
+    read: ({ version }) => ({ version: Number(version) }),
+  };
 }
 
 export const FORMS = {
@@ -61,21 +76,30 @@ export const FORMS = {
     meaning: "Its traffic is announced as the other mode from now on. Controls can take this back.",
     fields: field(
       "Into",
-      element("select", { name: "into" }, siblings(mode).map((id) => element("option", { value: id }, called(id)))),
+      element(
+        "select",
+        { name: "into" },
+        siblings(mode).map((id) => element("option", { value: id }, called(id))),
+      ),
     ),
     verb: "Merge",
   }),
   retire: ({ mode }) => ({
     title: `Retire ${called(mode)}`,
-    meaning: "It is never announced again: its traffic takes another mode, or is unknown. Controls can take this back.",
+    meaning:
+      "It is never announced again: its traffic takes another mode, or is unknown. Controls can take this back.",
     verb: "Retire",
   }),
   attach_plan: ({ mode }, { plans }) => ({
     title: `Signal plan for ${called(mode)}`,
-    meaning: "Each change to this mode carries the plan as advice. Modewatch switches no signal itself.",
+    meaning:
+      "Each change to this mode carries the plan as advice. Modewatch switches no signal itself.",
     fields: [
       field("Plan", words("plan", plans[mode]?.plan)),
-      field("Minutes until the advice expires", input("number", "minutes", (plans[mode]?.valid_s ?? 3600) / 60, { min: 1, max: 1440 })),
+      field(
+        "Minutes until the advice expires",
+        input("number", "minutes", (plans[mode]?.valid_s ?? 3600) / 60, { min: 1, max: 1440 }),
+      ),
     ],
     read: ({ plan, minutes }) => ({ plan, valid_s: 60 * minutes }),
     verb: "Attach",

@@ -44,15 +44,23 @@ export class Camera {
   }
 
   toScreen(x, y) {
-    return [this.width / 2 + (x - this.x) * this.scale, this.height / 2 - (y - this.y) * this.scale];
+    return [
+      this.width / 2 + (x - this.x) * this.scale,
+      this.height / 2 - (y - this.y) * this.scale,
+    ];
   }
 
   toGround(x, y) {
-    return [this.x + (x - this.width / 2) / this.scale, this.y - (y - this.height / 2) / this.scale];
+    return [
+      this.x + (x - this.width / 2) / this.scale,
+      this.y - (y - this.height / 2) / this.scale,
+    ];
   }
 
   sees([x, y], margin_px = 0) {
-    return x > -margin_px && y > -margin_px && x < this.width + margin_px && y < this.height + margin_px;
+    return (
+      x > -margin_px && y > -margin_px && x < this.width + margin_px && y < this.height + margin_px
+    );
   }
 
   /** Equal while the picture is. */

@@ -2,7 +2,9 @@
 
 /** A cleared context in CSS pixels, the page's colours, and sizes that suit the zoom. */
 export function begin(canvas, camera, atlas) {
-  const [width, height] = [camera.width, camera.height].map((px) => Math.round(px * devicePixelRatio));
+  const [width, height] = [camera.width, camera.height].map((px) =>
+    Math.round(px * devicePixelRatio),
+  );
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
   pen.reset();

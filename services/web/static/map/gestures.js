@@ -24,7 +24,8 @@ export function steer(canvas, camera, { moved, fit, hover, pick }) {
   }
 
   canvas.addEventListener("keydown", (event) => {
-    if (!event.ctrlKey && !event.metaKey && !event.altKey && command(event.key)) event.preventDefault();
+    if (!event.ctrlKey && !event.metaKey && !event.altKey && command(event.key))
+      event.preventDefault();
   });
   byId("map-tools").addEventListener("click", ({ target }) => command(target.dataset.zoom));
   canvas.addEventListener("pointerdown", (event) => {

@@ -16,18 +16,15 @@ export function drawGround(canvas, camera, atlas, areas) {
 function drawArea({ pen, colour, rem, block }, camera, { rings, colour: fill, faint, hatched }) {
   const outline = new Path2D();
   for (const ring of rings) rounded(outline, onScreen(camera, ring));
-  const gap = Math.min(Math.max(block / 14, 2), 0.4 * rem);
   pen.save();
-  pen.clip(outline, "evenodd");
-  pen.globalAlpha = colour("zone-opacity") * (faint ? 0.3 : 1);
+  pen.globalAlpha = colour("zone-opacity") * (faint ? 0.4 : 1);
   pen.fillStyle = hatched ? hatching(pen, fill) : fill;
   pen.fill(outline, "evenodd");
-  // A rim inside a gap keeps two neighbours apart even when their modes share a colour.
-  Object.assign(pen, { globalAlpha: faint ? 0.25 : 0.85, strokeStyle: fill, lineWidth: gap + 3 });
+  // The rim keeps two neighbours apart even when their modes share a colour.
+  const lineWidth = Math.min(Math.max(block / 20, 1), 0.11 * rem);
+  Object.assign(pen, { globalAlpha: faint ? 0.3 : 1, strokeStyle: fill, lineWidth });
   pen.stroke(outline);
   pen.restore();
-  Object.assign(pen, { strokeStyle: colour("panel"), lineWidth: gap });
-  pen.stroke(outline);
   return outline;
 }
 
@@ -50,7 +47,11 @@ function hatching(pen, colour) {
 }
 
 function drawRoads({ pen, colour, road, block }, camera, atlas) {
-  Object.assign(pen, { strokeStyle: colour("road"), lineWidth: road, lineCap: road > 3 ? "round" : "butt" });
+  Object.assign(pen, {
+    strokeStyle: colour("road"),
+    lineWidth: road,
+    lineCap: road > 3 ? "round" : "butt",
+  });
   // One path of many thousand lines takes far longer to fill than the same lines in small paths.
   for (const line of atlas.roads) {
     const points = onScreen(camera, line);
@@ -61,7 +62,11 @@ function drawRoads({ pen, colour, road, block }, camera, atlas) {
     pen.stroke();
   }
   if (road < 3) return;
-  Object.assign(pen, { fillStyle: colour("road"), strokeStyle: colour("junction"), lineWidth: 1.25 });
+  Object.assign(pen, {
+    fillStyle: colour("road"),
+    strokeStyle: colour("junction"),
+    lineWidth: 1.25,
+  });
   for (const { position } of atlas.intersections) {
     const at = position && camera.toScreen(...position);
     if (!at || !camera.sees(at, road)) continue;

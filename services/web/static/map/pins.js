@@ -18,33 +18,71 @@ export function pins(camera, { scene, place }, communities) {
   function pin(selector, position, width_rem, ...children) {
     const [x, y] = position ? camera.toScreen(...position) : [-1, -1];
     const half = (width_rem * rem) / 2;
-    const covers = (other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 1.6 * rem;
+    const covers = (other) =>
+      Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 1.6 * rem;
     if (!camera.sees([x, y]) || (half && taken.some(covers))) return null;
     taken.push({ x, y, half });
-    return element(selector, { "--x": `${Math.round(x)}px`, "--y": `${Math.round(y)}px` }, children);
+    return element(
+      selector,
+      { "--x": `${Math.round(x)}px`, "--y": `${Math.round(y)}px` },
+      children,
+    );
   }
 
   function notice(kind, { intersection }, what, width_rem) {
     const at = placeOf(intersection);
-    const link = { href: addressOf({ intersection }), title: `${what} at ${at?.name}`, tabindex: -1 };
-    return pin(`a.pin.${kind}`, at?.position, width_rem, link, element(`i.sign.${kind}`), kind === "incident" && what);
+    const link = {
+      href: addressOf({ intersection }),
+      title: `${what} at ${at?.name}`,
+      tabindex: -1,
+    };
+    return pin(
+      `a.pin.${kind}`,
+      at?.position,
+      width_rem,
+      link,
+      element(`i.sign.${kind}`),
+      kind === "incident" && what,
+    );
   }
 
-  function zone({ id, centre: [x, y] }) {
+  function zone({ id, centre }) {
     const verdict = scene.zones.find(({ scope }) => scope === id);
     if (!verdict) return null;
-    const named = scene.zones.length <= NAMED_ZONES;
-    const link = { href: addressOf({ zone: id }), title: `${scopeName(id)}: ${verdict.name}`, tabindex: -1 };
-    const inBlock = [x + 0.42 * atlas.block_m, y + 0.42 * atlas.block_m];
-    return pin("a.pin.zone", inBlock, named ? 9 : 4, link, named ? label(verdict.mode) : badge(verdict.mode));
+    // Only a zone that differs from the network is spelled out, so that it catches the eye.
+    const named = scene.zones.length <= NAMED_ZONES && verdict.name !== scene.network.name;
+    const link = {
+      href: addressOf({ zone: id }),
+      title: `${scopeName(id)}: ${verdict.name}`,
+      tabindex: -1,
+    };
+    return pin(
+      "a.pin.zone",
+      centre,
+      named ? 9 : 4,
+      link,
+      named ? label(verdict.mode) : badge(verdict.mode),
+    );
   }
 
   const community = ({ id, centre, summary }) =>
-    pin("span.pin.zone", centre, 3, { title: summary }, element("span.label", element("b", `C${id}`), communities.length <= NAMED_ZONES && text(summary)));
+    pin(
+      "span.pin.zone",
+      centre,
+      3,
+      { title: summary },
+      element(
+        "span.label",
+        element("b", `C${id}`),
+        communities.length <= NAMED_ZONES && text(summary),
+      ),
+    );
 
   const incidents = scene.incidents.map((incident) => notice("incident", incident, "Incident", 0));
   const areas = communities ? communities.map(community) : place ? [] : atlas.areas.map(zone);
-  const faults = scene.faults.map((fault) => notice("fault", fault, `Detector ${faultName(fault.fault)}`, 1.4));
+  const faults = scene.faults.map((fault) =>
+    notice("fault", fault, `Detector ${faultName(fault.fault)}`, 1.4),
+  );
   return [faults, areas, incidents];
 }
 
@@ -63,6 +101,10 @@ export function key(camera) {
   return [
     element("span", element(form), words[0]),
     element("span", element(`${form}.heavy`), words[1]),
-    element("span.ruler", length_m < 1000 ? `${length_m} m` : `${length_m / 1000} km`, element("i", ruler)),
+    element(
+      "span.ruler",
+      length_m < 1000 ? `${length_m} m` : `${length_m / 1000} km`,
+      element("i", ruler),
+    ),
   ];
 }

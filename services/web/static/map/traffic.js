@@ -2,7 +2,7 @@
 
 import { begin, disc, onScreen, trace } from "./canvas.js";
 
-export const HEAVY = 0.6; // of a full load: drawn wider and darker
+const HEAVY = { queue: 0.6, other: 0.8 }; // of a full load: drawn wider and darker
 const METRES = { queue_m: 1, queue_veh: 7.5 }; // of road, for each unit of queue
 const FULL_SHARE = 0.48; // of its road, filled by a full load that is no queue
 
@@ -10,7 +10,12 @@ const FULL_SHARE = 0.48; // of its road, filled by a full load that is no queue
 export function drawTraffic(canvas, camera, atlas, { values, loads, measure, blocked, place }) {
   const { pen, colour, road, block, rem } = begin(canvas, camera, atlas);
   const inks = { light: colour("queue"), heavy: colour("queue-heavy"), blocked: colour("alarm") };
-  const widths = { light: Math.max(0.34 * road, 1), heavy: Math.max(0.56 * road, 2), blocked: Math.max(0.7 * road, 3) };
+  const widths = {
+    light: Math.max(0.34 * road, 1),
+    heavy: Math.max(0.56 * road, 2),
+    blocked: Math.max(0.7 * road, 3),
+  };
+  const heavy = measure in METRES ? HEAVY.queue : HEAVY.other;
   if (road < 3) pen.lineCap = "butt";
   for (const { position, ways } of values ? atlas.intersections : []) {
     const at = position && camera.toScreen(...position);
@@ -23,20 +28,29 @@ export function drawTraffic(canvas, camera, atlas, { values, loads, measure, blo
         unplaced = Math.max(unplaced, load);
         continue;
       }
-      const kind = blocked.has(column) ? "blocked" : load >= HEAVY ? "heavy" : "light";
+      const kind = blocked.has(column) ? "blocked" : load >= heavy ? "heavy" : "light";
       const points = onScreen(camera, path);
       const whole = length(points);
-      const wanted = measure in METRES ? values[column] * METRES[measure] * camera.scale : load * FULL_SHARE * whole;
+      const wanted =
+        measure in METRES
+          ? values[column] * METRES[measure] * camera.scale
+          : load * FULL_SHARE * whole;
       if (wanted < Math.max(0.25 * road, 1.5)) continue;
       [pen.strokeStyle, pen.lineWidth] = [inks[kind], widths[kind]];
       pen.beginPath();
-      trace(pen, beside(part(points, 0.8 * road, Math.min(0.8 * road + wanted, whole - 0.8 * road)), 0.26 * road));
+      trace(
+        pen,
+        beside(
+          part(points, 0.8 * road, Math.min(0.8 * road + wanted, whole - 0.8 * road)),
+          0.26 * road,
+        ),
+      );
       pen.stroke();
     }
     if (unplaced) {
-      pen.fillStyle = unplaced >= HEAVY ? inks.heavy : inks.light;
+      pen.fillStyle = unplaced >= heavy ? inks.heavy : inks.light;
       pen.beginPath();
-      disc(pen, at, Math.sqrt(unplaced) * Math.min(Math.max(block / 5, 2.5), 1.2 * rem));
+      disc(pen, at, Math.sqrt(unplaced) * Math.min(Math.max(block / 8, 2.5), 0.9 * rem));
       pen.fill();
     }
   }

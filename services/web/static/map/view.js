@@ -8,14 +8,20 @@ import { site, wayName, wayOf } from "../site.js";
 import { theme } from "../theme.js";
 import { Camera } from "./camera.js";
 import { steer } from "./gestures.js";
+import { Glide } from "./glide.js";
 import { drawGround } from "./ground.js";
 import { key, pins } from "./pins.js";
 import { drawTraffic } from "./traffic.js";
 
 const NEAR_PX = 18; // of an intersection, a pointer is on it
 const AROUND_BLOCKS = 3.5; // are shown across, around one intersection
+const GLIDES_FROM = 1000; // roads: a smaller map is painted afresh within a frame
 
 const camera = new Camera();
+const glide = new Glide([byId("ground"), byId("traffic")], camera, () => {
+  painted.ground = painted.traffic = null;
+  drawMap(view);
+});
 const painted = {};
 let view = null;
 let outlines = [];
@@ -31,8 +37,11 @@ export function startMap() {
     repaint();
   }).observe(byId("traffic"));
   steer(byId("traffic"), camera, {
-    moved: repaint,
-    fit: () => aim({}),
+    moved() {
+      if (site.atlas?.roads.length >= GLIDES_FROM) glide.move();
+      repaint();
+    },
+    fit: () => site.atlas && aim({}),
     hover(point) {
       pointer = point;
       drawTip();
@@ -64,14 +73,26 @@ function changed(name, ...parts) {
 }
 
 function paint(atlas) {
-  const { scene, moment, place } = view;
-  if (changed("aim", view.zone, place?.id)) aim(view);
+  if (changed("aim", view.zone, view.place?.id)) aim(view);
   byId("layer").hidden = !atlas.communities.length;
-  const communities = byId("layer").ariaPressed === "true" && atlas.communities.length > 0 && atlas.communities;
+  const communities =
+    byId("layer").ariaPressed === "true" && atlas.communities.length > 0 && atlas.communities;
+  if (glide.moving) glide.draw();
+  else paintLayers(atlas, communities);
+  show("pins", pins(camera, view, communities));
+  show("map-key", key(camera));
+  drawTip();
+}
+
+function paintLayers(atlas, communities) {
+  const { scene, moment, place } = view;
   const areas = communities ? communities.map(plainArea) : atlas.areas.map(zoneArea);
   const look = [atlas, camera.pose, theme()];
   if (changed("ground", ...look, areas.map((a) => [a.id, a.colour, a.faint, a.hatched]).join())) {
-    outlines = drawGround(byId("ground"), camera, atlas, areas).map((path, n) => [areas[n].zone, path]);
+    outlines = drawGround(byId("ground"), camera, atlas, areas).map((path, n) => [
+      areas[n].zone,
+      path,
+    ]);
   }
   const blocked = new Set(scene.incidents.map((incident) => wayOf(incident)?.column));
   if (changed("traffic", ...look, moment, place, [...blocked].join())) {
@@ -79,9 +100,7 @@ function paint(atlas) {
     drawTraffic(byId("traffic"), camera, atlas, traffic);
     byId("map").dataset.drawn = moment?.time ?? "";
   }
-  show("pins", pins(camera, view, communities));
-  show("map-key", key(camera));
-  drawTip();
+  glide.painted();
 }
 
 /** Communities take no colour, since on this page a colour means a mode. */
@@ -94,13 +113,22 @@ function zoneArea({ id, rings }) {
   const mode = [scene.network, ...scene.zones].find(({ scope }) => scope === id)?.mode ?? "no_data";
   const hatched = mode in NO_MODE && mode !== "learning";
   const own = id === "network" ? null : id;
-  return { id, rings, zone: own, colour: colourOf(mode), hatched, faint: Boolean(zone) && zone !== id };
+  return {
+    id,
+    rings,
+    zone: own,
+    colour: colourOf(mode),
+    hatched,
+    faint: Boolean(zone) && zone !== id,
+  };
 }
 
 function aim({ zone, place }) {
   const { areas, block_m } = site.atlas;
   const own = areas.filter(({ id }) => id === zone);
-  const lines = place?.position ? [place.position] : (own.length ? own : areas).flatMap(({ rings }) => rings);
+  const lines = place?.position
+    ? [place.position]
+    : (own.length ? own : areas).flatMap(({ rings }) => rings);
   camera.aim(lines, AROUND_BLOCKS * block_m);
 }
 
@@ -109,12 +137,15 @@ function under([x, y]) {
   const [east, north] = camera.toGround(x, y);
   let [place, reach_m] = [null, Math.min(NEAR_PX / camera.scale, (site.atlas?.block_m ?? 0) / 3)];
   for (const one of site.atlas?.intersections ?? []) {
-    const far_m = one.position ? Math.hypot(one.position[0] - east, one.position[1] - north) : Infinity;
+    const far_m = one.position
+      ? Math.hypot(one.position[0] - east, one.position[1] - north)
+      : Infinity;
     if (far_m < reach_m) [place, reach_m] = [one, far_m];
   }
   if (place) return { place };
   const pen = byId("ground").getContext("2d");
-  const inside = ([, path]) => pen.isPointInPath(path, x * devicePixelRatio, y * devicePixelRatio, "evenodd");
+  const inside = ([, path]) =>
+    pen.isPointInPath(path, x * devicePixelRatio, y * devicePixelRatio, "evenodd");
   return { zone: outlines.find(inside)?.[0] };
 }
 
@@ -126,7 +157,11 @@ function drawTip() {
   if (!place) return;
   const row = (way) => {
     const name = capital(wayName({ intersection: place.id, approach: way.name }));
-    return element("p", text(name), element("span.figure", amount(view.moment?.values[way.column])));
+    return element(
+      "p",
+      text(name),
+      element("span.figure", amount(view.moment?.values[way.column])),
+    );
   };
   show("tip", element("b", text(place.name)), place.ways.map(row));
   const [x, y] = pointer;

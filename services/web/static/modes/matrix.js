@@ -11,11 +11,18 @@ export function matrix({ cards, transitions }) {
     const total = counts.reduce((sum, number) => sum + number, 0);
     const cells = counts.map((number, to) => {
       if (!number) return element("td.never", from === to ? "" : "·");
-      const about = { "--share": number / total, title: `${cards[from].name} to ${cards[to].name}` };
+      const about = {
+        "--share": number / total,
+        title: `${cards[from].name} to ${cards[to].name}`,
+      };
       return element("td", about, percent(number / total), element("small", `×${count(number)}`));
     });
     return element("tr", heading(cards[from], "row"), cells);
   });
-  const head = element("tr", element("th", "to →"), cards.map((card) => heading(card, "col")));
+  const head = element(
+    "tr",
+    element("th", "to →"),
+    cards.map((card) => heading(card, "col")),
+  );
   return element("table.matrix", element("thead", head), element("tbody", rows));
 }

@@ -14,7 +14,9 @@ const windows = new Resource({ restMs: 10_000 });
 
 export function drawModes(here) {
   const { status } = site;
-  const zones = status.zones.map(({ scope }) => scope).filter((scope) => scope in status.zone_names);
+  const zones = status.zones
+    .map(({ scope }) => scope)
+    .filter((scope) => scope in status.zone_names);
   const zone = zones.find((scope) => scope === here.zone);
   const scope = zone ?? "network";
   const chip = (one) => {
@@ -30,7 +32,17 @@ export function drawModes(here) {
   }
   const now = [status.network, ...status.zones].find((verdict) => verdict.scope === scope);
   const method = here.method === "umap" ? "umap" : "pca";
-  show("cards", set.cards.map((one) => card(one, set, { zone, current: one.id === now.mode })));
+  show(
+    "cards",
+    set.cards.map((one) => card(one, set, { zone, current: one.id === now.mode })),
+  );
   show("matrix", element("header", element("h2", "What follows what")), matrix(set));
-  show("windows", scatter(windows.want(query("windows", { scope, method }), version), { zone, method, error: windows.error }));
+  show(
+    "windows",
+    scatter(windows.want(query("windows", { scope, method }), version), {
+      zone,
+      method,
+      error: windows.error,
+    }),
+  );
 }

@@ -16,19 +16,25 @@ export function attention(view) {
   const items = [
     ...incidents.toReversed().map((incident) => {
       const queue = view.moment?.values[wayOf(incident)?.column] ?? null;
-      const detail = [capital(wayName(incident)), queue !== null && element("span", { "aria-live": "off" }, ` · ${amount(queue)}`)];
+      const detail = [
+        capital(wayName(incident)),
+        queue !== null && element("span", { "aria-live": "off" }, ` · ${amount(queue)}`),
+      ];
       const where = placeName(incident.intersection);
       return item("incident", ["Incident", since(incident.began_at)], where, detail, at(incident));
     }),
     ...unusual.map((one) => {
-      const title = one.level === "zone" ? `${one.name} in ${one.scope} ${scopeName(one.scope)}` : one.name;
+      const title =
+        one.level === "zone" ? `${one.name} in ${one.scope} ${scopeName(one.scope)}` : one.name;
       const head = ["Unusual mode", since(one.since)];
       return item("unusual", head, title, capital(whyUnusual(one)), addressOfScope(one.scope));
     }),
     ...faults(view.scene, since),
   ];
   if (!view.past && controls()?.waiting) {
-    items.push(item("held", ["For approval"], "New modes or zones", "See what would change", "#controls"));
+    items.push(
+      item("held", ["For approval"], "New modes or zones", "See what would change", "#controls"),
+    );
   }
   return [element("header", element("h2", "Needs attention")), items.length ? items : quiet(view)];
 }
@@ -58,5 +64,7 @@ function item(kind, [what, when], title, detail, href) {
 function quiet({ past, scene, moment }) {
   if (moment?.watched === false) return note("Nothing was being watched yet.");
   const known = scene.network.mode !== "no_data" && (past || isCurrent() || site.status.finished);
-  return known ? element("p.clear", element("i.sign.over"), "All clear") : note("Not known without current readings.");
+  return known
+    ? element("p.clear", element("i.sign.over"), "All clear")
+    : note("Not known without current readings.");
 }

@@ -1,8 +1,8 @@
 // The network's likely mode in 15, 30 and 60 minutes.
 
-import { element, meter, note } from "../dom.js";
+import { element, note } from "../dom.js";
 import { chance } from "../format.js";
-import { label, paint } from "../mode.js";
+import { label } from "../mode.js";
 import { site } from "../site.js";
 
 export function forecast({ past, zone, place }) {
@@ -12,7 +12,6 @@ export function forecast({ past, zone, place }) {
       "div.row.slim",
       element("small.when", `${horizon_s / 60} min`),
       label(mode),
-      meter(probability, paint(mode)),
       element("span.figure.fixed", chance(probability)),
     ),
   );

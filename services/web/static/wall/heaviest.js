@@ -1,9 +1,9 @@
 // Where traffic is heaviest: a short list beside the map, or tiles where there is no map.
 
 import { element, meter, note, text } from "../dom.js";
-import { amount, capital, count } from "../format.js";
+import { amount, count } from "../format.js";
 import { addressOf } from "../route.js";
-import { site, wayName } from "../site.js";
+import { site } from "../site.js";
 import { detectorRow } from "./rows.js";
 
 const TITLES = {
@@ -16,10 +16,18 @@ const TITLES = {
 const LISTED = 8;
 const TILES = 48;
 
+let ranked = {};
+
 /** The heaviest approach of each intersection in view, the heaviest first. */
 export function worstOfEach({ moment, zone }) {
   if (!moment) return [];
-  const { values, loads } = moment;
+  if (ranked.moment !== moment || ranked.zone !== zone || ranked.atlas !== site.atlas) {
+    ranked = { moment, zone, atlas: site.atlas, all: rank(moment, zone) };
+  }
+  return ranked.all;
+}
+
+function rank({ values, loads }, zone) {
   const weights = site.status.measure === "speed" ? loads : values;
   const weight = (way) => weights[way.column] ?? -1;
   return site.atlas.intersections
@@ -49,10 +57,11 @@ export function tiles(view) {
       { href: addressOf({ intersection: way.at.id }), "aria-current": way.at === view.place },
       text(way.at.name),
       element("b", amount(value)),
-      element("small", value === null ? "No data" : text(capital(wayName(detector(way))))),
+      element("small", value === null ? "No data" : text(way.label)),
       meter(load ?? 0),
     );
-  const which = all.length > TILES ? `the heaviest ${TILES} of ${count(all.length)}` : "by intersection";
+  const which =
+    all.length > TILES ? `the heaviest ${TILES} of ${count(all.length)}` : "by intersection";
   return [
     element("header", element("h2", TITLES[site.status.measure]), element("span.aside", which)),
     element("div.tiles", shown.map(tile)),

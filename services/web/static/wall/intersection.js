@@ -15,7 +15,11 @@ export function approaches({ place, moment, scene, day }) {
     const muted = controls()?.muted.some(own);
     const series = day?.series.find(({ approach }) => approach === way.name);
     const value = moment?.values[way.column] ?? null;
-    const words = fault ? faultName(fault.fault) : muted && value === null ? "muted" : amount(value);
+    const words = fault
+      ? faultName(fault.fault)
+      : muted && value === null
+        ? "muted"
+        : amount(value);
     return element(
       "div.approach",
       element(
@@ -36,7 +40,9 @@ export function approaches({ place, moment, scene, day }) {
 /** A column for each step, so that a gap in the data stays a gap. */
 function chart(values, top, day, time) {
   const height = (value) => (2 + (98 * value) / top).toFixed(1);
-  const columns = values.map((value, n) => (value === null ? "" : `M${n} 100v-${height(value)}h1V100`));
+  const columns = values.map((value, n) =>
+    value === null ? "" : `M${n} 100v-${height(value)}h1V100`,
+  );
   const now = (seconds(time) - seconds(day.start)) / day.step_s;
   return shape(
     "svg.chart",

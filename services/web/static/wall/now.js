@@ -1,7 +1,17 @@
 // The headline: the mode, whether it is usual, how sure that is, what to do, and why it changed.
 
 import { byId, element, note, show, text } from "../dom.js";
-import { amount, chance, clock, duration, figure, moment, percent, seconds, weekday } from "../format.js";
+import {
+  amount,
+  chance,
+  clock,
+  duration,
+  figure,
+  moment,
+  percent,
+  seconds,
+  weekday,
+} from "../format.js";
 import { state } from "../freshness.js";
 import { NO_MODE, badge, colourOf, label, nameOf } from "../mode.js";
 import { addressOf } from "../route.js";
@@ -10,16 +20,18 @@ import { detectorRow, whyUnusual } from "./rows.js";
 
 const UNRECORDED = "No mode was announced or learned here for this time.";
 const NOT_NOW = { finished: "At the end", behind: "Last known", disconnected: "Last known" };
-const LONG_NAME = 34; // characters, beyond which the headline is set smaller
+const [MEDIUM_NAME, LONG_NAME] = [16, 40]; // characters, beyond which the headline is set smaller
 
 export function drawNow(view) {
   const verdict = view.place ? stateOf(view) : verdictOf(view);
   show("crumbs", crumbs(view));
   byId("now").style.setProperty("--mode", colourOf(verdict?.mode));
   if (!verdict) return [show("mode"), show("facts")];
-  if (view.past && !verdict.since) return [show("mode", "Not recorded"), show("facts", note(UNRECORDED))];
+  if (view.past && !verdict.since)
+    return [show("mode", "Not recorded"), show("facts", note(UNRECORDED))];
   const name = nameOf(verdict.mode);
-  byId("mode").classList.toggle("long", name.length > LONG_NAME);
+  byId("mode").dataset.length =
+    name.length > LONG_NAME ? "long" : name.length > MEDIUM_NAME ? "medium" : "short";
   show("mode", badge(verdict.mode), text(name));
   const change = !view.place && !(verdict.mode in NO_MODE) && view.scene.changes[view.scope];
   show(
@@ -68,21 +80,24 @@ function crumbs({ zone, place, past, scene }) {
 
 function normality({ scene, scope, day }, verdict) {
   const episode = scene.unusual.find((unusual) => unusual.scope === scope);
-  if (episode) return element("p.normality.odd", element("i.sign.unusual"), `Unusual: ${whyUnusual(episode)}`);
+  if (episode)
+    return element("p.normality.odd", element("i.sign.unusual"), `Unusual: ${whyUnusual(episode)}`);
   if (!day) return element("p.normality", "\u00a0");
   const usual = day.usual?.days > 0 && stayAt(day.usual.stays, scene.time);
   const when = `a ${day.usual?.holiday ? "holiday" : weekday(scene.time)} at ${clock(scene.time)}`;
   if (!usual) return element("p.normality", "Too few days yet to say what is usual");
-  if (usual.mode === verdict.mode) return element("p.normality.normal", element("i.sign.over"), `Usual for ${when}`);
+  if (usual.mode === verdict.mode)
+    return element("p.normality.normal", element("i.sign.over"), `Usual for ${when}`);
   return element("p.normality", element("span", "More often ", text(usual.name), ` on ${when}`));
 }
 
 function facts({ since, confidence, coverage }, time) {
+  const lasted_s = seconds(time) - seconds(since);
   const fact = (term, value) => element("div", element("dt", term), element("dd", value));
   return element(
     "dl.facts",
     since && time && fact("Since", moment(since, time)),
-    since && time && fact("For", duration(seconds(time) - seconds(since))),
+    lasted_s >= 60 && fact("For", duration(lasted_s)),
     confidence !== null && fact("Confidence", chance(confidence)),
     fact("Coverage", percent(coverage)),
   );

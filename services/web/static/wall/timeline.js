@@ -2,6 +2,7 @@
 
 import { element, note, show } from "../dom.js";
 import { clock, day as dayName, isoDate, percent, plural, seconds } from "../format.js";
+import { isCurrent } from "../freshness.js";
 import { inOrder, label, nameOf, paint, signOf } from "../mode.js";
 import { address, route } from "../route.js";
 import { placeName, site } from "../site.js";
@@ -22,7 +23,11 @@ export function band(day, stays, now_s = Infinity) {
     const [from, to] = [along(day, seconds(start)), along(day, end ? seconds(end) : now_s)];
     const often = probability ? `, on ${percent(probability)} of days` : "";
     const title = `${nameOf(mode)} from ${clock(start)}${end ? ` to ${clock(end)}` : ""}${often}`;
-    const words = element("span", element("b", signOf(mode).replace(/^.*\./, "")), element("bdi", nameOf(mode)));
+    const words = element(
+      "span",
+      element("b", signOf(mode).replace(/^.*\./, "")),
+      element("bdi", nameOf(mode)),
+    );
     const place = { "--from": from, "--to": to, title, role: "img", "aria-label": title };
     return element("span.stay", paint(mode), place, words);
   });
@@ -32,17 +37,33 @@ export function band(day, stays, now_s = Infinity) {
 export function drawTimeline(view) {
   const { day, at, place } = view;
   const now_s = seconds(site.status.time);
-  show("day-head", site.status.time ? heading(view, now_s) : note("The day's modes will appear here."));
+  show(
+    "day-head",
+    site.status.time ? heading(view, now_s) : note("The day's modes will appear here."),
+  );
   if (!day) return [show("day-names"), show("timeline")];
-  const today = day.date === isoDate(site.status.time);
+  const today = isCurrent() && day.date === isoDate(site.status.time);
   const usual = day.usual?.stays ?? [];
-  const like = day.usual?.days ? `${day.usual.day_type}: ${plural(day.usual.days, "day")} seen` : "From other types of day";
-  show("day-names", element("b", today ? "Today" : "That day"), !place && element("span", { title: like }, "Usually"));
+  const like = day.usual?.days
+    ? `${day.usual.day_type}: ${plural(day.usual.days, "day")} seen`
+    : "From other types of day";
+  show(
+    "day-names",
+    element("b", today ? "Today" : "That day"),
+    !place && element("span", { title: like }, "Usually"),
+  );
   show(
     "timeline",
-    element("div.episodes", day.episodes.map((episode) => mark(day, episode))),
+    element(
+      "div.episodes",
+      day.episodes.map((episode) => mark(day, episode)),
+    ),
     band(day, day.stays, now_s),
-    !place && element("div.usual", usual.length ? band(day, usual) : note("Known after the first whole day.")),
+    !place &&
+      element(
+        "div.usual",
+        usual.length ? band(day, usual) : note("Known after the first whole day."),
+      ),
     element("div.axis", hours(day, at ?? now_s)),
     needle(day, at ?? now_s),
   );
@@ -52,15 +73,21 @@ function heading({ day, at, place }, now_s) {
   const shown_s = at ?? now_s;
   const first_s = day?.history ? seconds(day.history[0]) : now_s;
   const step = (sign, name, to_s, possible) => {
-    const href = possible && address({ ...route(), at: to_s < now_s ? Math.max(to_s, first_s + 60) : null });
+    const href =
+      possible && address({ ...route(), at: to_s < now_s ? Math.max(to_s, first_s + 60) : null });
     return element("a.button", { href, "aria-label": name, title: name }, sign);
   };
-  const modes = day ? inOrder([...day.stays, ...(day.usual?.stays ?? [])].map(({ mode }) => mode)) : [];
+  const modes = day
+    ? inOrder([...day.stays, ...(day.usual?.stays ?? [])].map(({ mode }) => mode))
+    : [];
   return [
     step("‹", "The day before", shown_s - DAY_S, day && first_s < seconds(day.start)),
     step("›", "The day after", shown_s + DAY_S, day && seconds(day.end) <= now_s),
     element("h2", dayName(1000 * shown_s), day?.usual?.holiday && ` · ${day.usual.holiday}`),
-    element("div.key", modes.map((mode) => label(mode))),
+    element(
+      "div.key",
+      modes.map((mode) => label(mode)),
+    ),
     at
       ? element("a.button.primary", { href: address({ ...route(), at: null }) }, "Back to now")
       : element("small", place ? "Drag to look back at its states" : "Drag to look back"),
@@ -74,7 +101,11 @@ function mark(day, { kind, scope, start }) {
 }
 
 function needle(day, time_s) {
-  return element("div.needle", { "--at": along(day, time_s) }, element("span", clock(1000 * time_s)));
+  return element(
+    "div.needle",
+    { "--at": along(day, time_s) },
+    element("span", clock(1000 * time_s)),
+  );
 }
 
 /** By the site's own clock, which skips or repeats an hour on some days. */

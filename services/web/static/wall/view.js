@@ -12,7 +12,7 @@ import { approaches } from "./intersection.js";
 import { drawNow } from "./now.js";
 import { drawScrubber, startScrubber } from "./scrubber.js";
 import { drawTimeline } from "./timeline.js";
-import { inside } from "./zones.js";
+import { inside, states } from "./zones.js";
 
 const moments = new Resource({ restMs: 500 });
 const days = new Resource({ restMs: 500 });
@@ -31,7 +31,8 @@ export function drawWall(here) {
   show("inside", view.place ? approaches(view) : inside(view));
   show("attention", attention(view));
   show("forecast", forecast(view));
-  show("heaviest", mapped && heaviest(view));
+  show("states", !view.zone && view.scene.zones.length > 0 && states(view));
+  show("heaviest", heaviest(view));
   drawTimeline(view);
   drawScrubber(view);
   if (mapped) drawMap(view);
@@ -67,7 +68,9 @@ function dayOf(place, scope, time) {
   const { status } = site;
   if (!time) return null;
   const date = isoDate(time);
-  const path = place ? query("intersection", { id: place.id, date }) : query("day", { scope, date });
+  const path = place
+    ? query("intersection", { id: place.id, date })
+    : query("day", { scope, date });
   const verdicts = [status.network, ...status.zones];
   const news = [
     Math.floor(seconds(status.time) / (place ? 60 : 300)),

@@ -2,7 +2,7 @@
 
 import { element, meter, note, text } from "../dom.js";
 import { amount, chance, count, moment, percent } from "../format.js";
-import { badge, inOrder, label, paint } from "../mode.js";
+import { badge, inOrder, label } from "../mode.js";
 import { address, addressOf } from "../route.js";
 import { scopeName, site } from "../site.js";
 import { worstOfEach } from "./heaviest.js";
@@ -11,21 +11,28 @@ const MOST_LISTED = 60;
 
 export function inside(view) {
   if (view.zone) return intersections(view);
-  return [view.scene.zones.length > 0 && zones(view.scene), !view.past && states()];
+  return view.scene.zones.length ? zones(view.scene) : states(view);
 }
 
 function zones({ zones, unusual, time }) {
-  const rows = zones.map(({ scope, mode, name, since, confidence, coverage }) =>
+  const odd = (scope) => unusual.some((one) => one.scope === scope);
+  const oddFirst = zones.toSorted((a, b) => odd(b.scope) - odd(a.scope));
+  const rows = oddFirst.map(({ scope, mode, name, since, confidence, coverage }) =>
     element(
       "a.row",
       { href: addressOf({ zone: scope }) },
       badge(mode),
       element("span.lines", text(name), element("small", text(scopeName(scope)))),
-      unusual.some((one) => one.scope === scope) && element("i.sign.unusual", { title: "Unusual" }),
+      odd(scope) && element("i.sign.unusual", { title: "Unusual" }),
       element(
         "span.lines.figure",
+        { title: "Since when; confidence; the share of its approaches that report" },
         since && time ? `since ${moment(since, time)}` : "–",
-        element("small", confidence !== null && `${chance(confidence)} sure · `, `${percent(coverage)} cover`),
+        element(
+          "small",
+          confidence !== null && `${chance(confidence)} sure · `,
+          `${percent(coverage)} cover`,
+        ),
       ),
     ),
   );
@@ -33,18 +40,21 @@ function zones({ zones, unusual, time }) {
 }
 
 /** How many intersections are in each state, the lightest first. */
-function states() {
+export function states({ past }) {
+  if (past) return null;
   const { intersections: counts, modes } = site.status;
   const total = Object.values(counts).reduce((sum, number) => sum + number, 0);
   if (!total) return note("No intersection has reported yet.");
   const known = modes.filter((mode) => mode.level === "intersection").map(({ id }) => id);
   const rows = [...new Set([...known, ...inOrder(Object.keys(counts))])].map((id) => {
-    const number = counts[id] ?? 0;
-    const share = meter(number / total, paint(id));
-    return element("div.row.slim", label(id), share, element("span.figure.fixed", count(number)));
+    return element("div.row.slim", label(id), element("span.figure", count(counts[id] ?? 0)));
   });
-  const head = element("header", element("h2", "Intersections"), element("span.aside", count(total)));
-  return element("div", { id: "states" }, head, rows);
+  const head = element(
+    "header",
+    element("h2", "Intersections"),
+    element("span.aside", count(total)),
+  );
+  return [head, element("div.pairs", rows)];
 }
 
 function intersections(view) {
@@ -59,7 +69,14 @@ function intersections(view) {
       element("span.figure.fixed", amount(value)),
     ),
   );
-  const title = all.length > listed.length ? `Heaviest ${listed.length} of ${count(all.length)}` : "Intersections";
-  const cards = element("a.aside", { href: address({ view: "modes", zone: view.zone }) }, "Its modes");
+  const title =
+    all.length > listed.length
+      ? `Heaviest ${listed.length} of ${count(all.length)}`
+      : "Intersections";
+  const cards = element(
+    "a.aside",
+    { href: address({ view: "modes", zone: view.zone }) },
+    "Its modes",
+  );
   return [element("header", element("h2", title), cards), rows];
 }

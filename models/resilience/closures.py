@@ -59,7 +59,7 @@ def critical_links(
         )
         trips = (along + along.T)[first, second] / max(others[starts].sum(), 1)
         trips[~(own[first] | own[second])] = 0
-        chosen = _spaced(roads, first, second, trips, SPACING * own.sum() ** 0.5)
+        chosen = _spaced(roads, first, second, trips, max(SPACING * own.sum() ** 0.5 - 1, 0))
         if not closes[chosen].any() and (trips * closes).any():
             chosen.append(int((trips * closes).argmax()))
         ends = [(int(first[edge]), int(second[edge])) for edge in chosen]

@@ -93,7 +93,7 @@ def communities_page(
     ]
     lost = exposure.closures[-1].cut_off
     stranded = [n.position for n, _ in layers.nodes if lost[exposure.places.index[n.id]]]
-    kind = traces[0]["type"]
+    kind, diameter = traces[-1]["type"], traces[-1]["marker"]["size"]
     marks = [
         strokes([course for course, _ in critical], kind)
         | {
@@ -106,7 +106,7 @@ def communities_page(
         | {
             "name": f"Cut off ({len(stranded):,})",
             "mode": "markers",
-            "marker": {"symbol": "circle-open", "color": "#b00020", "size": 9},
+            "marker": {"symbol": "circle-open", "color": "#b00020", "size": diameter + 6},
             "hoverinfo": "skip",
         },
     ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..models.arrays import Ints
 from ..models.modes.naming import brief
+from ..models.partition.drift import LATEST_S, WEEK_S
 from ..models.rows import Rows
 from .network import Network
 from .pooling import pooled_values
@@ -16,7 +17,6 @@ from .store.history import DAY_S, History
 from .zone_map import ZoneMap
 from .zoning import partition_history
 
-WEEK_DAYS = 7
 PART_CELLS = 130_000  # rows × approaches that are read at once, and stay in the cache
 
 
@@ -29,7 +29,7 @@ def rezone(
     previous: ZoneMap | None,
 ) -> ZoneMap:
     """From the rows with these starts. Raises InputError if no node of the network has data."""
-    rows = _latest_week(history, starts, len(roster))
+    rows = _latest(history, starts, len(roster), WEEK_S + (LATEST_S if previous else 0))
     solve = partial(
         partition_history,
         network,
@@ -53,7 +53,7 @@ def rezone(
         names={zone: previous.names.get(zone, n) if previous else n for zone, n in names.items()},
         issued=next(numbers) - 1,
         made_until=int(starts[-1]) + history.span_s,
-        history_s=len(rows) * rows.span_s,
+        history_s=min(len(rows) * rows.span_s, WEEK_S),
         tvn=found.tvn,
         notes=tuple(found.notes()),
     )
@@ -63,9 +63,9 @@ def _number(zone: str) -> int:
     return int(zone[1:])
 
 
-def _latest_week(history: History, starts: Ints, width: int) -> Rows:
-    """Of data, so that an outage does not empty it."""
-    starts, everyone = starts[-WEEK_DAYS * DAY_S // history.span_s :], np.arange(width)
+def _latest(history: History, starts: Ints, width: int, length_s: int) -> Rows:
+    """So much data, not time, so that an outage does not empty it."""
+    starts, everyone = starts[-length_s // history.span_s :], np.arange(width)
     span_s, size = history.span_s, max(1, PART_CELLS // width)
     parts = (history.read(starts[at : at + size], everyone) for at in range(0, len(starts), size))
     return pooled_values(parts, span_s=span_s, history_s=len(starts) * span_s, width=width)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -100,13 +101,18 @@ class Attribute:
         """Between all pairs of nodes, each pair computed once."""
         result = np.empty((len(self), len(self)), np.float32)
 
-        def fill(start: int) -> None:
-            stop = start + LANES
+        cuts = [0]  # between runs of nodes whose series just fill the lanes
+        while cuts[-1] < len(self):
+            fitting = self.bounds.searchsorted(self.bounds[cuts[-1]] + LANES, "right") - 1
+            cuts.append(max(int(fitting), cuts[-1] + 1))
+
+        def fill(nodes: tuple[int, int]) -> None:
+            start, stop = nodes
             block = self[:stop]._between(self[start:stop])
             result[:stop, start:stop] = block
             result[start:stop, :start] = block[:start].T
 
-        in_parallel(fill, range(0, len(self), LANES))
+        in_parallel(fill, pairwise(cuts))
         return result
 
     def _between(self, other: "Attribute") -> Floats:

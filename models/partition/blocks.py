@@ -37,39 +37,24 @@ class Blocks:
         """
         cuts = self._merges((1 - leaning) * self.squared + leaning * self.structure)
         return {
-            k: _numbered(own)
+            k: np.unique(own, return_inverse=True)[1]
             for k, own in zip(count(len(self), -1), cuts, strict=False)
             if k <= most
         }
 
-    def ward_with_floor(self, k: int, min_size: int) -> Ints | None:
-        """Ward's coarsest cut with k zones of that size, if any. Smaller ones join those."""
-        large = [
-            (np.bincount(own, self.mass) >= min_size).sum() for own in self._merges(self.squared)
-        ]
-        if k not in large:
-            return None
-        *_, own = self._merges(self.squared, len(large) - 1 - large[::-1].index(k), min_size)
-        return _numbered(own)
-
-    def _merges(self, pairs: Floats, free: float = np.inf, min_size: int = 0) -> Iterator[Ints]:
-        """Each block's cluster, before and after every merge.
-
-        After `free` merges, only a cluster under `min_size` may merge, and only into a larger one.
-        """
+    def _merges(self, pairs: Floats) -> Iterator[Ints]:
+        """Each block's cluster, before and after every merge."""
         pairs, mass, own = pairs.copy(), self.mass.copy(), np.arange(len(self))
         edges = triu(self.adjacency, format="coo")
         first, second = edges.row.astype(np.int64), edges.col.astype(np.int64)
-        for done in count():
+        while True:
             yield own
+            if not len(first):
+                return
             inner = pairs.diagonal() / mass
             joined = inner[first] * mass[first] + inner[second] * mass[second]
             joined = (joined + 2 * pairs[first, second]) / (mass[first] + mass[second])
             cost = joined - inner[first] - inner[second]
-            if done >= free:
-                cost[(mass[first] < min_size) == (mass[second] < min_size)] = np.inf
-            if not np.isfinite(cost).any():
-                return
             kept, gone = first[cost.argmin()], second[cost.argmin()]
             pairs[kept] += pairs[gone]
             pairs[:, kept] += pairs[:, gone]
@@ -78,10 +63,6 @@ class Blocks:
                 indices[indices == gone] = kept
             apart = first != second
             first, second = first[apart], second[apart]
-
-
-def _numbered(clusters: Ints) -> Ints:
-    return np.unique(clusters, return_inverse=True)[1]
 
 
 @dataclass(frozen=True)

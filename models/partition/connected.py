@@ -3,7 +3,8 @@
 from collections.abc import Sized
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from ..arrays import Floats, Ints
 from .blocks import Blocks
@@ -17,7 +18,8 @@ TVN_TOLERANCE = 1.02  # more compact zones are worth this much more variance tha
 MOST_CHOSEN = 16  # zones; more than an operator can keep in mind
 CLIFF = 3  # a fall in the gain per zone that a continuum does not show
 MIN_SIZE_SHARE = 0.2  # of the mean zone
-WORTH_A_CHANGE = 1.01  # in TVn; less is only what the zones in force gave up to be compact
+WORTH_A_CHANGE = 1.02  # in TVn; less is only what the zones in force gave up to be compact
+ROUNDING = 1e-11  # of a TVn
 SWITCH_PRICE = 0.1
 """What moving a node must save, in variances per node. Noise saves less, and a real change more."""
 
@@ -57,28 +59,26 @@ def fresh_zones(
     Left open, α is the largest whose TVn is near the least of any α, and no greater than Ward's. If
     there is none, equation 1 is minimised with Ward's TVn as a bound.
     """
-    search, ward = Search(blocks), blocks.ward(k)[k]
-    floored = blocks.ward_with_floor(k, min_size)
-    wards = (ward, ward if floored is None else floored)
-    uniform = _best(search, wards, Goal(scatter=1, min_size=min_size), seed)
-    starts = uniform, blocks.ward(k, leaning=0.9)[k]
+    search, ward, compact = Search(blocks), blocks.ward(k)[k], blocks.ward(k, leaning=0.9)[k]
+    uniform = _best(search, (ward, compact), Goal(scatter=1, min_size=min_size), seed)
 
-    def solve(alpha: float, max_scatter: float = 1e30) -> Ints:
-        goal = _equation_one(blocks, alpha, min_size)._replace(max_scatter=max_scatter)
-        return _best(search, starts, goal, seed)
+    def solve(alpha: float, max_tvn: float | None = None) -> Ints:
+        goal = _equation_one(blocks, alpha, min_size, max_tvn)
+        return _best(search, (uniform, compact), goal, seed)
 
     if alpha is not None:
         return solve(alpha), alpha
-    found = [solve(alpha) for alpha in ALPHAS]
-    tvns = np.array([blocks.tvn(labels) for labels in found])
-    # Plain Ward may owe its TVn to zones that are too small, and then cannot be matched.
-    least = blocks.tvn(uniform)
-    ceiling = next((t for t in map(blocks.tvn, wards) if t >= least - 1e-12), least) + 1e-11
-    good = np.flatnonzero(tvns <= min(tvns.min() * TVN_TOLERANCE, ceiling))
-    if len(good):
-        return found[good[-1]], ALPHAS[good[-1]]
-    alpha = ALPHAS[tvns.argmin()]
-    return solve(alpha, ceiling * blocks.scatter), alpha
+    # Ward may owe its TVn to zones that are too small. Then the nearest to it is the bound.
+    ceiling = max(blocks.tvn(ward), blocks.tvn(uniform)) + ROUNDING
+    found: list[tuple[float, Ints, float]] = []
+    least = np.inf
+    for alpha in ALPHAS:
+        tvn = blocks.tvn(labels := solve(alpha))
+        if tvn > TVN_TOLERANCE * (least := min(least, tvn)):
+            break  # a larger α only adds to it
+        found.append((tvn, labels, alpha))
+    good = [(c, alpha) for tvn, c, alpha in found if tvn <= min(TVN_TOLERANCE * least, ceiling)]
+    return good[-1] if good else (solve(ALPHAS[0], ceiling), ALPHAS[0])
 
 
 def switch_price(blocks: Blocks, alpha: float) -> float:
@@ -92,29 +92,32 @@ def updated_zones(
     """The labels, and α. They are `home` itself unless a change pays for every node that it moves.
 
     One start is `home`, which follows a border that crept. The other is a fresh solution, which
-    finds a district that changed altogether.
+    finds a district that changed altogether. Left open, α is the least, and may add no variance.
     """
     k, search = int(home.max()) + 1, Search(blocks, home)
     goal = Goal(scatter=1, min_size=min_size)
     fresh = search.improve(blocks.ward(k)[k], goal, _kicks(blocks), seed)[1]
-    starts = home, matching(fresh, home, blocks.mass)[fresh]
+    goal = goal._replace(switch=switch_price(blocks, 0))
+    uniform = _best(search, (home, matching(fresh, home, blocks.mass)[fresh]), goal, seed)
 
-    def solve(alpha: float) -> tuple[float, Ints, float]:
-        goal = _equation_one(blocks, alpha, min_size)._replace(switch=switch_price(blocks, alpha))
-        labels = _best(search, starts, goal, seed)
-        moved = np.average(labels != home, weights=blocks.mass)
-        return blocks.tvn(labels) + SWITCH_PRICE * moved, labels, alpha
+    def pays(labels: Ints) -> bool:
+        moved = float(np.average(labels != home, weights=blocks.mass))
+        return (blocks.tvn(labels) + SWITCH_PRICE * moved) * WORTH_A_CHANGE < blocks.tvn(home)
 
-    found = map(solve, ALPHAS if alpha is None else (alpha,))
-    value, labels, alpha = min(found, key=lambda result: result[0])
-    return (labels if value * WORTH_A_CHANGE < blocks.tvn(home) else home), alpha
+    max_tvn = blocks.tvn(uniform) + ROUNDING if alpha is None else None
+    alpha = ALPHAS[0] if alpha is None else alpha
+    if not pays(uniform):  # as on most days
+        return home, alpha
+    goal = _equation_one(blocks, alpha, min_size, max_tvn)
+    labels = _best(search, (home, uniform), goal._replace(switch=switch_price(blocks, alpha)), seed)
+    return (labels if pays(labels) else uniform if max_tvn else home), alpha
 
 
 def matching(labels: Ints, previous: Ints, weights: Floats | None = None) -> Ints:
     """For each zone the previous one that it continues, or -1, so that most nodes keep theirs."""
-    overlap = np.zeros((labels.max() + 1, previous.max() + 1))
+    overlap = np.ones((labels.max() + 1, previous.max() + 1))  # a zero would be no edge
     np.add.at(overlap, (labels, previous), 1 if weights is None else weights)
-    rows, columns = linear_sum_assignment(overlap, maximize=True)
+    rows, columns = min_weight_full_bipartite_matching(csr_array(overlap), maximize=True)
     match = np.full(len(overlap), -1)
     match[rows] = columns
     return match
@@ -124,8 +127,9 @@ def _kicks(blocks: Sized) -> int:
     return min(max(KICKED_BLOCKS // len(blocks), 100), 20 * len(blocks))
 
 
-def _equation_one(blocks: Blocks, alpha: float, min_size: int) -> Goal:
-    return Goal(medoids=1 - alpha, structure=alpha / blocks.mass.sum(), min_size=min_size)
+def _equation_one(blocks: Blocks, alpha: float, min_size: int, max_tvn: float | None) -> Goal:
+    goal = Goal(medoids=1 - alpha, structure=alpha / blocks.mass.sum(), min_size=min_size)
+    return goal if max_tvn is None else goal._replace(max_scatter=max_tvn * blocks.scatter)
 
 
 def _best(search: Search, starts: tuple[Ints, ...], goal: Goal, seed: int) -> Ints:

@@ -11,8 +11,9 @@ from ..arrays import Floats, Ints, Mask
 from ..measures import Measure
 from ..rows import VALUE, Rows
 from .attributes import Attribute
+from .drift import WEEK_S, drift, drift_attribute
 
-DAY_S, WEEK_S = 86_400, 604_800
+DAY_S = 86_400
 STEP_S = 900  # of a curve, as in the paper
 FEWEST_STEPS = 12  # a history too short for these gets finer steps
 MOST_POINTS = 20_000_000  # in all curves together; more get coarser steps, then a day for a week
@@ -21,6 +22,7 @@ LEAST_COVERAGE = 0.2  # of a curve's steps; with fewer, filled gaps would decide
 HALF_LIFE_S = 3 * DAY_S  # so that the last two days of a week have nearly half of its weight
 BINS = 24
 HISTOGRAM_WEIGHT = 0.5
+PART_CELLS = 130_000  # tallied at once, so that they stay in the cache
 RANGE_SAMPLE = 200_000  # values from which the histograms' range is taken
 
 
@@ -29,13 +31,17 @@ class Profiles:
     usable: Mask  # (approach,) whether it has enough data; the rest have no row below
     curves: Floats  # (usable approach, step) as levels
     histograms: Floats  # (usable approach, BINS)
+    drifts: Floats  # (usable approach,) NaN where unknown
     step_s: int
 
     @classmethod
     def of(
         cls, history: Rows, *, measure: Measure, timezone: str, recent: bool = False
     ) -> "Profiles":
-        """`recent` makes newer rows count for more, so that a change shows within days."""
+        """`recent` takes the latest week, and shows a change in it within days."""
+        drifts: Floats = np.full(history.moments.shape[2], np.nan)
+        if recent:
+            drifts, history = drift(history), history[-WEEK_S // history.span_s :]
         values = history.moments[:, VALUE]
         step_s, period_s = _resolution(history)
         steps = local_s(history.start, timezone) // step_s
@@ -48,8 +54,10 @@ class Profiles:
         low, high = _range(values, measure)
         age_s = np.minimum(history.start[-1] - history.start, 4 * WEEK_S)
         weights = 0.5 ** (age_s / HALF_LIFE_S) if recent else np.ones(len(history))
-        for row, slot, weight in zip(values, slot_of_row, weights, strict=True):
-            _tally(_level(row, measure), weight, low, high, sums[slot], counts[slot], histograms)
+        size = max(1, PART_CELLS // values.shape[1])
+        for part in (slice(at, at + size) for at in range(0, len(values), size)):
+            levels = _level(values[part], measure)
+            _tally(levels, slot_of_row[part], weights[part], low, high, sums, counts, histograms)
         covered = np.count_nonzero(counts, axis=0)
         typical = np.median(covered[covered > 0]) if covered.any() else 1
         usable = covered >= LEAST_COVERAGE * typical
@@ -61,7 +69,9 @@ class Profiles:
             weight = (np.bincount(slot_of_row, weights) / np.bincount(slot_of_row))[heard, None]
             network = curves.mean(1, keepdims=True)
             curves = network + (curves - network) * np.sqrt(weight, dtype=np.float32)
-        return cls(usable, np.ascontiguousarray(curves.T), histograms[usable], step_s)
+        return cls(
+            usable, np.ascontiguousarray(curves.T), histograms[usable], drifts[usable], step_s
+        )
 
     def attributes(self, rows: Ints, owners: Ints) -> tuple[Attribute, ...]:
         """The attributes of nodes, where node `owners[i]` has the direction in `rows[i]`."""
@@ -71,6 +81,7 @@ class Profiles:
                 self.curves[rows], owners=owners, band=band, weight=1 - HISTOGRAM_WEIGHT
             ),
             Attribute.histograms(self.histograms[rows], owners=owners, weight=HISTOGRAM_WEIGHT),
+            *drift_attribute(self.drifts[rows], owners),
         )
 
 
@@ -114,22 +125,26 @@ def _range(values: Floats, measure: Measure) -> tuple[float, float]:
 @numba.njit(cache=True, nogil=True)
 def _tally(
     levels: Floats,
-    weight: float,
+    slots: Ints,
+    weights: Floats,
     low: float,
     high: float,
     sums: Floats,
     counts: Floats,
     histograms: Floats,
 ) -> None:
-    for approach, level in enumerate(levels):
-        if not np.isnan(level):
-            sums[approach] += weight * level
-            counts[approach] += weight
-            # Shared between two bins, so that the distance does not jump at a bin's edge.
-            place = min(max((level - low) / (high - low), 0.0), 1.0) * (BINS - 1)
-            below = min(int(place), BINS - 2)
-            histograms[approach, below] += weight * (below + 1 - place)
-            histograms[approach, below + 1] += weight * (place - below)
+    per_level = (BINS - 1) / (high - low)
+    for row in range(len(levels)):
+        slot, weight = slots[row], weights[row]
+        for approach, level in enumerate(levels[row]):
+            if not np.isnan(level):
+                sums[slot, approach] += weight * level
+                counts[slot, approach] += weight
+                # Shared between two bins, so that the distance does not jump at a bin's edge.
+                place = min(max((level - low) * per_level, 0.0), BINS - 1.0)
+                below = min(int(place), BINS - 2)
+                histograms[approach, below] += weight * (below + 1 - place)
+                histograms[approach, below + 1] += weight * (place - below)
 
 
 def _filled(curves: Floats, time_of_day: Ints) -> Floats:

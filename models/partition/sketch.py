@@ -32,9 +32,8 @@ class Sketch:
         self.structure = Embedding.fit(values, landmarks)
         self._largest: list[float] = []
         self._variance = float(values.var(dtype=np.float64))
-        self.delta = (
-            float(self.structure.summed(membership(0 * self._drawn)).pairs().sum()) / size**2
-        )
+        whole = self.structure.summed(membership(np.zeros(size, np.int64)))
+        self.delta = float(whole.pairs().sum()) / size**2
         if graph.attributes:
             landmarks = self._drawn[: np.clip(LANDMARK_PAIRS // size, *ATTRIBUTE_LANDMARKS)]
             values = np.zeros((len(landmarks), size), np.float32)
@@ -52,9 +51,9 @@ class Sketch:
         def refine(labels: Ints, alpha: float, min_size: int, switch: float) -> Ints:
             labels = labels[last.block_of]
             price = 0 if home is None else switch * (home[:, None] != np.arange(labels.max() + 1))
-            for _ in range(ROUNDS):
+            for lap in range(ROUNDS):
                 cost = (1 - alpha) * self._to_medoids(labels)[0] + price
-                for level in reversed(levels if _ == 0 else levels[:1]):
+                for level in reversed(levels[:1] if lap else levels):
                     labels = level.improve(labels, cost, alpha, self.delta, min_size)
             return labels
 

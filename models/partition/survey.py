@@ -53,12 +53,8 @@ class Survey:
         before = _spread(self.roads, previous)
         component = connected_components(self.roads, directed=False)[1]
         in_main = before[component == np.bincount(component[self.sites]).argmax()]
-        roads, sites, attributes, frozen = (
-            self.roads,
-            self.sites,
-            self.attributes,
-            np.zeros(size, bool),
-        )
+        roads, sites, attributes = self.roads, self.sites, self.attributes
+        frozen = np.zeros(size, np.bool_)
         if in_main[0] >= 0 and settings.connected and settings.k in (None, len(np.unique(in_main))):
             settings = replace(settings, k=None)
             frozen = (before >= 0) & ~np.isin(before, before[sites])
@@ -90,9 +86,8 @@ class Survey:
         """The graph, and each road node's site."""
         cell = nearest_site(roads, sites)
         lengths = None if self.lengths is None else self.lengths[sites]
-        return AttributedGraph(
-            self.roads, sites, contracted(roads, cell), attributes, lengths
-        ), cell
+        adjacency = contracted(roads, cell)
+        return AttributedGraph(self.roads, sites, adjacency, attributes, lengths), cell
 
 
 def with_islands(labels: Ints, component: Ints, positions: Floats) -> Ints:

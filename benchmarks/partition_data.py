@@ -1,12 +1,11 @@
-"""Four real cities as networks with feeds. The data is not ours to ship: see docs/zones.md."""
+"""Four real cities as networks with feeds. The data is not ours to ship."""
 
 import csv
 import datetime as dt
-import gzip
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from modewatch.models.measures import Measure
 from modewatch.models.rows import Rows
 from modewatch.simulators.programs import run_program
 from modewatch.streaming.feed_history import feed_history
+from modewatch.streaming.feed_mapping import FeedMapping
 from modewatch.streaming.feeds import read_feed
 from modewatch.streaming.network import Network, read_network
 from modewatch.streaming.network.places import Places
@@ -35,8 +35,10 @@ class Recording:
     raw: Floats | None = None  # (tick, approach) as in the file, faulty detectors included
 
     @classmethod
-    def read(cls, network: Network, path: Path, timezone: str = "UTC") -> "Recording":
-        feed = read_feed([path], site=Site(timezone=timezone), network=network)
+    def read(
+        cls, network: Network, paths: list[Path], timezone: str = "UTC", **options: Any
+    ) -> "Recording":
+        feed = read_feed(paths, site=Site(timezone=timezone), network=network, **options)
         raw = np.concatenate([ticks.values for ticks, _ in feed.blocks()])
         history = feed_history(feed, network)
         return cls(network, feed.approaches, history, feed.site.measure, timezone, raw)
@@ -75,17 +77,14 @@ def muenster(data: Path, scratch: Path) -> Recording:
     _write(
         scratch / "nodes.csv", "id,lat,lon", [(i, r["Lat"], r["Long"]) for i, r in signals.items()]
     )
-    counts = []
-    for day in (MUENSTER_START + dt.timedelta(days) for days in range(MUENSTER_DAYS)):
-        with gzip.open(
-            source / f"days/{day:%Y_%m_%d}_24mq.csv.gz", "rt", encoding="latin-1"
-        ) as file:
-            for name, *cells in csv.reader(file, delimiter=";"):
-                if lane := re.match(r"MQ_(\d{5})_(\S+)", name):
-                    hours = enumerate(cells[:24])
-                    counts += [(f"{day}T{hour:02}:00", *lane.groups(), n) for hour, n in hours if n]
-    _write(scratch / "counts.csv", "time,intersection,approach,count", counts)
-    return _plain(scratch, "counts.csv", "Europe/Berlin")
+    days = (MUENSTER_START + dt.timedelta(days) for days in range(MUENSTER_DAYS))
+    return Recording.read(
+        read_network(scratch / "links.csv", nodes=scratch / "nodes.csv"),
+        [source / f"days/{day:%Y_%m_%d}_24mq.csv.gz" for day in days],
+        "Europe/Berlin",
+        measure=Measure.COUNT,
+        mapping=FeedMapping(id_pattern="MQ_{intersection}_{approach} (*)"),
+    )
 
 
 def bologna(data: Path, scratch: Path) -> Recording:
@@ -96,7 +95,7 @@ def bologna(data: Path, scratch: Path) -> Recording:
             "sumo", "-c", source / "run.sumocfg", "--queue-output", queues,
             "--queue-output.period", 10, "--no-step-log",
         )  # fmt: skip
-    return Recording.read(read_network(source / "joined_buslanes.net.xml.gz"), queues)
+    return Recording.read(read_network(source / "joined_buslanes.net.xml.gz"), [queues])
 
 
 CITIES: dict[str, Callable[[Path, Path], Recording]] = {
@@ -109,7 +108,7 @@ CITIES: dict[str, Callable[[Path, Path], Recording]] = {
 
 def _plain(folder: Path, feed: str, timezone: str) -> Recording:
     network = read_network(folder / "links.csv", nodes=folder / "nodes.csv")
-    return Recording.read(network, folder / feed, timezone)
+    return Recording.read(network, [folder / feed], timezone)
 
 
 def _write(path: Path, header: str, rows: list[tuple[str, ...]]) -> None:

@@ -1,34 +1,57 @@
-"""Zones of four real cities beside Ward, SKATER, spectral clustering and Louvain.
+"""Six zones in four real cities, beside Ward, SKATER, spectral clustering and Louvain.
 
-    python -m benchmarks.partition_quality DATA [K]
+Every method gets the main network, the same neighbours and the same distances. Ward and SKATER keep
+zones connected, and run with and without Modewatch's least size. Equation 1 is taken at the α that
+Modewatch chose. "Variance alone" is a long search for the least TVn at that size. SKATER comes with
+the `peers` extra.
 
-Every method gets the main component, the same neighbours and the same distances. Equation 1 is
-taken at the α that Modewatch chose. SKATER comes with the `peers` extra.
+| City | Data | Source |
+|---|---|---|
+| Los Angeles | A week of speeds, March 2012 | METR-LA (Li et al., 2018), in T-GCN's extract |
+| Melbourne | Four weeks of counts, October 2006 | State of Victoria (VicRoads), CC BY 4.0 |
+| Muenster | Four weeks of counts from 23 February 2015 | Datenquelle: Stadt Münster |
+| Bologna | One hour of simulated queues | DLR's sumo-scenarios |
 """
 
-import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from modewatch.models.arrays import Ints
 from modewatch.models.partition import connectivity, objective, tvn
 from modewatch.models.partition.components import main_component
 from modewatch.models.partition.exact import Exact
+from modewatch.models.partition.search import Goal, Search
 from modewatch.models.partition.zones import Settings, find_zones
 
 from . import partition_peers as peers
+from .data import DATA, markdown
 from .partition_data import CITIES, Recording
 
+K = 6
+LONG_RUNS, LONG_KICKS = 20, 2000
 
-def compare(name: str, recording: Recording, k: int) -> None:
+
+def least_variance(exact: Exact, k: int, min_size: int) -> Ints:
+    blocks, goal = exact.coarse(k, None).blocks, Goal(scatter=1, min_size=min_size)
+    runs = (
+        Search(blocks).improve(blocks.ward(k, leaning=run / LONG_RUNS)[k], goal, LONG_KICKS, run)
+        for run in range(LONG_RUNS)
+    )
+    return min(runs, key=lambda found: found[0])[1]
+
+
+def compare(name: str, recording: Recording, k: int) -> Iterator[tuple[object, ...]]:
     graph = recording.study().survey.graph()
     graph = graph[main_component(graph)]
     exact, adjacency, ours = Exact(graph), graph.adjacency, find_zones(graph, Settings(k=k))
     structure, attributes, floor = exact.structure, exact.attributes, ours.min_size
     methods = {
         "**Modewatch**": ours.labels,
+        "Variance alone, same least size": least_variance(exact, k, floor),
         "Ward, same least size": peers.ward_with_floor(attributes, adjacency, k, floor),
         "SKATER, same least size": peers.skater(attributes, adjacency, k, floor),
         "**Modewatch**, `--min-size 1`": find_zones(graph, Settings(k=k, min_size=1)).labels,
@@ -42,11 +65,13 @@ def compare(name: str, recording: Recording, k: int) -> None:
         if labels is not None:
             sizes = np.bincount(labels)
             method += "" if len(sizes) == k else f" ({len(sizes)} zones)"
-            print(
-                f"| {city} | {method} | {sizes.min()} | {tvn(labels, attributes):.3f} "
-                f"| {connectivity(labels, adjacency):.0%} "
-                f"| {objective(labels, structure, attributes, ours.alpha):.4f} |",
-                flush=True,
+            yield (
+                city,
+                method,
+                sizes.min(),
+                f"{tvn(labels, attributes):.3f}",
+                f"{connectivity(labels, adjacency):.0%}",
+                f"{objective(labels, structure, attributes, ours.alpha):.4f}",
             )
             city = ""
 
@@ -64,16 +89,19 @@ def tvn_on_raw_curves(recording: Recording, k: int) -> tuple[float, float]:
     return tvn(ours, distances), tvn(peers.ward(curves, graph[main].adjacency, k), distances)
 
 
-def main(data: str, k: str = "6") -> None:
+def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        recordings = {name: read(Path(data), Path(scratch)) for name, read in CITIES.items()}
-    print("| City | Method | Smallest zone | TVn | Connectivity | Equation 1 |")
-    print("|---|---|---|---|---|---|")
-    for name, recording in recordings.items():
-        compare(name, recording, int(k))
-    ours, wards = tvn_on_raw_curves(recordings["Los Angeles"], int(k))
-    print(f"\nTVn on Los Angeles' 15-minute curves: {ours:.3f}; Ward on those curves: {wards:.3f}")
+        recordings = {name: read(DATA, Path(scratch)) for name, read in CITIES.items()}
+    markdown(
+        ("City", "Method", "Smallest zone", "TVn", "Connectivity", "Equation 1"),
+        (row for name, recording in recordings.items() for row in compare(name, recording, K)),
+    )
+    ours, wards = tvn_on_raw_curves(recordings["Los Angeles"], K)
+    print(
+        f"On Los Angeles' raw 15-minute curves of the whole week, the default zones have a TVn of "
+        f"{ours:.3f}. Ward, run on those very curves, has {wards:.3f}."
+    )
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,21 +1,23 @@
-"""How reading a feed grows with its length, beside a bare Polars read of the same file.
+"""Reading a plain feed in time order, beside a bare Polars read of the same file.
 
-python -m benchmarks.reading [--rows 10000000] [--repeats 3]
+Each runs in a fresh process, from its start until every tick is handed out. The better of two runs
+counts.
 """
 
-import argparse
 import datetime as dt
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import polars as pl
 
 from modewatch.simulators import demo
 
+from .data import markdown
+
+ROWS = (2_000_000, 20_000_000)
 READERS = {
     "Polars": "import sys, polars; polars.read_csv(sys.argv[1])",
     "Modewatch": """
@@ -40,28 +42,23 @@ def write_feed(path: Path, rows: int) -> None:
             later.write_csv(file, include_header=not lap, datetime_format="%Y-%m-%dT%H:%M:%SZ")
 
 
-def measure(code: str, path: Path) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes of a new process."""
-    start, before = time.perf_counter(), os.times()
+def measure(code: str, path: Path) -> tuple[float, float]:
+    """CPU seconds and peak megabytes of a new process."""
+    before = os.times()
     peak_kb = int(subprocess.check_output([sys.executable, "-c", code + PEAK, path]))
-    after = os.times()
-    return time.perf_counter() - start, sum(after[2:4]) - sum(before[2:4]), peak_kb / 1000
+    return sum(os.times()[2:4]) - sum(before[2:4]), peak_kb / 1000
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000, help="of the longer feed")
-    parser.add_argument("--repeats", type=int, default=3, help="of which the best counts")
-    options = parser.parse_args()
-    print("| Rows | Reader | Wall, s | CPU, s | Peak memory, MB |\n|---|---|---|---|---|")
+    table = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "feed.csv")
-        for rows in (options.rows // 10, options.rows):
+        for rows in ROWS:
             write_feed(path, rows)
-            runs = [[measure(c, path) for c in READERS.values()] for _ in range(options.repeats)]
-            for name, results in zip(READERS, zip(*runs, strict=True), strict=True):
-                wall_s, cpu_s, peak_mb = map(min, zip(*results, strict=True))
-                print(f"| {rows:,} | {name} | {wall_s:.2f} | {cpu_s:.2f} | {peak_mb:.0f} |")
+            for name, code in READERS.items():
+                cpu_s, peak_mb = min(measure(code, path) for _ in range(2))
+                table.append((f"{rows:,}", name, f"{cpu_s:.1f} s", f"{peak_mb:,.0f} MB"))
+    markdown(("Rows", "Reader", "CPU time", "Peak memory"), table)
 
 
 if __name__ == "__main__":

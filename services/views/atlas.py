@@ -16,6 +16,7 @@ from .snapshot import Snapshot
 from .streets import Point, Streets
 
 REACH_BLOCKS = 0.45  # from its nodes: a zone covers its blocks, and little beyond them
+REACH_SHARE = 0.018  # of the network's width at least, or every park would be a hole
 GAP_BLOCKS = 1.3  # between two nodes: a longer road would leave its zone's outline
 
 
@@ -118,7 +119,8 @@ def _areas(streets: Streets, group_of: Mapping[str, str]) -> list[Area]:
     points = np.array([point for _, point in placed])
     groups, areas = [group_of[node] for node, _ in placed], []
     members = np.array(groups)
-    for group, rings in outlines(points, groups, REACH_BLOCKS * streets.block_m).items():
+    reach_m = max(REACH_BLOCKS * streets.block_m, REACH_SHARE * np.ptp(points, axis=0).max())
+    for group, rings in outlines(points, groups, reach_m).items():
         centre = label_point(points[members == group], rings, streets.block_m)
         areas.append(Area(id=group, centre=_line([centre]), rings=rings))
     return areas

@@ -15,7 +15,8 @@ from ...streaming.ticks import Approach
 METRES_PER_DEGREE = 111_195
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 ALIGNED_DEG = 45  # a road this near to an approach's compass point is taken to be its road
-MAX_WAYPOINTS = 20  # on one road: a node that is misplaced by a continent must cost nothing
+MAX_WAYPOINTS = 60  # on one road
+STRAY_M, STRAY_TIMES = 200_000, 50  # from the middle, and times as far as most nodes: misplaced
 _POINTS = {point: 45 * n for n, point in enumerate(("n", "ne", "e", "se", "s", "sw", "w", "nw"))}
 
 Point = tuple[float, float]
@@ -39,7 +40,7 @@ class Arm(NamedTuple):
 
 
 class Streets:
-    """Nodes without a position, and their links, are left out."""
+    """Nodes without a believable position, and their links, are left out."""
 
     def __init__(self, network: Network) -> None:
         self._names = network.names
@@ -49,11 +50,11 @@ class Streets:
         if network.geographic:
             narrowing = math.cos(math.radians(self._origin[1]))
             self._scale = METRES_PER_DEGREE * narrowing, METRES_PER_DEGREE
-        self.positions = {node: self._flat(position) for node, position in placed.items()}
+        self.positions = _without_strays({node: self._flat(at) for node, at in placed.items()})
         self._arms: dict[str, list[Arm]] = defaultdict(list)
         roads = {}
         for link in network.links:
-            if link.source in placed and link.target in placed:
+            if link.source in self.positions and link.target in self.positions:
                 path = self._path(network, link)
                 roads[min(tuple(path), tuple(path[::-1]))] = path
                 self._arms[link.target].insert(0, Arm(link.id, link.source, path[::-1]))
@@ -108,6 +109,13 @@ class Streets:
     def _flat(self, point: Point) -> Point:
         (x, y), (x_scale, y_scale) = self._origin, self._scale
         return (point[0] - x) * x_scale, (point[1] - y) * y_scale
+
+
+def _without_strays(positions: dict[str, Point]) -> dict[str, Point]:
+    """A node at 0° 0°, as files have for an unknown place, would shrink the city to a dot."""
+    distances_m = [math.hypot(*point) for point in positions.values()]
+    limit_m = max(STRAY_M, STRAY_TIMES * float(np.median(distances_m or [0])))
+    return {node: point for node, point in positions.items() if math.hypot(*point) <= limit_m}
 
 
 def _bearing_deg(name: str) -> int | None:

@@ -86,3 +86,9 @@ def test_a_long_road_has_waypoints_that_belong_to_its_nearer_end():
     streets = Streets(Network((Node("a", (0, 0)), Node("b", (900, 0))), (Link("ab", "a", "b"),)))
     assert dict(streets.waypoints(300)) == {"a": (-150, 0), "b": (150, 0)}
     assert list(streets.waypoints(900)) == []
+
+
+def test_a_node_at_zero_degrees_is_left_off_the_map():
+    nodes = [Node(f"n{n}", (145 + n / 100, -37.8)) for n in range(4)] + [Node("lost", (0, 0))]
+    streets = Streets(Network(tuple(nodes), (Link("l", "n0", "lost"),), geographic=True))
+    assert (list(streets.positions), streets.roads) == (["n0", "n1", "n2", "n3"], [])

@@ -15,7 +15,7 @@ export function drawGround(canvas, camera, atlas, areas) {
 
 function drawArea({ pen, colour, rem, block }, camera, { rings, colour: fill, faint, hatched }) {
   const outline = new Path2D();
-  for (const ring of rings) rounded(outline, onScreen(camera, ring));
+  for (const ring of rings) rounded(outline, onScreen(camera, ring), block / 5);
   pen.save();
   pen.globalAlpha = colour("zone-opacity") * (faint ? 0.4 : 1);
   pen.fillStyle = hatched ? hatching(pen, fill) : fill;
@@ -28,11 +28,16 @@ function drawArea({ pen, colour, rem, block }, camera, { rings, colour: fill, fa
   return outline;
 }
 
-function rounded(path, corners) {
-  const middle = (a, b) => [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2];
-  path.moveTo(...middle(corners.at(-1), corners[0]));
+/** Long sides stay straight, or a gap would open wherever three outlines meet. */
+function rounded(path, corners, radius) {
+  const towards = (from, to) => {
+    const share = Math.min(radius / Math.hypot(to[0] - from[0], to[1] - from[1]), 0.5);
+    return [from[0] + share * (to[0] - from[0]), from[1] + share * (to[1] - from[1])];
+  };
+  path.moveTo(...towards(corners[0], corners.at(-1)));
   corners.forEach((corner, n) => {
-    path.quadraticCurveTo(...corner, ...middle(corner, corners[(n + 1) % corners.length]));
+    path.lineTo(...towards(corner, corners.at(n - 1)));
+    path.quadraticCurveTo(...corner, ...towards(corner, corners[(n + 1) % corners.length]));
   });
   path.closePath();
 }
@@ -86,10 +91,10 @@ function drawStreetNames({ pen, colour, road, rem }, camera, atlas) {
     if (!camera.sees(from) || !camera.sees(to)) continue;
     const whole = Math.hypot(to[0] - from[0], to[1] - from[1]);
     const spare = whole - road - pen.measureText(street).width;
-    const share = 0.5 + Math.min(spare / 2, 1.5 * rem) / whole; // away from the junction
+    const share = 0.5 + Math.min(Math.abs(spare) / 2, 1.5 * rem) / whole; // away from the junction
     const at = [0, 1].map((axis) => from[axis] + share * (to[axis] - from[axis]));
     const out = camera.height - at[1] + camera.width - at[0];
-    if (out < (best.get(street)?.out ?? -Infinity) || spare < 0) continue;
+    if (out < (best.get(street)?.out ?? -Infinity) || spare < -whole / 2) continue;
     best.set(street, { at, out, angle: Math.atan((to[1] - from[1]) / (to[0] - from[0])) });
   }
   Object.assign(pen, { fillStyle: colour("quiet"), textAlign: "center" });

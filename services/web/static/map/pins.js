@@ -50,7 +50,7 @@ export function pins(camera, { scene, place }, communities) {
     const verdict = scene.zones.find(({ scope }) => scope === id);
     if (!verdict) return null;
     // Only a zone that differs from the network is spelled out, so that it catches the eye.
-    const named = scene.zones.length <= NAMED_ZONES && verdict.name !== scene.network.name;
+    const named = scene.zones.length <= NAMED_ZONES && verdict.colour !== scene.network.colour;
     const link = {
       href: addressOf({ zone: id }),
       title: `${scopeName(id)}: ${verdict.name}`,

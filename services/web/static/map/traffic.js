@@ -12,7 +12,7 @@ export function drawTraffic(canvas, camera, atlas, { values, loads, measure, blo
   const inks = { light: colour("queue"), heavy: colour("queue-heavy"), blocked: colour("alarm") };
   const widths = {
     light: Math.max(0.34 * road, 1),
-    heavy: Math.max(0.56 * road, 2),
+    heavy: Math.max(0.56 * road, 2.5),
     blocked: Math.max(0.7 * road, 3),
   };
   const heavy = measure in METRES ? HEAVY.queue : HEAVY.other;

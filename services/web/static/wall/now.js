@@ -20,7 +20,7 @@ import { detectorRow, whyUnusual } from "./rows.js";
 
 const UNRECORDED = "No mode was announced or learned here for this time.";
 const NOT_NOW = { finished: "At the end", behind: "Last known", disconnected: "Last known" };
-const [MEDIUM_NAME, LONG_NAME] = [16, 40]; // characters, beyond which the headline is set smaller
+const [MEDIUM_NAME, LONG_NAME] = [16, 32]; // characters, beyond which the headline is set smaller
 
 export function drawNow(view) {
   const verdict = view.place ? stateOf(view) : verdictOf(view);

@@ -9,7 +9,7 @@ import { placeName, site } from "../site.js";
 
 const DAY_S = 86400;
 const MARK_EVERY_H = 2;
-const NEEDLE_S = 3000; // of the axis on either side, taken by the needle's own time
+const NEEDLE_S = 3900; // of the axis on either side, taken by the needle's own time
 
 /** Where a time lies in a day, from 0 to 1. */
 export function along(day, time_s) {

@@ -15,13 +15,14 @@ the `peers` extra.
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from modewatch.models.arrays import Ints
-from modewatch.models.partition import connectivity, objective, tvn
+from modewatch.models.partition import Attribute, connectivity, objective, tvn
 from modewatch.models.partition.components import main_component
 from modewatch.models.partition.exact import Exact
 from modewatch.models.partition.search import Goal, Search
@@ -55,6 +56,7 @@ def compare(name: str, recording: Recording, k: int) -> Iterator[tuple[object, .
         "Ward, same least size": peers.ward_with_floor(attributes, adjacency, k, floor),
         "SKATER, same least size": peers.skater(attributes, adjacency, k, floor),
         "**Modewatch**, `--min-size 1`": find_zones(graph, Settings(k=k, min_size=1)).labels,
+        "**Modewatch**, `--no-connected`": find_zones(graph, Settings(k=k, connected=False)).labels,
         "Ward": peers.ward(peers.as_points(attributes), adjacency, k),
         "SKATER": peers.skater(attributes, adjacency, k, 1),
         "Spectral": peers.spectral(structure, attributes, k),
@@ -76,9 +78,15 @@ def compare(name: str, recording: Recording, k: int) -> Iterator[tuple[object, .
             city = ""
 
 
-def tvn_on_raw_curves(recording: Recording, k: int) -> tuple[float, float]:
+def tvn_on_raw_curves(
+    recording: Recording, k: int, *, shape_only: bool = False
+) -> tuple[float, float]:
     """Ours with default settings and Ward's, on one approach a node in rows of five minutes."""
     study = recording.study()
+    if shape_only:
+        own, *others = study.survey.attributes
+        shapes = Attribute.curves(own.series, band=own.band, shape_only=True, weight=own.weight)
+        study = replace(study, survey=replace(study.survey, attributes=(shapes, *others)))
     graph, zoning = study.survey.graph(), study.partition(Settings(k=k))
     main = main_component(graph)
     columns = np.argsort([study.places.of(approach) for approach in recording.approaches])[main]
@@ -97,9 +105,11 @@ def main() -> None:
         (row for name, recording in recordings.items() for row in compare(name, recording, K)),
     )
     ours, wards = tvn_on_raw_curves(recordings["Los Angeles"], K)
+    scaled = tvn_on_raw_curves(recordings["Los Angeles"], K, shape_only=True)[0]
     print(
         f"On Los Angeles' raw 15-minute curves of the whole week, the default zones have a TVn of "
-        f"{ours:.3f}. Ward, run on those very curves, has {wards:.3f}."
+        f"{ours:.3f}. Ward, run on those very curves, has {wards:.3f}. Zones from curves that are "
+        f"scaled to [0, 1], as in the paper, have {scaled:.3f}."
     )
 
 

@@ -5,8 +5,8 @@ that week is solved afresh instead, and at most in a daily run over all the week
 
 For the others, a district is the sixth of the network nearest to a random intersection, and from
 the second week on its values are tripled. They give its mean Jaccard overlap with the best zone,
-before and after the first two daily runs, and how many districts reach 0.6. The constants were
-chosen on these cities, but on other districts.
+before and after the first two daily runs, and how many districts reach 0.6. The last column has no
+week before to compare with. The constants were chosen on these cities, but on other districts.
 """
 
 import tempfile
@@ -30,6 +30,7 @@ from .partition_cities import City
 from .partition_data import Recording, melbourne, muenster
 
 K, FACTOR = 6, 3
+JOB_DAYS = (WEEK_S + LATEST_S) // 86_400
 DISTRICTS = range(100, 110)  # their seeds
 FOLLOWED = 0.6  # the Jaccard overlap of the district with one zone
 
@@ -39,9 +40,8 @@ def made_up(nodes: int) -> Recording:
     return Recording(city.network(), *city.history(1, days=14, noise=1), Measure.QUEUE_M, "UTC")
 
 
-def job(recording: Recording, day: int) -> Study:
+def job(recording: Recording, day: int, days: int = JOB_DAYS) -> Study:
     """What the daily job reads at the end of a day, counted from 1."""
-    days = (WEEK_S + LATEST_S) // 86_400
     return recording.study(day - days, days, recent=True)
 
 
@@ -74,7 +74,7 @@ def most_moved_in_a_day(recording: Recording, weeks: int) -> float:
     return max(shares)
 
 
-def overlaps(recording: Recording, zones: dict[str, str], seed: int) -> list[float]:
+def overlaps(recording: Recording, zones: dict[str, str], seed: int, days: int) -> list[float]:
     """The district's best overlap with a zone: in `zones`, and after each of two daily runs."""
     first = recording.study(0, 7)
     graph = first.survey.graph()
@@ -96,7 +96,7 @@ def overlaps(recording: Recording, zones: dict[str, str], seed: int) -> list[flo
 
     found = [overlap(first, zones)]
     for day in (8, 9):
-        study = job(recording, day)
+        study = job(recording, day, days)
         zones = in_force(study.partition(Settings(), previous=zones))
         found.append(overlap(study, zones))
     return found
@@ -106,12 +106,18 @@ def row(name: str, recording: Recording) -> list[str]:
     weeks = round(np.ptp(recording.history.start) / WEEK_S)
     moved = np.array([moved_shares(recording, week) for week in range(weeks - 1)]).T
     zones = in_force(recording.study(0, 7).partition(Settings(k=K)))
-    found = np.array([overlaps(recording, zones, seed) for seed in DISTRICTS]).T
+    found, plain = (
+        np.array([overlaps(recording, zones, seed, days) for seed in DISTRICTS]).T
+        for days in (JOB_DAYS, 7)
+    )
     return [
         name,
         *(", ".join(f"{share:.1%}" for share in shares) for shares in moved),
         f"{most_moved_in_a_day(recording, weeks):.1%}",
-        *(f"{day.mean():.2f} ({(day >= FOLLOWED).sum()} of {len(day)})" for day in found),
+        *(
+            f"{day.mean():.2f} ({(day >= FOLLOWED).sum()} of {len(day)})"
+            for day in (*found, plain[-1])
+        ),
     ]
 
 
@@ -121,7 +127,8 @@ def main() -> None:
         recordings["Melbourne"] = melbourne(DATA, Path(scratch))
         recordings["Muenster"] = muenster(DATA, Path(scratch))
     moves = "Moved, week on week", "Solved afresh", "Most in a daily run"
-    markdown(("City", *moves, "Overlap before", "Day 1", "Day 2"), starmap(row, recordings.items()))
+    follows = "Overlap before", "Day 1", "Day 2", "Day 2, without drift"
+    markdown(("City", *moves, *follows), starmap(row, recordings.items()))
 
 
 if __name__ == "__main__":

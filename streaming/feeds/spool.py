@@ -102,14 +102,13 @@ class Spool:
         distinct, which = np.unique(times_ms, return_inverse=True)
         return distinct, np.bincount(which, sizes).astype(np.int64)
 
-    def between(self, start_ms: int, stop_ms: int) -> Rows:
-        """The rows of a span that has some, in time order, with the columns of `approaches`."""
-        return self._between(self._indexed(), start_ms, stop_ms)
-
     def windows(
         self, tick_ms: int, start_ms: int = -(2**62), stop_ms: int = 2**62
     ) -> Iterator[Rows]:
-        """The same in pieces of whole ticks. Rows that are added meanwhile are not seen."""
+        """The rows of a span in time order, in pieces of whole ticks.
+
+        They have the columns of `approaches`. Rows that are added meanwhile are not seen.
+        """
         index = self._indexed()
         times_ms, before = index.times
         first, last = np.searchsorted(times_ms, (start_ms, stop_ms))

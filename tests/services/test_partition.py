@@ -3,6 +3,8 @@
 import csv
 import itertools
 import json
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ from modewatch.streaming.errors import InputError
 # Eight signals in a row, of which the first three are jammed. One has an awkward name.
 IDS = ["=1+1", *"bcdefgh"]
 NAME = "<img src=x onerror=alert(1)></script>"
+DOCS = Path(__file__).parents[2] / "docs"
 TOWN = ["--network", "links.csv", "--nodes", "nodes.csv", "--feed", "feed.csv"]
 
 
@@ -36,6 +39,13 @@ def partition(*args):
     result = CliRunner().invoke(app, ["partition", *args], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result
+
+
+def commands(page):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return [
+        shlex.split(line) for line in re.findall(r"^modewatch partition (.*)", text, re.MULTILINE)
+    ]
 
 
 def table(name="zones.csv"):
@@ -100,7 +110,8 @@ def test_stations_group_by_their_trips():
     Path("trips.csv").write_text(
         "\n".join(["start_station_id,end_station_id,trips", *pairs, *rounds])
     )
-    partition("--trips", "trips.csv", "-k", "2", "--out", "zones.csv")
+    [command] = commands("networks.md")
+    partition(*command)
     assert zones() == "111222"
 
 
@@ -144,6 +155,10 @@ def test_a_request_that_cannot_work_is_refused(args, message):
         partition(*args)
 
 
-def test_the_manuals_python_example_runs():
-    manual = (Path(__file__).parents[2] / "docs" / "zones.md").read_text(encoding="utf-8")
-    exec(manual.split("```python")[1].split("```")[0], {})
+def test_the_manuals_examples_run():
+    for command in commands("zones.md"):
+        partition(*command)
+    assert zones() == "11122222"
+    assert table("later.csv") == table()
+    assert Path("zones.html").exists()
+    exec((DOCS / "zones.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0], {})

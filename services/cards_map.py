@@ -47,7 +47,7 @@ class WindowMap(BaseModel):
 def window_map(
     store: Store, scope: str = NETWORK, library: Library | None = None, *, method: Method = "pca"
 ) -> WindowMap:
-    """Of the latest history that the modes were learned from. UMAP takes many seconds."""
+    """Of the latest history that the modes were learned from. UMAP first compiles, for a minute."""
     from ..models.windows import adaptive_windows
 
     methods: list[Method] = ["pca", "umap"] if find_spec("umap") else ["pca"]

@@ -49,6 +49,7 @@ def _witnesses(active: Floats, size: int) -> Ints:
     centred /= np.linalg.norm(centred, axis=0) + 1e-6
     # Among equals, as when all are always active, the more active make the better witnesses.
     likeness = centred.T @ centred + 1e-3 * np.nan_to_num(mean_seen(active))
+    likeness[:, ~(mean_seen(active) > 0)] = -2  # one that is never active can vouch for nothing
     np.fill_diagonal(likeness, -np.inf)
     others = np.argsort(-likeness, axis=1, kind="stable")[:, : max(1, active.shape[1] - 1)]
     return np.ascontiguousarray(others[:, np.arange(WITNESSES) % others.shape[1]].T)

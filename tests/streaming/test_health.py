@@ -3,8 +3,9 @@ import pytest
 
 from benchmarks.bench import bench, modes_at
 from benchmarks.planted import MONDAY, cycling, plant, usual
+from modewatch.models.health.learning import learn_habits
 from modewatch.models.measures import Measure
-from modewatch.models.rows import VALUE
+from modewatch.models.rows import VALUE, tick_rows
 from modewatch.streaming.repairs import repair_list
 from modewatch.streaming.store.history import History
 
@@ -96,3 +97,12 @@ def test_a_loop_that_counts_once_a_second_is_stuck_even_with_no_clean_past():
         site.replay(hours)
         [(key, repair)] = repair_list(site.store)
     assert (key, repair.open) == (("J1", "east", "stuck_at_value"), True)
+
+
+def test_a_detector_that_is_never_active_is_nobodys_witness():
+    rng = np.random.default_rng(0)
+    values = (rng.poisson(20, (2000, 10)) * (np.arange(10) >= 4)).astype(np.float32)
+    rows = tick_rows(
+        300 * np.arange(2000), values, before=values[0], tick_s=300, measure=Measure.COUNT
+    )
+    assert learn_habits([rows], Measure.COUNT).witnesses.min() >= 4

@@ -13,7 +13,7 @@ stack: install
 	$(BIN)/python deploy/stack.py
 
 test: .venv/installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 faults: .venv/installed-test
 	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/kafka

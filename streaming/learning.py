@@ -67,7 +67,8 @@ def learn(store: Store, request: Request = EVERYTHING) -> Lesson | None:
         except InputError as error:
             warning = f"there are no new zones: {error}"
     library = previous = learned_library(store) if library_versions(store) else None
-    if request.modes or not previous or previous.zoning != (zoning.version if zoning else 0):
+    rezoned = not previous or previous.zoning != (zoning.version if zoning else 0)
+    if request.modes or request.zones or rezoned:
         starts, names = sample_starts(stored, history.span_s), network.names if network else {}
         sample = _Sample(history, len(stored), starts, site, site.tick_s, roster, names)
         was = zonings.get(previous.zoning) if previous and previous.zoning else None

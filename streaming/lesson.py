@@ -18,7 +18,7 @@ class Request:
     zones: frozenset[str] | None = None
     """The zones to refit even if they were refitted lately. None means all."""
     modes: bool = True
-    """Whether to refit more than the zones whose members have changed."""
+    """Whether to refit more than those, and the zones whose members have changed."""
 
 
 CHOSEN_ZONING = Request(partition=False, zones=frozenset(), modes=False)

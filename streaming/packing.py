@@ -13,6 +13,10 @@ import numpy as np
 T = TypeVar("T")
 
 
+class DamageError(ValueError):
+    """Stored bytes are not as they were written."""
+
+
 def pack(value: object) -> bytes:
     arrays = bytearray()
 
@@ -29,7 +33,10 @@ def pack(value: object) -> bytes:
 def unpack(kind: type[T], packed: bytes) -> T:
     """Builds only the classes that `kind`'s annotations name. A missing field gets its default."""
     head, _, arrays = packed.partition(b"\n")
-    return typing.cast(T, _build(kind, json.loads(head), arrays))
+    try:
+        return typing.cast(T, _build(kind, json.loads(head), arrays))
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamageError(f"its {kind.__name__} cannot be read") from error
 
 
 _hints: Any = cache(typing.get_type_hints)

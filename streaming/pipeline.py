@@ -15,7 +15,7 @@ from .lesson import CHOSEN_ZONING, Lesson, Request
 from .outcomes import Outcomes, Rejection
 from .progress import Progress
 from .recorder import Recorder
-from .refits import MARK_S, RETRY_S, REZONE_S, refit_due
+from .refits import MARK_S, RETRY_S, REZONE_S, grown, puzzled
 from .roster import Roster
 from .site import Site
 from .store import Store
@@ -117,21 +117,15 @@ class Pipeline:
         if self.library and wanted not in (self.library.zoning, self._zoning_tried):
             self._zoning_tried = wanted
             return CHOSEN_ZONING
-        fresh_s = (progress.ticks - progress.refitted_at) * self.tick_s
-        asked = progress.refits_heeded != self.decisions.refits
-        modes, partition = asked or self._refit_due(fresh_s), self._partition_due()
-        if (
-            freeze
-            or not (modes or (partition and fresh_s >= MARK_S))
-            or Proposals(self.store).any()
-        ):
+        if freeze or not (request := self._due()) or Proposals(self.store).any():
             return None
-        if modes:
+        if request.modes:
             progress.refitted_at, progress.refits_heeded = progress.ticks, self.decisions.refits
             self._zoning_tried = 0
-        if partition:
+        if request.partition:
             progress.partition_at = self.time + RETRY_S
-        return Request(partition, None if asked else frozenset(self._unknown()), modes)
+        progress.job_at = progress.ticks
+        return request
 
     def adopt(self, lesson: Lesson) -> None:
         """Use a job's result from the next tick, unless it is held or has been overtaken."""
@@ -142,15 +136,25 @@ class Pipeline:
         lesson.save(self.store)
         self._load_choices()
 
-    def _refit_due(self, fresh_s: int) -> bool:
-        unknown_s = min(((self.time or 0) - since for since in self._unknown().values()), default=0)
+    def _due(self) -> Request | None:
+        progress, unknown_s = self.progress, self._unknown_s()
+        if progress.refits_heeded != self.decisions.refits:
+            return Request(self._partition_due())
+        fresh_s, idle_s = (
+            (progress.ticks - then) * self.tick_s
+            for then in (progress.refitted_at, progress.job_at)
+        )
         history_s = self.library.history_s if self.library else 0
-        return refit_due(fresh_s=fresh_s, history_s=history_s, unknown_s=unknown_s)
+        modes = grown(fresh_s, history_s) or puzzled(unknown_s.pop(NETWORK, 0), fresh_s)
+        partition = idle_s >= MARK_S and self._partition_due()
+        if modes or partition or any(puzzled(s, idle_s) for s in unknown_s.values()):
+            return Request(partition, frozenset(unknown_s), modes)
+        return None
 
-    def _unknown(self) -> dict[str, int]:
-        """Since when each area that fits no mode has fitted none."""
-        latest = {scope: stays[-1] for scope, stays in self.timelines.items() if stays}
-        return {s: at.start for s, at in latest.items() if at.mode == "unknown" and at.end is None}
+    def _unknown_s(self) -> dict[str, int]:
+        """For how long each area that fits no mode has fitted none."""
+        changes = self.notices.last_change.items()
+        return {s: (self.time or 0) - e.time for s, e in changes if e.details["mode"] == "unknown"}
 
     def _partition_due(self) -> bool:
         if not (self.library and self._has_network) or self._zonings.pinned:

@@ -12,7 +12,9 @@ class Progress:
     ticks: int = 0
     """That had a value."""
     refitted_at: int = 0
-    """The count of ticks when the last refit began."""
+    """The count of ticks when the last refit of the network's modes began."""
+    job_at: int = 0
+    """And when the last job of any kind did."""
     partition_at: int = 0
     """No partition begins before this event time."""
     refits_heeded: int = 0

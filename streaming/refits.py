@@ -21,12 +21,12 @@ def zone_refit_due(age_s: int, history_s: int) -> bool:
     return age_s >= max(FIRST_S, ZONE_GROWTH * history_s)
 
 
-def refit_due(*, fresh_s: int, history_s: int, unknown_s: int) -> bool:
-    """`fresh_s` of data have come since the last refit, which had `history_s`.
-
-    The network has been `unknown` for the last `unknown_s`.
-    """
+def grown(fresh_s: int, history_s: int) -> bool:
+    """Whether `fresh_s` of data since the last refit, which had `history_s`, call for another."""
     growth = YOUNG_GROWTH if history_s < YOUNG_S else GROWTH
-    if fresh_s >= min(max(growth * history_s // MARK_S, 1) * MARK_S, LONGEST_S):
-        return True
-    return 0 < unknown_s <= 2 * fresh_s and fresh_s >= MARK_S  # at once, then ever more rarely
+    return fresh_s >= min(max(growth * history_s // MARK_S, 1) * MARK_S, LONGEST_S)
+
+
+def puzzled(unknown_s: int, fresh_s: int) -> bool:
+    """Whether to refit an area that has been `unknown` so long: at once, then ever more rarely."""
+    return 0 < unknown_s <= 2 * fresh_s and fresh_s >= MARK_S

@@ -62,10 +62,10 @@ def cluster(course: Course, *, most: int = MAX_MODES, current: Ints | None = Non
     return Clustering(labels, (dense < 0) & (spread > NOISE_RADII**2 * radius[labels] + 1e-9))
 
 
-def k_means(course: Course, start: int | Floats) -> Ints:
+def k_means(course: Course, start: int | Floats, *, tries: int = 4) -> Ints:
     """From a number of clusters, or from their first centres."""
     if isinstance(start, int):
-        model = KMeans(start, n_init=4, random_state=0)
+        model = KMeans(start, n_init=tries, random_state=0)
     else:
         model = KMeans(len(start), init=start, n_init=1)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal points

@@ -67,7 +67,8 @@ def _split(course: Course, mu: Course, trait: Trait, room: int) -> Ints:
     if most < 2 or (slow := course.slow()).points.shape[1] == 0:
         return whole
     apartness = partial(_apartness, course, mu, trait)
-    found = [validate(k_means(slow, k), slow, apartness) for k in range(2, most + 1)]
+    # Parts with clear space between them are found at the first try.
+    found = [validate(k_means(slow, k, tries=1), slow, apartness) for k in range(2, most + 1)]
     return min([whole, *found], key=slow.error)
 
 

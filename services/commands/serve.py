@@ -43,8 +43,9 @@ def serve(
         setup, cluster = Setup.of(state, site), brokers.cluster()
         with listening(address.host, address.port) as web, Store.writing(state) as store:
             setup.save(store, replace(setup.site, simulated=simulated))
+            pipeline = Pipeline(store)
             store.commit()
-            with Live(Pipeline(store), freeze=freeze) as live:
+            with Live(pipeline, freeze=freeze) as live:
                 service = (
                     KafkaService(live, cluster, worker=not no_worker)
                     if cluster

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ..errors import BusyError, StateError, StorageError
 from ..network import Network
-from ..packing import pack, unpack
+from ..packing import DamageError, pack, unpack
 from ..site import Site
 from ..ticks import Approach
 
@@ -16,6 +16,7 @@ FORMAT = 2
 """`formats/N.sql` takes a folder from format N − 1 to N."""
 APPLICATION_ID = int.from_bytes(b"MODW")
 DATABASE, LOCK = "modewatch.db", "lock"
+CHECKED_BYTES = 2**30  # about a second's reading
 WAIT_S = 30  # for another connection's transaction to end
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ class Store:
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         self.folder = folder
         self.sql = connection
-        (self.format,) = connection.execute("PRAGMA user_version").fetchone()
+        self.format = _format(connection)
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -55,8 +56,8 @@ class Store:
         `repeatable` work need not wait for the disk: a power cut only takes it back a few commits.
         """
         if cls.exists(folder):
-            with cls.reading(folder):  # refuses a foreign or newer one before anything is touched
-                pass
+            with cls.reading(folder) as store:  # refuses a bad one before anything is touched
+                _check_pages(store)
         with _explained(folder), ExitStack() as stack:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
@@ -71,8 +72,8 @@ class Store:
             connection = stack.enter_context(closing(_connect(folder)))
             connection.execute(f"PRAGMA synchronous = {'NORMAL' if repeatable else 'FULL'}")
             connection.execute("PRAGMA journal_mode = WAL")  # a copy made by VACUUM INTO is not
-            _upgrade(connection)
-            connection.commit()
+            if _format(connection) < FORMAT:
+                _upgrade(connection)  # takes effect with the first commit
             yield cls(folder, connection)
 
     @classmethod
@@ -142,8 +143,7 @@ def _create(folder: Path) -> None:
 def _upgrade(connection: sqlite3.Connection) -> None:
     """Begin a transaction, and in it bring the tables to our format."""
     connection.execute("BEGIN IMMEDIATE")
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    for step in range(version + 1, FORMAT + 1):
+    for step in range(_format(connection) + 1, FORMAT + 1):
         script = Path(__file__).with_name("formats").joinpath(f"{step}.sql").read_text("utf-8")
         for statement in script.split(";\n"):  # executescript would end the transaction
             connection.execute(statement)
@@ -164,15 +164,30 @@ def _lock(connection: sqlite3.Connection, folder: Path) -> None:
         ) from None
 
 
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
 def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
     (application,) = connection.execute("PRAGMA application_id").fetchone()
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
     if application != APPLICATION_ID:
         raise StateError(f"{folder}: {DATABASE} is not Modewatch's; choose another --state")
-    if version > FORMAT:
+    if (version := _format(connection)) > FORMAT:
         raise StateError(
             f"{folder}: its format is {version}, and ours only {FORMAT}; upgrade Modewatch"
         )
+
+
+def _check_pages(store: Store) -> None:
+    """A restart must not wait for a large history to be read: damage there shows when it is met."""
+    large = (store.folder / DATABASE).stat().st_size > CHECKED_BYTES
+    for table in ("(entries)", "(approaches)", "(libraries)", "(zonings)") if large else ("",):
+        if store.sql.execute(f"PRAGMA quick_check{table}").fetchone() != ("ok",):
+            raise DamageError("its pages do not fit together")
+
+
+def _damaged(folder: Path, error: Exception) -> StateError:
+    return StateError(f"{folder}: {DATABASE} is damaged ({error}); restore it from a backup")
 
 
 @contextmanager
@@ -180,12 +195,12 @@ def _explained(folder: Path) -> Iterator[None]:
     """Turn what is wrong with the disk or the file into a message. Our own faults pass through."""
     try:
         yield
+    except DamageError as error:
+        raise _damaged(folder, error) from error
     except sqlite3.DatabaseError as error:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-                raise StateError(
-                    f"{folder}: {DATABASE} is damaged ({error}); restore it from a backup"
-                ) from error
+                raise _damaged(folder, error) from error
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
                 raise StateError(f"{folder}: {error}; check the folder's permissions") from error
             case sqlite3.SQLITE_BUSY:

@@ -1,5 +1,7 @@
+import gzip
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,6 +62,21 @@ def test_a_newer_foreign_or_damaged_folder_is_refused_and_left_untouched(tmp_pat
     with pytest.raises(StateError, match=message), Store.writing(tmp_path):
         pass
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("harm", ["cut short", "a page of zeros", "a garbled library"])
+def test_damage_deep_inside_is_refused_before_anything_is_written(modewatch, tmp_path, harm):
+    whole = gzip.decompress(Path(__file__).with_name("formats").joinpath("1.db.gz").read_bytes())
+    page = 16384
+    broken = {
+        "cut short": whole[: -3 * page],
+        "a page of zeros": whole[:-page] + bytes(page),
+        "a garbled library": whole.replace(b'"prototypes"', b'"pr0totypes"'),
+    }
+    (tmp_path / "modewatch.db").write_bytes(broken[harm])
+    done = modewatch("serve", "--state", tmp_path, "--port", 0, status=2, timeout=120)
+    assert "is damaged" in done.stderr
+    assert (tmp_path / "modewatch.db").read_bytes() == broken[harm]
 
 
 def test_history_keeps_three_digits_and_merges_approach_by_approach(tmp_path):

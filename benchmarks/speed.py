@@ -97,6 +97,7 @@ def steps(state: Path) -> list[Row]:
             pipeline.commit()
             steps_ms.append(1000 * (stepped - began))
             commits_ms.append(1000 * (time.perf_counter() - stepped))
+            pipeline.prepare()
     peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
     first, *later = steps_ms
     median, most, longest = np.quantile(later, [0.5, 0.95, 1])

@@ -55,6 +55,7 @@ class Live:
         """Start and collect jobs, and notice edits and silence. Returns whether to commit."""
         if self.pipeline.heed() or self._stale() != self.monitor.status().stale:
             self.refresh()
+        self.pipeline.prepare()
         if self._learning.done:
             return self._collect_lesson()
         if not self._learning.running and (

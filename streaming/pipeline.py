@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..models.incidents.watch import watches
 from ..models.modes.library import Library
 from .decisions import Decisions
 from .engine import Engine, EngineState, Output
@@ -102,6 +103,11 @@ class Pipeline:
     def reject(self, rejections: Iterable[Rejection]) -> None:
         """Keep the reasons. The readings are counted with the outcomes given to `feed`."""
         self._rejections += rejections
+
+    def prepare(self) -> None:
+        """Work out between two ticks what the first incident's step would have to wait for."""
+        if self.state and watches(self.site.measure, self.tick_s):
+            self._layouts(len(self.roster))
 
     def heed(self) -> bool:
         """Take up operators' edits from the next tick. Returns whether there were any."""

@@ -14,13 +14,14 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from modewatch.models.measures import Measure
 from modewatch.models.modes import filtering, hybrid, learning, prototypes
+from modewatch.models.modes.transitions import modes_at
 from modewatch.models.rows import Rows
 from modewatch.models.scoring import Scores
 from modewatch.models.windows import Windows, describe
 from modewatch.streaming import hindsight
 from modewatch.streaming import learning as job
 
-from .bench import bench, modes_at
+from .bench import bench
 from .data import markdown
 from .planted import EQUAL_MEANS, MONDAY, plant, week_with_rare_mode
 from .runs import Run, means, networks

@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from modewatch.models.modes.transitions import modes_at
 from modewatch.models.scoring import Scores
 from modewatch.streaming.ticks import Ticks
 
-from .bench import bench, modes_at
+from .bench import bench
 from .data import markdown
 from .peers import peer_scores
 from .runs import Run, means, networks

@@ -6,9 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from modewatch.models.measures import Measure
 from modewatch.models.modes.library import Library
 from modewatch.models.modes.transitions import Stay
@@ -87,8 +84,3 @@ def bench(
         if network:
             store.put("network", network.to_json().encode())
         yield Bench(store, tick_s, measure)
-
-
-def modes_at(stays: list[Stay], times: NDArray[np.int64]) -> NDArray[np.str_]:
-    modes = np.array(["no_data", *(stay.mode for stay in stays)])
-    return modes[np.searchsorted([stay.start for stay in stays], times, side="right")]

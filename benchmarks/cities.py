@@ -17,6 +17,7 @@ from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Ticks
 
 from .bench import Bench, bench
+from .data import DATA
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,16 @@ class City:
     network: Network | None = None
 
     @classmethod
-    def melbourne(cls, feeds: Path) -> "City":
-        folder = feeds / "boroondara-scats-2006/plain"
+    def melbourne(cls) -> "City":
+        folder = DATA / "feeds/boroondara-scats-2006/plain"
         city = cls._read(folder / "counts.csv.gz", Site(timezone="Australia/Melbourne"))
         return replace(city, network=read_network(folder / "links.csv", nodes=folder / "nodes.csv"))
 
     @classmethod
-    def muenster(cls, feeds: Path) -> "City":
+    def muenster(cls) -> "City":
         mapping = FeedMapping(id_pattern="MQ_{intersection}_{approach} (*)")
         site = Site(timezone="Europe/Berlin")
-        return cls._read(feeds / "muenster-signal-loops-2015/days", site, mapping)
+        return cls._read(DATA / "feeds/muenster-signal-loops-2015/days", site, mapping)
 
     @classmethod
     def _read(cls, path: Path, site: Site, mapping: FeedMapping | None = None) -> "City":

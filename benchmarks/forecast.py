@@ -1,11 +1,15 @@
-"""The forecast's Brier score on held-out days, beside "no change" and time-of-day tables.
+"""The forecast's Brier score on held-out days, from 0 (sure and right) to 2 (sure and wrong).
 
-Modes are learned from the training days and frozen. The product's forecaster and its peers learn
-from the same timeline of those days, and from nothing else. Of each kind of table, the one shown
-did best on the held-out days themselves, which favours it.
+Modes are learned from the training days and frozen. All contenders learn from the same timeline of
+those days. *Hedged* is "no change" with the chances of what followed each mode. The tables are
+smoothed over the time of day, and the second also prefers the same weekday. Each table has the
+smoothing and the weight that did best on the held-out days themselves, which favours it.
+
+The constants were chosen on Melbourne's third week, Muenster's spring and SUMO networks 1 and 2.
+Two parts, the weighing of weekdays and the table's share, were added after a first look at
+Melbourne's held-out week, so that week is not wholly blind.
 """
 
-import argparse
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -29,12 +33,22 @@ from modewatch.streaming.ticks import Ticks
 
 from .bench import Bench, bench
 from .cities import City
-from .runs import HELD_OUT, Run
+from .data import markdown
+from .runs import Run, means, networks
 
 BLURS_MIN = (0.1, 2.5, 5, 10, 20, 40)
 OTHER_WEEKDAYS = (1, 0.2, 0.05)  # the weight of a day of the same type, but another weekday
 OTHER_TYPES = 0.002
 
+CONTENDERS = {
+    "Modewatch": "Modewatch",
+    "no change": "No change",
+    "hedged": "Hedged",
+    "table": "Table by day type",
+    "weekday": "Table by weekday",
+}
+
+Row = tuple[str, ...]
 Trial = tuple[int, dict[str, float]]
 """The horizon, and each contender's score."""
 
@@ -91,46 +105,41 @@ def held_out(site: Bench, train: Ticks | Path, test: Ticks | Path) -> dict[str, 
     return found
 
 
-def show(name: str, made: Iterable[Trial]) -> None:
+def rows(
+    name: str, made: Iterable[Trial], horizons_s: Sequence[int] = HORIZONS_S[1:]
+) -> Iterator[Row]:
     by_horizon = defaultdict(list)
     for horizon_s, scores in made:
         by_horizon[horizon_s].append(scores)
-    for horizon_s in HORIZONS_S:
-        rows = by_horizon[horizon_s]
-        mean = {key: np.mean([scores[key] for scores in rows]) for key in rows[0]}
-        scores = {key: mean[key] for key in ("Modewatch", "no change", "hedged")}
-        for kind, label in ("table", "by day type"), ("weekday", "by weekday"):
-            scores[label] = min(score for key, score in mean.items() if key.startswith(kind))
-        figures = "; ".join(f"{key} {score:.3f}" for key, score in scores.items())
-        print(f"{name}, {horizon_s // 60} min, {len(rows)} forecasts: {figures}", flush=True)
+    for horizon_s in horizons_s:
+        mean = means(by_horizon[horizon_s])
+        best = (min(s for key, s in mean.items() if key.startswith(kind)) for kind in CONTENDERS)
+        yield name, f"{horizon_s // 60} min", *(f"{score:.3f}" for score in best)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("feeds", type=Path, help="the folder that holds the cities' feeds")
-    parser.add_argument("--tuning", action="store_true", help="use the days and networks tuned on")
-    options, week = parser.parse_args(), timedelta(7)
-
-    city, day = City.melbourne(options.feeds), date(2006, 10, 15 if options.tuning else 22)
+    city, day, week = City.melbourne(), date(2006, 10, 22), timedelta(7)
     with city.bench(zones=True) as site:
-        train, test = city.between(date(2006, 10, 1), day), city.between(day, day + week)
-        for level, made in held_out(site, train, test).items():
-            show(f"Melbourne, {level}", made)
+        found = held_out(site, city.between(day - 3 * week, day), city.between(day, day + week))
+    table = [*rows("Melbourne: 1–21 October 2006, then 22–28", found["network"], HORIZONS_S)]
+    table += rows("Melbourne's zones", found["zones"])
 
-    city, made = City.muenster(options.feeds), []
-    for month in range(3, 7) if options.tuning else range(7, 13):
+    city, made = City.muenster(), []
+    for day in (date(2015, month, 1) for month in range(7, 13)):
         with city.bench() as site:
-            day = date(2015, month, 1)
             train, test = city.between(day - 8 * week, day), city.between(day, day + 2 * week)
             made += held_out(site, train, test)["network"]
-    show("Muenster", made)
+    table += rows("Muenster: 8 weeks, then 2, from July to December 2015", made, HORIZONS_S[-1:])
 
-    for name, kinds in ("one day", ("daily", "daily2")), ("12 hours", ("paper", "shuffled")):
+    for kinds in ("daily", "daily2"), ("paper", "shuffled"):
         made = []
-        for network in (1, 2) if options.tuning else HELD_OUT:
+        for network in networks():
             with bench() as site:
                 made += held_out(site, *(Run.of(network, kind).feed for kind in kinds))["network"]
-        show(f"SUMO, {name}", made)
+        table += rows(
+            f"SUMO: `{kinds[0]}`, then {'the next day' if 'daily' in kinds else '`shuffled`'}", made
+        )
+    markdown(("Feed", "Ahead", *CONTENDERS.values()), table)
 
 
 if __name__ == "__main__":

@@ -9,14 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from modewatch.models.modes.transitions import Stay
+from modewatch.models.modes.transitions import Stay, modes_at
 from modewatch.models.scoring import Scores
 from modewatch.services import evaluation
 from modewatch.streaming.feeds import read_feed
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Ticks
-
-from .bench import modes_at
 
 FOLDER = Path(__file__).parents[1] / "build" / "runs"
 HELD_OUT = (12, 14, 15)  # the defaults were chosen on others; 11 and 13 lock up

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from modewatch.models.modes.transitions import modes_at
 from modewatch.services import jobs
 from modewatch.streaming.outcomes import Outcomes
 from modewatch.streaming.pipeline import Pipeline
@@ -26,7 +27,6 @@ from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.history import COARSE_S, DAY_S, FINE_DAYS
 
-from .bench import modes_at
 from .data import markdown
 from .season import DAYS, TIMEZONE, Season, at
 

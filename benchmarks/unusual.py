@@ -1,13 +1,14 @@
 """How often real weeks are called unusual, and how many planted episodes are found.
 
-An episode is planted in the readings: two hours of a working day are replaced by two other hours
-of the same day.
+Each feed is first replayed from a cold start, with no `--holidays`. Then, on each of ten working
+days of a frozen replay, two hours of readings are replaced by two others of the same day. Delays
+are medians, and cannot be under one tick: 15 minutes in Melbourne, and an hour in Muenster. The
+thresholds were chosen with Melbourne and Muenster's March to June in view.
 """
 
-import argparse
 from collections import Counter
+from collections.abc import Iterator
 from datetime import date, timedelta
-from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from modewatch.streaming.calendar import SiteCalendar
 from modewatch.streaming.events import Event
 
 from .cities import City
+from .data import markdown
 
 PLANTS = {  # the hour at which the copy begins, and the one at which it is put
     "morning peak at 02:00": (7, 2),
@@ -32,26 +34,21 @@ def started(events: list[Event]) -> list[Event]:
     return [event for event in events if event.type == "unusual_started"]
 
 
-def calm(name: str, city: City, first: date, stop: date) -> None:
-    """From a cold start, learning as it goes."""
+def calm(name: str, city: City, first: date, stop: date) -> tuple[object, ...]:
     with city.bench(zones=True) as site:
         site.replay(city.between(first, stop))
         found, zones = started(site.events()), len(site.library.areas) - 1
     levels, calendar = Counter(event.level for event in found), SiteCalendar.of(city.site)
-    print(
-        f"{name}, {(stop - first).days} days: {levels['network']} episodes of the network, "
-        f"{levels['zone']} of its {zones} zones"
-    )
-    for event in found:
-        when, details = calendar.local(event.details["began_at"]), event.details
-        print(f"  {when:%a %d %b %H:%M} {event.scope}: {details['name']} ({details['reason']})")
+    days = dict.fromkeys(f"{calendar.local(e.details['began_at']):%d %b}" for e in found)
+    of_zones = f"{levels['zone']} among {zones}" if zones else ""
+    return f"{name}, {(stop - first).days} days", levels["network"], of_zones, ", ".join(days)
 
 
-def recall(name: str, city: City, first: date, middle: date, stop: date) -> None:
+def recall(city: City, first: date, middle: date, stop: date) -> Iterator[str]:
     calendar, size = SiteCalendar.of(city.site), PLANT_S // city.tick_s
     days = [middle + timedelta(n) for n in range((stop - middle).days)]
     days = [day for day in days if calendar.day_type(day) == DayType.WORKDAY]
-    for plant, hours in PLANTS.items():
+    for hours in PLANTS.values():
         ticks, begins = city.between(middle, stop), []
         for day in days:
             times = [calendar.midnight(day) + 3600 * hour for hour in hours]
@@ -65,19 +62,25 @@ def recall(name: str, city: City, first: date, middle: date, stop: date) -> None
         delays = [min((t - b for t in found if 0 < t - b <= PLANT_S), default=0) for b in begins]
         delays = [delay for delay in delays if delay]
         after = f", after {np.median(delays) / 60:.0f} min" if delays else ""
-        print(f"{name}, {plant}: {len(delays)} of {len(begins)}{after}", flush=True)
+        yield f"{len(delays)} of {len(begins)}{after}"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("feeds", type=Path, help="the folder that holds the cities' feeds")
-    feeds = parser.parse_args().feeds
-    city, first, stop = City.melbourne(feeds), date(2006, 10, 1), date(2006, 10, 29)
-    calm("Melbourne", city, first, stop)
-    recall("Melbourne", city, first, date(2006, 10, 15), stop)
-    city = City.muenster(feeds)
-    calm("Muenster", city, date(2015, 1, 1), date(2016, 1, 1))
-    recall("Muenster", city, date(2015, 7, 13), date(2015, 9, 7), date(2015, 9, 21))
+    melbourne, first, stop = City.melbourne(), date(2006, 10, 1), date(2006, 10, 29)
+    muenster = City.muenster()
+    markdown(
+        ("Feed", "Episodes of the network", "Of the zones", "On"),
+        [
+            calm("Melbourne", melbourne, first, stop),
+            calm("Muenster", muenster, date(2015, 1, 1), date(2016, 1, 1)),
+        ],
+    )
+    found = (
+        recall(melbourne, first, date(2006, 10, 15), stop),
+        recall(muenster, date(2015, 7, 13), date(2015, 9, 7), date(2015, 9, 21)),
+    )
+    rows = zip(map(str.capitalize, PLANTS), *found, strict=True)
+    markdown(("Planted", "Found in Melbourne", "Found in Muenster"), rows)
 
 
 if __name__ == "__main__":

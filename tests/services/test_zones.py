@@ -7,8 +7,9 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks.bench import bench, modes_at
+from benchmarks.bench import bench
 from benchmarks.planted import MONDAY, around, heavy, plant, write_feed
+from modewatch.models.modes.transitions import modes_at
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.store.zonings import Zonings
 

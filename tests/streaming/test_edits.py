@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from benchmarks.bench import bench, modes_at
+from benchmarks.bench import bench
 from benchmarks.planted import MONDAY, PEAKS, plant
+from modewatch.models.modes.transitions import modes_at
 from modewatch.services.controls import controls
 from modewatch.streaming import edits
 from modewatch.streaming.errors import StateError

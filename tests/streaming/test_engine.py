@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.bench import bench, modes_at
+from benchmarks.bench import bench
 from benchmarks.planted import EQUAL_MEANS, MONDAY, PEAKS, around, plant
 from modewatch.models.measures import Measure
+from modewatch.models.modes.transitions import modes_at
 from modewatch.streaming.engine import Engine, EngineState, Output
 from modewatch.streaming.packing import pack, unpack
 from modewatch.streaming.recorder import Recorder

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from benchmarks.bench import bench, modes_at
+from benchmarks.bench import bench
 from benchmarks.planted import MONDAY, cycling, plant, usual
 from modewatch.models.health.learning import learn_habits
 from modewatch.models.measures import Measure
+from modewatch.models.modes.transitions import modes_at
 from modewatch.models.rows import VALUE, tick_rows
 from modewatch.streaming.repairs import repair_list
 from modewatch.streaming.store.history import History

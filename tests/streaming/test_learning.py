@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.bench import bench, modes_at
+from benchmarks.bench import bench
 from benchmarks.planted import (
     EQUAL_MEANS,
     MONDAY,
@@ -19,6 +19,7 @@ from benchmarks.planted import (
 )
 from modewatch.models.measures import Measure
 from modewatch.models.modes import hybrid
+from modewatch.models.modes.transitions import modes_at
 from modewatch.streaming.sampling import sample_starts
 from modewatch.streaming.store.libraries import latest_library
 from modewatch.streaming.ticks import Approach, Ticks

@@ -68,8 +68,9 @@ def fresh_zones(
 
     if alpha is not None:
         return solve(alpha), alpha
-    # Ward may owe its TVn to zones that are too small. Then the nearest to it is the bound.
-    ceiling = max(blocks.tvn(ward), blocks.tvn(uniform)) + ROUNDING
+    ceiling = blocks.tvn(ward) + ROUNDING
+    if blocks.tvn(uniform) > ceiling:  # Ward owes its TVn to zones that are too small
+        ceiling = TVN_TOLERANCE * blocks.tvn(uniform)
     found: list[tuple[float, Ints, float]] = []
     least = np.inf
     for alpha in ALPHAS:

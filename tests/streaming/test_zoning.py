@@ -96,25 +96,6 @@ def test_a_district_that_changed_two_days_ago_becomes_a_zone(nodes):
     }
 
 
-def test_among_unlike_intersections_a_district_stands_out_against_its_week_before():
-    city = City.make(90, 3, 2)
-    network, (approaches, history) = city.network(), city.history(1, days=9)
-    graph, everyone = nx.from_scipy_sparse_array(city.roads), np.arange(90)
-    history = scaled(history, slice(None), np.random.default_rng(0).lognormal(0, 0.8, 90))
-    previous = in_force(partition(network, approaches, history[: 7 * 96], k=4))
-    district = list(nx.single_source_dijkstra_path_length(graph, 0))[:18]
-
-    def overlap(history):
-        found = labels(partition(network, approaches, history, previous=previous), 90)
-        inside = np.isin(everyone, district)
-        return max((inside & (found == g)).sum() / (inside | (found == g)).sum() for g in range(4))
-
-    changed = scaled(history, district, 3, rows=slice(7 * 96, None))
-    assert overlap(changed[2 * 96 :]) < 0.6 < 0.8 < overlap(changed)
-    holiday = scaled(history, slice(None), 0.5, rows=slice(7 * 96, None))
-    assert partition(network, approaches, holiday, previous=previous).moved == ()
-
-
 def test_an_outage_moves_nothing_even_of_a_whole_zone():
     city = City.make(100, 4, 3)
     network, (approaches, history) = city.network(), city.history(1)

@@ -2,6 +2,7 @@
 
 import itertools
 import tracemalloc
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks import partition_peers as peers
 from benchmarks.partition_cities import City
 from modewatch.models.partition import Attribute, AttributedGraph, objective, srfgw, tvn
+from modewatch.models.partition.connected import updated_zones
 from modewatch.models.partition.exact import Exact
 from modewatch.models.partition.graph import undirected
 from modewatch.models.partition.zones import Settings, find_zones
@@ -101,3 +103,14 @@ def test_degenerate_graphs_with_identical_nodes_still_get_connected_zones(nodes,
     assert found.k == len(set(found.labels)) == min(3, nodes)
     assert all_connected(found.labels, roads)
     assert np.isfinite([found.objective, found.tvn]).all()
+
+
+@pytest.mark.parametrize(("value", "zone"), [(2.6, 0), (5, 1)])
+def test_a_border_moves_only_for_a_gain_that_is_worth_a_change(value, zone):
+    """Both values are nearer to the second zone's mean of 4. They would save 1% and 6% of TVn."""
+    values = np.r_[np.tile((3, -3), 10), value, np.tile((7, 1), 10)]
+    ends = np.arange(1, len(values))
+    graph = AttributedGraph.of(undirected(len(values), ends - 1, ends), Attribute.scalars(values))
+    blocks = replace(Exact(graph).coarse(2, None).blocks, squared=(values[:, None] - values) ** 2)
+    labels, _ = updated_zones(blocks, np.repeat((0, 1), (21, 20)), None, 10, seed=0)
+    assert labels.tolist() == [0] * 20 + [zone] + [1] * 20

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 
 # What each kind of feature weighs in the search. Hazards are what the communities are about.
-HAZARD_WEIGHT, CENTRALITY_WEIGHT, TRAFFIC_WEIGHT = 3, 1, 1
+EACH_HAZARD, ALL_HAZARDS, CENTRALITY, TRAFFIC = 2, 2, 1, 1
 ROUNDING = 1e-9  # a column that varies by less than this share of its values is constant
 
 
@@ -35,12 +35,14 @@ class Features:
     def points(self) -> Floats:
         """Centred, with squares that sum to 1, of which each kind of feature has its share.
 
-        Distances enter as roots: the first 100 m from a flood matter more than the tenth.
+        Each distance enters as its root, since the first 100 m from a flood matter more than the
+        tenth. Their mean enters as it does in the risk.
         """
         kinds = (
-            (np.sqrt(self.distances_m), HAZARD_WEIGHT),
-            (self.centralities, CENTRALITY_WEIGHT),
-            (self.traffic, TRAFFIC_WEIGHT),
+            (np.sqrt(self.distances_m), EACH_HAZARD),
+            (unit_range(self.distances_m).mean(1, keepdims=True), ALL_HAZARDS),
+            (self.centralities, CENTRALITY),
+            (self.traffic, TRAFFIC),
         )
         return _unit_sum(np.hstack([_unit_sum(standard(x)) * weight**0.5 for x, weight in kinds]))
 

@@ -132,8 +132,8 @@ def _anneal(
 ) -> None:
     starts, neighbours = walker.starts, walker.neighbours
     totals = np.zeros((labels.max() + 1, sums.shape[1]))
-    for block in range(len(labels)):
-        totals[labels[block]] += sums[block]
+    for at in range(len(labels)):
+        totals[labels[at]] += sums[at]
     left, joined = np.empty(sums.shape[1]), np.empty(sums.shape[1])
     awake = np.ones(len(labels), np.bool_)  # all that may be on a border
     for sweep in range(SWEEPS):
@@ -144,7 +144,7 @@ def _anneal(
                 if labels[neighbours[edge]] != own:
                     rivals += 1
                     if rng.random() * rivals < 1:
-                        rival = int(labels[neighbours[edge]])
+                        rival = labels[neighbours[edge]]
             awake[block] = rivals > 0
             if not rivals or totals[own, 0] == sums[block, 0]:
                 continue

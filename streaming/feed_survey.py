@@ -1,6 +1,7 @@
 """What a feed holds, at a glance: its gaps, and the faults that the engine would find in it."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def survey(feed: Feed, network: Network | None = None) -> Survey:
     starts_s = feed.numbers * tick_s
     after = np.flatnonzero(np.diff(starts_s) - tick_s >= max(GAP_S, GAP_TICKS * tick_s))
     gaps = [(int(starts_s[n]) + tick_s, int(starts_s[n + 1])) for n in after]
-    peaks = np.fmax.reduce([np.fmax.reduce(ticks.values) for ticks, _ in feed.blocks()])
+    peaks = reduce(np.fmax, (np.fmax.reduce(ticks.values) for ticks, _ in feed.blocks()))
 
     # The engine waits for a newcomer, and for days on a detector that has never stirred.
     dead = (peaks == 0) & (len(feed) * tick_s >= DAY_S)

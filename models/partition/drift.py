@@ -30,7 +30,8 @@ def drift(history: Rows) -> Floats:
     values = history.moments[:, VALUE]
     ratios = np.log((values[latest[now]] + 1) / (values[then] + 1))
     compared = np.count_nonzero(~np.isnan(ratios), axis=0)
-    return np.nansum(ratios, 0) / np.where(compared * history.span_s >= FEWEST_S, compared, np.nan)
+    total: Floats = np.nansum(ratios, 0)
+    return total / np.where(compared * history.span_s >= FEWEST_S, compared, np.nan)
 
 
 def drift_attribute(drifts: Floats, owners: Ints) -> tuple[Attribute, ...]:

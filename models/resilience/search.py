@@ -156,7 +156,7 @@ def _anneal(
                 label = labels[neighbours[edge]]
                 gain += edges[edge] * (int(label == rival) - int(label == own))
             if gain > temperature * np.log(1 - rng.random()) and holds_without(
-                walker, labels, block, LONGEST_WALK
+                walker, labels, int(block), LONGEST_WALK
             ):
                 totals[own], totals[rival], labels[block] = left, joined, rival
                 for edge in range(starts[block], starts[block + 1]):

@@ -1,16 +1,24 @@
-"""Every method of finding resilience communities on two cities, and what each part of two adds.
+"""Resilience communities with k = 4, on each network's largest component, taken as undirected,
+simple and unweighted. Figures are means over five seeds, with the worst in brackets; CPU times
+leave out the features. Cambridge has FEMA's 100-year and 500-year floodplains, and Manhattan a
+made-up surge and fire.
 
-    python -m benchmarks.resilience DATA [--seeds N]
+Higher is better. The join count ratio is the share of edges that lie within a community. η² is the
+share of the variance of the risk, or of the distances to hazards, that lies between communities.
+Cosine is the mean between the standardised features of two nodes of one community. Connected is the
+share of nodes in the largest piece of their community.
 
-DATA holds networks/cambridge-ma and networks/manhattan-east-osmnx: see docs/resilience.md.
+Louvain is NetworkX's, with its resolution tuned to give four groups. Averaging takes ten rounds of
+neighbourhood means. The autoencoders and Region2Vec are this project's own two-layer graph
+convolutional networks, untuned; Region2Vec has no flows here. All embeddings end in connected Ward.
+PCE's settings came from about 15 trials with other seeds on Cambridge, Hamburg, Ingolstadt and
+planted districts, and the search's from those cities and Manhattan, so neither table is held out.
 """
 
-import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import shapely
@@ -31,8 +39,9 @@ from modewatch.streaming.network import Network, read_network
 from modewatch.streaming.network.places import Places
 
 from . import resilience_rivals as rivals
+from .data import DATA, markdown
 
-K = 4
+K, SEEDS = 4, 5
 Finder = Callable[[csr_array, Features, int, int], Ints]
 
 
@@ -79,17 +88,17 @@ ABLATIONS: dict[str, Finder] = {
 }
 
 
-def cambridge(data: Path) -> tuple[Network, list[Hazard]]:
-    folder = data / "networks/cambridge-ma"
+def cambridge() -> tuple[Network, list[Hazard]]:
+    folder = DATA / "networks/cambridge-ma"
     network = read_network(folder / "network.graphml.gz")
     return network, read_hazards(sorted(folder.glob("flood_*.geojson")), network)
 
 
-def manhattan(data: Path) -> tuple[Network, list[Hazard]]:
+def manhattan() -> tuple[Network, list[Hazard]]:
     """Made up: a surge along the East River, and a fire inland."""
     surge = shapely.LineString([(-73.9735, 40.729), (-73.9735, 40.738), (-73.9675, 40.747)])
     areas = {"surge": surge.buffer(0.002), "fire": shapely.Point(-73.982, 40.744).buffer(0.0015)}
-    network = read_network(data / "networks/manhattan-east-osmnx/network.graphml.gz")
+    network = read_network(DATA / "networks/manhattan-east-osmnx/network.graphml.gz")
     return network, [Hazard(name, np.array([area])) for name, area in areas.items()]
 
 
@@ -99,15 +108,13 @@ def main_network(network: Network, hazards: list[Hazard]) -> tuple[csr_array, Fe
     return places.roads[nodes][:, nodes], Exposure.of(network, places, hazards).features[nodes]
 
 
-def table(methods: dict[str, Finder], roads: csr_array, features: Features, seeds: int) -> None:
-    print("| Method | Modularity | Join count ratio | Risk η² | Distance η² | Cosine ", end="")
-    print("| Connected | Groups | CPU |\n" + "|---" * 9 + "|")
-    for name, find in methods.items():
-        rows = []
-        for seed in range(seeds):
+def rows(roads: csr_array, features: Features) -> Iterator[list[str]]:
+    for name, find in (METHODS | ABLATIONS).items():
+        runs = []
+        for seed in range(SEEDS):
             start_s = time.process_time()
             labels = find(roads, features, K, seed).astype(np.int64)
-            rows.append((
+            runs.append((
                 time.process_time() - start_s,
                 labels.max() + 1,
                 connectivity(labels, roads),
@@ -117,24 +124,21 @@ def table(methods: dict[str, Finder], roads: csr_array, features: Features, seed
                 quality.join_count_ratio(labels, roads),
                 quality.modularity(labels, roads),
             ))  # fmt: skip
-        cpu_s, groups, whole, cosine, distance, *rest = np.array(rows).T
-        spread = " | ".join(f"{x.mean():.3f} ({x.min():.3f})" for x in rest[::-1])
-        print(
-            f"| {name} | {spread} | {distance.mean():.3f} | {cosine.mean():.3f} "
-            f"| {whole.mean():.0%} | {groups.mean():.0f} | {np.median(cpu_s):.1f} s |",
-            flush=True,
-        )
+        cpu_s, groups, whole, cosine, distance, *rest = np.array(runs).T
+        yield [
+            name,
+            *(f"{x.mean():.3f} ({x.min():.3f})" for x in rest[::-1]),
+            *(f"{x.mean():.3f}" for x in (distance, cosine)),
+            *(f"{whole.mean():.0%}", f"{groups.mean():.0f}", f"{np.median(cpu_s):.1f} s"),
+        ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
-    options = parser.parse_args()
+    measures = "Modularity", "Join count ratio", "Risk η²", "Distance η²", "Cosine", "Connected"
     for city in (cambridge, manhattan):
-        graph = main_network(*city(options.data))
-        print(f"\n{city.__name__.title()}, {graph[0].shape[0]:,} nodes\n")
-        table(METHODS | ABLATIONS, *graph, options.seeds)
+        roads, features = main_network(*city())
+        title = f"{city.__name__.title()}, {roads.shape[0]:,} nodes"
+        markdown((title, *measures, "Groups", "CPU"), rows(roads, features))
 
 
 if __name__ == "__main__":

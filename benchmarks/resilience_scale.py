@@ -1,14 +1,14 @@
-"""`modewatch resilience` on large made-up cities, and the error of sampled centralities.
+"""The whole `resilience` command, from CSV and GeoJSON files to the HTML map, on a made-up city
+with a river and twenty fires.
 
-    python -m benchmarks.resilience_scale [NODES ...]
-
-Time and memory are those of the whole command, from CSV and GeoJSON files to the map.
+The command states the error of its sampled centralities: a root mean square over the nodes,
+relative to that of the values, from the spread among ten batches of sources. The second table holds
+that against exact centralities, with 1,000 sources of 8,000 nodes and five seeds.
 """
 
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -21,6 +21,7 @@ from modewatch.models.resilience.centrality import FEWEST_SOURCES, centrality
 from modewatch.services.outputs import write_table
 from modewatch.streaming.network.geojson import METRES_PER_DEGREE
 
+from .data import COMMAND, markdown
 from .partition_cities import City
 
 CHECKED_NODES = 8000  # few enough for exact centralities
@@ -42,7 +43,7 @@ def write_city(folder: Path, nodes: int) -> None:
 
 
 def run(nodes: int) -> None:
-    command = [Path(sys.executable).with_name("modewatch"), "resilience", "--out", "map.html"]
+    command = [COMMAND, "resilience", "--out", "map.html"]
     command += ["--network", "links.csv", "--nodes", "nodes.csv"]
     command += ["--hazard", "flood.geojson", "fire.geojson"]
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as printed:
@@ -54,10 +55,10 @@ def run(nodes: int) -> None:
             raise RuntimeError("the command failed")
         printed.seek(0)
         said = "; ".join(printed.read().split("\n\n")[0].splitlines()[1:])
-    print(
-        f"| {nodes:,} | {used.ru_utime + used.ru_stime:.0f} s | {wall_s:.0f} s "
-        f"| {used.ru_maxrss * 1024 / 1e9:.2f} GB | {said} |",
-        flush=True,
+    cpu_s, peak_gb = used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9
+    markdown(
+        ("Nodes", "CPU", "Wall clock", "Peak memory", "The command says"),
+        [(f"{nodes:,}", f"{cpu_s:.0f} s", f"{wall_s:.0f} s", f"{peak_gb:.2f} GB", said)],
     )
 
 
@@ -65,20 +66,19 @@ def sampling_error() -> None:
     roads = City.make(CHECKED_NODES, 4, seed=0).roads
     exact = centrality(roads, most_sources=CHECKED_NODES)
     samples = [centrality(roads, seed=seed, most_sources=FEWEST_SOURCES) for seed in range(5)]
-    print("| Centrality | Stated error | True error |\n|---|---|---|")
+    rows = []
     for name in ("betweenness", "closeness"):
         truth = getattr(exact, name)
         true = [np.linalg.norm(getattr(s, name) - truth) / np.linalg.norm(truth) for s in samples]
         stated = [getattr(sample, f"{name}_error") for sample in samples]
-        print(f"| {name} | {np.mean(stated):.1%} | {np.mean(true):.1%} |")
+        rows.append((name.title(), f"{np.mean(stated):.1%}", f"{np.mean(true):.1%}"))
+    markdown(("Centrality", "Stated error", "True error"), rows)
 
 
-def main(*sizes: str) -> None:
+def main() -> None:
+    run(100_000)
     sampling_error()
-    print("\n| Nodes | CPU | Wall | Peak memory | The command's summary |\n" + "|---" * 5 + "|")
-    for nodes in map(int, sizes or ("100000",)):
-        run(nodes)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..models.modes.drivers import Earlier, drivers
 from ..models.modes.library import AreaModes
+from ..models.rows import VALUE
 from ..models.running import Present
 from .board import Change
 from .roster import Roster
@@ -19,8 +20,8 @@ def explain(
         return details
     if change.previous and not {change.previous, change.mode} & {"learning", "no_data"}:
         row = int(np.searchsorted(present.rows.end, change.time))
-        moved = drivers(area, change.previous, change.mode, earlier(row), present.recent[row])
-        for column, before, after in moved:
+        then, now = earlier(row), present.recent[row, VALUE]
+        for column, before, after in drivers(area, change.previous, change.mode, then, now):
             intersection, approach = roster.approaches[column]
             place = {"intersection": intersection, "approach": approach}
             details["drivers"].append(place | {"before": before, "after": after})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, widen
-from ..rows import LEVEL, VALUE
+from ..rows import VALUE
 from ..running import Present
 from .library import AreaModes
 
@@ -22,21 +22,21 @@ class Driver(NamedTuple):
 
 
 Earlier = Callable[[int], Floats]
-"""From a row to the running averages (VALUE and LEVEL, approach) as they stood a while before."""
+"""From a row to each approach's running mean as it stood a while before."""
 
 
 @dataclass
 class Lookback:
-    """The running averages at the last two marks of event time."""
+    """The running means at the last two marks of event time."""
 
     mark: int = 0
-    kept: Floats = field(default_factory=lambda: np.zeros((2, LEVEL + 1, 0), np.float32))
+    kept: Floats = field(default_factory=lambda: np.zeros((2, 0), np.float32))
 
     def update(self, present: Present) -> Earlier:
         rows = present.rows
         marks = rows.start // max(MARK_S, 2 * rows.span_s)
         opens = np.diff(marks, prepend=self.mark) != 0
-        taken = [*widen(self.kept, present.recent.shape[2], np.nan), *present.recent[opens]]
+        taken = [*widen(self.kept, present.recent.shape[2], np.nan), *present.recent[opens, VALUE]]
         self.mark, passed = int(marks[-1]), np.cumsum(opens)
         if passed[-1]:
             self.kept = np.stack(taken[-2:])
@@ -44,19 +44,18 @@ class Lookback:
 
 
 def drivers(area: AreaModes, old: str, new: str, before: Floats, after: Floats) -> list[Driver]:
-    """Those that moved the way in which the two modes differ, each in units of its own noise.
+    """Those that moved most in the way in which the two modes differ.
 
     To or from a verdict that is no mode, those that moved most.
     """
-    prototypes, ids = area.prototypes, area.ids
-    before, after = before.take(prototypes.columns, 1), after.take(prototypes.columns, 1)
-    moved = expected = after[LEVEL] - before[LEVEL]
+    columns, typical, ids = area.prototypes.columns, area.prototypes.value, area.ids
+    before, after = before[columns].astype(float).round(1), after[columns].astype(float).round(1)
+    moved = expected = after - before
     if old in ids and new in ids:
-        expected = prototypes.mode_level(ids.index(new)) - prototypes.mode_level(ids.index(old))
-    weight = np.nan_to_num(moved * expected / prototypes.space.scale**2)
-    weight[(after[VALUE] - before[VALUE]) * moved <= 0] = 0  # or the figures would contradict it
+        expected = typical[ids.index(new)] - typical[ids.index(old)]
+    weight = np.nan_to_num(moved * expected)
     return [
-        Driver(int(prototypes.columns[a]), *(round(float(x[VALUE, a]), 1) for x in (before, after)))
+        Driver(int(columns[a]), float(before[a]), float(after[a]))
         for a in np.argsort(-weight, kind="stable")[:MOST_DRIVERS]
         if weight[a] > 0
     ]

@@ -3,8 +3,8 @@
 Headless Chromium, without a graphics card, opens `modewatch serve` at 1920 × 1080 on the same
 machine. The city is a square grid with four approaches an intersection, and has zones.
 
-- Usable: from navigation until the headline, the zones and the queues are on the screen. The first
-  visitor waits for the service to lay out the map; later ones do not.
+- Usable: from navigation in an open window, with nothing cached, until the headline, the zones and
+  the queues are on the screen. Only the first visitor waits for the map to be laid out.
 - A change: from the start of the request whose readings cause it until the new mode is on the
   screen. Beside it stands the time that the request itself takes.
 - A frame: while the whole city is moved to and fro.
@@ -123,6 +123,7 @@ def measure(browser: Browser, state: Path, size: int) -> list[str]:
                 context.close()
             page = browser.new_page(viewport={"width": 1920, "height": 1080})
             page.add_init_script(WATCH)
+            page.wait_for_timeout(3000)  # the browser's own window is still starting
             began = time.time()
             page.goto(str(client.base_url), wait_until="commit")
             usable_s.append(seen_s(page, "usable") - began)

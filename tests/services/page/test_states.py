@@ -57,14 +57,20 @@ def test_old_readings_are_not_live_whatever_the_browsers_clock(town_folder, page
         expect(page.locator("#state")).to_have_text("Live")
 
 
-def test_a_hung_service_shows_as_disconnected_though_its_connection_is_open(wall, town):
-    thawed, status = threading.Event(), town.monitor.status()
-    town.monitor.status = lambda: thawed.wait() and status
-    try:
-        expect(wall.locator("#state")).to_have_text("Disconnected")
-    finally:
-        thawed.set()
-    expect(wall.locator("#state")).to_have_text("Replay")
+def test_a_hung_service_shows_as_disconnected_though_its_connection_is_open(page, town):
+    hung, thawed, status = threading.Event(), threading.Event(), town.monitor.status()
+    page.clock.install()
+    with town.served() as url:
+        page.goto(url)
+        expect(page.locator("#state")).to_have_text("Replay")
+        town.monitor.status = lambda: hung.set() or (thawed.wait() and status)
+        try:
+            hung.wait()
+            page.clock.fast_forward(7000)
+            expect(page.locator("#state")).to_have_text("Disconnected")
+        finally:
+            thawed.set()
+        expect(page.locator("#state")).to_have_text("Replay")
 
 
 def test_a_finished_replay_says_so_even_after_its_process_has_gone(page, town):

@@ -2,7 +2,7 @@
 
 import logging
 
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, KafkaTimeoutError, RequestTimedOutError
 
 from .cluster import Cluster
 
@@ -52,7 +52,8 @@ class _Cause(logging.Handler):
             cause = str(record.args[1])
             if "socket disconnected" in cause:
                 cause = "it hangs up, as for a wrong password or security.protocol"
-            if not (self.latest and "Timeout" in cause):  # the last attempt is often cut short
+            cut_short = isinstance(record.args[1], KafkaTimeoutError | RequestTimedOutError)
+            if not (self.latest and cut_short):  # as the last attempt often is
                 self.latest = cause
 
 

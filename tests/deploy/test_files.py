@@ -91,6 +91,13 @@ def test_the_systemd_units_and_their_commands_are_valid(program, modewatch, tmp_
         assert f"--{name.lower()} " in options
 
 
+def test_each_guarantee_names_a_test_that_exists():
+    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs" / "guarantees.md").read_text()))
+    source = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    assert len(named) > 20
+    assert named - set(re.findall(r"def (test_\w+)", source)) == set()
+
+
 def test_the_broker_says_what_it_lacks(tmp_path):
     command = [sys.executable, DEPLOY / "kafka" / "broker", tmp_path, "9"]
     result = subprocess.run(command, env=os.environ | {"PATH": ""}, capture_output=True, text=True)

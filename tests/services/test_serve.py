@@ -67,10 +67,8 @@ def test_readings_over_http_give_a_replays_events_through_kills(modewatch, state
         ("M1", "M2", 1),
         ("M2", "M3", 1),
     ]
-    assert [(f["horizon_s"], f["mode"]) for f in now["forecast"]][::2] == [
-        (900, "M3"),
-        (3600, "M1"),
-    ]
+    assert [forecast["horizon_s"] for forecast in now["forecast"]] == [900, 1800, 3600]
+    assert now["forecast"][0]["mode"] == "M3"
     exports = [modewatch("export", "events", "--state", s).stdout for s in (state, replayed)]
     assert exports[0] == exports[1]
 
@@ -134,7 +132,7 @@ def test_a_running_service_takes_up_an_operators_choice_of_zones(modewatch, stat
         post(client, LIVE[:20])
         assert len(status(client)["zones"]) == 3
         library = status(client)["library"]
-        modewatch("zones", "pin", 1, "--state", state)
+        modewatch("zones", "rollback", 1, "--state", state)
         modewatch("zones", "rename", "Z1", "Old <town>", "--state", state)
         until(lambda: status(client)["library"] > library)
         post(client, LIVE[20:40])

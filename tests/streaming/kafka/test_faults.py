@@ -11,6 +11,7 @@ import time
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
@@ -20,10 +21,12 @@ from modewatch.services.kafka_service import KafkaService
 from modewatch.services.live import Live
 from modewatch.streaming.events import Event
 from modewatch.streaming.kafka import outbox
+from modewatch.streaming.kafka.batches import BATCH_KEY, Span
 from modewatch.streaming.kafka.clients import Producer, ensure_topics
 from modewatch.streaming.kafka.cluster import Cluster
 from modewatch.streaming.kafka.follower import Follower
 from modewatch.streaming.kafka.outbox import Outbox
+from modewatch.streaming.kafka.packer import Packer
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.ledger import Ledger
@@ -257,6 +260,33 @@ def test_a_death_between_commit_and_publish_loses_no_event(rig, recording, monke
     assert records(rig.cluster, rig.cluster.events) == []
     rig.serve(*SERVICE)
     assert_every_event_was_published(rig)
+
+
+def test_a_restart_goes_on_with_the_very_next_batch(rig):
+    def send(offset):
+        """A batch with one unreadable record, which is counted at once."""
+        packer = Packer(topic_id="t", partitions=1)
+        record = SimpleNamespace(offset=offset, key=None, value=None, timestamp_type=0)
+        packer.add(Span(0, offset, offset + 1, 0, [], True), [record], now=0)
+        with closing(Producer(rig.cluster)) as producer:
+            producer.send(rig.cluster.batches, packer.batch().pack(), key=BATCH_KEY)
+            producer.confirm()
+
+    def serve_until(offset):
+        with (
+            Store.writing(rig.state) as store,
+            Live(Pipeline(store), freeze=True) as live,
+            closing(Follower(rig.cluster, live)) as follower,
+        ):
+            rig.until(lambda: follower.step() or not follower.link.trouble)
+            send(offset)
+            kept = Ledger(store).rejections
+            rig.until(lambda: follower.step() or any(f"offset {offset}" in r.place for r in kept()))
+            return live.pipeline.progress.outcomes.rejected
+
+    assert serve_until(0) == 1
+    send(1)
+    assert serve_until(2) == 3
 
 
 def test_the_state_folder_is_open_to_edits_between_commits(rig, recording):

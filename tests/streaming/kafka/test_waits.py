@@ -36,7 +36,7 @@ def feed_stops_and_returns(rig, recording):
             time.sleep(0.5)
         rig.send([later(r, 40, queues={}) for r in readings[1499 * width : 1500 * width]])
         rig.reaches(readings[1499 * width])
-        rig.until(lambda: rig.metric("job_last_success_timestamp_seconds"))
+        rig.until(lambda: rig.metric('job_last_success_timestamp_seconds{task="learn"}'))
         scene = SimpleNamespace(pages=pages, before=list(pages), scrape=rig.get("/metrics").text)
         scene.stays = len(rig.status()["timeline"])
         scene.queries = {query: ask(urls[0], query) for query in dashboard_queries(rig.port)}

@@ -2,7 +2,7 @@ import json
 import re
 import socket
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import pairwise
 
 import pytest
@@ -98,6 +98,29 @@ def test_every_codec_is_read_and_an_aborted_transaction_is_not(cluster):
     with working(cluster):
         until(lambda: any(span.caught_up and span.end == 8 for span in spans(cluster, 0)))
     assert packed(cluster) == [*codecs, "committed"]
+
+
+def test_a_backlog_does_not_count_as_caught_up(cluster):
+    ensure_topics(cluster, cluster.readings)
+    send(cluster, *"x" * 10_000)  # more than one poll brings
+    with working(cluster):
+        until(lambda: any(span.caught_up for span in spans(cluster, 0)))
+    assert {span.end for span in spans(cluster, 0) if span.caught_up} == {10_000}
+
+
+def test_no_offset_is_committed_unless_its_batch_is_stored(cluster, caplog):
+    def committed():
+        with suppress(KafkaError):  # a new broker has no coordinator yet
+            return admin.list_group_offsets(cluster.group)[cluster.group]
+
+    ensure_topics(cluster, cluster.readings)
+    send(cluster, "A")
+    with closing(KafkaAdminClient(bootstrap_servers=cluster.servers)) as admin:
+        refusing = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
+        admin.create_topics({cluster.batches: refusing}, wait_for_metadata=True)
+        with working(cluster):
+            until(lambda: "MessageSizeTooLarge" in caplog.text or committed())
+        assert not committed()
 
 
 def test_an_aborted_transaction_between_two_workers_leaves_no_hole(cluster):

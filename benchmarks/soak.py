@@ -90,14 +90,17 @@ def _measure(pipeline: Pipeline, number: int, step_ms: float, runs: int) -> Day:
         modes=modes,
         zone_modes=sum(zone_modes),
         store_mb=sum(file.stat().st_size for file in pipeline.store.folder.iterdir()) / 1e6,
-        bound_mb=rows * len(pipeline.roster) * 8 / 1e6,
+        bound_mb=rows * len(pipeline.roster) * 16 / 1e6 + 100,
         morning=str(modes_at(pipeline.timelines["network"], morning)[0]),
     )
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        days = list(soak(Season(20, 10, tick_s=10, seed=7), Path(folder)))
+        report(list(soak(Season(20, 10, tick_s=10, seed=7), Path(folder))))
+
+
+def report(days: list[Day]) -> None:
     rows = []
     for first, last in pairwise(SHOWN_DAYS):
         part, day = days[first:last], days[last - 1]

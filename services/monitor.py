@@ -1,6 +1,6 @@
 """A pipeline's state as a `Status`, kept ready for other threads to read."""
 
-import statistics
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +11,7 @@ import numpy as np
 
 from ..models.arrays import Floats, Ints, widen
 from ..models.health.watch import MISSING
-from ..models.modes import transitions
-from ..models.modes.library import AreaModes, by_id
+from ..models.modes.library import AreaModes
 from ..models.modes.verdicts import VERDICT_NAMES
 from ..streaming.board import Board
 from ..streaming.events import INTERSECTION, NETWORK, level_of
@@ -20,7 +19,8 @@ from ..streaming.forecasting import Outlook
 from ..streaming.pipeline import Pipeline
 from ..streaming.store.zonings import Zonings
 from .metrics import Metrics
-from .status import Forecast, ModeSummary, Status, Stay, Transition, Verdict
+from .retrospect import Retrospect
+from .status import Forecast, Status, Stay, Verdict
 from .views.notices import Teller
 from .views.snapshot import Snapshot
 
@@ -68,6 +68,7 @@ class Monitor:
         self._pipeline, self.folder = pipeline, pipeline.store.folder
         self._zone = ZoneInfo(pipeline.site.timezone)
         self._outlook = Outlook()
+        self._past: Retrospect | None = None
         self._members: tuple[tuple[int, int], dict[str, Ints]] = (0, 0), {}
         self.refresh()
         self.metrics = Metrics(self)
@@ -85,18 +86,13 @@ class Monitor:
         """`stale` shows every scope as `no_data`, since the feed has fallen silent."""
         pipeline, library = self._pipeline, self._pipeline.library
         areas = library.areas if library else {}
-        modes = [
-            (level_of(scope), mode) for scope, area in areas.items() for mode in by_id(area.modes)
-        ]
-        modes += [(INTERSECTION, mode) for mode in library.local.modes] if library else []
-        stays = pipeline.timelines[NETWORK]
-        names = {stay.mode: stay.name for stay in stays} | VERDICT_NAMES
-        names |= pipeline.decisions.names | {mode.id: mode.name for _, mode in modes}
+        past = self._past = Retrospect.of(pipeline, self._past)
+        names, stays = past.names, pipeline.timelines[NETWORK]
         *area_scopes, self._intersections = self._scopes(names, stale)
         network, *zones = (scopes.verdicts()[0] for scopes in area_scopes)
 
-        dwell_s = transitions.dwell_times(self._known_stays(areas.get(NETWORK)))
         now = pipeline.time or 0
+        shown = bisect(stays, now - SHOWN_S, key=lambda stay: stay.start)
         self._snapshot = Snapshot.of(pipeline, names, stale=stale)
         site, notices = pipeline.site, pipeline.notices
         self._status = Status(
@@ -116,23 +112,13 @@ class Monitor:
             zones=zones,
             zone_names=Zonings(pipeline.store).names(pipeline.zoning) if pipeline.zoning else {},
             intersections=Counter(self._intersections.modes()),
-            modes=[
-                ModeSummary(
-                    id=mode.id,
-                    name=mode.name,
-                    level=level,
-                    share=mode.share,
-                    typical_dwell_s=statistics.median(s) if (s := dwell_s.get(mode.id)) else None,
-                )
-                for level, mode in modes
-            ],
+            modes=past.modes,
             timeline=[
                 Stay(start=self._time(start), end=self._time(end), mode=mode, name=names[mode])
-                for start, end, mode, _ in stays
-                if end is None or end > now - SHOWN_S
+                for start, end, mode, _ in stays[max(shown - 1, 0) :]
             ],
-            transitions=_transitions(stays),
-            zone_transitions={z.scope: _transitions(pipeline.timelines[z.scope]) for z in zones},
+            transitions=past.transitions[NETWORK],
+            zone_transitions={zone.scope: past.transitions[zone.scope] for zone in zones},
             forecast=[] if stale else self._forecast(areas.get(NETWORK), names),
             readings=pipeline.progress.outcomes,
         )
@@ -144,6 +130,8 @@ class Monitor:
         if state and pipeline.tick is not None:
             reporting, expected = state.recorder.presence.at(pipeline.tick, len(owner))
             reporting &= widen(state.recorder.health.fault, len(owner), 0) <= MISSING
+            muted = [pipeline.roster.column(detector) for detector in pipeline.notices.muted]
+            reporting[muted] = expected[muted] = False
 
         def scopes(level: str, ids: Sequence[str], board: Board, coverage: Floats) -> _Scopes:
             silent_since = pipeline.time if stale else None
@@ -169,15 +157,6 @@ class Monitor:
             self._members = key, zoning.columns(roster)
         return self._members[1]
 
-    def _known_stays(self, area: AreaModes | None) -> list[transitions.Stay]:
-        """The library's history in hindsight, then what has been announced since."""
-        announced = self._pipeline.timelines[NETWORK]
-        if area is None:
-            return announced
-        until = area.until
-        later = [stay for stay in announced if stay.start >= until]
-        return [*area.stays, transitions.Stay(until, until, "no_data"), *later]
-
     def _forecast(self, area: AreaModes | None, names: dict[str, str]) -> list[Forecast]:
         pipeline = self._pipeline
         predictions = self._outlook.forecast(
@@ -192,11 +171,3 @@ class Monitor:
 
     def _time(self, seconds: int | None) -> datetime | None:
         return None if seconds is None else datetime.fromtimestamp(seconds, self._zone)
-
-
-def _transitions(stays: list[transitions.Stay]) -> list[Transition]:
-    counts = transitions.transition_counts(stays)
-    return [
-        Transition(source=a, target=b, count=counts[a, b], probability=probability)
-        for (a, b), probability in transitions.transition_probabilities(counts).items()
-    ]

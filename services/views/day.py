@@ -14,7 +14,7 @@ from ...streaming.calendar import SiteCalendar
 from ...streaming.events import INTERSECTION, level_of
 from ...streaming.store import Store
 from ...streaming.store.history import History
-from ...streaming.store.ledger import Timelines, extend
+from ...streaming.store.ledger import RARE, Ledger, Timelines, extend
 from ..cards import UsualDay, usual_day
 from ..status import Stay
 from . import past
@@ -75,8 +75,10 @@ def intersection_day(store: Store, snapshot: Snapshot, id_: str, day: date) -> I
     start, end = _bounds(snapshot, day)
     own = "level = ? AND scope = ? AND type = 'mode_changed' AND time"
     events = [
-        *past.select(store, f"{own} <= ? ORDER BY time DESC LIMIT 1", INTERSECTION, id_, start),
-        *past.select(store, f"{own} > ? AND time < ? ORDER BY time", INTERSECTION, id_, start, end),
+        *Ledger(store).select(f"{own} <= ? ORDER BY time DESC LIMIT 1", INTERSECTION, id_, start),
+        *Ledger(store).select(
+            f"{own} > ? AND time < ? ORDER BY time", INTERSECTION, id_, start, end
+        ),
     ]
     timelines: Timelines = defaultdict(list)
     for _, event in events:
@@ -101,9 +103,9 @@ def _day(
     store: Store, snapshot: Snapshot, scope: str, day: date, stays: Sequence[transitions.Stay]
 ) -> Day:
     (start, end), local, span = _bounds(snapshot, day), snapshot.local, past.stored_span(store)
-    began = f"{past.RARE} AND type IN (?, ?) AND time >= ? AND time < ? ORDER BY time DESC LIMIT ?"
-    events = past.select(
-        store, began, "incident_started", "unusual_started", start, end, MAX_EPISODES
+    began = f"{RARE} AND type IN (?, ?) AND time >= ? AND time < ? ORDER BY time DESC LIMIT ?"
+    events = Ledger(store).select(
+        began, "incident_started", "unusual_started", start, end, MAX_EPISODES
     )
     return Day(
         scope=scope,

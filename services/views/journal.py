@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ...streaming.events import INTERSECTION, NETWORK, ZONE, Event
 from ...streaming.store import Store
-from . import past
+from ...streaming.store.ledger import RARE, Ledger
 from .snapshot import Snapshot
 
 Topic = Literal["modes", "incidents", "unusual", "faults", "learning", "intersections"]
@@ -21,7 +21,7 @@ _TYPES = {
 _WHERE = {
     "modes": f"type = 'mode_changed' AND level IN ('{NETWORK}', '{ZONE}')",
     "intersections": f"type = 'mode_changed' AND level = '{INTERSECTION}'",
-} | {topic: f"{past.RARE} AND type IN {types}" for topic, types in _TYPES.items()}
+} | {topic: f"{RARE} AND type IN {types}" for topic, types in _TYPES.items()}
 NEWSWORTHY: tuple[Topic, ...] = ("modes", "incidents", "unusual", "faults")
 
 
@@ -53,7 +53,7 @@ def latest_events(
         # Nearly all events are intersections'. The plus makes any other topic use its own index.
         order = "sequence" if topic == "intersections" else "+sequence"
         rest = f"{order} < ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY {order} DESC LIMIT ?3"
-        found += past.select(store, f"{_WHERE[topic]} AND {rest}", before, scope, limit)
+        found += Ledger(store).select(f"{_WHERE[topic]} AND {rest}", before, scope, limit)
     return [
         Entry(sequence=sequence, **event.to_json(snapshot.zone))
         for sequence, event in sorted(found, key=lambda numbered: -numbered[0])[:limit]

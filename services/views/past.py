@@ -1,6 +1,5 @@
 """Looking up the stored events and history around one time."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,19 +8,12 @@ from ...models.arrays import Floats, Ints
 from ...models.modes.transitions import Stay
 from ...models.modes.verdicts import VERDICT_NAMES
 from ...models.rows import VALUE
-from ...streaming.events import Event, level_of
+from ...streaming.events import level_of
 from ...streaming.notices import BEGINNINGS, Notices
 from ...streaming.store import Store
 from ...streaming.store.history import History
+from ...streaming.store.ledger import RARE, Ledger
 from .snapshot import Snapshot
-
-RARE = "type != 'mode_changed'"  # in these very words, a query may use the index of rare events
-
-
-def select(store: Store, where: str, *values: object) -> Iterator[tuple[int, Event]]:
-    """Events with their sequence numbers."""
-    for row in store.sql.execute(f"SELECT * FROM events WHERE {where}", values):
-        yield row[0], Event._make((*row[1:-1], json.loads(row[-1])))
 
 
 def notices_at(store: Store, time: int, began: dict[str, int]) -> Notices:
@@ -33,11 +25,13 @@ def notices_at(store: Store, time: int, began: dict[str, int]) -> Notices:
         " ORDER BY sequence"
     )
     for ending, beginning in BEGINNINGS.items():
-        events = (event for _, event in select(store, latest, beginning, ending, time))
+        events = (event for _, event in Ledger(store).select(latest, beginning, ending, time))
         notices.note(e for e in events if e.type != "unusual_started" or e.scope in began)
     change = "level = ? AND time = ? AND scope = ? AND type = 'mode_changed'"
     for scope, start in began.items():
-        notices.note(event for _, event in select(store, change, level_of(scope), start, scope))
+        notices.note(
+            event for _, event in Ledger(store).select(change, level_of(scope), start, scope)
+        )
     return notices
 
 

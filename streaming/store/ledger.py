@@ -12,6 +12,7 @@ from ..outcomes import Rejection
 from .database import Store
 
 KEPT_REJECTIONS = 10_000
+RARE = "type != 'mode_changed'"  # in these very words, a query may use the index of rare events
 
 Timelines = dict[str, list[Stay]]
 """By scope."""
@@ -29,16 +30,16 @@ class Ledger:
 
     def events(self, *, after: int = 0) -> Iterator[tuple[int, Event]]:
         """Each event with its sequence number, which only rises, from those above `after`."""
-        return self._select("sequence > ? ORDER BY sequence", after)
+        return self.select("sequence > ? ORDER BY sequence", after)
 
     def of_types(self, *types: str) -> Iterator[tuple[int, Event]]:
         marks = ", ".join("?" * len(types))
-        rare = "" if "mode_changed" in types else "AND type != 'mode_changed'"  # has an index
-        return self._select(f"type IN ({marks}) {rare} ORDER BY +sequence", *types)
+        rare = "" if "mode_changed" in types else f"AND {RARE}"
+        return self.select(f"type IN ({marks}) {rare} ORDER BY +sequence", *types)
 
     def notices(self) -> Notices:
         """As they stand after the latest event."""
-        areas = self._select("level IN (?, ?)", NETWORK, ZONE)
+        areas = self.select("level IN (?, ?)", NETWORK, ZONE)
         events = dict(chain(areas, self.of_types(*BEGINNINGS, *BEGINNINGS.values())))
         notices = Notices()
         notices.note(events[sequence] for sequence in sorted(events))
@@ -46,7 +47,7 @@ class Ledger:
 
     def timelines(self, level: str) -> Timelines:
         timelines: Timelines = defaultdict(list)
-        for _, event in self._select("level = ? ORDER BY time, sequence", level):
+        for _, event in self.select("level = ? ORDER BY time, sequence", level):
             extend(timelines, event)
         return timelines
 
@@ -71,7 +72,8 @@ class Ledger:
         rows = self._sql.execute("SELECT place, reason, text FROM rejections ORDER BY sequence")
         return [Rejection(*row) for row in rows]
 
-    def _select(self, where: str, *values: object) -> Iterator[tuple[int, Event]]:
+    def select(self, where: str, *values: object) -> Iterator[tuple[int, Event]]:
+        """`where` is SQL of our own, and anything from outside goes into `values`."""
         for row in self._sql.execute(f"SELECT * FROM events WHERE {where}", values):
             yield row[0], Event._make((*row[1:-1], json.loads(row[-1])))
 

@@ -18,8 +18,8 @@ from modewatch.models.modes.transitions import modes_at
 from modewatch.models.rows import Rows
 from modewatch.models.scoring import Scores
 from modewatch.models.windows import Windows, describe
-from modewatch.streaming import hindsight
-from modewatch.streaming import learning as job
+from modewatch.streaming.analysis import hindsight
+from modewatch.streaming.jobs import learning as job
 
 from .bench import bench
 from .data import markdown

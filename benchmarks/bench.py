@@ -9,11 +9,11 @@ from pathlib import Path
 from modewatch.models.measures import Measure
 from modewatch.models.modes.library import Library
 from modewatch.models.modes.transitions import Stay
-from modewatch.streaming.archive import add_to_history
+from modewatch.streaming.analysis.hindsight import hindsight_timelines
 from modewatch.streaming.events import Event
 from modewatch.streaming.feeds import Feed, read_feed
-from modewatch.streaming.hindsight import hindsight_timelines
-from modewatch.streaming.learning import learn
+from modewatch.streaming.jobs.archive import add_to_history
+from modewatch.streaming.jobs.learning import learn
 from modewatch.streaming.network import Network
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.replay import replay

@@ -20,13 +20,13 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from modewatch.models.modes.forecast_rehearsal import as_announced
 from modewatch.models.modes.library import AreaModes
+from modewatch.models.modes.rehearsal import as_announced
 from modewatch.models.modes.transitions import Stay, between, modes_at
-from modewatch.models.modes.usual import SLOT_S, shares
+from modewatch.models.usual.diary import SLOT_S, shares
+from modewatch.streaming.analysis.forecast_record import brier
+from modewatch.streaming.analysis.forecasting import HORIZONS_S, Outlook, leads_s
 from modewatch.streaming.calendar import SiteCalendar
-from modewatch.streaming.forecast_record import brier
-from modewatch.streaming.forecasting import HORIZONS_S, Outlook, leads_s
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Ticks

@@ -19,11 +19,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from modewatch.models.measures import Measure
-from modewatch.streaming.incidents import Layouts
 from modewatch.streaming.network import read_network
-from modewatch.streaming.recorder import Recorder
 from modewatch.streaming.roster import Roster
 from modewatch.streaming.ticks import Ticks
+from modewatch.streaming.tracking.layouts import Layouts
+from modewatch.streaming.tracking.recorder import Recorder
 
 from .data import markdown
 from .runs import Run, networks

@@ -13,14 +13,14 @@ from modewatch.models.arrays import Floats
 from modewatch.models.measures import Measure
 from modewatch.models.rows import Rows
 from modewatch.simulators.programs import run_program
-from modewatch.streaming.feed_history import feed_history
+from modewatch.streaming.analysis.feed_history import feed_history
 from modewatch.streaming.feed_mapping import FeedMapping
 from modewatch.streaming.feeds import read_feed
+from modewatch.streaming.jobs.zoning import Study
 from modewatch.streaming.network import Network, read_network
 from modewatch.streaming.network.places import Places
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Approach
-from modewatch.streaming.zoning import Study
 
 MUENSTER_START, MUENSTER_DAYS = dt.date(2015, 2, 23), 28  # no holiday, and no change of clocks
 

@@ -34,7 +34,7 @@ from modewatch.models.resilience.features import Features
 from modewatch.models.resilience.methods import Method
 from modewatch.models.resilience.search import search
 from modewatch.services.resilience.findings import Exposure
-from modewatch.streaming.hazards import Hazard, read_hazards
+from modewatch.streaming.hazards.reader import Hazard, read_hazards
 from modewatch.streaming.network import Network, read_network
 from modewatch.streaming.network.places import Places
 

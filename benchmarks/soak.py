@@ -19,10 +19,10 @@ from typing import NamedTuple
 import numpy as np
 
 from modewatch.models.modes.transitions import modes_at
-from modewatch.services import jobs
+from modewatch.services.runtime import jobs
+from modewatch.streaming.jobs.refits import MARK_S
 from modewatch.streaming.outcomes import Outcomes
 from modewatch.streaming.pipeline import Pipeline
-from modewatch.streaming.refits import MARK_S
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.history import COARSE_S, DAY_S, FINE_DAYS

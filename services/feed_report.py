@@ -5,10 +5,10 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from ..models.measures import Measure
-from ..streaming.feed_survey import DAY_S, Fault, Survey
+from ..streaming.analysis.feed_survey import DAY_S, Fault, Survey
 from ..streaming.feeds import Feed
+from ..streaming.jobs.refits import FIRST_ROWS, FIRST_S, enough_history
 from ..streaming.network import Network
-from ..streaming.refits import FIRST_ROWS, FIRST_S, enough_history
 from .terminal import duration
 
 SHOWN = 5  # of each list

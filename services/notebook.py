@@ -13,20 +13,20 @@ import polars as pl
 
 from ..models.measures import Measure
 from ..models.modes.library import Library
-from ..streaming.archive import add_to_history
+from ..streaming.analysis.hindsight import hindsight_timelines
 from ..streaming.engine import Engine, EngineState, Output
 from ..streaming.errors import InputError
 from ..streaming.feeds import Feed, read_feed
-from ..streaming.hindsight import hindsight_timelines
-from ..streaming.learning import learn
+from ..streaming.jobs.archive import add_to_history
+from ..streaming.jobs.learning import learn
+from ..streaming.jobs.refits import TOO_LITTLE
 from ..streaming.network import read_network
-from ..streaming.recorder import Recorder
-from ..streaming.refits import TOO_LITTLE
 from ..streaming.roster import Roster
 from ..streaming.site import Site
 from ..streaming.store import Store
 from ..streaming.store.ledger import Timelines, extend
 from ..streaming.ticks import Approach
+from ..streaming.tracking.recorder import Recorder
 from .tables import Table, mode_table, timeline_table, transition_table
 
 __all__ = ["Found", "InputError", "find_modes"]

@@ -7,11 +7,11 @@ from ..models.partition.components import main_component
 from ..models.partition.connected import ALPHAS
 from ..models.partition.zones import Settings, sweep
 from ..streaming.errors import InputError
+from ..streaming.jobs.zoning import Study, Zoning
 from ..streaming.network import Network
 from ..streaming.network.links_csv import check_ids_meet
 from ..streaming.network.places import Places
 from ..streaming.network.table import read_table
-from ..streaming.zoning import Study, Zoning
 from .commands.feed_options import FeedOptions, Setup, SiteOptions
 from .commands.partition import GraphOptions, ZoneOptions
 from .maps.geojson import zones_geojson
@@ -108,7 +108,7 @@ def _read(
         places = Places.segments(network) if graph.segments else Places.intersections(network)
         if not graph.feed:
             return network, Study.of(places)
-        from ..streaming.feed_history import feed_history
+        from ..streaming.analysis.feed_history import feed_history
 
         feed = setup.read(graph.feed)
         measure, timezone = feed.site.measure, feed.site.timezone

@@ -14,12 +14,12 @@ from urllib.parse import urlsplit
 import numpy as np
 from kafka.errors import KafkaError
 
+from ..streaming.binning.rows import Rows
 from ..streaming.errors import InputError
 from ..streaming.kafka.clients import Producer, ensure_topics
 from ..streaming.kafka.cluster import Cluster
 from ..streaming.kafka.link import BACKOFF_S, explain
 from ..streaming.outcomes import Outcomes
-from ..streaming.rows import Rows
 
 PATIENCE_S = 60  # outlasts the restart of a broker or a service
 KAFKA_AT_ONCE = 5000  # readings; the producer's buffer has no limit of its own

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ..simulators.recording import City, read_summary
 from ..simulators.runs import PERIOD_S, Run, written
+from ..streaming.binning.rows import Rows
 from ..streaming.errors import InputError
 from ..streaming.kafka.cluster import Cluster
-from ..streaming.rows import Rows
 from .senders import Encoded, HttpSender, Sender, encode, send_paced, sending
 from .terminal import duration, progress
 

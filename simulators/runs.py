@@ -9,12 +9,12 @@ from typing import TextIO
 
 import numpy as np
 
+from ..streaming.binning.rows import Rows
 from ..streaming.errors import InputError
 from ..streaming.feeds.sumo import stream_queues
 from ..streaming.feeds.tables.sumo_xml import elements
 from ..streaming.files import open_bytes
 from ..streaming.network import read_network
-from ..streaming.rows import Rows
 from .programs import running
 
 PERIOD_S = 10  # between readings: several in every signal cycle

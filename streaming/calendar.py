@@ -12,7 +12,7 @@ import numpy as np
 
 from ..models.arrays import Ints
 from ..models.modes.transitions import Stay
-from ..models.modes.usual import SLOT_S, DayType, Diary, Moments, sample
+from ..models.usual.diary import SLOT_S, DayType, Diary, Moments, sample
 from .errors import InputError
 from .site import Site
 

@@ -14,17 +14,17 @@ from ..models.modes.library import Library, by_id
 from ..models.rows import Rows
 from ..models.running import Present, Running
 from .ahead import one_ahead
-from .board import Change
 from .decisions import Mute
 from .events import INTERSECTION, NETWORK, ZONE, Event, level_of
-from .explanation import explain
-from .incidents import Layouts
-from .recorder import Recorded, Recorder
 from .roster import Roster
 from .site import Site
 from .ticks import Ticks
-from .unusual import UnusualWatch
-from .watches import AreaWatch, LocalWatch
+from .tracking.board import Change
+from .tracking.explanation import explain
+from .tracking.layouts import Layouts
+from .tracking.recorder import Recorded, Recorder
+from .tracking.unusual import UnusualWatch
+from .tracking.watches import AreaWatch, LocalWatch
 
 
 @dataclass

@@ -11,12 +11,9 @@ from ..models.modes.library import Library
 from .decisions import Decisions
 from .engine import Engine, EngineState, Output
 from .events import INTERSECTION, NETWORK, ZONE
-from .incidents import Layouts
-from .lesson import CHOSEN_ZONING, Lesson, Request
+from .jobs.lesson import CHOSEN_ZONING, Lesson, Request
+from .jobs.refits import MARK_S, RETRY_S, REZONE_S, grown, puzzled
 from .outcomes import Outcomes, Rejection
-from .progress import Progress
-from .recorder import Recorder
-from .refits import MARK_S, RETRY_S, REZONE_S, grown, puzzled
 from .roster import Roster
 from .site import Site
 from .store import Store
@@ -25,9 +22,12 @@ from .store.edits import Edits
 from .store.history import DAY_S, History
 from .store.ledger import Ledger, Timelines, extend
 from .store.libraries import latest_library
+from .store.progress import Progress
 from .store.proposals import Proposals
 from .store.zonings import Zonings
 from .ticks import Ticks
+from .tracking.layouts import Layouts
+from .tracking.recorder import Recorder
 from .zone_map import ZoneMap
 
 log = logging.getLogger(__name__)

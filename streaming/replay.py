@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from .ahead import one_ahead
 from .errors import StateError
 from .feeds import Feed
-from .lesson import Request
+from .jobs.lesson import Request
+from .jobs.refits import MARK_S
 from .outcomes import Outcomes
 from .pipeline import Pipeline
-from .refits import MARK_S
 from .ticks import Ticks
 
 
@@ -48,7 +48,7 @@ def _note_feed(pipeline: Pipeline, feed: Feed) -> None:
 
 
 def _refit(pipeline: Pipeline, request: Request) -> None:
-    from .learning import learn  # a frozen replay must not wait for scikit-learn to load
+    from .jobs.learning import learn  # a frozen replay must not wait for scikit-learn to load
 
     pipeline.write()
     if lesson := learn(pipeline.store, request):

@@ -9,12 +9,12 @@ from ..measures import Measure
 from ..rows import Rows
 from ..running import Present
 from ..windows import Windows
-from .forecast_rehearsal import rehearse
 from .identity import Inheritance, inherit
 from .learning import learn_scope
 from .library import AreaModes, Mode
 from .naming import Calendar, name_modes
 from .numbering import Numbers, twins
+from .rehearsal import rehearse
 from .tracking import hindsight, stays_of
 
 MAX_STAYS = 2000  # the latest, for the forecast

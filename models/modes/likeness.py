@@ -168,7 +168,7 @@ def departures(
                 for a in missing[:gone]:
                     usual -= levels[m, a]
                 heavier[t, m] = (total - usual) / max(width - gone, 1)
-        per_seen = width / max(_dot(both, both), 1)
+        per_seen = width / max(float(_dot(both, both)), 1.0)
         for k in range(len(centres)):
             u, v, cap, centre, total = by_now[k], by_then[k], caps[k], centres[k], zero
             for a in range(width):

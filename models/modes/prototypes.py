@@ -105,15 +105,17 @@ class Prototypes:
         return (np.arange(width) if width == len(self.columns) else self.columns).astype(np.uint32)
 
     @cached_property
-    def _shape(self) -> list[Floats]:
-        centres = self.shape.centres
-        return _plain(1 / self.space.scale, centres, _weights(centres), self.shape.axes)
+    def _shape(self) -> tuple[Floats, Floats, Floats, Floats]:
+        return *self._about(self.shape.centres), _plain(self.shape.axes)
 
     @cached_property
-    def _settled(self) -> list[Floats]:
+    def _settled(self) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats]:
         caps, tops = JAM_CAP * self.norms / len(self.columns) ** 0.5, self.level.max(0) + JAM_LEVEL
-        centres = self.settled, _weights(self.settled)
-        return _plain(1 / self.space.scale, *centres, caps, self.level, tops)
+        return *self._about(self.settled), _plain(caps), _plain(self.level), _plain(tops)
+
+    def _about(self, centres: Floats) -> tuple[Floats, Floats, Floats]:
+        weights = centres**2 / np.maximum((centres**2).sum(1, keepdims=True), 1e-12)
+        return _plain(1 / self.space.scale), _plain(centres), _plain(weights)
 
     @cached_property
     def _contrast(self) -> Floats:
@@ -129,10 +131,5 @@ def trait_points(features: Features, traits: tuple[Trait, ...], size: Floats) ->
     return np.hstack([features.trait(trait, size) for trait in traits])
 
 
-def _weights(centres: Floats) -> Floats:
-    weights: Floats = centres**2 / np.maximum((centres**2).sum(1, keepdims=True), 1e-12)
-    return weights
-
-
-def _plain(*arrays: Floats) -> list[Floats]:
-    return [np.ascontiguousarray(array, np.float32) for array in arrays]
+def _plain(array: Floats) -> Floats:
+    return np.ascontiguousarray(array, np.float32)

@@ -21,7 +21,7 @@ def check(
     everything: Annotated[bool, typer.Option("--all", help="Do not shorten the lists.")] = False,
 ) -> None:
     """Say how feeds were read, and what is wrong with them. Stores nothing."""
-    from ...streaming.feed_survey import survey
+    from ...streaming.analysis.feed_survey import survey
     from ..feed_report import feed_report
 
     setup = Setup.of(state, site, reading)

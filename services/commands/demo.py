@@ -39,10 +39,10 @@ def demo(address: Address, speed: Speed = DEMO_SPEED) -> None:
 
 def _prepare(state: Path, setup: Setup) -> None:
     """Learn the past, attach a plan as an engineer would, and run today up to the opening."""
-    from ...streaming import learning
-    from ...streaming.archive import add_to_history
     from ...streaming.edits.modes import AttachPlan
     from ...streaming.events import NETWORK as WHOLE
+    from ...streaming.jobs import learning
+    from ...streaming.jobs.archive import add_to_history
     from ...streaming.pipeline import Pipeline
     from ...streaming.replay import replay
     from ...streaming.store import Store

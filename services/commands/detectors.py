@@ -37,7 +37,7 @@ def unmute(intersection: str, state: State, approach: Approach = None) -> None:
 def muted(state: State) -> None:
     """The detectors that are muted."""
     from ...streaming.store import Store
-    from ..controls import controls
+    from ..views.controls import controls
 
     with Store.reading(state) as store:
         rows = [

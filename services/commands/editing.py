@@ -10,7 +10,7 @@ from ...streaming.errors import BusyError, InputError
 from ..terminal import print_table, printable, progress
 
 if TYPE_CHECKING:
-    from ..controls import Difference
+    from ..views.controls import Difference
 
 Old = Annotated[int | None, typer.Argument(show_default="the one before NEW")]
 New = Annotated[int | None, typer.Argument(show_default="the latest")]
@@ -35,7 +35,7 @@ def edit(state: Path, action: str, **fields: object) -> None:
         user = getuser()
     print(printable(make_edit(state, wanted, by=f"{user} (command line)").summary))
     with suppress(BusyError), Store.writing(state) as store:  # a running engine refits by itself
-        from ...streaming.offline import refit_as_decided
+        from ...streaming.jobs.offline import refit_as_decided
 
         with progress("Learning"):
             refit_as_decided(store)

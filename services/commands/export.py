@@ -92,7 +92,7 @@ def zones(state: State) -> None:
 @app.command()
 def faults(state: State) -> None:
     """The repair list, as CSV: each detector's faults, the open and the longest first."""
-    from ...streaming.repairs import repair_list
+    from ...streaming.analysis.repairs import repair_list
     from ...streaming.store import Store
 
     with Store.reading(state) as store:
@@ -137,7 +137,7 @@ def _timelines(store: "Store", hindsight: bool) -> dict[str, "Timelines"]:
     if not hindsight:
         return {level: Ledger(store).timelines(level) for level in LEVELS}
     with progress("Labelling"):
-        from ...streaming.hindsight import hindsight_timelines
+        from ...streaming.analysis.hindsight import hindsight_timelines
         from ...streaming.store.libraries import library_in_force
 
         return hindsight_timelines(store, library_in_force(store))
@@ -148,7 +148,7 @@ def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Seq
 
     from ...models.arrays import mean_seen
     from ...models.modes.verdicts import VERDICT_IDS
-    from ...streaming.hindsight import network_windows
+    from ...streaming.analysis.hindsight import network_windows
 
     area, iso, roster = library.areas[NETWORK], _clock(store), store.approaches()
     ids = dict(enumerate(area.ids)) | VERDICT_IDS

@@ -13,9 +13,9 @@ log = logging.getLogger(__name__)
 @grouped
 def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -> None:
     """Add feeds to the history, and learn the modes from it in hindsight."""
-    from ...streaming.archive import add_to_history
     from ...streaming.errors import InputError
-    from ...streaming.refits import TOO_LITTLE, enough_history
+    from ...streaming.jobs.archive import add_to_history
+    from ...streaming.jobs.refits import TOO_LITTLE, enough_history
     from ...streaming.store import Store
     from ...streaming.store.edits import Edits
     from ...streaming.store.history import History
@@ -33,7 +33,7 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
         with progress("Storing", len(feed)) as advance:
             add_to_history(store, feed, advance)
         with progress("Learning"):
-            from ...streaming import learning
+            from ...streaming.jobs import learning
 
             lesson = learning.learn(store)
         if lesson is None:

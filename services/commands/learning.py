@@ -21,7 +21,7 @@ End = Annotated[datetime, typer.Argument(formats=TIME_FORMATS, metavar="END", he
 def status(state: State) -> None:
     """The decisions in force, and what waits for approval."""
     from ...streaming.store import Store
-    from ..controls import controls
+    from ..views.controls import controls
 
     with Store.reading(state) as store:
         now = controls(store)

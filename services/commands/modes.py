@@ -57,7 +57,7 @@ def diff(state: State, old: Old = None, new: New = None) -> None:
     """How the modes of one library differ from another's."""
     from ...streaming.store import Store
     from ...streaming.store.libraries import learned_library
-    from ..controls import library_difference
+    from ..views.controls import library_difference
 
     with Store.reading(state) as store:
         after = learned_library(store, new)

@@ -55,10 +55,10 @@ def run_replay(
     sys.setswitchinterval(SWITCH_S)
     with progress("Reading"), ThreadPoolExecutor(1) as background:
         reading = background.submit(setup.read, feeds)
-        importlib.import_module("..playback", __package__)  # numba loads in the meantime
+        importlib.import_module("..runtime.playback", __package__)  # numba loads in the meantime
         feed = reading.result()
     from ...streaming.pipeline import Pipeline
-    from ..playback import play
+    from ..runtime.playback import play
 
     if address is None:
         with Store.writing(state, repeatable=True) as store, stop_signal() as stop:
@@ -66,8 +66,8 @@ def run_replay(
             play(Pipeline(store), feed, freeze=freeze, speed=speed, stop=stop)
         raise typer.Exit(INTERRUPTED if stop.is_set() else 0)
 
-    from ..inlet import Recording
-    from ..monitor import Monitor
+    from ..runtime.inlet import Recording
+    from ..runtime.monitor import Monitor
     from ..web import listening
 
     with (

@@ -35,9 +35,9 @@ def serve(
     with stop_signal() as stop:  # first, so that SIGTERM while loading exits 0 too
         from ...streaming.pipeline import Pipeline
         from ...streaming.store import Store
-        from ..http_service import HttpService
-        from ..kafka_service import KafkaService
-        from ..live import Live
+        from ..runtime.http_service import HttpService
+        from ..runtime.kafka_service import KafkaService
+        from ..runtime.live import Live
         from ..web import listening
 
         setup, cluster = Setup.of(state, site), brokers.cluster()

@@ -53,7 +53,7 @@ def diff(state: State, old: Old = None, new: New = None) -> None:
     """The nodes that are in another zone in one zoning than in another."""
     from ...streaming.store import Store
     from ...streaming.store.zonings import Zonings
-    from ..controls import zoning_difference
+    from ..views.controls import zoning_difference
 
     with Store.reading(state) as store:
         after = Zonings(store).get(new)

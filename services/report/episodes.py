@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...streaming.events import Event
-from ...streaming.notices import BEGINNINGS
 from ...streaming.store import Store
 from ...streaming.store.edits import Edits
 from ...streaming.store.ledger import Ledger
+from ...streaming.tracking.notices import BEGINNINGS
 from .period import Period
 
 

@@ -11,15 +11,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...models.modes.transitions import Stay, between, transition_counts
 from ...models.modes.verdicts import VERDICT_NAMES
+from ...streaming.analysis.forecast_record import forecast_record
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK
-from ...streaming.forecast_record import forecast_record
 from ...streaming.store import Store
 from ...streaming.store.edits import Edits
 from ...streaming.store.libraries import latest_library
-from ..cards import UNITS, mode_cards, usual_day
-from ..cards_map import WindowMap, window_map
 from ..terminal import duration
+from ..views.cards import UNITS, mode_cards, usual_day
+from ..views.cards_map import WindowMap, window_map
 from ..views.colours import colour_of
 from . import strips
 from .episodes import Episode, episodes, faults

@@ -7,10 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from ...models.modes.transitions import Stay, between
-from ...models.modes.usual import DayType
+from ...models.usual.diary import DayType
 from ...streaming.calendar import SiteCalendar
 from ...streaming.store.history import DAY_S
-from ..cards import ExampleDay
+from ..views.cards import ExampleDay
 from .episodes import Episode
 from .period import Period
 

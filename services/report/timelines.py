@@ -8,8 +8,8 @@ from functools import partial
 from ...models.modes.library import Library
 from ...models.modes.transitions import Stay, between
 from ...models.modes.verdicts import VERDICT_NAMES
+from ...streaming.analysis.hindsight import hindsight_between
 from ...streaming.events import NETWORK, ZONE
-from ...streaming.hindsight import hindsight_between
 from ...streaming.pipeline import Pipeline
 from ...streaming.store import Store
 from ...streaming.store.edits import Edits

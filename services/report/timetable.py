@@ -7,7 +7,7 @@ import numpy as np
 
 from ...models.modes.library import AreaModes
 from ...models.modes.transitions import Stay, between
-from ...models.modes.usual import SLOT_S, SLOTS, DayType, runs
+from ...models.usual.diary import SLOT_S, SLOTS, DayType, runs
 from .period import Period
 
 MIN_DAYS = 2  # a table made from one day agrees with it

@@ -13,8 +13,8 @@ from ...models.resilience.closures import CriticalLink, critical_links, cut_off
 from ...models.resilience.communities import find_communities
 from ...models.resilience.features import Features
 from ...models.resilience.methods import Method
-from ...streaming.hazard_reach import Streets
-from ...streaming.hazards import Hazard
+from ...streaming.hazards.reach import Streets
+from ...streaming.hazards.reader import Hazard
 from ...streaming.network import Network
 from ...streaming.network.places import Places
 from ..terminal import progress, share_progress

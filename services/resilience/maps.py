@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ...streaming.hazards import Hazard, Shapes
+from ...streaming.hazards.reader import Hazard, Shapes
 from ..maps.geojson import collection, feature
 from ..maps.layers import Layers
 from ..maps.pages import map_figure, page, strokes

@@ -10,8 +10,8 @@ from ...models.measures import Measure
 from ...models.partition.graph import nearest_site
 from ...models.rows import VALUE
 from ...streaming.errors import StateError
+from ...streaming.jobs.sampling import sample_starts
 from ...streaming.network.places import Places
-from ...streaming.sampling import sample_starts
 from ...streaming.store import Store
 from ...streaming.store.history import History
 from ...streaming.store.ledger import Ledger

@@ -8,9 +8,9 @@ from scipy.sparse.csgraph import connected_components
 from ...models.arrays import Ints
 from ...models.resilience.methods import Method
 from ...models.resilience.quality import join_count_ratio, modularity, separation
-from ...streaming.communities import KEY, Communities
 from ...streaming.errors import InputError
-from ...streaming.hazards import Hazard, read_hazards
+from ...streaming.hazards.communities import KEY, Communities
+from ...streaming.hazards.reader import Hazard, read_hazards
 from ...streaming.network import Network, read_network
 from ...streaming.network.places import Places
 from ...streaming.store import Store

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from ...streaming.communities import KEY, Communities
 from ...streaming.events import NETWORK
+from ...streaming.hazards.communities import KEY, Communities
 from ...streaming.network import Network
 from ...streaming.store import Store
 from ...streaming.ticks import Approach

@@ -15,9 +15,9 @@ from ...streaming.events import INTERSECTION, level_of
 from ...streaming.store import Store
 from ...streaming.store.history import History
 from ...streaming.store.ledger import RARE, Ledger, Timelines, extend
-from ..cards import UsualDay, usual_day
-from ..status import Stay
+from ..runtime.status import Stay
 from . import past
+from .cards import UsualDay, usual_day
 from .moment import listed
 from .snapshot import Snapshot
 

@@ -10,7 +10,7 @@ from ...models.arrays import Floats, widen
 from ...models.measures import Measure
 from ...streaming.events import NETWORK, level_of
 from ...streaming.store import Store
-from ..status import Scene, Verdict
+from ..runtime.status import Scene, Verdict
 from . import past
 from .notices import Teller
 from .snapshot import Snapshot

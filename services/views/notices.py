@@ -8,8 +8,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ...streaming.events import Event
-from ...streaming.notices import Notices
-from ..status import MAX_FAULTS, Advisory, Change, Fault, Incident, Named, Unusual
+from ...streaming.tracking.notices import Notices
+from ..runtime.status import MAX_FAULTS, Advisory, Change, Fault, Incident, Named, Unusual
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from ...models.modes.transitions import Stay
 from ...models.modes.verdicts import VERDICT_NAMES
 from ...models.rows import VALUE
 from ...streaming.events import level_of
-from ...streaming.notices import BEGINNINGS, Notices
 from ...streaming.store import Store
 from ...streaming.store.history import History
 from ...streaming.store.ledger import RARE, Ledger
+from ...streaming.tracking.notices import BEGINNINGS, Notices
 from .snapshot import Snapshot
 
 

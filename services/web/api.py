@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from ...streaming.errors import InputError, StateError
 from ...streaming.outcomes import Outcomes
-from ..inlet import Inlet, Receipt
-from ..status import Source, Status, Verdict
+from ..runtime.inlet import Inlet, Receipt
+from ..runtime.status import Source, Status, Verdict
 from .push import status_events
 from .rate import MAX_PER_S, RateLimit
 

@@ -11,13 +11,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
-from ..inlet import Inlet
-from ..metrics import Metrics
-from ..status import Source
+from ..runtime.inlet import Inlet
+from ..runtime.metrics import Metrics
+from ..runtime.status import Source
 from .access import Guard, Tokens
 from .api import api_router
-from .views import view_router
 from .editing import editing_router
+from .views import view_router
 
 STATIC = Path(__file__).with_name("static")
 

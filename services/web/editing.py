@@ -11,7 +11,7 @@ from ...streaming.store import Store
 from ...streaming.store.edits import Edits
 from ...streaming.store.libraries import learned_library
 from ...streaming.store.zonings import Zonings
-from ..controls import (
+from ..views.controls import (
     Controls,
     Difference,
     LoggedEdit,

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import AsyncIterator
 
-from ..status import Source
+from ..runtime.status import Source
 
 CHECK_S = 0.1  # a change looks instant, and a fast replay cannot flood a browser
 HEARTBEAT_S = 2  # the page takes a few missed in a row as a lost connection

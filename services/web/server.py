@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import uvicorn
 
 from ...streaming.errors import InputError
-from ..inlet import Inlet
-from ..metrics import Metrics
-from ..status import Source
+from ..runtime.inlet import Inlet
+from ..runtime.metrics import Metrics
+from ..runtime.status import Source
 from .access import Tokens
 from .app import build_app
 

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel
 
-from ...streaming.communities import KEY
 from ...streaming.errors import InputError
 from ...streaming.events import NETWORK
+from ...streaming.hazards.communities import KEY
 from ...streaming.store import Store
-from ..cards import Cards, mode_cards
-from ..cards_map import Method, WindowMap, window_map
-from ..status import Source
+from ..runtime.status import Source
 from ..views.atlas import Atlas, atlas
+from ..views.cards import Cards, mode_cards
+from ..views.cards_map import Method, WindowMap, window_map
 from ..views.day import Day, IntersectionDay, area_day, intersection_day
 from ..views.journal import NEWSWORTHY, Entry, Topic, latest_events
 from ..views.moment import Moment, moment_at, present

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...models.measures import Measure
+from ..binning.rows import Integers, Rows
 from ..feed_mapping import FeedMapping
 from ..network import Network
 from ..outcomes import Rejection
-from ..rows import Integers, Rows
 from ..site import Site
 from .names import Names
 from .tables.table import Lines

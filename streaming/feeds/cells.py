@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..binning.rows import run_bounds
 from ..numerals import FLOAT_ID
-from ..rows import run_bounds
 from .tables.table import Lines
 
 SAMPLE_ROWS = 1000  # that show whether a column comes in runs

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from ..rows import Rows
+from ..binning.rows import Rows
 from .cells import Cells, Coded, as_text
 from .spool import Spool
 from .tables import Chunk

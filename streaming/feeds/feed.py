@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ..binning.rows import Integers, Rows
 from ..outcomes import Outcomes, Rejection
-from ..rows import Integers, Rows
 from ..site import Site
 from ..ticks import Approach, Ticks
 from .spool import Spool

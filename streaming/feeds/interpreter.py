@@ -8,11 +8,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ...models.measures import Measure
+from ..binning.rows import Integers, Rows, run_bounds
 from ..feed_mapping import UNITS
 from ..limits import MAX_ID_CHARS, MAX_REJECTIONS, QUOTED_CHARS, highest_plausible
 from ..numerals import MISSING_WORDS, decimal_mark, plain_numeral
 from ..outcomes import Rejection
-from ..rows import Integers, Rows, run_bounds
 from ..site import MIN_TICK_S
 from ..ticks import Approach
 from .batch import Batch, Context

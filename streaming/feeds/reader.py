@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.measures import Measure
+from ..binning.rows import Integers, Rows
 from ..errors import InputError
 from ..feed_mapping import DateOrder, FeedMapping
 from ..network import Network
-from ..rows import Integers, Rows
 from ..site import MIN_TICK_S, Site
 from .batch import Batch, Context
 from .columns import find_columns, header_score, is_sumo

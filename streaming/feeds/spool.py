@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..binning.rows import Integers, Rows
 from ..errors import InputError, StorageError
 from ..limits import MAX_SITE_APPROACHES
-from ..rows import Integers, Rows
 from ..ticks import Approach
 from .tables import Table
 from .tables.table import Lines, take_lines

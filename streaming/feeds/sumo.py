@@ -10,11 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ...models.measures import Measure
+from ..binning.rows import Integers, Rows
 from ..errors import InputError
 from ..feed_mapping import FeedMapping
 from ..limits import MAX_ID_CHARS, TIME_RANGE_MS
 from ..network import Network
-from ..rows import Integers, Rows
 from ..site import Site
 from ..ticks import Approach
 from .batch import Batch, Context

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..binning.rows import Integers
 from ..errors import InputError
 from ..feed_mapping import DateOrder
 from ..limits import TIME_RANGE_MS
-from ..rows import Integers
 from .spellings import date_fields, iso_times, spelled_times
 
 Place = Callable[[int], str]

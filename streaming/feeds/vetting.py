@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ...models.measures import Measure
-from ..cadence import infer_cadence
+from ..binning.cadence import infer_cadence
+from ..binning.jumps import UNCONFIRMED, believe
+from ..binning.rows import Integers, Rows
 from ..errors import InputError
-from ..jumps import UNCONFIRMED, believe
 from ..limits import MAX_REJECTIONS, highest_plausible, why_implausible
 from ..outcomes import Rejection
-from ..rows import Integers, Rows
 from ..site import Site
 from .spool import Spool
 from .tables import Table

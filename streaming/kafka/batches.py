@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from ..binning.rows import Integers
 from ..errors import InputError
 from ..outcomes import Rejection
-from ..rows import Integers
 
 FORMAT = b"1"
 BATCH_KEY = b"batch/" + FORMAT

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rows import Integers, Rows, run_bounds
+from ..binning.rows import Integers, Rows, run_bounds
 from ..ticks import Approach
 from .batches import join, split
 

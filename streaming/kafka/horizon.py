@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..jumps import quorum
+from ..binning.jumps import quorum
+from ..binning.rows import Integers
+from ..binning.timing import SILENCE_S, Timing
 from ..limits import TIME_RANGE_MS
-from ..rows import Integers
-from ..timing import SILENCE_S, Timing
 from .lanes import Lane
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
-from ..jumps import LONE_READINGS, quorum
-from ..rows import Integers, run_bounds
-from ..timing import SILENCE_S, Timing
+from ..binning.jumps import LONE_READINGS, quorum
+from ..binning.rows import Integers, run_bounds
+from ..binning.timing import SILENCE_S, Timing
 from .batches import join, split
 from .blocks import Block, join_records
 

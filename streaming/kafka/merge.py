@@ -9,11 +9,11 @@ from itertools import pairwise
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from ..jumps import UNCONFIRMED, believe
+from ..binning.jumps import UNCONFIRMED, believe
+from ..binning.rows import run_bounds
+from ..binning.timing import Timing
 from ..outcomes import Outcomes
-from ..rows import run_bounds
 from ..site import Site
-from ..timing import Timing
 from .batches import Batch, Span
 from .blocks import Block, Mask, distinct
 from .directory import Directory

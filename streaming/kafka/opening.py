@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from ..cadence import MAX_UNDECIDED, Cadence, infer_cadence
+from ..binning.cadence import MAX_UNDECIDED, Cadence, infer_cadence
 from ..site import MIN_TICK_S, Site
 from .batches import Batch
 from .blocks import NO_ROOM, Block

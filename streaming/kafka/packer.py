@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 from pydantic_core import to_json
 
+from ..binning.stamped import EPOCH, MILLISECOND
 from ..errors import InputError
 from ..limits import MAX_AHEAD_S, MAX_REJECTIONS
 from ..schemas import parse_reading
-from ..stamped import EPOCH, MILLISECOND
 from .batches import LOG_APPEND_TIME, Batch, Header, Span
 from .letters import Letter
 

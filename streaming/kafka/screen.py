@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..binning.timing import Timing
 from ..limits import (
     AHEAD,
     OUT_OF_RANGE,
@@ -14,7 +15,6 @@ from ..limits import (
 )
 from ..outcomes import Outcomes, Rejection
 from ..ticks import Ticks
-from ..timing import Timing
 from .blocks import NO_ROOM, Block, Mask
 from .directory import Directory
 from .letters import Letter

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from ..errors import BusyError, StateError, StorageError
 from ..network import Network
-from ..packing import DamageError, pack, unpack
 from ..site import Site
 from ..ticks import Approach
+from .packing import DamageError, pack, unpack
 
 FORMAT = 2
 """`formats/N.sql` takes a folder from format N − 1 to N."""

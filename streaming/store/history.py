@@ -117,4 +117,4 @@ def _decode(coded: Floats, moments: Floats) -> None:
 def _squares() -> Floats:
     """Of every half float. Looking one up is quicker than converting it."""
     with np.errstate(invalid="ignore"):
-        return np.square(np.arange(2**16, dtype="<u2").view("<f2"), dtype=np.float32)
+        return np.arange(2**16, dtype="<u2").view("<f2").astype(np.float32) ** 2

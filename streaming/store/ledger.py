@@ -7,8 +7,8 @@ from itertools import chain
 
 from ...models.modes.transitions import Stay
 from ..events import INTERSECTION, NETWORK, ZONE, Event
-from ..notices import BEGINNINGS, Notices
 from ..outcomes import Rejection
+from ..tracking.notices import BEGINNINGS, Notices
 from .database import Store
 
 KEPT_REJECTIONS = 10_000

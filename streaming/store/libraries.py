@@ -2,9 +2,9 @@
 
 from ...models.modes.library import Library
 from ..errors import StateError
-from ..packing import pack, unpack
 from .database import Store
 from .edits import Edits
+from .packing import pack, unpack
 
 KEPT_LIBRARIES = 50
 

@@ -6,9 +6,9 @@ The latest version is the wanted one. It is in force once a library has been lea
 from dataclasses import replace
 
 from ..errors import StateError
-from ..packing import pack, unpack
 from ..zone_map import ZoneMap
 from .database import Store
+from .packing import pack, unpack
 
 KEPT_ZONINGS = 100
 

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
 
-from modewatch.services.inlet import Receipt
-from modewatch.services.metrics import Metrics
-from modewatch.services.status import (
+from modewatch.services.runtime.inlet import Receipt
+from modewatch.services.runtime.metrics import Metrics
+from modewatch.services.runtime.status import (
     Forecast,
     ModeSummary,
     Status,

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from modewatch.services.inlet import Receipt
-from modewatch.services.status import Status
+from modewatch.services.runtime.inlet import Receipt
+from modewatch.services.runtime.status import Status
 from modewatch.services.web import listening, push, rate
 from modewatch.services.web.access import Tokens
 from modewatch.services.web.api import MAX_BODY_BYTES

@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 
 from modewatch.models.rows import MOMENTS, Rows
 from modewatch.services.cli import app
-from modewatch.streaming.communities import KEY, Communities
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.events import Event
+from modewatch.streaming.hazards.communities import KEY, Communities
 from modewatch.streaming.network import read_network
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store

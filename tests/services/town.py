@@ -6,12 +6,12 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from benchmarks.planted import MONDAY, PEAKS, plant
-from modewatch.services.inlet import Recording
-from modewatch.services.monitor import Monitor
+from modewatch.services.runtime.inlet import Recording
+from modewatch.services.runtime.monitor import Monitor
 from modewatch.services.web import listening
-from modewatch.streaming.archive import add_to_history
 from modewatch.streaming.events import Event
-from modewatch.streaming.learning import learn
+from modewatch.streaming.jobs.archive import add_to_history
+from modewatch.streaming.jobs.learning import learn
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.outcomes import Outcomes
 from modewatch.streaming.pipeline import Pipeline

@@ -8,11 +8,11 @@ import pytest
 from benchmarks.bench import bench
 from benchmarks.planted import MONDAY, PEAKS, plant
 from modewatch.models.modes.transitions import modes_at
-from modewatch.services.controls import controls
+from modewatch.services.views.controls import controls
 from modewatch.streaming import edits
 from modewatch.streaming.errors import StateError
-from modewatch.streaming.learning import learn
-from modewatch.streaming.offline import refit_as_decided
+from modewatch.streaming.jobs.learning import learn
+from modewatch.streaming.jobs.offline import refit_as_decided
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.site import Site
 from modewatch.streaming.store.edits import Edits

@@ -12,10 +12,10 @@ from benchmarks.planted import EQUAL_MEANS, MONDAY, PEAKS, around, plant
 from modewatch.models.measures import Measure
 from modewatch.models.modes.transitions import modes_at
 from modewatch.streaming.engine import Engine, EngineState, Output
-from modewatch.streaming.packing import pack, unpack
-from modewatch.streaming.recorder import Recorder
 from modewatch.streaming.roster import Roster
+from modewatch.streaming.store.packing import pack, unpack
 from modewatch.streaming.ticks import Approach, Ticks
+from modewatch.streaming.tracking.recorder import Recorder
 
 TUESDAY = MONDAY + 86400
 REGIMES = PEAKS | EQUAL_MEANS["σ"]

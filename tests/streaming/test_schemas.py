@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from modewatch.streaming.binner import Binner
+from modewatch.streaming.binning.binner import Binner
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.limits import MAX_APPROACHES, MAX_ID_CHARS, MAX_READING_BYTES
 from modewatch.streaming.outcomes import Rejection

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ...binning.rows import Integers
 from ...errors import InputError
 from ...files import column_name
 from ...limits import MAX_COLUMNS
-from ...rows import Integers
 
 CHUNK_CELLS = 1_000_000  # read at once: enough to hide the cost per chunk, in some 50 MB
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from modewatch.streaming.communities import KEY, Communities
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, RenameMode
 from modewatch.streaming.edits.zones import RenameZone
-from modewatch.streaming.learning import learn
+from modewatch.streaming.hazards.communities import KEY, Communities
+from modewatch.streaming.jobs.learning import learn
 from modewatch.streaming.store.edits import Edits
 from tests.services.running import until
 from tests.services.town import NETWORK, at

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from modewatch.services.views.colours import colour_of
-from modewatch.streaming.communities import KEY, Communities
+from modewatch.streaming.hazards.communities import KEY, Communities
 from modewatch.streaming.ticks import Ticks
 from tests.services.running import until
 from tests.services.town import TODAY, at

@@ -8,9 +8,9 @@ import pytest
 
 from modewatch.models.measures import Measure
 from modewatch.services.views.moment import present
-from modewatch.streaming.communities import KEY, Communities
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, Merge, RenameMode
+from modewatch.streaming.hazards.communities import KEY, Communities
 from modewatch.streaming.store.history import History
 from modewatch.streaming.ticks import Ticks
 from tests.services.town import PAST, TODAY, at, found, opened

@@ -17,8 +17,8 @@ import jsonschema
 import pytest
 
 from deploy.stack import free_port
-from modewatch.services.kafka_service import KafkaService
-from modewatch.services.live import Live
+from modewatch.services.runtime.kafka_service import KafkaService
+from modewatch.services.runtime.live import Live
 from modewatch.streaming.events import Event
 from modewatch.streaming.kafka import outbox
 from modewatch.streaming.kafka.batches import BATCH_KEY, Span

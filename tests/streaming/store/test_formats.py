@@ -14,7 +14,10 @@ FOLDERS = Path(__file__).with_name("formats")
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_stored_folder_opens_and_goes_on(modewatch, tmp_path, version):
-    """Each holds three intersections on a road: `PEAKS` learned, then replayed into `outbound`."""
+    """Each holds three intersections on a road: `PEAKS` learned, then replayed into `outbound`.
+
+    From format 2, an operator has made four edits in between.
+    """
     (tmp_path / "modewatch.db").write_bytes(
         gzip.decompress((FOLDERS / f"{version}.db.gz").read_bytes())
     )
@@ -24,6 +27,7 @@ def test_a_stored_folder_opens_and_goes_on(modewatch, tmp_path, version):
 
     before = export("events")
     assert export("timeline") == (FOLDERS / f"{version}.timeline.csv").read_text()
+    assert export("edits").count("(command line)") == 4 * (version > 1)
     assert export("timeline", "--hindsight").count(",network,network,M") == 5
 
     later = plant(PEAKS, [("across", 10)], seed=3, intersections=3, start=MONDAY + 7800)

@@ -1,0 +1,1 @@
+"""What is usual for a time of day, and what comes next."""

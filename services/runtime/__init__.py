@@ -1,0 +1,1 @@
+"""A running engine: its input, its jobs, its status and its metrics."""

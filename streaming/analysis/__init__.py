@@ -1,0 +1,1 @@
+"""Questions asked of what has been read or stored. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""Hazard layers, and the resilience communities that a state folder keeps."""

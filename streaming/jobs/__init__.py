@@ -1,0 +1,1 @@
+"""Learning libraries and zonings from stored history, and deciding when to."""

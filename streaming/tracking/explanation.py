@@ -1,0 +1,30 @@
+"""What comes with an area's change of mode: why it changed, and what is advised."""
+
+from typing import Any
+
+import numpy as np
+
+from ...models.modes.drivers import Earlier, drivers
+from ...models.modes.library import AreaModes
+from ...models.rows import VALUE
+from ...models.running import Present
+from ..roster import Roster
+from .board import Change
+
+
+def explain(
+    change: Change, area: AreaModes | None, present: Present, earlier: Earlier, roster: Roster
+) -> dict[str, Any]:
+    details: dict[str, Any] = {"drivers": []}
+    if area is None:
+        return details
+    if change.previous and not {change.previous, change.mode} & {"learning", "no_data"}:
+        row = int(np.searchsorted(present.rows.end, change.time))
+        then, now = earlier(row), present.recent[row, VALUE]
+        for column, before, after in drivers(area, change.previous, change.mode, then, now):
+            intersection, approach = roster.approaches[column]
+            place = {"intersection": intersection, "approach": approach}
+            details["drivers"].append(place | {"before": before, "after": after})
+    if plan := next((mode.plan for mode in area.modes if mode.id == change.mode), None):
+        details["advisory"] = {"plan": plan.name, "expires_at": change.time + plan.valid_s}
+    return details

@@ -45,12 +45,12 @@ class Day(NamedTuple):
     """The network's mode at 08:00."""
 
 
-def soak(season: Season, folder: Path) -> Iterator[Day]:
+def soak(season: Season, folder: Path, *, zones: int | None = None) -> Iterator[Day]:
     with (
         Store.writing(folder, repeatable=True) as store,
         closing(jobs.Job(jobs.learn, folder)) as job,
     ):
-        store.save("site", Site(tick_s=season.tick_s, timezone=TIMEZONE))
+        store.save("site", Site(tick_s=season.tick_s, timezone=TIMEZONE, zones=zones))
         store.put("network", season.network.to_json().encode())
         pipeline = Pipeline(store)
         for number in range(DAYS):

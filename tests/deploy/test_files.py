@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 from deploy.stack import DEPLOY, MODEWATCH
-from tests.deploy.manual import ROOT, commands
+from tests.manual import ROOT, commands
 
 
 def check(*command, **options):

@@ -1,14 +1,16 @@
 """`simulate` and `evaluate`, with the real SUMO."""
 
+import gzip
 import json
-import re
-import subprocess
+from contextlib import chdir
 
 import pytest
 
 from modewatch.simulators import demo
 from modewatch.simulators.programs import run_program
 from modewatch.streaming.network import read_network
+from tests.manual import commands, shell
+from tests.services.running import serving
 from tests.streaming.feeds.samples import cells, read, write
 
 
@@ -39,14 +41,13 @@ def test_queues_are_sampled_even_if_the_configuration_aggregates_them(modewatch,
 
 
 def test_a_run_goes_into_a_live_service(modewatch, config, tmp_path):
-    command = [modewatch.path, "serve", "--state", tmp_path / "state", "--port", "0", "--freeze"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
-        try:
-            urls = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in service.stderr)
-            done = modewatch("simulate", config, "--url", next(filter(None, urls))[0])
-        finally:
-            service.terminate()
-    assert "750 accepted, 0 duplicate, 0 late, 0 rejected" in done.stdout  # 30 steps, 25 signals
+    (tmp_path / "city.net.xml").write_bytes(gzip.decompress(demo.NETWORK.read_bytes()))
+    config.rename(tmp_path / "city.sumocfg")
+    serve, simulate = commands("simulation.md", "sumocfg").splitlines()
+    with chdir(tmp_path), serving(modewatch, *serve.split()[1:-1]) as (_, client):
+        simulate = simulate.replace("http://127.0.0.1:8470", str(client.base_url))
+        said = shell(simulate.replace("--speed 10", "--speed 100"), tmp_path)
+    assert "750 accepted, 0 duplicate, 0 late, 0 rejected" in said  # 30 steps, 25 signals
 
 
 def test_sumo_s_own_complaint_is_passed_on_and_an_old_feed_is_kept(modewatch, config, tmp_path):

@@ -20,6 +20,7 @@ from modewatch.streaming.store.packing import pack, unpack
 from modewatch.streaming.ticks import Approach, Ticks
 from modewatch.streaming.tracking.layouts import Layouts
 from modewatch.streaming.tracking.recorder import Recorder
+from tests.manual import commands, shell
 
 BEGIN, END = 240, 420  # ticks: a blockage from minute 40 to minute 70
 ROAD = Network((), tuple(Link(f"L{i}", f"J{i}", f"J{i + 1}", 200) for i in range(11)))
@@ -235,13 +236,10 @@ def test_a_large_network_with_an_incident_always_open_still_learns_from_the_rest
     assert np.isnan(rows.level[0]).tolist() == [True, False]
 
 
-def test_a_blockage_in_sumo_is_placed_within_six_minutes(sumo, modewatch, tmp_path):
-    schedule = "--schedule", "night:190,evening:45", "--network-seed", 3
-    modewatch("simulate", *schedule, "--incident", "--out", tmp_path)
-    modewatch("replay", tmp_path / "queues.csv", "--state", tmp_path / "state", "--freeze")
-    lines = modewatch("export", "events", "--state", tmp_path / "state").stdout.splitlines()
-    started, ended = (e for e in map(json.loads, lines) if e["type"] != "mode_changed")
-    with (tmp_path / "incident.csv").open() as file:
+def test_a_blockage_in_sumo_is_placed_within_six_minutes(sumo, tmp_path):
+    lines = shell(commands("incidents.md", "simulate"), tmp_path).splitlines()
+    started, ended = (json.loads(line) for line in lines if line.startswith("{"))
+    with (tmp_path / "run" / "incident.csv").open() as file:
         (truth,) = csv.DictReader(file)
 
     def delay_min(time, since):

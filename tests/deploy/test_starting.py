@@ -13,7 +13,7 @@ import pytest
 from benchmarks.planted import PEAKS, plant, write_feed
 from deploy.stack import DEPLOY, free_port, running
 from modewatch.streaming.kafka.cluster import Cluster
-from tests.deploy.manual import ROOT, commands
+from tests.manual import ROOT, commands
 from tests.services.running import until
 from tests.streaming.kafka.paging import ask
 from tests.streaming.kafka.rig import Rig, later

@@ -88,8 +88,8 @@ def _defaults(command: Any, settings: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
-    # Our matrices are small, and OpenBLAS's idle threads spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Our matrices are small, and the idle threads of OpenBLAS and OpenMP spin.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("modewatch").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -7,7 +7,7 @@ from modewatch.streaming.store.zonings import Zonings
 
 
 def test_modes_and_store_stay_bounded_and_the_morning_peak_keeps_its_id(tmp_path):
-    days = list(soak(Season(7, 2, tick_s=1800, seed=1), tmp_path, zones=2))
+    days = list(soak(Season(7, 2, tick_s=900, seed=1), tmp_path, zones=2))
     mornings = [day.morning for n, day in enumerate(days) if n >= 6 and at(n, 0).weekday() < 5]
     assert mornings[0] == mornings[-1] != days[-2].morning  # a Tuesday, a Monday and a Sunday
     assert mornings.count(mornings[0]) >= 0.9 * len(mornings)

@@ -19,6 +19,8 @@ class Driver(NamedTuple):
     column: int
     before: float
     after: float
+    typical: float | None
+    """In the new mode. On a slow rise, the change is announced long before it gets there."""
 
 
 Earlier = Callable[[int], Floats]
@@ -55,7 +57,12 @@ def drivers(area: AreaModes, old: str, new: str, before: Floats, after: Floats) 
         expected = typical[ids.index(new)] - typical[ids.index(old)]
     weight = np.nan_to_num(moved * expected)
     return [
-        Driver(int(columns[a]), float(before[a]), float(after[a]))
+        Driver(
+            int(columns[a]),
+            float(before[a]),
+            float(after[a]),
+            round(float(typical[ids.index(new), a]), 1) if new in ids else None,
+        )
         for a in np.argsort(-weight, kind="stable")[:MOST_DRIVERS]
         if weight[a] > 0
     ]

@@ -79,6 +79,8 @@ class Driver(BaseModel):
     approach: str
     before: float | None
     after: float | None
+    typical: float | None = None
+    """In the new mode."""
 
 
 class Advisory(BaseModel):

@@ -21,10 +21,11 @@ def explain(
     if change.previous and not {change.previous, change.mode} & {"learning", "no_data"}:
         row = int(np.searchsorted(present.rows.end, change.time))
         then, now = earlier(row), present.recent[row, VALUE]
-        for column, before, after in drivers(area, change.previous, change.mode, then, now):
-            intersection, approach = roster.approaches[column]
-            place = {"intersection": intersection, "approach": approach}
-            details["drivers"].append(place | {"before": before, "after": after})
+        for column, *values in drivers(area, change.previous, change.mode, then, now):
+            fields = "intersection", "approach", "before", "after", "typical"
+            details["drivers"].append(
+                dict(zip(fields, (*roster.approaches[column], *values), strict=True))
+            )
     if plan := next((mode.plan for mode in area.modes if mode.id == change.mode), None):
         details["advisory"] = {"plan": plan.name, "expires_at": change.time + plan.valid_s}
     return details

@@ -180,6 +180,7 @@ def test_a_change_names_the_approaches_that_drove_it(site):
         a = ticks.approaches.index((driver["intersection"], driver["approach"]))
         assert abs(np.log(now[a] / was[a])) > 0.7
         assert driver["before"] == pytest.approx(was[a], rel=0.35)
+        assert driver["typical"] == pytest.approx(now[a], rel=0.15)
         assert (driver["after"] - driver["before"]) * (now[a] - was[a]) > 0
 
 

@@ -111,7 +111,13 @@ function advisory({ plan, expires_at }, time) {
 function why({ previous, drivers }) {
   const from = previous && element("span.aside", "from", label(previous.mode));
   const rows = drivers.map((driver) =>
-    detectorRow(driver, element("small", `${figure(driver.before)} → `), amount(driver.after)),
+    detectorRow(
+      driver,
+      element("small", `${figure(driver.before)} → `),
+      amount(driver.after),
+      (driver.typical ?? null) !== null &&
+        element("small.typical", `${amount(driver.typical)} in this mode`),
+    ),
   );
   return element("div.why", element("header", element("h2", "Why it changed"), from), rows);
 }

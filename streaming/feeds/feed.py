@@ -53,7 +53,7 @@ class Feed:
             distinct.append(once.sizes)
             repeated.append(rows.sizes - once.sizes)
         tick_of_run = np.concatenate(ticks)
-        self.numbers = np.unique(tick_of_run[np.concatenate(measured)], sorted=True)
+        self.numbers = np.unique(tick_of_run[np.concatenate(measured)])
         """Of the ticks that have a value."""
         self.first_tick, self.last_tick = int(self.numbers[0]), int(self.numbers[-1])
         self._accepted = self._running_total(tick_of_run, np.concatenate(distinct))

@@ -39,7 +39,7 @@ export function drawNow(view) {
     verdict.mode in NO_MODE ? note(meaning(verdict.mode)) : !view.place && normality(view, verdict),
     facts(verdict, view.scene.time),
     change?.advisory && advisory(change.advisory, view.scene.time),
-    change?.drivers?.length > 0 && why(change),
+    change?.drivers?.some(visible) && why(change),
   );
 }
 
@@ -108,9 +108,12 @@ function advisory({ plan, expires_at }, time) {
   return element("p.advisory", element("span", "Advised plan"), element("b", text(plan)), until);
 }
 
+/** "1 → 1 m" would explain nothing. */
+const visible = ({ before, after }) => figure(before) !== figure(after);
+
 function why({ previous, drivers }) {
   const from = previous && element("span.aside", "from", label(previous.mode));
-  const rows = drivers.map((driver) =>
+  const rows = drivers.filter(visible).map((driver) =>
     detectorRow(
       driver,
       element("small", `${figure(driver.before)} → `),

@@ -3,14 +3,7 @@
 Every method gets the main network, the same neighbours and the same distances. Ward and SKATER keep
 zones connected, and run with and without Modewatch's least size. Equation 1 is taken at the α that
 Modewatch chose. "Variance alone" is a long search for the least TVn at that size. SKATER comes with
-the `peers` extra.
-
-| City | Data | Source |
-|---|---|---|
-| Los Angeles | A week of speeds, March 2012 | METR-LA (Li et al., 2018), in T-GCN's extract |
-| Melbourne | Four weeks of counts, October 2006 | State of Victoria (VicRoads), CC BY 4.0 |
-| Muenster | Four weeks of counts from 23 February 2015 | Datenquelle: Stadt Münster |
-| Bologna | One hour of simulated queues | DLR's sumo-scenarios |
+the `peers` extra. Melbourne and Muenster give four weeks each, and Bologna one simulated hour.
 """
 
 import tempfile

@@ -80,7 +80,8 @@ def test_days_that_the_library_had_already_seen_are_not_scored():
 
 
 def test_it_beats_no_change_and_every_day_type_table_on_melbournes_held_out_week(shared):
-    city, bounds = City.melbourne(shared("feeds")), [date(2006, 10, day) for day in (1, 22, 29)]
+    shared("feeds/boroondara-scats-2006")
+    city, bounds = City.melbourne(), [date(2006, 10, day) for day in (1, 22, 29)]
     with city.bench() as site:
         made = held_out(site, city.between(*bounds[:2]), city.between(*bounds[1:]))["network"]
     for horizon_s in 1800, 3600:

@@ -5,6 +5,7 @@ The output does not depend on how the ticks are cut into calls, nor on the order
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from ..models.arrays import Mask
 from ..models.health.watch import FAULTS, Diagnosis
@@ -72,7 +73,7 @@ class Engine:
             events += self._follow_areas(present, reporting)
             events += self._find_unusual(events, rows)
             events += self._follow_intersections(present, reporting)
-            output.events += sorted(events, key=lambda event: event.time)
+            output.events += sorted(events, key=attrgetter("time"))
 
     def _measure(self, ticks: Ticks, output: Output) -> Iterator[tuple[Recorded, Present]]:
         """The half of a step that needs no modes, and so may run a block ahead of the other."""
@@ -126,9 +127,10 @@ class Engine:
         areas = self.library.areas if self.library else {}
         earlier, events = self.state.lookback.update(present), []
         for scope, watch in self.state.areas.items():
-            for change in watch.follow(area := areas.get(scope), present, reporting):
-                events.append(self._mode_changed(level_of(scope), scope, change))
-                events[-1].details.update(explain(change, area, present, earlier, self.roster))
+            changes = watch.follow(area := areas.get(scope), present, reporting)
+            for event in self._mode_changes(level_of(scope), [scope], changes):
+                event.details.update(explain(event, area, present, earlier, self.roster))
+                events.append(event)
         return events
 
     def _find_unusual(self, changes: list[Event], rows: Rows) -> list[Event]:
@@ -138,16 +140,15 @@ class Engine:
 
     def _follow_intersections(self, present: Present, reporting: Mask) -> list[Event]:
         local = self.library.local if self.library else None
-        return [
-            self._mode_changed(INTERSECTION, self.roster.intersections[change.scope], change)
-            for change in self.state.local.follow(local, present, reporting, self.roster.owner)
-        ]
+        changes = self.state.local.follow(local, present, reporting, self.roster.owner)
+        return self._mode_changes(INTERSECTION, self.roster.intersections, changes)
 
-    def _mode_changed(self, level: str, scope: str, change: Change) -> Event:
-        time, _, mode, name, previous, confidence = change
-        details = {"mode": mode, "name": name, "previous": previous, "confidence": confidence}
-        state = self.state
-        return Event("mode_changed", time, state.library, state.zoning, level, scope, details)
+    def _mode_changes(self, level: str, scopes: list[str], changes: list[Change]) -> list[Event]:
+        library, zoning, events = self.state.library, self.state.zoning, []
+        for time, scope, mode, name, previous, confidence in changes:
+            said = {"mode": mode, "name": name, "previous": previous, "confidence": confidence}
+            events.append(Event("mode_changed", time, library, zoning, level, scopes[scope], said))
+        return events
 
     def _event(self, type_: str, time: int, level: str, scope: str, **details: object) -> Event:
         return Event(type_, time, self.state.library, self.state.zoning, level, scope, details)

@@ -2,13 +2,15 @@
 
 import os
 import re
-import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+
+if TYPE_CHECKING:
+    import ssl
 
 DEFAULT_PREFIX = "modewatch"
 ENVIRONMENT_PREFIX = "MODEWATCH_KAFKA_"
@@ -134,7 +136,9 @@ def _sasl(properties: Mapping[str, str]) -> dict[str, str]:
     return sasl
 
 
-def _tls(properties: Mapping[str, str]) -> ssl.SSLContext:
+def _tls(properties: Mapping[str, str]) -> "ssl.SSLContext":
+    import ssl  # every command loads this module for its options
+
     authority = properties.get("ssl.ca.location") or properties.get("ssl.truststore.location")
     own = properties.get("ssl.certificate.location") or properties.get("ssl.keystore.location")
     reading = authority

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +12,8 @@ from ...models.modes.verdicts import UNDECIDED, VERDICT_IDS, VERDICT_NAMES
 _NOTHING = -1
 
 
-class Change(NamedTuple):
-    time: int
-    scope: int
-    mode: str
-    name: str
-    previous: str | None
-    confidence: float | None
+Change = tuple[int, int, str, str, str | None, float | None]
+"""The time, scope, mode, name, previous mode and confidence. A named tuple would be slower."""
 
 
 @dataclass
@@ -55,12 +49,15 @@ class Board:
             return []
         at = np.nonzero(moved & (verdicts != UNDECIDED))
         found = times[at[0]], at[1], codes[verdicts[at]], confidence[at].astype(float).round(3)
-        shown, changes = self.shown.tolist(), []
+        # By code, with one more for `_NOTHING`: all 10,000 scopes may change in one tick.
+        known = [(id_, names.get(id_, ""), id_ not in VERDICT_NAMES) for id_ in self.ids]
+        before = [*self.ids, None]
+        unspoken = _NOTHING, self.ids.index("no_data") if self.quiet_start else None
+        shown, since, changes = self.shown.tolist(), self.since.tolist(), []
         for time, scope, code, sure in zip(*(column.tolist() for column in found), strict=True):
-            mode, previous = self.ids[code], self.ids[shown[scope]] if shown[scope] >= 0 else None
-            if mode != previous and (previous or mode != "no_data" or not self.quiet_start):
-                shown[scope], self.since[scope] = code, time
-                sure = None if mode in VERDICT_NAMES else sure
-                changes.append(Change(time, scope, mode, names[mode], previous, sure))
-        self.shown = np.array(shown, np.int64)
+            if (was := shown[scope]) != code and (was, code) != unspoken:
+                shown[scope], since[scope] = code, time
+                mode, name, is_mode = known[code]
+                changes.append((time, scope, mode, name, before[was], sure if is_mode else None))
+        self.shown, self.since = np.array(shown, np.int64), np.array(since, np.int64)
         return changes

@@ -59,16 +59,16 @@ class _Body:
 
     def _chunks(self, wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Chunk]:
         line = self._header.line + 1
-        for block in one_ahead(self._blocks()):
-            self._check_lines(block, line - 1)
-            for piece in self._pieces(block, len(wanted)):
-                chunk = self._parse(piece, line, wanted, numeric)
-                spilt = _count(piece, "\n") - 1 - len(chunk.lines) if b'"' in piece else 0
-                texts = (column for column in chunk.columns if column.dtype == pl.String)
-                if spilt > 0 and any(text.str.contains("\n").any() for text in texts):
-                    raise self._explain(piece, line, "a cell holds a line break")
-                line += len(chunk.lines) + max(0, spilt)
-                yield chunk
+        pieces = (piece for block in self._blocks() for piece in self._pieces(block, len(wanted)))
+        for piece in one_ahead(pieces):
+            self._check_lines(piece, line - 1)
+            chunk = self._parse(piece, line, wanted, numeric)
+            spilt = _count(piece, "\n") - 1 - len(chunk.lines) if b'"' in piece else 0
+            texts = (column for column in chunk.columns if column.dtype == pl.String)
+            if spilt > 0 and any(text.str.contains("\n").any() for text in texts):
+                raise self._explain(piece, line, "a cell holds a line break")
+            line += len(chunk.lines) + max(0, spilt)
+            yield chunk
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Callable[[], bytes | memoryview], Callable[[], bytes]]]:

@@ -4,7 +4,8 @@ clock.
 Commands include their start, and each figure is the median of seven runs, taken in turns with its
 peer's. The replay is frozen, with 200 intersections in 8 zones. The steps are of 10,000
 intersections in 20 zones, with 2% of readings lost; halfway, every intersection changes its mode at
-once.
+once. The replay's ratio differs by about a tenth from one run of the benchmark to the next, so it
+is not always under 3.
 """
 
 import gc

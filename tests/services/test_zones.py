@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,11 @@ import pytest
 from benchmarks.bench import bench
 from benchmarks.planted import MONDAY, around, heavy, plant, write_feed
 from modewatch.models.modes.transitions import modes_at
+from modewatch.streaming.jobs.learning import learn
+from modewatch.streaming.jobs.lesson import CHOSEN_ZONING
 from modewatch.streaming.network import Link, Network, Node
+from modewatch.streaming.roster import Roster
+from modewatch.streaming.store.packing import pack
 from modewatch.streaming.store.zonings import Zonings
 
 DAY_S, SIZE = 86400, 12
@@ -126,3 +131,17 @@ def test_an_operator_compares_renames_rolls_back_and_pins(modewatch, twice_zoned
     }
     assert "choose 1 to 3" in run("zones", "rollback", 9, status=2)
     assert "Z1, Z2" in run("zones", "rename", "Z9", "x", status=2)
+
+
+def test_a_new_zoning_refits_the_zones_whose_members_changed_and_nothing_else():
+    with bench(tick_s=60, network=ROAD, zones=3) as site:
+        before, zonings = site.learn(day(0).ticks), Zonings(site.store)
+        first = zonings.get()
+        giver, taker = first.zone_of["J4"], first.zone_of["J5"]
+        (other,) = {*first.names} - {giver, taker}
+        zonings.add(moved := replace(first, version=2, zone_of=first.zone_of | {"J4": taker}))
+        after = learn(site.store, CHOSEN_ZONING).library
+        members = moved.columns(Roster(site.store.approaches()))
+    for zone in giver, taker:
+        assert list(after.areas[zone].prototypes.columns) == list(members[zone])
+    assert [pack(after.areas[s]) == pack(before.areas[s]) for s in ("network", other)] == [True] * 2

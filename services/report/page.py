@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...models.modes.transitions import Stay, between, transition_counts
 from ...models.modes.verdicts import VERDICT_NAMES
+from ...streaming.analysis.episodes import Episode
 from ...streaming.analysis.forecast_record import forecast_record
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK
@@ -22,7 +23,7 @@ from ..views.cards import UNITS, mode_cards, usual_day
 from ..views.cards_map import WindowMap, window_map
 from ..views.colours import colour_of
 from . import strips
-from .episodes import Episode, episodes, faults
+from .episodes import episodes, faults
 from .period import Period
 from .timelines import Timelines, seconds_in
 from .timetable import timetable

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ...models.modes.transitions import Stay, between
 from ...models.usual.diary import DayType
+from ...streaming.analysis.episodes import Episode
 from ...streaming.calendar import SiteCalendar
 from ...streaming.store.history import DAY_S
 from ..views.cards import ExampleDay
-from .episodes import Episode
 from .period import Period
 
 MAX_TICKS = 13

@@ -4,37 +4,32 @@ from dataclasses import dataclass
 
 from ..pipeline import Pipeline
 from ..store import Store
-from ..store.ledger import Ledger
-
-Key = tuple[str, str, str]
-"""The intersection, the approach and the fault."""
+from .episodes import FaultKey, fault_episodes
 
 
-@dataclass
+@dataclass(frozen=True)
 class Repair:
     first: int
-    latest: int = 0
+    latest: int
     """When the latest episode was found."""
-    episodes: int = 0
-    duration_s: int = 0
-    open: bool = False
+    episodes: int
+    duration_s: int
+    open: bool
 
 
-def repair_list(store: Store) -> list[tuple[Key, Repair]]:
+def repair_list(store: Store) -> list[tuple[FaultKey, Repair]]:
     """The open faults first, and then the longest."""
-    repairs: dict[Key, Repair] = {}
-    current: dict[tuple[str, str], Repair] = {}
-    for _, event in Ledger(store).of_types("detector_fault", "detector_recovered"):
-        detector = event.scope, event.details["approach"]
-        if ended := current.pop(detector, None):
-            ended.duration_s += event.time - ended.latest
-        if event.type == "detector_fault":
-            repair = repairs.setdefault((*detector, event.details["fault"]), Repair(event.time))
-            repair.latest, repair.episodes = event.time, repair.episodes + 1
-            current[detector] = repair
     now = Pipeline(store).time or 0
-    for repair in current.values():
-        repair.duration_s, repair.open = repair.duration_s + now - repair.latest, True
+    repairs = {
+        key: Repair(
+            first=ones[0].start,
+            latest=ones[-1].start,
+            episodes=len(ones),
+            duration_s=sum((one.end or now) - one.start for one in ones),
+            open=ones[-1].end is None,
+        )
+        for key, ones in fault_episodes(store).items()
+    }
     return sorted(
         repairs.items(), key=lambda item: (not item[1].open, -item[1].duration_s, item[0])
     )

@@ -5,7 +5,6 @@ what is judged unusual, is the announced mode, so those learn from this timeline
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,8 +19,8 @@ from .verdicts import NO_DATA, UNDECIDED
 
 def rehearse(prototypes: Prototypes, present: Present, ids: Sequence[str]) -> list[Stay]:
     """`present` holds the prototypes' columns, and no others."""
-    rows, own = present.rows, replace(prototypes, columns=np.arange(len(prototypes.columns)))
-    verdicts, _ = Tracker(Filter.of(len(ids))).follow(own, present, np.ones(len(rows), bool))
+    rows = present.rows
+    verdicts, _ = Tracker(Filter.of(len(ids))).follow(prototypes, present, np.ones(len(rows), bool))
     return stays_of(np.where(verdicts == UNDECIDED, NO_DATA, verdicts), rows.end, rows.span_s, ids)
 
 

@@ -9,11 +9,9 @@ from ...models.modes.library import Library
 from ...models.modes.transitions import Stay, between
 from ...models.modes.verdicts import VERDICT_NAMES
 from ...streaming.analysis.hindsight import hindsight_between
-from ...streaming.events import NETWORK, ZONE
+from ...streaming.events import NETWORK
 from ...streaming.pipeline import Pipeline
 from ...streaming.store import Store
-from ...streaming.store.edits import Edits
-from ...streaming.store.ledger import Ledger
 from ...streaming.store.zonings import Zonings
 from .period import Period
 
@@ -37,9 +35,9 @@ class Timelines:
 
     @classmethod
     def of(cls, store: Store, library: Library | None, period: Period) -> "Timelines":
-        pipeline, decisions, ledger = Pipeline(store), Edits(store).decisions(), Ledger(store)
+        pipeline = Pipeline(store)
+        decisions, raw = pipeline.decisions, pipeline.timelines
         areas, now = library.areas if library else {}, pipeline.time or 0
-        raw = ledger.timelines(NETWORK) | ledger.timelines(ZONE)
         names = {stay.mode: stay.name for stays in raw.values() for stay in stays} | decisions.names
         names |= {mode.id: mode.name for area in areas.values() for mode in area.modes}
         # Up to the latest tick's end and including it, since a mode may just have begun there.

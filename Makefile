@@ -16,7 +16,7 @@ test: .venv/installed-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 faults: .venv/installed-test
-	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/kafka
+	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/sources/kafka
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -19,7 +19,7 @@ from modewatch.models.rows import Rows
 from modewatch.models.scoring import Scores
 from modewatch.models.windows import Windows, describe
 from modewatch.streaming.analysis import hindsight
-from modewatch.streaming.jobs import learning as job
+from modewatch.streaming.refit import learning as job
 
 from .bench import bench
 from .data import markdown

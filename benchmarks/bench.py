@@ -12,14 +12,16 @@ from modewatch.models.modes.transitions import Stay
 from modewatch.streaming.analysis.hindsight import hindsight_timelines
 from modewatch.streaming.events import Event
 from modewatch.streaming.feeds import Feed, read_feed
-from modewatch.streaming.jobs.archive import add_to_history
-from modewatch.streaming.jobs.learning import learn
 from modewatch.streaming.network import Network
 from modewatch.streaming.pipeline import Pipeline
-from modewatch.streaming.replay import replay
+from modewatch.streaming.refit.backfill import add_to_history
+from modewatch.streaming.refit.learning import learn
+from modewatch.streaming.refit.refitters import InlineRefitter
+from modewatch.streaming.runner import Runner
 from modewatch.streaming.site import Site
+from modewatch.streaming.sources.file import FileSource
 from modewatch.streaming.store import Store
-from modewatch.streaming.store.ledger import Ledger
+from modewatch.streaming.store.events import EventLog
 from modewatch.streaming.store.libraries import latest_library
 from modewatch.streaming.ticks import Ticks
 
@@ -36,16 +38,15 @@ class Bench:
 
     def learn(self, feed: Ticks | Path) -> Library:
         add_to_history(self.store, self.read(feed), lambda _: None)
-        if lesson := learn(self.store):
-            lesson.save(self.store)
+        if result := learn(self.store):
+            result.apply(self.store)
         return self.library
 
     def replay(self, feed: Ticks | Path, *, freeze: bool = False) -> list[Stay]:
         """Returns the network's timeline."""
         recording, pipeline = self.read(feed), Pipeline(self.store)
-        for _ in replay(pipeline, recording, freeze=freeze, ticks=None):
-            pass
-        pipeline.commit()
+        source = FileSource(pipeline, recording)
+        Runner(pipeline, source, InlineRefitter(pipeline, freeze=freeze)).run()
         return pipeline.timelines["network"]
 
     @property
@@ -58,10 +59,10 @@ class Bench:
         return hindsight_timelines(self.store, self.library)["network"]["network"]
 
     def timelines(self, level: str) -> dict[str, list[Stay]]:
-        return Ledger(self.store).timelines(level)
+        return EventLog(self.store).timelines(level)
 
     def events(self) -> list[Event]:
-        return [event for _, event in Ledger(self.store).events()]
+        return [event for _, event in EventLog(self.store).events()]
 
     def read(self, feed: Ticks | Path) -> Feed:
         if isinstance(feed, Ticks):
@@ -80,7 +81,7 @@ def bench(
     zones: int | None = None,
 ) -> Iterator[Bench]:
     with tempfile.TemporaryDirectory() as folder, Store.writing(Path(folder)) as store:
-        store.save("site", Site(measure=measure, tick_s=tick_s, zones=zones))
+        store.save(Site(measure=measure, tick_s=tick_s, zones=zones))
         if network:
-            store.put("network", network.to_json().encode())
+            store.save(network)
         yield Bench(store, tick_s, measure)

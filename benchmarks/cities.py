@@ -60,5 +60,5 @@ class City:
     def bench(self, *, zones: bool = False) -> Iterator[Bench]:
         network = self.network if zones else None
         with bench(tick_s=self.tick_s, measure=self.site.measure, network=network) as site:
-            site.store.save("site", self.site)
+            site.store.save(self.site)
             yield site

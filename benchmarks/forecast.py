@@ -21,7 +21,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from modewatch.models.modes.library import AreaModes
-from modewatch.models.modes.rehearsal import as_announced
 from modewatch.models.modes.transitions import Stay, between, modes_at
 from modewatch.models.usual.diary import SLOT_S, shares
 from modewatch.streaming.analysis.forecast_record import brier
@@ -54,7 +53,7 @@ Trial = tuple[int, dict[str, float]]
 
 
 def trials(site: Site, area: AreaModes, announced: Sequence[Stay]) -> Iterator[Trial]:
-    calendar, outlook, known = SiteCalendar.of(site), Outlook(), as_announced(area)
+    calendar, outlook, known = SiteCalendar.of(site), Outlook(), area.rehearsed
     # A history that seems to reach far ahead takes in none of the held-out days.
     sealed = replace(area, rehearsed=(*known, Stay(known[-1].end or 0, 2**40, "no_data")))
     diary, leads, ids = calendar.diary(known, area.ids), np.array(leads_s(site)), area.ids

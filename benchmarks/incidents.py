@@ -48,8 +48,8 @@ def modewatch(run: Run, ticks: Ticks) -> list[Alarm]:
     layouts = Layouts(roster, lambda: read_network(run.folder / "city.net.xml"))
     return [
         Alarm(news.time, roster.approaches[news.approach].intersection)
-        for block in recorder.blocks(ticks.numbers, roster.align(ticks))
-        for news in recorder.rows(*block, layouts).incidents.news
+        for block in recorder.blocks(roster.align(ticks))
+        for news in recorder.rows(block, layouts).incidents.news
         if news.started
     ]
 

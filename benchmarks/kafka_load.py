@@ -36,12 +36,12 @@ from deploy.stack import MODEWATCH, broker, free_port, running
 from modewatch.services.senders import Encoded, encode, sending
 from modewatch.simulators.demo import FEED
 from modewatch.streaming.feeds import read_feed
-from modewatch.streaming.kafka import worker
-from modewatch.streaming.kafka.batches import Batch
-from modewatch.streaming.kafka.clients import Producer, consumer, ensure_topics
-from modewatch.streaming.kafka.cluster import Cluster
-from modewatch.streaming.kafka.merge import Merge
 from modewatch.streaming.site import Site
+from modewatch.streaming.sources.kafka import worker
+from modewatch.streaming.sources.kafka.batch import Batch
+from modewatch.streaming.sources.kafka.clients import Producer, consumer, ensure_topics
+from modewatch.streaming.sources.kafka.config import Cluster
+from modewatch.streaming.sources.kafka.merge import Merge
 
 INTERSECTIONS = 10_000
 BACKLOG_TICKS = 40

@@ -16,9 +16,9 @@ from modewatch.simulators.programs import run_program
 from modewatch.streaming.analysis.feed_history import feed_history
 from modewatch.streaming.feed_mapping import FeedMapping
 from modewatch.streaming.feeds import read_feed
-from modewatch.streaming.jobs.zoning import Study
 from modewatch.streaming.network import Network, read_network
 from modewatch.streaming.network.places import Places
+from modewatch.streaming.refit.zoning import Study
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Approach
 

@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from sklearn.metrics import adjusted_rand_score
 
 from modewatch.models.measures import Measure
-from modewatch.streaming.jobs.zoning import partition_history
+from modewatch.streaming.refit.zoning import partition_history
 
 from .data import markdown
 from .partition_cities import City

@@ -23,7 +23,7 @@ from modewatch.models.partition.connected import matching
 from modewatch.models.partition.drift import LATEST_S, WEEK_S
 from modewatch.models.partition.zones import Settings
 from modewatch.models.rows import VALUE, Rows
-from modewatch.streaming.jobs.zoning import Study, Zoning
+from modewatch.streaming.refit.zoning import Study, Zoning
 
 from .data import DATA, markdown
 from .partition_cities import City

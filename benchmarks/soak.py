@@ -19,10 +19,10 @@ from typing import NamedTuple
 import numpy as np
 
 from modewatch.models.modes.transitions import modes_at
-from modewatch.services.runtime import jobs
-from modewatch.streaming.jobs.refits import MARK_S
 from modewatch.streaming.outcomes import Outcomes
 from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.refit import process
+from modewatch.streaming.refit.schedule import MARK_S
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.history import COARSE_S, DAY_S, FINE_DAYS
@@ -48,10 +48,10 @@ class Day(NamedTuple):
 def soak(season: Season, folder: Path, *, zones: int | None = None) -> Iterator[Day]:
     with (
         Store.writing(folder, repeatable=True) as store,
-        closing(jobs.Job(jobs.learn, folder)) as job,
+        closing(process.Job(process.learn, folder)) as job,
     ):
-        store.save("site", Site(tick_s=season.tick_s, timezone=TIMEZONE, zones=zones))
-        store.put("network", season.network.to_json().encode())
+        store.save(Site(tick_s=season.tick_s, timezone=TIMEZONE, zones=zones))
+        store.save(season.network)
         pipeline = Pipeline(store)
         for number in range(DAYS):
             ticks, steps_s, runs = season.day(number), [], 0
@@ -67,8 +67,8 @@ def soak(season: Season, folder: Path, *, zones: int | None = None) -> Iterator[
                 pipeline.commit()
                 if request := pipeline.begin_refit():
                     job.start(request)
-                    if lesson := job.take():
-                        pipeline.adopt(lesson)
+                    if result := job.take():
+                        pipeline.adopt(result)
                     runs += 1
             pipeline.commit()
             del ticks, part, piece

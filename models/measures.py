@@ -1,6 +1,7 @@
-"""What a feed measures."""
+"""What a feed measures, and the rules of each measure."""
 
 from enum import StrEnum
+from typing import Literal, NamedTuple
 
 
 class Measure(StrEnum):
@@ -15,3 +16,39 @@ class Measure(StrEnum):
     @property
     def is_queue(self) -> bool:
         return self in (Measure.QUEUE_M, Measure.QUEUE_VEH)
+
+
+PLAN = "plan"
+"""Travels like a measure. Each plan of an intersection is a column, which counts its mentions."""
+
+
+class Rules(NamedTuple):
+    unit: str
+    highest: float
+    """Above any real value, and below the all-ones and all-nines that a detector sends as an error.
+    For what adds up, it is per second."""
+    fold: Literal["last", "sum", "mean"]
+    """How several readings make one tick."""
+    level: Literal["log", "root", "same"]
+    """The scale on which a small and a large value are about equally noisy."""
+    field: str
+    """Of a live reading."""
+
+
+RULES: dict[str, Rules] = {
+    Measure.QUEUE_M: Rules("m", 5000, "last", "log", "queues"),
+    Measure.QUEUE_VEH: Rules("vehicles", 900, "last", "log", "queues"),
+    Measure.COUNT: Rules("vehicles", 5, "sum", "root", "counts"),  # eight motorway lanes, full
+    Measure.OCCUPANCY: Rules("%", 100, "mean", "root", "occupancy"),
+    Measure.SPEED: Rules("km/h", 250, "mean", "same", "speeds"),
+    PLAN: Rules("readings", 1, "sum", "same", "plan"),
+}
+FIELDS = ("queues", "counts", "occupancy", "speeds")
+"""Those of a live reading that hold a value for each approach."""
+
+
+def measure_of(field: str, site_measure: Measure, *, alone: bool) -> Measure:
+    """What a field carries. In a reading with no other, `queues` carries the site's own measure."""
+    if field == "queues" and (alone or site_measure.is_queue):
+        return site_measure
+    return next(measure for measure in Measure if RULES[measure].field == field)

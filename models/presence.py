@@ -26,6 +26,7 @@ class Presence:
     heard: Ints = field(default_factory=_empty)  # the tick of each approach's last reading
     interval: Ints = field(default_factory=_empty)  # in ticks
     steps: Ints = field(default_factory=lambda: _empty(2))  # the two before the last
+    known: Ints = field(default_factory=_empty)  # the tick as of which it is known of otherwise
 
     @property
     def patience(self) -> int:
@@ -50,11 +51,22 @@ class Presence:
         """Which approaches are reporting in the latest tick, and which are expected to."""
         self._widen(width)
         age = number - self.heard
-        return age < self.interval + self._grace, age < RETIRED_S // self.tick_s
+        expected = np.minimum(age, number - self.known) < RETIRED_S // self.tick_s
+        return age < self.interval + self._grace, expected
+
+    def expect(self, columns: Ints, number: int | Ints, width: int) -> None:
+        """Count on approaches that are known of, though no reading of theirs came in time."""
+        self._widen(width)
+        self.known[columns] = np.maximum(self.known[columns], number)
+
+    def strangers(self, width: int) -> Ints:
+        """The approaches that have never been heard or expected."""
+        self._widen(width)
+        return np.flatnonzero(np.maximum(self.heard, self.known) == _NEVER)
 
     def _widen(self, width: int) -> None:
         self.value, self.heard = widen(self.value, width, np.nan), widen(self.heard, width, _NEVER)
-        self.interval = widen(self.interval, width, 1)
+        self.interval, self.known = widen(self.interval, width, 1), widen(self.known, width, _NEVER)
         self.steps = widen(self.steps, width, self._longest)
 
 

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from .arrays import Floats, Ints, Mask, widen
-from .measures import Measure
+from .measures import RULES, Measure
 
 VALUE, LEVEL, SQUARE, JITTER = range(4)
 """The means: of the value, of its level, of its square, and of its squared step."""
@@ -75,10 +75,9 @@ def tick_rows(
 
 
 def _level(values: Floats, measure: Measure) -> Floats:
-    """The values on a scale where a short and a long one are about equally noisy."""
-    if measure.is_queue:
+    if (scale := RULES[measure].level) == "log":
         return np.log(values + 1)  # log1p is five times slower, and no queue is near 0.000001
-    return values if measure is Measure.SPEED else np.sqrt(values)
+    return np.sqrt(values) if scale == "root" else values
 
 
 @dataclass

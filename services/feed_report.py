@@ -4,22 +4,15 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from ..models.measures import Measure
+from ..models.measures import PLAN, RULES, Measure
 from ..streaming.analysis.feed_survey import DAY_S, Fault, Survey
 from ..streaming.feeds import Feed
-from ..streaming.jobs.refits import FIRST_ROWS, FIRST_S, enough_history
 from ..streaming.network import Network
+from ..streaming.refit.schedule import FIRST_ROWS, FIRST_S, enough_history
 from .terminal import duration
 
 SHOWN = 5  # of each list
 _NO_CADENCE = "unknown, since no approach reports twice within a day; add --tick SECONDS"
-_UNITS = {
-    Measure.QUEUE_M: "m",
-    Measure.QUEUE_VEH: "vehicles",
-    Measure.COUNT: "vehicles a tick",
-    Measure.OCCUPANCY: "%",
-    Measure.SPEED: "km/h",
-}
 _FAULTS = {
     "Silent": ("missing",),
     "Stuck": ("stuck_at_zero", "stuck_at_value"),
@@ -54,7 +47,9 @@ def feed_report(
     counts = feed.outcomes
     readings = feed.sources.readings.items()
     yield "Read as", [text + f" ({count} tables)" * (count > 1) for text, count in readings]
-    yield "Measure", [f"{site.measure}, up to {survey.highest:.4g} {_UNITS[site.measure]}"]
+    unit = RULES[site.measure].unit + " a tick" * (site.measure is Measure.COUNT)
+    also = [_other_measure(other) for other in feed.others]
+    yield "Measure", [f"{site.measure}, up to {survey.highest:.4g} {unit}", *also]
     yield "Cadence", [f"a tick every {tick_s} s" if feed.sources.tick_known else _NO_CADENCE]
     span = f"{clock(start_s)} to {clock(end_s)} {site.timezone}"
     yield "Span", [f"{span} ({duration(end_s - start_s)})"]
@@ -77,6 +72,14 @@ def feed_report(
     yield "History", [_history(len(feed), tick_s, feed.last_tick - feed.first_tick + 1)]
     if hints := list(_hints(feed, survey)):
         yield "Check", hints
+
+
+def _other_measure(feed: Feed) -> str:
+    where = len(
+        {a.intersection for a in feed.approaches} if feed.measure == PLAN else feed.approaches
+    )
+    places = "intersections" if feed.measure == PLAN else "approaches"
+    return f"{feed.measure} is stored too, for {where:,} {places}; modes do not follow it"
 
 
 def _history(measured: int, tick_s: int, spanned: int) -> str:

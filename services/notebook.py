@@ -11,20 +11,21 @@ from typing import Any, Generic, TypeVar
 
 import polars as pl
 
+from ..models.health.habits import Habits
 from ..models.measures import Measure
 from ..models.modes.library import Library
 from ..streaming.analysis.hindsight import hindsight_timelines
 from ..streaming.engine import Engine, EngineState, Output
 from ..streaming.errors import InputError
 from ..streaming.feeds import Feed, read_feed
-from ..streaming.jobs.archive import add_to_history
-from ..streaming.jobs.learning import learn
-from ..streaming.jobs.refits import TOO_LITTLE
 from ..streaming.network import read_network
+from ..streaming.refit.backfill import add_to_history
+from ..streaming.refit.learning import learn
+from ..streaming.refit.schedule import TOO_LITTLE
 from ..streaming.roster import Roster
 from ..streaming.site import Site
 from ..streaming.store import Store
-from ..streaming.store.ledger import Timelines, extend
+from ..streaming.store.events import Timelines, extend
 from ..streaming.ticks import Approach
 from ..streaming.tracking.recorder import Recorder
 from .tables import Table, mode_table, timeline_table, transition_table
@@ -48,12 +49,13 @@ class Found(Generic[Frame]):
     _site: Site = field(repr=False)
     _approaches: list[Approach] = field(repr=False)
     _library: Library = field(repr=False)
+    _habits: Habits | None = field(repr=False)
 
     def follow(self, frame: Frame) -> Frame:
         """The timeline that would be announced for other readings, seeing only the past."""
         site, output = self._site, Output()
         state = EngineState(Recorder.start(site.measure, site.tick_s or 0))
-        engine = Engine(state, Roster(self._approaches), self._library, site)
+        engine = Engine(state, Roster(self._approaches), self._library, site, habits=self._habits)
         levels: dict[str, Timelines] = defaultdict(lambda: defaultdict(list))
         with _read(frame, site, site.measure) as feed:
             for ticks, _ in feed.blocks():
@@ -74,17 +76,17 @@ def find_modes(
     roads = read_network(Path(network), nodes=Path(nodes) if nodes else None) if network else None
     with TemporaryDirectory() as folder, Store.writing(Path(folder), repeatable=True) as store:
         with _read(frame, Site(timezone=timezone)) as feed:
-            store.save("site", feed.site)
+            store.save(feed.site)
             if roads:
-                store.put("network", roads.to_json().encode())
+                store.save(roads)
             add_to_history(store, feed, lambda _: None)
-        if not (lesson := learn(store)):
+        if not (result := learn(store)):
             raise InputError(f"the frame: {TOO_LITTLE}")
-        if lesson.warning:
-            raise InputError(f"{network}: {lesson.warning}")
-        library, approaches = lesson.library, store.approaches()
+        if result.warning:
+            raise InputError(f"{network}: {result.warning}")
+        library, approaches = result.library, store.approaches()
         levels = hindsight_timelines(store, library)
-    zone_of = lesson.zoning.zone_of if lesson.zoning else {}
+    zone_of = result.zoning.zone_of if result.zoning else {}
     return Found(
         modes=_like(frame, mode_table(library)),
         timeline=_like(frame, timeline_table(levels, {}, timezone)),
@@ -94,6 +96,7 @@ def find_modes(
         _site=feed.site,
         _approaches=approaches,
         _library=library,
+        _habits=result.baselines,
     )
 
 

@@ -7,11 +7,11 @@ from ..models.partition.components import main_component
 from ..models.partition.connected import ALPHAS
 from ..models.partition.zones import Settings, sweep
 from ..streaming.errors import InputError
-from ..streaming.jobs.zoning import Study, Zoning
 from ..streaming.network import Network
 from ..streaming.network.links_csv import check_ids_meet
 from ..streaming.network.places import Places
 from ..streaming.network.table import read_table
+from ..streaming.refit.zoning import Study, Zoning
 from .commands.feed_options import FeedOptions, Setup, SiteOptions
 from .commands.partition import GraphOptions, ZoneOptions
 from .maps.geojson import zones_geojson

@@ -1,25 +1,31 @@
 """Sending live readings to Kafka or to a service's URL."""
 
+import heapq
 import http.client
 import json
 import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import groupby
+from functools import cache
+from itertools import chain, groupby, repeat
 from operator import itemgetter
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urlsplit
 
 import numpy as np
 from kafka.errors import KafkaError
 
+from ..models.measures import PLAN, RULES, Measure
 from ..streaming.binning.rows import Rows
 from ..streaming.errors import InputError
-from ..streaming.kafka.clients import Producer, ensure_topics
-from ..streaming.kafka.cluster import Cluster
-from ..streaming.kafka.link import BACKOFF_S, explain
 from ..streaming.outcomes import Outcomes
+from ..streaming.sources.kafka.clients import Producer, ensure_topics
+from ..streaming.sources.kafka.config import Cluster
+from ..streaming.sources.kafka.connection import BACKOFF_S, explain
+
+if TYPE_CHECKING:
+    from ..streaming.feeds import Feed
 
 PATIENCE_S = 60  # outlasts the restart of a broker or a service
 KAFKA_AT_ONCE = 5000  # readings; the producer's buffer has no limit of its own
@@ -52,27 +58,53 @@ def sending(target: Cluster | str, *, token: str | None = None) -> Iterator[Send
 
 
 def encode(rows: Rows) -> Iterator[tuple[int, list[Encoded]]]:
-    """Each time, in epoch milliseconds, with its readings. `rows` are in time order."""
-    names = [
-        (a.intersection.encode(), json.dumps(a.intersection), json.dumps(a.name) + ":")
-        for a in rows.approaches
-    ]
+    """Each time, in epoch milliseconds, with its readings. `rows` are queues in time order."""
+    return _readings(_fields(rows, Measure.QUEUE_M))
+
+
+def encode_feed(feed: "Feed") -> Iterator[tuple[int, list[Encoded]]]:
+    """An intersection's measures of one time make one reading. It can hold queues in one unit."""
+    parts = {RULES[part.measure].field: part for part in reversed(feed.parts)}.values()
+    streams = [chain.from_iterable(map(_fields, p.rows, repeat(p.measure))) for p in parts]
+    # A lone `queues` would be taken for the site's measure, whichever that is.
+    return _readings(heapq.merge(*streams), mixed=len({p.measure for p in parts} - {PLAN}) > 1)
+
+
+def _fields(rows: Rows, measure: str) -> Iterator[tuple[int, str, str]]:
+    """Each time and intersection in order, with one field of its reading as JSON."""
+    field = RULES[measure].field
+    names = [(a.intersection, json.dumps(a.name)) for a in rows.approaches]
     for chunk in rows.chunks():
         distinct, which = np.unique(chunk.values, return_inverse=True)
-        texts = [str(value) if value >= 0 else "null" for value in distinct]
+        texts = [f":{value!s}" if value >= 0 else ":null" for value in distinct]
         cells = [
             (*names[column], texts[value])
             for column, value in zip(chunk.columns.tolist(), which.tolist(), strict=True)
         ]
         for run, time_ms in enumerate(chunk.times_ms.tolist()):
-            stamp = np.datetime_as_string(np.datetime64(time_ms, "ms")).removesuffix(".000")
-            readings = []
             moment = sorted(cells[chunk.bounds[run] : chunk.bounds[run + 1]])
-            for (key, intersection), group in groupby(moment, itemgetter(0, 1)):
-                queues = ",".join(name + value for _, _, name, value in group)
-                text = f'{{"time":"{stamp}Z","intersection":{intersection},"queues":{{{queues}}}}}'
-                readings.append((key, text.encode()))
-            yield time_ms, readings
+            for intersection, group in groupby(moment, itemgetter(0)):
+                if measure == PLAN:
+                    yield time_ms, intersection, f'"{field}":{next(group)[1]}'
+                else:
+                    values = ",".join([name + value for _, name, value in group])
+                    yield time_ms, intersection, f'"{field}":{{{values}}}'
+
+
+def _readings(
+    fields: Iterable[tuple[int, str, str]], *, mixed: bool = False
+) -> Iterator[tuple[int, list[Encoded]]]:
+    quoted, unclear = cache(json.dumps), ('"plan"', '"queues"') if mixed else ('"plan"',)
+    for time_ms, moment in groupby(fields, itemgetter(0)):
+        stamp = np.datetime_as_string(np.datetime64(time_ms, "ms")).removesuffix(".000")
+        readings = []
+        for intersection, group in groupby(moment, itemgetter(1)):
+            own = [field for _, _, field in group]
+            if all(field.startswith(unclear) for field in own):
+                own.append('"counts":{}')
+            text = f'{{"time":"{stamp}Z","intersection":{quoted(intersection)},{",".join(own)}}}'
+            readings.append((intersection.encode(), text.encode()))
+        yield time_ms, readings
 
 
 def send_paced(

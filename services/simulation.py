@@ -13,7 +13,7 @@ from ..simulators.recording import City, read_summary
 from ..simulators.runs import PERIOD_S, Run, written
 from ..streaming.binning.rows import Rows
 from ..streaming.errors import InputError
-from ..streaming.kafka.cluster import Cluster
+from ..streaming.sources.kafka.config import Cluster
 from .senders import Encoded, HttpSender, Sender, encode, send_paced, sending
 from .terminal import duration, progress
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from ..models.modes.library import Library, by_id
 from ..models.modes.transitions import dwell_times, transition_counts, transition_probabilities
 from ..streaming.events import INTERSECTION, LEVELS, level_of
-from ..streaming.store.ledger import Timelines
+from ..streaming.store.events import Timelines
 
 Levels = Mapping[str, Timelines]
 

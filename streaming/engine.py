@@ -7,9 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
+import numpy as np
+
 from ..models.arrays import Mask
+from ..models.health.habits import Habits
 from ..models.health.watch import FAULTS, Diagnosis
 from ..models.incidents.findings import Disturbance, News
+from ..models.measured import Measured
 from ..models.modes.drivers import Lookback
 from ..models.modes.library import Library, by_id
 from ..models.rows import Rows
@@ -21,6 +25,7 @@ from .roster import Roster
 from .site import Site
 from .ticks import Ticks
 from .tracking.board import Change
+from .tracking.clocks import ClockWatch
 from .tracking.explanation import explain
 from .tracking.layouts import Layouts
 from .tracking.recorder import Recorded, Recorder
@@ -41,12 +46,13 @@ class EngineState:
     library: int = 0
     """The version that was last announced."""
     zoning: int = 0
+    clocks: ClockWatch = field(default_factory=ClockWatch)
 
 
 @dataclass
 class Output:
     events: list[Event] = field(default_factory=list)
-    history: list[Rows] = field(default_factory=list)
+    history: list[tuple[Measured, Rows]] = field(default_factory=list)
     """A later row replaces an earlier one with the same start."""
     disturbances: dict[tuple[int, int], Disturbance] = field(default_factory=dict)
 
@@ -61,29 +67,37 @@ class Engine:
     mutes: Sequence[Mute] = ()
     layouts: Layouts | None = None
     """Without it, only the approaches' names say where they lie."""
+    habits: Habits | None = None
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
-        blocks = self._measure(ticks, output)
+        aligned = self.roster.align(ticks)
+        astray = self.roster.enrol(ticks.clock_offsets_s).tolist()
+        if aligned.values.shape[1] < len(self.roster):
+            aligned = self.roster.align(ticks)
+        blocks, unspoken = self._measure(aligned, output), {*astray, *self.state.clocks.faulty}
         for recorded, present in one_ahead(blocks) if len(ticks) > 1 else blocks:
-            rows, reporting, diagnoses, incidents = recorded
+            rows, reporting, diagnoses, incidents, _ = recorded
             events = self._adopt_library(int(rows.start[0]))
-            events += self._report_health(diagnoses, rows)
+            events += self._report_health([d for d in diagnoses if d[1] not in unspoken], rows)
             events += map(self._report_incident, incidents.news)
             events += self._follow_areas(present, reporting)
             events += self._find_unusual(events, rows)
             events += self._follow_intersections(present, reporting)
             output.events += sorted(events, key=attrgetter("time"))
+        if unspoken:
+            offsets_s = dict(zip(astray, ticks.clock_offsets_s.values(), strict=True))
+            output.events += self._report_clocks(offsets_s, int(ticks.numbers[-1]))
 
     def _measure(self, ticks: Ticks, output: Output) -> Iterator[tuple[Recorded, Present]]:
         """The half of a step that needs no modes, and so may run a block ahead of the other."""
-        recorder, habits = self.state.recorder, self.library.habits if self.library else None
+        recorder = self.state.recorder
         muted = {self.roster.column(mute.detector): mute.until for mute in self.mutes}
         layouts = self.layouts = self.layouts or Layouts(self.roster)
-        for numbers, values in recorder.blocks(ticks.numbers, self.roster.align(ticks)):
-            recorded = recorder.rows(numbers, values, layouts, habits, muted)
+        for block in recorder.blocks(ticks):
+            recorded = recorder.rows(block, layouts, self.habits, muted)
             output.disturbances |= recorded.incidents.disturbances
-            output.history.append(recorder.pool.add(recorded.rows))
+            output.history.append(recorder.history(recorded))
             yield recorded, self.state.running.update(recorded.rows)
 
     def _adopt_library(self, time: int) -> list[Event]:
@@ -105,23 +119,22 @@ class Engine:
         for tick, column, fault, before in diagnoses:
             if not (name := FAULTS[fault] or FAULTS[before]):
                 continue
-            intersection, approach = self.roster.approaches[column]
             type_ = "detector_fault" if FAULTS[fault] else "detector_recovered"
             time = int(rows.start[tick]) + rows.span_s
-            details = {
-                "intersection": intersection,
-                "approach": approach,
-                "fault": name,
-            }
-            events.append(self._event(type_, time, INTERSECTION, intersection, **details))
+            events.append(self._detector_event(type_, time, column, fault=name))
         return events
 
+    def _report_clocks(self, offsets_s: dict[int, int], tick: int) -> list[Event]:
+        recorder = self.state.recorder
+        recorder.presence.expect(np.array([*offsets_s], np.int64), tick, len(self.roster))
+        time = (tick + 1) * recorder.presence.tick_s
+        news = self.state.clocks.follow(offsets_s, recorder.health.fault)
+        return [self._detector_event(type_, time, column, **said) for type_, column, said in news]
+
     def _report_incident(self, news: News) -> Event:
-        intersection, approach = self.roster.approaches[news.approach]
-        place = {"intersection": intersection, "approach": approach}
         type_ = "incident_started" if news.started else "incident_ended"
-        details = place | {"began_at": news.began, "value": news.value}
-        return self._event(type_, news.time, INTERSECTION, intersection, **details)
+        details = {"began_at": news.began, "value": news.value}
+        return self._detector_event(type_, news.time, news.approach, **details)
 
     def _follow_areas(self, present: Present, reporting: Mask) -> list[Event]:
         areas = self.library.areas if self.library else {}
@@ -149,6 +162,11 @@ class Engine:
             said = {"mode": mode, "name": name, "previous": previous, "confidence": confidence}
             events.append(Event("mode_changed", time, library, zoning, level, scopes[scope], said))
         return events
+
+    def _detector_event(self, type_: str, time: int, column: int, **details: object) -> Event:
+        intersection, approach = self.roster.approaches[column]
+        place = {"intersection": intersection, "approach": approach}
+        return self._event(type_, time, INTERSECTION, intersection, **place, **details)
 
     def _event(self, type_: str, time: int, level: str, scope: str, **details: object) -> Event:
         return Event(type_, time, self.state.library, self.state.zoning, level, scope, details)

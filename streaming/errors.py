@@ -15,3 +15,7 @@ class BusyError(StateError):
 
 class StorageError(Exception):
     """The disk failed. What was committed before is whole."""
+
+
+class StoppingError(Exception):
+    """The service is on its way out, and has not stored what was sent."""

@@ -1,11 +1,12 @@
 """What input may hold, in a file and live alike."""
 
-from ..models.measures import Measure
+from ..models.measures import RULES
 
 MAX_ID_CHARS = 256  # SUMO names a joined junction after its members, which can pass 150 characters
 MAX_APPROACHES = 256  # in one reading; a large signal controller has 128 detector channels
 MAX_SITE_APPROACHES = 500_000  # five for each of 100,000 intersections
 MAX_READING_BYTES = 131_072  # holds the most approaches, each with the longest id
+MAX_RECORD_BYTES = 2**20  # of a Kafka record, unpacked: what a broker takes by default
 MAX_REJECTIONS = 100  # kept with their reasons per feed or call; the rest are only counted
 QUOTED_CHARS = 200  # of a rejected reading: enough to recognise it
 
@@ -27,26 +28,18 @@ AHEAD = (
     "the time is over an hour ahead of its arrival; check the intersection's clock and offset, "
     "or serve with --simulated"
 )
+FAST = "the time is far ahead of its arrival and of the others; check the intersection's clock"
 SITE_FULL = f"a site may have {MAX_SITE_APPROACHES:,} approaches; give each a lasting id"
 
-# Above any real value, and below the all-ones and all-nines that a detector sends as an error.
-_HIGHEST = {
-    Measure.QUEUE_M: 5000.0,
-    Measure.QUEUE_VEH: 900.0,
-    Measure.OCCUPANCY: 100.0,  # percent
-    Measure.SPEED: 250.0,  # km/h or mph
-}
-_HIGHEST_FLOW_VEH_S = 5.0  # eight motorway lanes at capacity
 _SLOW_COUNTER_S = 900  # a feed with a short tick may still include 15-minute counters
 
 
-def highest_plausible(measure: Measure, tick_s: int) -> float:
-    if measure is Measure.COUNT:
-        return _HIGHEST_FLOW_VEH_S * max(tick_s, _SLOW_COUNTER_S)
-    return _HIGHEST[measure]
+def highest_plausible(measure: str, tick_s: int) -> float:
+    rules = RULES[measure]
+    return rules.highest * (max(tick_s, _SLOW_COUNTER_S) if rules.fold == "sum" else 1)
 
 
-def why_implausible(value: float, measure: Measure, tick_s: int) -> str:
+def why_implausible(value: float, measure: str, tick_s: int) -> str:
     return (
         f"{measure} {value:g} is above the limit of {highest_plausible(measure, tick_s):g}; "
         "check the unit, and write a negative value or none for a failed detector"

@@ -6,26 +6,34 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..models.health.habits import Habits
+from ..models.health.watch import MISSING
 from ..models.incidents.watch import watches
 from ..models.modes.library import Library
+from ..models.presence import RETIRED_S
+from .binning.timing import BEHIND_S
 from .decisions import Decisions
 from .engine import Engine, EngineState, Output
 from .events import INTERSECTION, NETWORK, ZONE
-from .jobs.lesson import CHOSEN_ZONING, Lesson, Request
-from .jobs.refits import MARK_S, RETRY_S, REZONE_S, grown, puzzled
+from .network import Network
 from .outcomes import Outcomes, Rejection
+from .refit.apply import CHOSEN_ZONING, Fate, RefitRequest, RefitResult
+from .refit.backfill import add_as_read, add_late
+from .refit.sampling import GLANCE_ROWS, evenly
+from .refit.schedule import MARK_S, RETRY_S, REZONE_S, grown, puzzled
 from .roster import Roster
 from .site import Site
 from .store import Store
 from .store.disturbances import save_disturbances, trim_disturbances
 from .store.edits import Edits
+from .store.events import EventLog, Timelines, extend
 from .store.history import DAY_S, History
-from .store.ledger import Ledger, Timelines, extend
 from .store.libraries import latest_library
+from .store.measured import MeasuredHistory, trim_history
 from .store.progress import Progress
 from .store.proposals import Proposals
 from .store.zonings import Zonings
-from .ticks import Ticks
+from .ticks import Late, Ticks
 from .tracking.layouts import Layouts
 from .tracking.recorder import Recorder
 from .zone_map import ZoneMap
@@ -43,20 +51,20 @@ class Pipeline:
         self.decisions = Decisions()
         self.library: Library | None = None
         """In force: with the decisions laid over it."""
-        self._zonings, self._has_network = Zonings(store), store.get("network") is not None
+        self._zonings, self._has_network = Zonings(store), store.has(Network)
         self.zoning: ZoneMap | None = None
         """The one that the library was learned for."""
-        self._zoning_tried = 0
+        self._zoning_tried, self._expecting = 0, False
         self._layouts = Layouts(self.roster, store.network)
-        self.state = store.load("engine", EngineState)
+        self.state = store.load(EngineState)
         """None until the first tick."""
         self.progress = Progress.of(store)
-        self._ledger = Ledger(store)
+        self._events = EventLog(store)
         self.timelines: Timelines = defaultdict(list)
         """Of the network and its zones, as announced."""
         for level in (NETWORK, ZONE):
-            self.timelines |= self._ledger.timelines(level)
-        self.notices = self._ledger.notices()
+            self.timelines |= self._events.timelines(level)
+        self.notices = self._events.notices()
         self._output = Output()
         self._rejections: list[Rejection] = []
         self._load_choices()
@@ -81,24 +89,41 @@ class Pipeline:
         """Take the site's settings, once its readings have shown the tick."""
         self.site = site
 
-    def feed(self, ticks: Ticks | None, outcomes: Outcomes) -> None:
+    def feed(self, ticks: Ticks | None, outcomes: Outcomes | None = None) -> None:
         """Ticks that are no later than the latest are passed over."""
-        self.progress.outcomes += outcomes
+        if outcomes:
+            self.progress.outcomes += outcomes
         if ticks and self.tick is not None:
             ticks = ticks[int(np.searchsorted(ticks.numbers, self.tick, side="right")) :]
         if not ticks:
             return
         self.state = self.state or EngineState(Recorder.start(self.site.measure, self.tick_s))
+        if not self._expecting:
+            self._expect_known(self.state, int(ticks.numbers[0]))
         announced = len(self._output.events)
-        mutes = self.decisions.mutes
-        engine = Engine(self.state, self.roster, self.library, self.site, mutes, self._layouts)
-        engine.step(ticks, self._output)
+        setting = self.site, self.decisions.mutes, self._layouts, self._habits
+        Engine(self.state, self.roster, self.library, *setting).step(ticks, self._output)
         self.notices.muted = self.decisions.muted(self.time or 0)
         self.progress.ticks += len(ticks)
         self.notices.note(news := self._output.events[announced:])
         for event in news:
             if event.level != INTERSECTION:
                 extend(self.timelines, event)
+
+    def backfill(self, late: Late) -> None:
+        """Put readings that the engine has not seen into history. Call `write` first."""
+        if late.measure != self.site.measure:
+            return add_as_read(self.store, late.measure, late.blocks)
+        muted = [self.roster.column(detector) for detector in self.notices.muted]
+        columns, ignored = self.roster.enrol(late.approaches), np.array(muted, np.int64)
+        if self.state and self.tick is not None:
+            recorder = self.state.recorder
+            recorder.presence.expect(columns, late.last_ticks, len(self.roster))
+            # What health has found by now says nothing of a detector's older readings.
+            current = columns[(self.tick - late.last_ticks) * self.tick_s <= 2 * BEHIND_S]
+            faulty = np.flatnonzero(recorder.health.fault > MISSING)
+            ignored = np.union1d(ignored, np.intersect1d(current, faulty))
+        return add_late(self.store, late, columns, len(self.roster), np.isin(columns, ignored))
 
     def reject(self, rejections: Iterable[Rejection]) -> None:
         """Keep the reasons. The readings are counted with the outcomes given to `feed`."""
@@ -115,7 +140,7 @@ class Pipeline:
             self._load_choices()
         return edited
 
-    def begin_refit(self, *, freeze: bool = False) -> Request | None:
+    def begin_refit(self, *, freeze: bool = False) -> RefitRequest | None:
         """What to learn now, if anything. Frozen, only the modes of an operator's zoning."""
         if self.time is None:
             return None
@@ -133,19 +158,20 @@ class Pipeline:
         progress.job_at = progress.ticks
         return request
 
-    def adopt(self, lesson: Lesson) -> None:
+    def adopt(self, result: RefitResult) -> Fate:
         """Use a job's result from the next tick, unless it is held or has been overtaken."""
-        if lesson.warning:
-            log.warning("%s", lesson.warning)
-        if lesson.request.partition:
+        if result.warning:
+            log.warning("%s", result.warning)
+        if result.request.partition:
             self.progress.partition_at = (self.time or 0) + REZONE_S
-        lesson.save(self.store)
+        fate = result.apply(self.store)
         self._load_choices()
+        return fate
 
-    def _due(self) -> Request | None:
+    def _due(self) -> RefitRequest | None:
         progress, unknown_s = self.progress, self._unknown_s()
         if progress.refits_heeded != self.decisions.refits:
-            return Request(self._partition_due())
+            return RefitRequest(self._partition_due())
         fresh_s, idle_s = (
             (progress.ticks - then) * self.tick_s
             for then in (progress.refitted_at, progress.job_at)
@@ -154,7 +180,7 @@ class Pipeline:
         modes = grown(fresh_s, history_s) or puzzled(unknown_s.pop(NETWORK, 0), fresh_s)
         partition = idle_s >= MARK_S and self._partition_due()
         if modes or partition or any(puzzled(s, idle_s) for s in unknown_s.values()):
-            return Request(partition, frozenset(unknown_s), modes)
+            return RefitRequest(partition, frozenset(unknown_s), modes)
         return None
 
     def _unknown_s(self) -> dict[str, int]:
@@ -168,11 +194,22 @@ class Pipeline:
         after = self.zoning.made_until + REZONE_S if self.zoning else 0
         return (self.time or 0) >= max(after, self.progress.partition_at)
 
+    def _expect_known(self, state: EngineState, tick: int) -> None:
+        """Coverage counts the detectors of history's last week, even if they never report live."""
+        presence, width, self._expecting = state.recorder.presence, len(self.roster), True
+        if len(strangers := presence.strangers(width)):
+            history = History(self.store, self.tick_s)
+            starts = history.starts()
+            week = evenly(starts[starts >= history.until() - RETIRED_S], GLANCE_ROWS)
+            seen = ~np.isnan(history.read(week, strangers).level).all(0)
+            presence.expect(strangers[seen], tick, width)
+
     def _load_choices(self) -> None:
         edits = Edits(self.store)
         self.edits = edits.count()
         """How many have been heeded. It is read first, so that none can slip by."""
         self.decisions, self.library = edits.decisions(), latest_library(self.store)
+        self._habits = self.store.load(Habits)
         self.notices.muted = self.decisions.muted(self.time or 0)
         version = self.library.zoning if self.library else 0
         if version and version != (self.zoning.version if self.zoning else 0):
@@ -180,13 +217,15 @@ class Pipeline:
 
     def write(self) -> None:
         """Put events and history into the open transaction, where this store can read them."""
-        self.store.save("site", self.site)
-        self.store.save_approaches(self.roster.approaches)
-        self._ledger.add(self._output.events)
+        self.store.save(self.site)
+        self.store.save_approaches(self.roster.approaches, self.site.measure)
+        self._events.add(self._output.events)
         if self._rejections:
-            self._ledger.reject(self._rejections)
-        for rows in self._output.history:
-            History(self.store, self.tick_s).add(rows)
+            self._events.reject(self._rejections)
+        if self._output.history:
+            history = MeasuredHistory(self.store, self.site.measure, self.tick_s)
+            for measured, rows in self._output.history:
+                history.add(measured, rows)
         save_disturbances(self.store, self._output.disturbances.values())
         self._output, self._rejections = Output(), []
 
@@ -194,16 +233,17 @@ class Pipeline:
         """Store events, history and the engine's state, with whatever the input has written."""
         self.write()
         if self.state:
-            self.store.save("engine", self.state)
+            self.store.save(self.state)
         self.progress.save(self.store)
         self.store.commit()
 
-    def trim(self) -> None:
-        """Once a day of event time, thin and drop old data."""
+    def trim(self) -> bool:
+        """Once a day of event time, thin and drop old data. Returns whether it was time to."""
         if self.time is None or self.progress.trimmed_on == self.time // DAY_S:
-            return
+            return False
         self.write()
-        self.progress.trimmed_on, keep_days = self.time // DAY_S, self.site.keep_days
-        History(self.store, self.tick_s).trim(keep_days=keep_days, width=len(self.roster))
+        self.progress.trimmed_on = self.time // DAY_S
+        trim_history(self.store)
         trim_disturbances(self.store)
-        self._ledger.trim(before=self.time - keep_days * DAY_S)
+        self._events.trim(before=self.time - self.site.keep_days * DAY_S)
+        return True

@@ -1,7 +1,8 @@
 """A reading as it travels over HTTP and Kafka."""
 
 import codecs
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any, NotRequired
 
 from pydantic import (
     AwareDatetime,
@@ -15,6 +16,7 @@ from pydantic import (
 from pydantic_core import from_json, to_json
 from typing_extensions import TypedDict  # Pydantic takes the standard one from Python 3.12
 
+from ..models.measures import FIELDS
 from .errors import InputError
 from .limits import MAX_APPROACHES, MAX_ID_CHARS, MAX_READING_BYTES, QUOTED_CHARS
 from .outcomes import Rejection
@@ -24,18 +26,35 @@ Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_l
 _EXAMPLE = '{"time": "2026-03-02T07:00:10Z", "intersection": "J3_4", "queues": {"north": 42.5}}'
 
 
-@with_config(ConfigDict(strict=True, allow_inf_nan=False))
+Values = Annotated[dict[Id, float | None], Field(max_length=MAX_APPROACHES)]
+
+# A body may hold one item for each of the shortest readings that would fit, and some to spare.
+SHORTEST_READING_BYTES, SPARE_ITEMS = 40, 10_000
+_ANY_FIELD: Any = {"anyOf": [{"required": [field]} for field in FIELDS]}
+
+
+@with_config(ConfigDict(strict=True, allow_inf_nan=False, json_schema_extra=_ANY_FIELD))
 class Reading(TypedDict):  # a model would take two fifths longer to make
-    """One intersection's measurements at one time."""
+    """One intersection's values at one time. Null, negative or left out means not measured."""
 
     time: Annotated[AwareDatetime, Field(description="ISO 8601, with an offset.")]
     intersection: Id
-    queues: Annotated[
-        dict[Id, float | None],
-        Field(
-            max_length=MAX_APPROACHES,
-            description="A value per approach. Null, negative or left out means not measured.",
-        ),
+    queues: NotRequired[
+        Annotated[
+            Values | None,
+            Field(description="By approach. With no other values, it carries the site's measure."),
+        ]
+    ]
+    counts: NotRequired[Annotated[Values | None, Field(description="Vehicles, by approach.")]]
+    occupancy: NotRequired[Annotated[Values | None, Field(description="Percent, by approach.")]]
+    speeds: NotRequired[Annotated[Values | None, Field(description="km/h, by approach.")]]
+    plan: NotRequired[
+        Annotated[
+            Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_ID_CHARS)]
+            | Annotated[int, Field(ge=0, lt=2**32)]
+            | None,
+            Field(description="The signal plan that the intersection is running."),
+        ]
     ]
 
 
@@ -53,15 +72,24 @@ def parse_reading(raw: bytes) -> Reading:
         first = error.errors(include_url=False, include_input=False)[0]
         field = ".".join(map(str, first["loc"]))[:QUOTED_CHARS] or "reading"
         raise InputError(f"{field}: {first['msg']}") from None
+    if reading.get("queues") is None and all(reading.get(field) is None for field in FIELDS):
+        raise InputError("queues: Field required, unless there are counts, occupancy or speeds")
     return reading
 
 
-def parse_body(body: bytes) -> list[Reading | Rejection]:
+def parse_body(body: bytes) -> Iterator[Reading | Rejection]:
     """The readings of JSON Lines, a JSON array or one JSON object, each valid or rejected alone.
 
-    Raises InputError if the body is none of these.
+    Raises InputError at once if the body is none of these, or is mostly too short to be readings.
     """
     body = body.removeprefix(codecs.BOM_UTF8)
+    most = len(body) // SHORTEST_READING_BYTES + SPARE_ITEMS
+    advice = f"send UTF-8 JSON Lines or a JSON array of {_EXAMPLE}"
+    crowded = InputError(f"the body has far more items than readings could fill; {advice}")
+    if (
+        body.count(b"{") + body.count(b"[") > (1 + len(FIELDS)) * most // 2
+    ):  # before they take memory
+        raise crowded
     try:
         document = from_json(body)
     except ValueError as error:
@@ -69,15 +97,19 @@ def parse_body(body: bytes) -> list[Reading | Rejection]:
             raise InputError(f"the JSON array is broken: {error}; mend it and resend") from None
         document = None
     if isinstance(document, dict):
-        return [_parse(body, "reading", 1)]
+        return iter([_parse(body, "reading", 1)])
     if isinstance(document, list):
-        return [_parse(to_json(item), "reading", n) for n, item in enumerate(document, start=1)]
-    lines = body.splitlines()
-    if not any(line.lstrip().startswith(b"{") for line in lines):
-        raise InputError(
-            f"the body holds no reading; send UTF-8 JSON Lines or a JSON array of {_EXAMPLE}"
-        )
-    return [_parse(line, "line", n) for n, line in enumerate(lines, start=1) if line.strip()]
+        if len(document) > most:
+            raise crowded
+        return (_parse(to_json(item), "reading", n) for n, item in enumerate(document, start=1))
+    if body.count(b"\n") + body.count(b"\r") > 4 * most:  # with CRLF, and blank lines between
+        raise crowded
+    lines = [(n, line) for n, line in enumerate(body.splitlines(), start=1) if line.strip()]
+    if not any(line.lstrip().startswith(b"{") for _, line in lines):
+        raise InputError(f"the body holds no reading; {advice}")
+    if len(lines) > most:
+        raise crowded
+    return (_parse(line, "line", n) for n, line in lines)
 
 
 def _parse(raw: bytes, unit: str, number: int) -> Reading | Rejection:

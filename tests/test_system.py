@@ -10,9 +10,9 @@ import pytest
 from playwright.sync_api import expect
 
 from deploy import stack
-from modewatch.streaming.kafka.cluster import Cluster
-from tests.streaming.kafka.paging import ask, pager, paging
-from tests.streaming.kafka.rig import Rig
+from modewatch.streaming.sources.kafka.config import Cluster
+from tests.streaming.sources.kafka.paging import ask, pager, paging
+from tests.streaming.sources.kafka.rig import Rig
 
 CITY = ("--network-seed", 3)
 TODAY = "2026-03-04"

@@ -35,6 +35,15 @@ class Habits:
     def none(cls) -> "Habits":
         return cls(np.zeros((WITNESSES, 0), np.int64), *np.zeros((5, 0), np.float32))
 
+    def only(self, columns: Ints, patience: int) -> "Habits":
+        """For some approaches by themselves. One whose witness is not among them has none."""
+        width = max(self.witnesses.shape[1], int(columns.max()) + 1)
+        witnesses, limits = self.table(width, patience)
+        place = np.full(width, -1)
+        place[columns] = own = np.arange(len(columns))
+        among = place[witnesses[:, columns]]
+        return Habits(np.ascontiguousarray(np.where(among < 0, own, among)), *limits[:, columns])
+
     def table(self, width: int, patience: int) -> tuple[Ints, Floats]:
         """The witnesses, and the other arrays as rows. A newcomer has the benefit of the doubt."""
         limits = self.zero_limit, self.value_limit, self.high, self.ceiling, self.leap

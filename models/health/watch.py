@@ -12,9 +12,10 @@ from ..measures import Measure
 from ..rows import history_span_s
 from .habits import SAME, Habits
 
-HEALTHY, MISSING, SUSPECT, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC = range(7)
-"""A suspect looks stuck at a value. It is masked at once, and reported only if it stays so."""
-FAULTS = ("", "missing", "", "stuck_at_zero", "stuck_at_value", "implausible", "erratic")
+HEALTHY, MISSING, SUSPECT, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC, CLOCK = range(8)
+"""A suspect looks stuck at a value. It is masked at once, and reported only if it stays so.
+A clock is at fault where its sender is far out of step, which is not judged here."""
+FAULTS = ("", "missing", "", "stuck_at_zero", "stuck_at_value", "implausible", "erratic", "clock")
 
 PATIENCE_S, PATIENCE_BEATS = 900, 4  # whichever is longer: no spell is a fault sooner
 JAM_S, JAM_BEATS = 7200, 8  # nor is any spell at a value excused for longer, by habit or as a jam
@@ -47,6 +48,11 @@ class Health:
     fault: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     memory: Floats = field(default_factory=lambda: np.zeros((_AWAY + 1, 0), np.float32))
 
+    @property
+    def patience(self) -> int:
+        """In beats."""
+        return max(PATIENCE_BEATS, math.ceil(PATIENCE_S / history_span_s(self.tick_s)))
+
     def check(
         self,
         numbers: Ints,
@@ -59,7 +65,7 @@ class Health:
         """Judge the readings `values`, and strike the faulty from `held` and `reporting`."""
         width, beat_s = values.shape[1], history_span_s(self.tick_s)
         self.fault, self.memory = widen(self.fault, width, HEALTHY), widen(self.memory, width, 0)
-        patience = max(PATIENCE_BEATS, math.ceil(PATIENCE_S / beat_s))
+        patience = self.patience
         longest = max(JAM_BEATS, math.ceil(JAM_S / beat_s))
         ends_beat = (numbers + 1) % (beat_s // self.tick_s) == 0
         state = self.fault, self.memory, *habits.table(width, patience)

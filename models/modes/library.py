@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..arrays import Floats, Ints
-from ..health.habits import Habits
 from .local import Vocabulary
 from .prototypes import Prototypes
 from .transitions import Stay
@@ -93,7 +92,6 @@ class Library:
     retired: dict[str, AreaModes]
     """Of zones that are no more. If one returns, so do its modes' ids."""
     local: LocalModes
-    habits: Habits
     zoning: int
     """The version of the zoning that the zones belong to; 0 if there is none."""
     history_s: int

@@ -10,7 +10,6 @@ import numpy as np
 
 from ..running import Present
 from .filtering import Filter
-from .library import AreaModes
 from .prototypes import Prototypes
 from .tracking import Tracker, stays_of
 from .transitions import Stay
@@ -22,8 +21,3 @@ def rehearse(prototypes: Prototypes, present: Present, ids: Sequence[str]) -> li
     rows = present.rows
     verdicts, _ = Tracker(Filter.of(len(ids))).follow(prototypes, present, np.ones(len(rows), bool))
     return stays_of(np.where(verdicts == UNDECIDED, NO_DATA, verdicts), rows.end, rows.span_s, ids)
-
-
-def as_announced(area: AreaModes) -> Sequence[Stay]:
-    """An area's history. Hindsight stands in where the library holds no rehearsal."""
-    return area.rehearsed or area.stays

@@ -21,7 +21,6 @@ def rolled_back(latest: Library, earlier: Library) -> Library:
         version=latest.version + 1,
         areas=areas,
         local=replace(earlier.local, issued=issued),
-        habits=earlier.habits,
         copy_of=earlier.copy_of or earlier.version,
     )
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..modes.library import AreaModes
-from ..modes.rehearsal import as_announced
 from ..modes.transitions import transition_counts
 from .diary import SLOT_S, SLOTS, DayType, Diary, shares
 
@@ -45,7 +44,7 @@ class Norms:
         normal = seen >= np.minimum(RARE, seen.max(2, keepdims=True))
         oddness = np.where(normal[:, :, None], apart, np.inf).min(3)
 
-        counts = transition_counts([stay for stay in as_announced(area) if stay.mode != "unknown"])
+        counts = transition_counts([stay for stay in area.rehearsed if stay.mode != "unknown"])
         exits = np.array([[counts[a, b] * (a != b) for b in area.ids] for a in area.ids], float)
         follows = shares(exits)
         # To skip a mode that lies between the two is no surprise, if it is one that passes quickly.

@@ -1,7 +1,6 @@
 """`modewatch demo`."""
 
 import sys
-from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,22 +40,24 @@ def _prepare(state: Path, setup: Setup) -> None:
     """Learn the past, attach a plan as an engineer would, and run today up to the opening."""
     from ...streaming.edits.modes import AttachPlan
     from ...streaming.events import NETWORK as WHOLE
-    from ...streaming.jobs import learning
-    from ...streaming.jobs.archive import add_to_history
     from ...streaming.pipeline import Pipeline
-    from ...streaming.replay import replay
+    from ...streaming.refit import learning
+    from ...streaming.refit.backfill import add_to_history
+    from ...streaming.refit.refitters import InlineRefitter
+    from ...streaming.runner import Runner
+    from ...streaming.sources.file import FileSource
     from ...streaming.store import Store
 
     past = setup.read([PAST])
     with Store.writing(state, repeatable=True) as store:
         setup.save(store, past.site)
         add_to_history(store, past, advance=lambda _: None)
-        if lesson := learning.learn(store):
-            lesson.save(store)
-            for mode in lesson.library.areas[WHOLE].modes:
+        if result := learning.learn(store):
+            result.apply(store)
+            for mode in result.library.areas[WHOLE].modes:
                 if plan := PLANS.get(mode.name):
                     AttachPlan(mode=mode.id, plan=plan, valid_s=PLAN_VALID_S).apply(store)
         pipeline = Pipeline(store)
         early = replace(setup, feed_options=replace(setup.feed_options, until=OPENING))
-        deque(replay(pipeline, early.read([TODAY]), freeze=True, ticks=None), maxlen=0)
-        pipeline.commit()
+        source = FileSource(pipeline, early.read([TODAY]))
+        Runner(pipeline, source, InlineRefitter(pipeline, freeze=True)).run()

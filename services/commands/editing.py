@@ -35,7 +35,7 @@ def edit(state: Path, action: str, **fields: object) -> None:
         user = getuser()
     print(printable(make_edit(state, wanted, by=f"{user} (command line)").summary))
     with suppress(BusyError), Store.writing(state) as store:  # a running engine refits by itself
-        from ...streaming.jobs.offline import refit_as_decided
+        from ...streaming.refit.offline import refit_as_decided
 
         with progress("Learning"):
             refit_as_decided(store)

@@ -1,21 +1,24 @@
 """`modewatch export`."""
 
 import json
+import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
 
 import typer
 
+from ...streaming.errors import InputError
 from ...streaming.events import LEVELS, NETWORK
 from ..terminal import progress, write_csv
-from .options import State
+from .options import TIME_FORMATS, State
 
 if TYPE_CHECKING:
     from ...models.modes.library import Library
     from ...streaming.store import Store
-    from ...streaming.store.ledger import Timelines
+    from ...streaming.store.events import Timelines
 
 app = typer.Typer(help="Print what a state folder holds, even while it is in use.")
 
@@ -52,12 +55,37 @@ def transitions(state: State, hindsight: Hindsight = False) -> None:
 def events(state: State) -> None:
     """Everything that was announced, as JSON Lines."""
     from ...streaming.store import Store
-    from ...streaming.store.ledger import Ledger
+    from ...streaming.store.events import EventLog
 
-    with Store.reading(state) as store:
+    with Store.reading(state, frozen=False) as store:
         zone = ZoneInfo(store.site().timezone)
-        for _, event in Ledger(store).events():
+        for _, event in EventLog(store).events():
             print(json.dumps(event.to_json(zone)))
+
+
+def _moment(option: str, help_: str) -> Any:
+    return typer.Option(option, formats=TIME_FORMATS, metavar="TIME", help=help_)
+
+
+@app.command()
+def history(
+    state: State,
+    start: Annotated[datetime | None, _moment("--from", "Such as 2026-03-02T07:30.")] = None,
+    end: Annotated[datetime | None, _moment("--to", "Exclusive.")] = None,
+) -> None:
+    """The stored values, as a plain feed: a row for each approach and stored interval."""
+    from ...streaming.store import Store
+    from ..plain_feed import write_history
+
+    with Store.reading(state, frozen=False) as store:
+        zone = ZoneInfo(store.site().timezone)
+        first, stop = (
+            math.ceil(time.replace(tzinfo=time.tzinfo or zone).timestamp()) if time else otherwise
+            for time, otherwise in ((start, -(2**62)), (end, 2**62))
+        )
+        if first >= stop:
+            raise InputError("--to must be later than --from")
+        write_history(store, sys.stdout.buffer, start=first, end=stop)
 
 
 @app.command()
@@ -71,7 +99,7 @@ def windows(
     from ...streaming.store import Store
     from ...streaming.store.libraries import library_in_force
 
-    with Store.reading(state) as store:
+    with Store.reading(state, frozen=False) as store:
         library = library_in_force(store)
         place = ("intersection", "approach") if approaches else ()
         window = "start", "end", "duration_s", "level", "scope", "mode"
@@ -86,7 +114,8 @@ def zones(state: State) -> None:
     from ...streaming.store.zonings import Zonings
 
     with Store.reading(state) as store:
-        write_csv(("node", "zone"), Zonings(store).get().zone_of.items())
+        zoning = Zonings(store).get()
+    write_csv(("node", "zone"), zoning.zone_of.items())
 
 
 @app.command()
@@ -110,10 +139,10 @@ def faults(state: State) -> None:
 def rejections(state: State) -> None:
     """The latest rejected readings, each with the reason, as CSV."""
     from ...streaming.store import Store
-    from ...streaming.store.ledger import Ledger
+    from ...streaming.store.events import EventLog
 
     with Store.reading(state) as store:
-        rows = [(r.place, r.reason, r.text) for r in Ledger(store).rejections()]
+        rows = [(r.place, r.reason, r.text) for r in EventLog(store).rejections()]
     write_csv(("place", "reason", "text"), rows)
 
 
@@ -132,10 +161,10 @@ def edits(state: State) -> None:
 
 
 def _timelines(store: "Store", hindsight: bool) -> dict[str, "Timelines"]:
-    from ...streaming.store.ledger import Ledger
+    from ...streaming.store.events import EventLog
 
     if not hindsight:
-        return {level: Ledger(store).timelines(level) for level in LEVELS}
+        return {level: EventLog(store).timelines(level) for level in LEVELS}
     with progress("Labelling"):
         from ...streaming.analysis.hindsight import hindsight_timelines
         from ...streaming.store.libraries import library_in_force

@@ -1,7 +1,6 @@
 """The options that describe a site and its feeds, and what a state folder remembers of them."""
 
-import json
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -44,7 +43,10 @@ class SiteOptions:
         ),
     ] = None
     measure: Annotated[
-        Measure | None, setting("measure", "What readings carry.", show_default="queue_m")
+        Measure | None,
+        setting(
+            "measure", "The one that modes follow.", show_default="the first that readings have"
+        ),
     ] = None
     tick: Annotated[
         int | None,
@@ -144,6 +146,8 @@ class Setup:
     network: "Network | None"
     feed_options: FeedOptions
     mapping: FeedMapping
+    measure_given: bool = False
+    """If so, a feed must hold it."""
 
     @classmethod
     def of(
@@ -169,8 +173,8 @@ class Setup:
             with Store.reading(state) as store:
                 site, network = store.site(), store.network()
                 _check_fixed(store, replace(site, **given))
-                measure = site.measure if store.approaches() else measure
-                mapping = FeedMapping(**json.loads(store.get("mapping") or "{}"))
+                measure = site.measure if store.measures() else measure
+                mapping = store.load(FeedMapping) or mapping
         site = replace(site, **given)
         check_timezone(site.timezone)
         if options.holidays:
@@ -179,7 +183,7 @@ class Setup:
             check_holidays(options.holidays)
         if options.network:
             network = read_network(options.network, nodes=options.nodes)
-        return cls(site, measure, network, feed, feed.mapping(mapping))
+        return cls(site, measure, network, feed, feed.mapping(mapping), bool(options.measure))
 
     def read(self, paths: list[Path], *, needs_tick: bool = True) -> "Feed":
         from ...streaming.feeds import read_feed
@@ -195,15 +199,17 @@ class Setup:
             since=self.feed_options.since,
             until=self.feed_options.until,
             needs_tick=needs_tick,
+            needs_measure=self.measure_given,
         )
 
     def save(self, store: "Store", site: Site) -> None:
         """Into the open transaction. `site` is ours, with what the feed has settled."""
+        site = replace(site, measure=self.measure or site.measure)
         _check_fixed(store, site)
-        store.save("site", site)
-        store.put("mapping", json.dumps(asdict(self.mapping)).encode())
+        store.save(site)
+        store.save(self.mapping)
         if self.network:
-            store.put("network", self.network.to_json().encode())
+            store.save(self.network)
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -213,7 +219,7 @@ def _given(**options: Any) -> dict[str, Any]:
 def _check_fixed(store: "Store", wanted: Site) -> None:
     stored = store.site()
     for field, option in _FIXED.items():
-        if getattr(stored, field) != getattr(wanted, field) and store.approaches():
+        if getattr(stored, field) != getattr(wanted, field) and store.measures():
             raise StateError(
                 f"{store.folder}: its {option} is {getattr(stored, field)}, and cannot become "
                 f"{getattr(wanted, field)}; leave out --{option}, or use a new state folder"

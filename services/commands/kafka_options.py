@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from ...streaming.kafka.cluster import DEFAULT_PREFIX, Cluster
+from ...streaming.sources.kafka.config import DEFAULT_PREFIX, Cluster
 from .options import setting
 
 

@@ -14,11 +14,12 @@ log = logging.getLogger(__name__)
 def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -> None:
     """Add feeds to the history, and learn the modes from it in hindsight."""
     from ...streaming.errors import InputError
-    from ...streaming.jobs.archive import add_to_history
-    from ...streaming.jobs.refits import TOO_LITTLE, enough_history
+    from ...streaming.refit.apply import Fate
+    from ...streaming.refit.backfill import add_to_history
+    from ...streaming.refit.schedule import TOO_LITTLE, enough_history
     from ...streaming.store import Store
     from ...streaming.store.edits import Edits
-    from ...streaming.store.history import History
+    from ...streaming.store.measured import trim_history
     from ..summary import print_outcomes
 
     setup = Setup.of(state, site, reading)
@@ -33,21 +34,23 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
         with progress("Storing", len(feed)) as advance:
             add_to_history(store, feed, advance)
         with progress("Learning"):
-            from ...streaming.jobs import learning
+            from ...streaming.refit import learning
 
-            lesson = learning.learn(store)
-        if lesson is None:
+            result = learning.learn(store)
+        if result is None:
             raise too_short
-        lesson.save(store)
-        History(store, tick_s).trim(keep_days=feed.site.keep_days, width=len(store.approaches()))
+        fate = result.apply(store)
+        trim_history(store)
         store.commit()
         decisions = Edits(store).decisions()
-    if lesson.warning:
-        log.warning("%s", lesson.warning)
-    print_modes(decisions.library(lesson.library))
+    if result.warning:
+        log.warning("%s", result.warning)
+    print_modes(decisions.library(result.library))
     print()
-    if decisions.hold:
+    if fate is Fate.STALE:
+        print("An edit came meanwhile, so these modes are not in force; learn again.")
+    elif fate is Fate.HELD:
         print("These modes wait for approval; see `modewatch learning status`.")
-    for note in lesson.zoning.notes if lesson.zoning else ():
+    for note in result.zoning.notes if result.zoning else ():
         print(printable(note))
     print_outcomes(feed.outcomes, feed.rejections)

@@ -66,7 +66,7 @@ def run_replay(
             play(Pipeline(store), feed, freeze=freeze, speed=speed, stop=stop)
         raise typer.Exit(INTERRUPTED if stop.is_set() else 0)
 
-    from ..runtime.inlet import Recording
+    from ..runtime.inlet import Elsewhere
     from ..runtime.monitor import Monitor
     from ..web import listening
 
@@ -77,7 +77,7 @@ def run_replay(
         setup.save(store, feed.site)
         pipeline = Pipeline(store)
         monitor = Monitor(pipeline, replay=True)
-        with stop_signal() as stop, web.serving(monitor, monitor.metrics, Recording()):
+        with stop_signal() as stop, web.serving(monitor, monitor.metrics, Elsewhere()):
             log.info("the live page is at %s (Ctrl-C stops it)", web.url)
             on_listening(web.url)
             play(pipeline, feed, freeze=freeze, speed=speed, stop=stop, monitor=monitor)

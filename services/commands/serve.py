@@ -1,6 +1,7 @@
 """`modewatch serve`."""
 
 import logging
+import time
 from dataclasses import replace
 from typing import Annotated
 
@@ -34,23 +35,17 @@ def serve(
     """
     with stop_signal() as stop:  # first, so that SIGTERM while loading exits 0 too
         from ...streaming.pipeline import Pipeline
+        from ...streaming.rewind import rewind_to_present
         from ...streaming.store import Store
-        from ..runtime.http_service import HttpService
-        from ..runtime.kafka_service import KafkaService
-        from ..runtime.live import Live
+        from ..runtime.live import Service
         from ..web import listening
 
         setup, cluster = Setup.of(state, site), brokers.cluster()
         with listening(address.host, address.port) as web, Store.writing(state) as store:
             setup.save(store, replace(setup.site, simulated=simulated))
+            rewind_to_present(store, time.time())
             pipeline = Pipeline(store)
-            store.commit()
-            with Live(pipeline, freeze=freeze) as live:
-                service = (
-                    KafkaService(live, cluster, worker=not no_worker)
-                    if cluster
-                    else HttpService(live)
-                )
-                with web.serving(live.monitor, live.monitor.metrics, service):
-                    log.info("the live page is at %s (Ctrl-C stops it)", web.url)
-                    service.run(stop)
+            service = Service(pipeline, cluster, freeze=freeze, free_measure=not setup.measure)
+            with web.serving(service.monitor, service.monitor.metrics, service.inlet):
+                log.info("the live page is at %s (Ctrl-C stops it)", web.url)
+                service.run(stop, worker=not no_worker)

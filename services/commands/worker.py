@@ -15,6 +15,6 @@ def worker(brokers: KafkaOptions) -> None:
     if not (cluster := brokers.cluster()):
         raise InputError("a worker needs a broker; give --kafka HOST:PORT")
     with stop_signal() as stop:
-        from ...streaming.kafka.worker import Worker
+        from ...streaming.sources.kafka.worker import Worker
 
         Worker(cluster).run(stop)

@@ -18,7 +18,7 @@ def list_zones(state: State, version: Version = None) -> None:
     """The zones of the latest zoning, or of an earlier one."""
     from ...streaming.events import ZONE
     from ...streaming.store import Store
-    from ...streaming.store.ledger import Ledger
+    from ...streaming.store.events import EventLog
     from ...streaming.store.zonings import Zonings
 
     with Store.reading(state) as store:
@@ -26,7 +26,7 @@ def list_zones(state: State, version: Version = None) -> None:
         zoning, versions = zonings.get(version), zonings.versions()
         names, pinned = zonings.names(zoning), zonings.pinned and zoning.version == versions[-1]
         monitored = Counter(zoning.zone_of.get(i) for i in {i for i, _ in store.approaches()})
-        now = {zone: stays[-1] for zone, stays in Ledger(store).timelines(ZONE).items()}
+        now = {zone: stays[-1] for zone, stays in EventLog(store).timelines(ZONE).items()}
         until = datetime.fromtimestamp(zoning.made_until, ZoneInfo(store.site().timezone))
     print(
         f"Zoning {zoning.version}{' (pinned)' * pinned}, from data up to {until:%Y-%m-%d %H:%M}. "

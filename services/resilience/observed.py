@@ -10,11 +10,11 @@ from ...models.measures import Measure
 from ...models.partition.graph import nearest_site
 from ...models.rows import VALUE
 from ...streaming.errors import StateError
-from ...streaming.jobs.sampling import sample_starts
 from ...streaming.network.places import Places
+from ...streaming.refit.sampling import sample_starts
 from ...streaming.store import Store
+from ...streaming.store.events import EventLog
 from ...streaming.store.history import History
-from ...streaming.store.ledger import Ledger
 from ...streaming.ticks import Approach
 
 READ_CELLS = 2_000_000  # rows × approaches of history held at once
@@ -54,7 +54,7 @@ def observe(store: Store, places: Places) -> Observed | None:
     )
 
     incidents = np.zeros(len(places), np.int64)
-    for _, event in Ledger(store).of_types("incident_started"):
+    for _, event in EventLog(store).of_types("incident_started"):
         place = places.of(Approach(event.details["intersection"], event.details["approach"]))
         if place >= 0:
             incidents[place] += 1

@@ -9,7 +9,7 @@ from ...models.arrays import Ints
 from ...models.resilience.methods import Method
 from ...models.resilience.quality import join_count_ratio, modularity, separation
 from ...streaming.errors import InputError
-from ...streaming.hazards.communities import KEY, Communities
+from ...streaming.hazards.communities import Communities
 from ...streaming.hazards.reader import Hazard, read_hazards
 from ...streaming.network import Network, read_network
 from ...streaming.network.places import Places
@@ -61,7 +61,7 @@ def write_communities(
         note_placing(network, kind)
     if inputs.state:
         with Store.editing(inputs.state) as store:
-            store.save(KEY, Communities(numbers, tuple(c.summary for c in communities)))
+            store.save(Communities(numbers, tuple(c.summary for c in communities)))
 
     print("\n".join(lines))
     for table in shown:

@@ -1,20 +1,12 @@
 """Where readings come in, as the web layer sees it."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Protocol
 
-from pydantic import BaseModel
-
 from ...streaming.errors import StateError
-from ...streaming.outcomes import Outcomes, Rejection
-
-
-class Receipt(BaseModel):
-    """What became of the readings in one request."""
-
-    outcomes: Outcomes
-    waiting: int = 0
-    """Stored readings that a later receipt will count, once their times can be believed."""
-    rejections: list[Rejection]
+from ...streaming.sources.http import Receipt
 
 
 class Inlet(Protocol):
@@ -23,21 +15,22 @@ class Inlet(Protocol):
     def not_ready(self) -> str | None:
         """Why readings cannot be processed now, or None if they can."""
 
-    def submit(self, body: bytes) -> Receipt:
-        """Take JSON Lines or a JSON array of readings, and return once they are stored.
+    def submit(self, body: bytes) -> Future[Receipt]:
+        """Take JSON Lines or a JSON array of readings. The receipt comes once they are stored.
 
-        Raises InputError if the body as a whole is unreadable, and StateError if readings do not
-        come by HTTP.
+        Raises StateError if readings do not come by HTTP.
         """
 
 
-class Recording:
-    """The inlet of a replay."""
+@dataclass(frozen=True)
+class Elsewhere:
+    """The inlet of a service whose readings come another way."""
 
-    def not_ready(self) -> None:
-        return None
+    advice: str = "this is a replay, which takes no readings; send them to `modewatch serve`"
+    trouble: Callable[[], str | None] = lambda: None
 
-    def submit(self, body: bytes) -> Receipt:
-        raise StateError(
-            "this is a replay, which takes no readings; send them to `modewatch serve`"
-        )
+    def not_ready(self) -> str | None:
+        return self.trouble()
+
+    def submit(self, body: bytes) -> Future[Receipt]:
+        raise StateError(self.advice)

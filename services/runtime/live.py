@@ -1,87 +1,102 @@
-"""A pipeline on the wall clock: its jobs, its metrics, and noticing that the feed is silent."""
+"""The live service: a runner on the wall clock, and what shows it."""
 
 import logging
+import threading
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 
-from ...streaming.outcomes import Outcomes
 from ...streaming.pipeline import Pipeline
+from ...streaming.refit.refitters import BackgroundRefitter
+from ...streaming.runner import Observer, Runner
+from ...streaming.sources.http import HttpSource
+from ...streaming.sources.kafka.config import Cluster
+from ...streaming.sources.kafka.consumer import KafkaSource
+from ...streaming.sources.kafka.worker import Worker
 from ...streaming.ticks import Ticks
-from . import jobs
+from ..terminal import duration, printable
+from .inlet import Elsewhere, Inlet
 from .monitor import Monitor
 
 MIN_SILENCE_S = 60
+COUNTS_S = 0.25  # how often the status is made anew for its counts of readings alone
 
 log = logging.getLogger(__name__)
 
 
-class Live:
-    """Whatever brings the readings calls `feed`, then `commit`, and `tend` about once a second.
+class LiveView(Observer):
+    """Keeps `monitor`, which any thread may read, up to date. It notices a silent feed."""
 
-    Not thread-safe, but `monitor` may be read from any thread.
-    """
-
-    def __init__(self, pipeline: Pipeline, *, freeze: bool) -> None:
-        self.pipeline = pipeline
-        self.monitor = Monitor(pipeline)
-        self._freeze = freeze
-        self._learning = jobs.Job(jobs.learn, pipeline.store.folder)
-        self._tasks: tuple[str, ...] = ()  # that the running job does
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self.monitor = pipeline, Monitor(pipeline)
         # After a restart the stored verdicts are as old as their data, not as the process.
         self._last_tick_at = min(time.time(), pipeline.time or 0)
-        self.refresh()
+        self._astray: set[str] = set()
+        self.turned(changed=True)
 
-    def __enter__(self) -> "Live":
-        return self
+    def stepped(self, ticks: Ticks, seconds: float) -> None:
+        self.monitor.metrics.observe_step(seconds / len(ticks))
+        self._last_tick_at = time.time()
+        offsets_s = {approach.intersection: s for approach, s in ticks.clock_offsets_s.items()}
+        if new := sorted(offsets_s.keys() - self._astray):
+            offset_s, more = offsets_s[new[0]], f" (as are {len(new) - 1} more)" * (len(new) > 1)
+            how = f"{duration(abs(offset_s))} {'ahead' if offset_s > 0 else 'behind'}{more}"
+            log.warning("%s is %s; check its clock and its link", printable(new[0]), how)
+        self._astray = set(offsets_s)
 
-    def __exit__(self, *_: object) -> None:
-        self._learning.close()
-
-    def feed(self, ticks: Ticks | None, outcomes: Outcomes) -> None:
-        began = time.perf_counter()
-        self.pipeline.feed(ticks, outcomes)
-        if ticks:
-            self.monitor.metrics.observe_step((time.perf_counter() - began) / len(ticks))
-            self._last_tick_at = time.time()
-
-    def commit(self) -> None:
-        self.pipeline.trim()
-        self.pipeline.commit()
-        self.refresh()
-
-    def refresh(self) -> None:
-        self.monitor.refresh(stale=self._stale())
-
-    def tend(self) -> bool:
-        """Start and collect jobs, and notice edits and silence. Returns whether to commit."""
-        if self.pipeline.heed() or self._stale() != self.monitor.status().stale:
-            self.refresh()
-        self.pipeline.prepare()
-        if self._learning.done:
-            return self._collect_lesson()
-        if not self._learning.running and (
-            request := self.pipeline.begin_refit(freeze=self._freeze)
-        ):
-            self._tasks = ("learn", "partition") if request.partition else ("learn",)
-            self._learning.start(request)
-            for task in self._tasks:
-                self.monitor.metrics.job_started(task)
-        return False
-
-    def _collect_lesson(self) -> bool:
-        try:
-            lesson, ok = self._learning.take(), True
-        except Exception as error:  # whatever it was, the modes and zones in force are still good
-            log.error("the %s job failed, and will be tried again: %r", self._tasks[-1], error)
-            lesson, ok = None, False
-        for task in self._tasks:
-            self.monitor.metrics.job_finished(task, ok=ok)
-        if lesson:
-            self.pipeline.adopt(lesson)
-        return lesson is not None
+    def turned(self, *, changed: bool) -> None:
+        status, stale = self.monitor.status(), self._stale()
+        counted = status.readings != self._pipeline.progress.outcomes
+        if changed or stale != status.stale or (counted and time.monotonic() >= self._show_at):
+            self.monitor.refresh(stale=stale)
+            self._show_at: float = time.monotonic() + COUNTS_S
 
     def _stale(self) -> bool:
-        site = self.pipeline.site
-        if self.pipeline.time is None:
+        if self._pipeline.time is None:
             return False
-        patience_s = max(MIN_SILENCE_S, 2 * (self.pipeline.tick_s + site.lateness_s))
-        return time.time() - self._last_tick_at > patience_s
+        patience_s = 2 * (self._pipeline.tick_s + self._pipeline.site.lateness_s)
+        return time.time() - self._last_tick_at > max(MIN_SILENCE_S, patience_s)
+
+
+class Service:
+    """Readings come from `cluster`, or else by HTTP."""
+
+    def __init__(
+        self, pipeline: Pipeline, cluster: Cluster | None, *, freeze: bool, free_measure: bool
+    ) -> None:
+        view, self._cluster = LiveView(pipeline), cluster
+        self.monitor = view.monitor
+        self._source: HttpSource | KafkaSource
+        if cluster:
+            self._source = kafka = KafkaSource(pipeline, cluster, free_measure=free_measure)
+            advice = f"this service reads from Kafka; send readings to the topic {cluster.readings}"
+            self.inlet: Inlet = Elsewhere(advice, kafka.not_ready)
+            self.monitor.metrics.watch_kafka(kafka)
+        else:
+            self.inlet = self._source = HttpSource(pipeline, free_measure=free_measure)
+        self._refitter = BackgroundRefitter(pipeline, self.monitor.metrics, freeze=freeze)
+        self._runner = Runner(pipeline, self._source, self._refitter, view)
+        self._runner.commit()  # what was acknowledged before a crash
+        view.turned(changed=True)
+
+    def run(self, stop: threading.Event, *, worker: bool) -> None:
+        """Until `stop` is set. With `worker`, it works for Kafka's group of workers too."""
+        with closing(self._refitter), closing(self._source), ExitStack() as stack:
+            if worker and self._cluster and isinstance(self._source, KafkaSource):
+                beside = Worker(self._cluster, beside=self._source.connection)
+                stack.enter_context(_working(beside, stop))
+            self._runner.run(stop)
+
+
+@contextmanager
+def _working(worker: Worker, stop: threading.Event) -> Iterator[None]:
+    """If either the worker or the caller fails, both end."""
+    with ThreadPoolExecutor(1, "worker") as threads:
+        working = threads.submit(worker.run, stop)
+        working.add_done_callback(lambda _: stop.set())
+        try:
+            yield
+        finally:
+            stop.set()
+    working.result()

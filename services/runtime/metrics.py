@@ -10,10 +10,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 from prometheus_client.registry import Collector
 
 from ...models.health.watch import FAULTS
+from ...streaming.refit.apply import Fate
 from .status import Source, Status, Verdict
 
 if TYPE_CHECKING:
-    from ...streaming.kafka.follower import Follower
+    from ...streaming.sources.kafka.consumer import KafkaSource
 
 # From a small town's step to the shortest tick, with an edge at the 50 ms that a city may take.
 STEP_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10)
@@ -52,9 +53,20 @@ class Metrics:
             registry=self.registry,
         )
         self._due: dict[str, float] = {}
+        self._refits = Counter(
+            "modewatch_refits_total",
+            "Refits that ended, by what became of their result.",
+            ["result"],
+            registry=self.registry,
+        )
+        for fate in Fate:
+            self._refits.labels(fate)
 
-    def watch_kafka(self, follower: "Follower") -> None:
-        self.registry.register(_KafkaCollector(follower))
+    def refit_ended(self, fate: Fate) -> None:
+        self._refits.labels(fate).inc()
+
+    def watch_kafka(self, source: "KafkaSource") -> None:
+        self.registry.register(_KafkaCollector(source))
 
     def observe_step(self, seconds: float) -> None:
         self._step_s.observe(seconds)
@@ -88,13 +100,15 @@ class _StatusCollector(Collector):
 
 
 class _KafkaCollector(Collector):
-    def __init__(self, follower: "Follower") -> None:
-        self._follower = follower
+    def __init__(self, source: "KafkaSource") -> None:
+        self._source = source
 
     def collect(self) -> Iterator[Metric]:
-        lag = self._follower.lag
+        lag = self._source.lag
         yield GaugeMetricFamily(
-            "modewatch_kafka_up", "1 while Kafka answers.", value=not self._follower.link.trouble
+            "modewatch_kafka_up",
+            "1 while Kafka answers.",
+            value=not self._source.connection.trouble,
         )
         yield GaugeMetricFamily(
             "modewatch_kafka_lag_records",

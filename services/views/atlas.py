@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ...streaming.events import NETWORK
-from ...streaming.hazards.communities import KEY, Communities
+from ...streaming.hazards.communities import Communities
 from ...streaming.network import Network
 from ...streaming.store import Store
 from ...streaming.ticks import Approach
@@ -78,7 +78,7 @@ def atlas(store: Store, snapshot: Snapshot) -> Atlas:
         )
         for id_ in ids
     ]
-    found = store.load(KEY, Communities) or Communities({}, ())
+    found = store.load(Communities) or Communities({}, ())
     community_of = {node: str(number) for node, number in found.community_of.items()}
     return Atlas(
         layout=snapshot.layout,

@@ -14,7 +14,6 @@ from ...models.arrays import Floats
 from ...models.measures import Measure
 from ...models.modes import transitions
 from ...models.modes.library import AreaModes, Library, by_id
-from ...models.modes.rehearsal import as_announced
 from ...models.modes.verdicts import VERDICT_NAMES
 from ...models.usual.diary import SLOT_S, SLOTS, DayType, Diary, runs, shares
 from ...models.usual.typical import marking, typical_day, usual_spells
@@ -190,7 +189,7 @@ def usual_day(
     """What a local day such as this one usually holds, by all the other days."""
     area, calendar = area_of(store, scope, library)[1], SiteCalendar.of(store.site())
     begins, ends = calendar.midnight(day), calendar.midnight(day + timedelta(1))
-    diary = calendar.diary(as_announced(area), area.ids)  # it is shown beside what is announced
+    diary = calendar.diary(area.rehearsed, area.ids)  # it is shown beside what is announced
     type_, names = calendar.day_type(day), _names(area)
     times = np.arange(begins, ends, SLOT_S)
     table = diary.table(day.toordinal(), type_)[calendar.locate(times).slot]

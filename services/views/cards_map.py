@@ -16,7 +16,7 @@ from ...models.modes.transitions import modes_at
 from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import InputError, StateError
 from ...streaming.events import NETWORK
-from ...streaming.jobs.sampling import evenly
+from ...streaming.refit.sampling import evenly
 from ...streaming.store import Store
 from ...streaming.store.history import History
 from .cards import area_of

@@ -1,6 +1,5 @@
 """One local day of an area or an intersection."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
@@ -11,10 +10,10 @@ from ...models.arrays import Floats, Ints
 from ...models.modes import transitions
 from ...models.rows import VALUE
 from ...streaming.calendar import SiteCalendar
-from ...streaming.events import INTERSECTION, level_of
+from ...streaming.events import level_of
 from ...streaming.store import Store
+from ...streaming.store.events import EventLog
 from ...streaming.store.history import History
-from ...streaming.store.ledger import RARE, Ledger, Timelines, extend
 from ..runtime.status import Stay
 from . import past
 from .cards import UsualDay, usual_day
@@ -73,17 +72,8 @@ def area_day(store: Store, snapshot: Snapshot, scope: str, day: date) -> Day:
 
 def intersection_day(store: Store, snapshot: Snapshot, id_: str, day: date) -> IntersectionDay:
     start, end = _bounds(snapshot, day)
-    own = "level = ? AND scope = ? AND type = 'mode_changed' AND time"
-    events = [
-        *Ledger(store).select(f"{own} <= ? ORDER BY time DESC LIMIT 1", INTERSECTION, id_, start),
-        *Ledger(store).select(
-            f"{own} > ? AND time < ? ORDER BY time", INTERSECTION, id_, start, end
-        ),
-    ]
-    timelines: Timelines = defaultdict(list)
-    for _, event in events:
-        extend(timelines, event)
-    shown = _day(store, snapshot, id_, day, past.named(snapshot, timelines[id_]))
+    stays = EventLog(store).intersection_stays(id_, start, end)
+    shown = _day(store, snapshot, id_, day, past.named(snapshot, stays))
     shown.episodes = [e for e in shown.episodes if e.kind == "incident" and e.scope == id_]
     approaches = {n: a.name for n, a in enumerate(snapshot.approaches) if a.intersection == id_}
     step_s, means = _means(store, snapshot, np.array(list(approaches)), start, end)
@@ -102,11 +92,10 @@ def _bounds(snapshot: Snapshot, day: date) -> tuple[int, int]:
 def _day(
     store: Store, snapshot: Snapshot, scope: str, day: date, stays: Sequence[transitions.Stay]
 ) -> Day:
-    (start, end), local, span = _bounds(snapshot, day), snapshot.local, past.stored_span(store)
-    began = f"{RARE} AND type IN (?, ?) AND time >= ? AND time < ? ORDER BY time DESC LIMIT ?"
-    events = Ledger(store).select(
-        began, "incident_started", "unusual_started", start, end, MAX_EPISODES
-    )
+    (start, end), local = _bounds(snapshot, day), snapshot.local
+    span = History(store, snapshot.site.tick_s or 0).period()
+    beginnings = "incident_started", "unusual_started"
+    events = EventLog(store).between(beginnings, start, end, limit=MAX_EPISODES)
     return Day(
         scope=scope,
         date=day,
@@ -125,7 +114,7 @@ def _day(
                 approach=event.details.get("approach"),
                 start=local(event.time),
             )
-            for _, event in events
+            for event in events
         ],
         history=span and (local(span[0]), local(span[1])),
     )
@@ -135,13 +124,14 @@ def _means(
     store: Store, snapshot: Snapshot, columns: Ints, start: int, end: int
 ) -> tuple[int, Floats]:
     """The step, and the means (step, column)."""
-    stored = list(past.row_starts(store, start, end))
+    history = History(store, snapshot.site.tick_s or 0)
+    stored = list(history.overlapping(start, end))
     most = max(MAX_CELLS // len(snapshot.values), 1)
     strides = [-(-len(starts) // most) for _, starts in stored]
     step_s = max([STEP_S, *(span_s * n for (span_s, _), n in zip(stored, strides, strict=True))])
     total, count = np.zeros((2, -(-(end - start) // step_s), len(columns)))
     for (span_s, starts), stride in zip(stored, strides, strict=True):
-        rows = History(store, snapshot.site.tick_s or 0).read(starts[::stride], columns, span_s)
+        rows = history.read(starts[::stride], columns, span_s)
         steps, values = np.maximum(rows.start - start, 0) // step_s, rows.moments[:, VALUE]
         np.add.at(total, steps, np.nan_to_num(values))
         np.add.at(count, steps, np.isfinite(values))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ...streaming.events import INTERSECTION, NETWORK, ZONE, Event
 from ...streaming.store import Store
-from ...streaming.store.ledger import RARE, Ledger
+from ...streaming.store.events import EventLog
 from .snapshot import Snapshot
 
 Topic = Literal["modes", "incidents", "unusual", "faults", "learning", "intersections"]
@@ -18,10 +18,7 @@ _TYPES = {
     "faults": ("detector_fault", "detector_recovered"),
     "learning": ("library_changed", "zoning_changed", "zone_ended"),
 }
-_WHERE = {
-    "modes": f"type = 'mode_changed' AND level IN ('{NETWORK}', '{ZONE}')",
-    "intersections": f"type = 'mode_changed' AND level = '{INTERSECTION}'",
-} | {topic: f"{RARE} AND type IN {types}" for topic, types in _TYPES.items()}
+_LEVELS = {"modes": (NETWORK, ZONE), "intersections": (INTERSECTION,)}
 NEWSWORTHY: tuple[Topic, ...] = ("modes", "incidents", "unusual", "faults")
 
 
@@ -48,12 +45,13 @@ def latest_events(
     before: int,
     limit: int,
 ) -> list[Entry]:
+    log = EventLog(store)
     found: list[tuple[int, Event]] = []
     for topic in topics:
-        # Nearly all events are intersections'. The plus makes any other topic use its own index.
-        order = "sequence" if topic == "intersections" else "+sequence"
-        rest = f"{order} < ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY {order} DESC LIMIT ?3"
-        found += Ledger(store).select(f"{_WHERE[topic]} AND {rest}", before, scope, limit)
+        if topic in _LEVELS:
+            found += log.latest_changes(_LEVELS[topic], before=before, scope=scope, limit=limit)
+        else:
+            found += log.latest(_TYPES[topic], before=before, scope=scope, limit=limit)
     return [
         Entry(sequence=sequence, **event.to_json(snapshot.zone))
         for sequence, event in sorted(found, key=lambda numbered: -numbered[0])[:limit]

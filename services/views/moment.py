@@ -10,6 +10,7 @@ from ...models.arrays import Floats, widen
 from ...models.measures import Measure
 from ...streaming.events import NETWORK, level_of
 from ...streaming.store import Store
+from ...streaming.store.events import EventLog
 from ..runtime.status import Scene, Verdict
 from . import past
 from .notices import Teller
@@ -60,7 +61,7 @@ def moment_at(store: Store, snapshot: Snapshot, time: int) -> Moment:
         )
         verdicts.append(verdict)
         began |= {scope: stay.start} if stay else {}
-    notices = past.notices_at(store, time, began)
+    notices = EventLog(store).notices_at(time, began)
     notices.muted = snapshot.decisions.muted(time)
     told = Teller(snapshot.zone, snapshot.names).tell(notices, time)
     moment = _moment(snapshot, time, values)

@@ -1,16 +1,17 @@
 """The routes under /api/v1."""
 
+import asyncio
 import threading
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from ...streaming.errors import InputError, StateError
+from ...streaming.errors import InputError, StateError, StoppingError
 from ...streaming.outcomes import Outcomes
-from ..runtime.inlet import Inlet, Receipt
+from ...streaming.sources.http import Receipt
+from ..runtime.inlet import Inlet
 from ..runtime.status import Source, Status, Verdict
 from .push import status_events
 from .rate import MAX_PER_S, RateLimit
@@ -38,6 +39,7 @@ READINGS_FAILURES: dict[int | str, dict[str, Any]] = {
     413: {"description": f"The body is over {MAX_BODY_BYTES:,} bytes. Send it in parts."},
     422: {"model": Receipt, "description": "Every reading was rejected."},
     429: {"model": Problem, "description": "Too many requests. Nothing was stored."},
+    503: {"model": Problem, "description": "The service is stopping. Send it again."},
 }
 
 
@@ -79,7 +81,9 @@ def api_router(source: Source, inlet: Inlet, closing: threading.Event) -> APIRou
         if not rate.allows():
             raise HTTPException(429, TOO_FAST, {"Retry-After": "1"})
         try:
-            receipt = await run_in_threadpool(inlet.submit, await request.body())
+            receipt = await asyncio.wrap_future(inlet.submit(await request.body()))
+        except StoppingError as error:
+            raise HTTPException(503, str(error), {"Retry-After": "1"}) from error
         except StateError as error:
             raise HTTPException(409, str(error)) from error
         except InputError as error:

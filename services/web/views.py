@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from ...streaming.errors import InputError
 from ...streaming.events import NETWORK
-from ...streaming.hazards.communities import KEY
+from ...streaming.hazards.communities import Communities
 from ...streaming.store import Store
 from ..runtime.status import Source
 from ..views.atlas import Atlas, atlas
@@ -55,7 +55,9 @@ def view_router(source: Source) -> APIRouter:
         """Roads, zones, intersections and approaches, until the status's `layout` changes."""
         snapshot = source.snapshot()
         with Store.reading(source.folder) as store:
-            return maps.answer((snapshot.layout, store.get(KEY)), lambda: atlas(store, snapshot))
+            return maps.answer(
+                (snapshot.layout, store.load(Communities)), lambda: atlas(store, snapshot)
+            )
 
     @router.get("/moment", responses=_missing("That time has not come, or is out of range."))
     def moment(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..events import Event
 from ..store import Store
-from ..store.ledger import Ledger
+from ..store.events import EventLog
 from ..tracking.notices import BEGINNINGS
 
 FaultKey = tuple[str, str, str]
@@ -32,7 +32,7 @@ def episodes_until(store: Store, ending: str, until: float = math.inf) -> list[E
     """A beginning also ends what was open in its place, as when one fault turns into another."""
     found: list[Episode] = []
     open_: dict[tuple[str, str, str | None], Episode] = {}
-    for _, event in Ledger(store).of_types(BEGINNINGS[ending], ending):
+    for _, event in EventLog(store).of_types(BEGINNINGS[ending], ending):
         if event.time > until:
             break
         key = event.level, event.scope, event.details.get("approach")

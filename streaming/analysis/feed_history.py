@@ -8,9 +8,9 @@ from ...models.arrays import Floats
 from ...models.health.learning import learn_habits
 from ...models.rows import Rows, history_span_s
 from ..feeds import Feed
-from ..jobs.pooling import pooled_values
-from ..jobs.refits import enough_history
 from ..network import Network
+from ..refit.pooling import pooled_values
+from ..refit.schedule import enough_history
 from ..roster import Roster
 from ..tracking.layouts import Layouts
 from ..tracking.recorder import Recorded, Recorder
@@ -31,8 +31,8 @@ def watched(feed: Feed, network: Network | None = None) -> Iterator[Recorded]:
     history: dict[int, Floats] = {}
     habits, learned_rows = None, 0
     for ticks, _ in feed.blocks(ticks=max(BLOCK_TICKS, BLOCK_S // tick_s)):
-        for block in recorder.blocks(ticks.numbers, ticks.values):
-            recorded = recorder.rows(*block, layouts, habits)
+        for block in recorder.blocks(ticks):
+            recorded = recorder.rows(block, layouts, habits)
             yield recorded
             if len(history) < most_rows:
                 pooled = recorder.pool.add(recorded.rows)

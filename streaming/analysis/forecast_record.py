@@ -11,7 +11,7 @@ from ...models.modes.transitions import Stay, modes_at
 from ..events import NETWORK
 from ..store import Store
 from ..store.edits import Edits
-from ..store.ledger import Ledger
+from ..store.events import EventLog
 from ..store.libraries import learned_library, library_versions
 from .forecasting import HORIZONS_S, Outlook, Prediction, leads_s
 
@@ -71,7 +71,7 @@ def forecast_record(store: Store, announced: Sequence[Stay], start: int, end: in
 def trials(store: Store, announced: Sequence[Stay], start: int, end: int) -> Iterator[Trial]:
     """With the library then in force, unless it is no longer kept or had seen what came later."""
     site, decisions, outlook = store.site(), Edits(store).decisions(), Outlook()
-    swaps = [event for _, event in Ledger(store).of_types("library_changed")]
+    swaps = [event for _, event in EventLog(store).of_types("library_changed")]
     tick_s, kept = site.tick_s or EVERY_S, set(library_versions(store))
     step_s = tick_s * -(-max(EVERY_S, (end - start) // MAX_MOMENTS) // tick_s)
     moments, starts = np.arange(start + -start % step_s, end, step_s), [s.start for s in announced]

@@ -9,12 +9,11 @@ import numpy as np
 
 from ...models.arrays import Floats
 from ...models.modes.library import AreaModes
-from ...models.modes.rehearsal import as_announced
 from ...models.modes.transitions import STEP_S, Stay, between
 from ...models.usual.diary import SLOT_S
 from ...models.usual.forecast import Forecaster
 from ..calendar import SiteCalendar
-from ..jobs.sampling import MAX_DAYS
+from ..refit.sampling import MAX_DAYS
 from ..site import Site
 from ..store.history import DAY_S
 
@@ -80,7 +79,7 @@ def leads_s(site: Site) -> list[int]:
 
 def known_stays(area: AreaModes, announced: Sequence[Stay], until: int) -> list[Stay]:
     """The library's history as it would have been announced, and then what was, up to `until`."""
-    stays = list(as_announced(area))
+    stays = list(area.rehearsed)
     learned = stays[-1].end or 0
     since = max(learned, until - MAX_DAYS * DAY_S)
     first = max(bisect_left(announced, since, key=lambda stay: stay.start) - 1, 0)

@@ -16,8 +16,8 @@ from ...models.windows import Windows, adaptive_windows
 from ..events import INTERSECTION, NETWORK, level_of
 from ..roster import Roster
 from ..store import Store
+from ..store.events import Timelines
 from ..store.history import History
-from ..store.ledger import Timelines
 
 BATCH_CELLS = 5_000_000  # rows × approaches in memory at once
 CONTEXT_S = 3600  # on each side of a period, for the averages to settle

@@ -1,161 +1,246 @@
-"""Live readings in, closed ticks out. The binner reads no clock and does no I/O."""
+"""Live readings in; closed ticks and late readings out. The binner reads no clock."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import repeat
 
-from pydantic_core import from_json, to_json
+import numpy as np
+from numpy.typing import NDArray
 
-from ..limits import AHEAD, MAX_AHEAD_S, MAX_SITE_APPROACHES, OUT_OF_RANGE, SITE_FULL, TIME_RANGE_MS
-from ..schemas import Reading
-from ..site import MIN_TICK_S, Site
-from ..ticks import Approach
-from .bins import Bins
-from .cadence import MAX_UNDECIDED, Cadence, infer_cadence
-from .stamped import EPOCH, MILLISECOND, Layout, Stamped
-from .tally import Binned, Tally
+from ..limits import FAST
+from ..outcomes import Outcomes
+from ..site import Site
+from ..store import Store
+from ..store.readings import ReadingStore
+from ..ticks import Approach, Column, Late, Ticks
+from .batch import Batch
+from .buffer import Buffer, keys_of
+from .clock_faults import ClockFaults
+from .clock_skew import UNCONFIRMED
+from .columns import NO_ROOM, ColumnIndex, bit_of
+from .doubts import Doubts
+from .late import StaleRows
+from .opening import Opening
+from .readings import Mask, Readings, Records, distinct, grown, sample_rows
+from .rows import Integers
+from .stand_ins import StandIns
+from .timing import NEVER_MS, Timing
+from .validate import Validator
+from .watermark import Watermark
+
+BLOCK_SAMPLES = 1_000_000  # close at once, unless one tick has more
+
+
+@dataclass
+class BinnerState:
+    """All that the binner remembers, beside the buffer and the columns."""
+
+    opening: Opening = field(default_factory=Opening)
+    watermark: Watermark = field(default_factory=Watermark)
+    doubts: Doubts = field(default_factory=Doubts)
+    clocks: ClockFaults = field(default_factory=ClockFaults)
+    stand_ins: StandIns = field(default_factory=StandIns)
+    stale: StaleRows = field(default_factory=StaleRows)
+    newest_ms: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Of each column's believed samples."""
 
 
 class Binner:
-    """Call `add` with readings, `advance` about once a second, and `flush` when the feed ends."""
+    """Call `add` with each batch, and `advance` after some and at least once a second."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._tally = Tally()
-        self._layout = Layout()
-        self._bins = None if site.tick_s is None else Bins(site, site.tick_s, self._tally)
-        self._waiting: list[Stamped] = []  # for the tick to be known
-        self._seconds: set[int] = set()  # in which those readings fall
-        self._last_arrival = -math.inf
-        self._names: dict[str, set[str]] = {}  # of each intersection's approaches
-        self._room = MAX_SITE_APPROACHES
+    def __init__(
+        self, store: Store, *, after: int | None, free_measure: bool, count_early: bool
+    ) -> None:
+        """Ticks up to `after` came from elsewhere.
 
-    @property
-    def site(self) -> Site:
-        """Its `tick_s` is None until the earliest readings have shown their cadence."""
-        return self._site
+        With `free_measure`, the first readings choose the site's. With `count_early`, a reading is
+        counted when it is believed, and else when its tick closes.
+        """
+        self.site, self._store, self._stored = store.site(), store, ReadingStore(store)
+        self._state = state = store.load(BinnerState) or BinnerState()
+        self._mark, self._buffer = state.watermark, Buffer(self._stored)
+        self.index = ColumnIndex(self._stored.columns(), self.site.measure)
+        self._saved_columns = len(self.index.columns)
+        for measure in store.measures():  # they count towards the site's limit
+            self.index.add(Column(*approach, measure) for approach in store.approaches(measure))
+        self.validator = Validator(self.index)
+        self._free_measure, self._count_early = free_measure and not store.measures(), count_early
+        self._timing: Timing | None = None
+        if self.site.tick_s and not (self._free_measure or len(state.opening.waiting)):
+            self._timing = Timing(self.site, self.site.tick_s)
+        if after is not None and (self._mark.closed is None or after > self._mark.closed):
+            self._start_after(after, Timing(self.site, self.site.tick_s or 0))
 
     @property
     def undecided(self) -> int:
         """How many readings are not counted yet, since they wait for the tick or for witnesses."""
-        held = self._bins.held.readings if self._bins else []
-        return len(self._waiting) + sum(reading[4] for reading in held)
+        return self._state.opening.waiting.uncounted + self._state.doubts.held.uncounted
 
-    def expect(self, approaches: Iterable[Approach]) -> None:
-        """Count the approaches that the site had before this binner towards its limit."""
-        for intersection, name in approaches:
-            self._names.setdefault(intersection, set()).add(name)
-        self._room = MAX_SITE_APPROACHES - sum(map(len, self._names.values()))
+    @property
+    def full(self) -> bool:
+        """Whether to `save` now, for the sake of memory."""
+        return self._buffer.full
 
-    def add(self, readings: Sequence[Reading], *, arrival: float) -> Binned:
-        """Take readings that came at `arrival`, in epoch seconds."""
-        take = self._bins.take if self._bins else self._waiting.append
-        waiting = len(self._waiting)
-        earliest_ms, latest_ms = TIME_RANGE_MS
-        if not self._site.simulated:
-            latest_ms = min(latest_ms, int(1000 * (arrival + MAX_AHEAD_S)))
-        for reading in readings:
-            time_ms = (reading["time"] - EPOCH) // MILLISECOND
-            intersection, queues = reading["intersection"], reading["queues"]
-            names = self._names.get(intersection)
-            if not earliest_ms <= time_ms <= latest_ms:
-                possible = TIME_RANGE_MS[0] <= time_ms <= TIME_RANGE_MS[1]
-                self._reject(reading, AHEAD if possible else OUT_OF_RANGE)
-            elif (names and names.issuperset(queues)) or self._admit(reading):
-                take((time_ms, intersection, queues, arrival, True))
-                self._last_arrival = arrival
-        seconds = {reading[0] // 1000 for reading in self._waiting[waiting:]}
-        if len(self._waiting) > MAX_UNDECIDED:
-            cadence = self._cadence()
-            self._settle(cadence.tick_s if cadence else MIN_TICK_S)
-        elif not seconds <= self._seconds:
-            self._seconds |= seconds
-            cadence = self._cadence()
-            if cadence and not cadence.patience_s(self._site.lateness_s):
-                self._settle(cadence.tick_s)
-        return self._result()
+    @property
+    def has_late(self) -> bool:
+        return bool(self._state.stale.fresh)
 
-    def due(self, now: float) -> bool:
-        """Whether `advance` has anything to do."""
-        if self._bins:
-            return self._bins.due(now, self._last_arrival)
-        return self._overdue_tick_s(now) is not None
+    def add(
+        self, batch: Batch, *, arrival: float, partitions: NDArray[np.integer], new: Mask
+    ) -> None:
+        """Take the `new` readings of a batch, which came at `arrival` in epoch seconds."""
+        readings = self.index.number(batch, arrival, partitions).where(new)
+        known = self._following(readings.records) & (readings.records["sender"] != NO_ROOM)
+        self._state.clocks.hear(readings.records.compress(known), len(self.index.senders))
+        ahead = batch.ahead[new] & (not self.site.simulated)
+        readings = self.validator.possible(readings, ahead=ahead)
+        if self._timing:
+            self._admit(readings, self._timing)
+        else:
+            self._state.opening.waiting += readings
 
-    def advance(self, now: float) -> Binned:
-        """Close the ticks that have waited long enough, though no later reading has come.
+    def advance(self, read_until: Sequence[float]) -> Iterator[Ticks]:
+        """Close what may close. Each partition has brought all that arrived by its `read_until`."""
+        state, mark = self._state, self._mark
+        if not (timing := self._timing or self._settle(min(read_until))):
+            return
+        mark.review(read_until, timing)
+        if len(state.doubts.held):
+            self._admit(Readings(), timing)
+        if not (count := mark.closable(read_until, timing)):
+            state.clocks.review(mark, timing)
+            return
+        if mark.closed is not None:
+            state.stand_ins.schedule(state.newest_ms, mark.closed, timing)
+        closing = mark.close(count)
+        state.clocks.review(mark, timing)
+        counts = closing["accepted"].sum(), closing["duplicate"].sum()
+        self.validator.outcomes += Outcomes(*map(int, counts))
+        cells = np.maximum(closing["samples"], len(self.index.columns))
+        cuts = np.flatnonzero(np.diff(cells.cumsum() // BLOCK_SAMPLES)) + 1
+        for numbers in np.split(closing["number"], cuts):
+            if ticks := self._fold(numbers, timing):
+                ticks, stand_ins = state.stand_ins.fill(ticks, self.index, timing)
+                state.stale.mark(stand_ins, timing)
+                yield replace(ticks, clock_offsets_s=self._clock_offsets_s())
 
-        An interval's tick closes one lateness after its readings arrived. Any tick closes once the
-        feed has fallen silent, except those that a fast clock has opened in the future.
-        """
-        if not self._bins and (tick_s := self._overdue_tick_s(now)):
-            self._settle(tick_s)
-        if self._bins:
-            self._bins.advance(now, self._last_arrival)
-        return self._result()
+    def late(self) -> Iterator[Late]:
+        """What history has yet to get. Take it after the engine's own rows are written."""
+        if self._timing:
+            yield from self._state.stale.take(self._buffer, self.index, self._mark, self._timing)
 
-    def flush(self) -> Binned:
-        """Close every open tick, and reject the jumps that nobody confirmed.
+    def save(self) -> None:
+        """Into the open transaction."""
+        self._stored.add_columns(self.index.columns[self._saved_columns :], self._saved_columns)
+        self._saved_columns = len(self.index.columns)
+        if timing := self._timing:
+            open_ms = timing.tick_ms * self._mark.open["number"][:1]
+            first_ms = int(open_ms.min(initial=-NEVER_MS))
+            self._buffer.save(
+                open_from_ms=first_ms, row_ms=timing.row_ms, columns=self._saved_columns
+            )
+        self._store.save(self._state)
 
-        Readings go on waiting only if no approach has reported twice, so that the tick is unknown.
-        """
-        if not self._bins and (cadence := self._cadence()):
-            self._settle(cadence.tick_s)
-        if self._bins:
-            self._bins.flush()
-        return self._result()
+    def _settle(self, now: float) -> Timing | None:
+        opening = self._state.opening
+        site: Site | None = opening.settled(self.site, self.index, now, free=self._free_measure)
+        if site and site.tick_s:
+            self.site, self._timing = site, Timing(site, site.tick_s)
+            self.index.follow(site.measure)
+            self._state.opening = Opening()
+            self._admit(opening.waiting, self._timing)
+        return self._timing
 
-    def snapshot(self) -> bytes:
-        """Everything that is open or waiting, as JSON."""
-        bins = self._bins.state() if self._bins else None
-        return to_json([self._site.tick_s, self._last_arrival, self._waiting, bins])
+    def _start_after(self, tick: int, timing: Timing) -> None:
+        """Open readings that a replay has overtaken are late."""
+        mark = self._mark
+        if count := int(mark.open["number"].searchsorted(tick, "right")):
+            passed = mark.close(count)
+            self.validator.outcomes += Outcomes(
+                late=int(sum(passed["accepted"] + passed["duplicate"]))
+            )
+            self._state.stale.mark(self._samples_of(passed["number"], timing), timing)
+        mark.closed = tick
+        self._state.doubts.front_ms = max(
+            self._state.doubts.front_ms or NEVER_MS, tick * timing.tick_ms
+        )
 
-    @classmethod
-    def restore(cls, site: Site, snapshot: bytes) -> "Binner":
-        tick_s, last_arrival, waiting, bins = from_json(snapshot)
-        binner = cls(replace(site, tick_s=tick_s))
-        binner._last_arrival = last_arrival
-        binner._waiting = [tuple(reading) for reading in waiting]
-        binner._seconds = {reading[0] // 1000 for reading in waiting}
-        if binner._bins:
-            binner._bins.load(bins)
-        elif site.tick_s is not None:  # a recorded feed has fixed the tick in the meantime
-            binner._settle(site.tick_s)
-        return binner
+    def _following(self, records: Records) -> Mask:
+        """Which readings have the site's own measure. Only those move time."""
+        following: Mask = records["measures"] & bit_of(self.site.measure) > 0
+        return following
 
-    def _cadence(self) -> Cadence | None:
-        return infer_cadence(Layout().rows(self._waiting))
+    def _admit(self, readings: Readings, timing: Timing) -> None:
+        mark, records = self._mark, readings.records
+        mark.hear(records.compress(self._following(records)), timing, len(self.index.senders))
+        fast = readings.times_ms > 1000 * records["arrival"] + timing.jump_ms
+        if fast.any() and not self.site.simulated:  # unless it is our own clock that is slow
+            fast &= readings.times_ms > mark.bulk_time_ms() + timing.jump_ms
+            self.validator.reject(readings.where(fast), repeat(FAST))
+            readings = readings.where(~fast)
+        readings = self.validator.plausible(readings, timing.tick_s)
+        believed, refuted = self._state.doubts.sift(readings, mark, timing)
+        self.validator.reject(refuted, repeat(UNCONFIRMED))
+        if len(believed):
+            self._keep(believed, timing)
 
-    def _overdue_tick_s(self, now: float) -> int | None:
-        """The tick, if no more readings are to be expected that could change it."""
-        quiet_s, lateness_s = now - self._last_arrival, self._site.lateness_s
-        if quiet_s < lateness_s or len(self._seconds) < 2 or not (cadence := self._cadence()):
+    def _keep(self, readings: Readings, timing: Timing) -> None:
+        state, mark, samples = self._state, self._mark, readings.samples
+        closed_ms = NEVER_MS if mark.closed is None else timing.end_ms(mark.closed)
+        state.newest_ms = grown(state.newest_ms, len(self.index.columns), NEVER_MS)
+        newest = samples["time_ms"] > state.newest_ms[samples["column"]]
+        followed = self.index.of(self.site.measure)[samples["column"]]
+        late = samples["time_ms"] < closed_ms
+        self._count(readings, newest, closed_ms, timing)
+        np.maximum.at(state.newest_ms, samples["column"], samples["time_ms"])
+        self._buffer.put(samples)
+        if (passing := late | ~followed).any():
+            state.stale.mark(samples.compress(passing), timing)
+        if mark.closed is not None and (useful := late & followed & newest).any():
+            state.stand_ins.offer(samples.compress(useful), mark.closed, timing)
+
+    def _count(self, readings: Readings, newest: Mask, closed_ms: int, timing: Timing) -> None:
+        """Each reading once: as late, as accepted, or as naming only what others have given."""
+        records, samples = readings.records, readings.samples
+        late, uncounted = readings.times_ms < closed_ms, ~records["counted"]
+        keys, novel = keys_of(samples), np.ones(len(samples), np.bool_)
+        if len(distinct(keys)) < len(keys):
+            novel[:] = False
+            novel[np.unique(keys, return_index=True)[1]] = True
+        if (unsure := novel & ~newest & (samples["time_ms"] >= closed_ms)).any():
+            novel[unsure] = ~self._buffer.holds(samples.compress(unsure))
+        accepted = records["size"] == 0
+        accepted[readings.owners[novel]] = True
+        counts = {
+            "accepted": uncounted & ~late & accepted,
+            "duplicate": uncounted & ~late & ~accepted,
+        }
+        if (ticking := self._following(records) & ~late).any():
+            places = self._mark.open_ticks(records.compress(ticking), timing)
+            for name, which in () if self._count_early else counts.items():
+                np.add.at(self._mark.open[name], places[which[ticking]], 1)
+                which &= ~ticking
+        counts["late"] = uncounted & late
+        self.validator.outcomes += Outcomes(**{k: int(v.sum()) for k, v in counts.items()})
+
+    def _samples_of(self, numbers: Integers, timing: Timing) -> Records:
+        """Those of the site's measure in a run of open ticks."""
+        start_ms, stop_ms = numbers[:1] * timing.tick_ms, (numbers[-1:] + 1) * timing.tick_ms
+        samples = self._buffer.within(start_ms, stop_ms)
+        inside = (samples["time_ms"] >= start_ms) & (samples["time_ms"] < stop_ms)
+        followed = self.index.of(self.site.measure)[samples["column"]]
+        return samples.compress(inside & followed)
+
+    def _fold(self, numbers: Integers, timing: Timing) -> Ticks | None:
+        if not len(samples := self._samples_of(numbers, timing)):
             return None
-        return cadence.tick_s if quiet_s >= cadence.patience_s(lateness_s) else None
+        rows = sample_rows(samples, self.index.place, self.index.approaches(self.site.measure))
+        return rows.fold(timing.tick_s, self.site.measure)
 
-    def _settle(self, tick_s: int) -> None:
-        self._site = replace(self._site, tick_s=tick_s)
-        self._bins = Bins(self._site, tick_s, self._tally)
-        for reading in self._waiting:
-            self._bins.take(reading)
-        self._waiting, self._seconds = [], set()
-
-    def _admit(self, reading: Reading) -> bool:
-        """Make room for new approaches, so that ids made up for each reading cannot fill memory."""
-        names = self._names.get(reading["intersection"], set())
-        new = reading["queues"].keys() - names
-        if new and len(new) > self._room:
-            self._reject(reading, SITE_FULL)
-            return False
-        if new:
-            self._room -= len(new)
-            self._names[reading["intersection"]] = names | new
-        return True
-
-    def _reject(self, reading: Reading, reason: str) -> None:
-        self._tally.reject(reading["time"], reading["intersection"], reading["queues"], reason)
-
-    def _result(self) -> Binned:
-        ticks = None
-        if self._bins and (closed := self._bins.pop_closed()):
-            ticks = self._layout.rows(closed).without_repeats().fold(self._bins.tick_s)
-        return self._tally.hand_over(ticks or None)
+    def _clock_offsets_s(self) -> dict[Approach, int]:
+        offsets_s, index = self._state.clocks.clocks["offset_s"], self.index
+        if not offsets_s.any():
+            return {}
+        offsets_s = grown(offsets_s.copy(), len(index.senders), 0)[index.sender]
+        faulty = (offsets_s != 0) & index.of(self.site.measure)
+        return {Approach(*index.columns[c][:2]): int(offsets_s[c]) for c in np.flatnonzero(faulty)}

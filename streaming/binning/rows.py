@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.measures import RULES
 from ..ticks import Approach, Ticks
 
 CHUNK_ROWS = 65_536  # worked on at once, so that temporary arrays stay in the processor's cache
@@ -132,16 +133,21 @@ class Rows:
         bounds = np.searchsorted(firsts, self.bounds)
         return Rows(self.times_ms, bounds, self.columns[order[firsts]], values, self.approaches)
 
-    def fold(self, tick_s: int) -> Ticks:
-        """Of rows in time order and without repeats: each approach's latest value in each tick."""
-        rows = self.where(self.values >= 0)
+    def fold(self, tick_s: int, measure: str) -> Ticks:
+        """Of rows in time order and without repeats: each tick's value, by the measure's rule."""
+        rows, rule = self.where(self.values >= 0), RULES[measure].fold
         numbers, tick_of_run = np.unique(rows.times_ms // (1000 * tick_s), return_inverse=True)
         width = len(self.approaches)
         values = np.full((len(numbers), width), np.nan, np.float32)
         cells = np.repeat(tick_of_run * width, rows.sizes)
         cells += rows.columns
         values.reshape(-1)[cells] = rows.values  # where a cell repeats, the last value stays
-        return Ticks(numbers, self.approaches, values)
+        if rule == "last" or len(numbers) == len(rows.times_ms):
+            return Ticks(numbers, self.approaches, values)
+        readings = np.bincount(cells, minlength=values.size).reshape(values.shape)
+        totals = np.bincount(cells, rows.values, values.size).reshape(values.shape)
+        np.divide(totals, readings if rule == "mean" else 1, out=values, where=readings > 0)
+        return Ticks(numbers, self.approaches, values, readings.clip(max=255).astype(np.uint8))
 
     def _cells(self) -> Integers:
         cells = np.repeat(np.arange(len(self.times_ms)) * len(self.approaches), self.sizes)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..errors import StateError
-from ..jobs.lesson import put_in_force
+from ..refit.apply import put_in_force
 from ..store import Store
 from ..store.proposals import Proposal, Proposals
 from .edit import Edit, Version, call_for_refit, decide

@@ -8,7 +8,7 @@ from ...models.modes.library import Plan
 from ...models.modes.rollback import rolled_back
 from ..errors import StateError
 from ..events import INTERSECTION
-from ..jobs.lesson import put_in_force
+from ..refit.apply import put_in_force
 from ..schemas import Id
 from ..store import Store
 from ..store.edits import Edits

@@ -62,10 +62,13 @@ class Coded:
         return int(np.diff(run_bounds(self.codes)[1:3]).sum())
 
     def as_ids(self) -> "Coded":
-        """A column whose ids all look like 970.0 has the ids 970, as in a network's files."""
+        """A column whose ids all look like 970.0 has the ids 970, as in a network's files.
+
+        The quote that keeps a spreadsheet from running an id is no part of it.
+        """
         if all(re.match(FLOAT_ID, text) for text in self.texts if text):
             return Coded(self.texts.str.strip_suffix(".0"), self.codes)
-        return self
+        return Coded(self.texts.str.replace(r"^'('*[-+=@])", "${1}"), self.codes)
 
     def repeat(self, times: int) -> "Coded":
         return Coded(self.texts, np.repeat(self.codes, times))
@@ -90,6 +93,15 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():  # whole numbers, in a column that once had an empty cell
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)
+
+
+def cell_values(columns: list[pl.Series]) -> Coded | NDArray[np.float32]:
+    """Row by row."""
+    if all(column.dtype.is_numeric() for column in columns):
+        numbers = [column.cast(pl.Float32).to_numpy() for column in columns]
+        return numbers[0] if len(numbers) == 1 else np.column_stack(numbers).reshape(-1)
+    coded = Coded.of(pl.concat(map(as_text, columns), rechunk=True))
+    return Coded(coded.texts, coded.codes.reshape(len(columns), -1).T.reshape(-1))
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ...models.measures import Measure
+from ...models.measures import PLAN, Measure
 from ..feed_mapping import UNITS, FeedMapping, Layout, Unit
 from ..files import column_name
 from .slots import clock_slots, numbered_slots
@@ -53,6 +53,15 @@ class Columns:
     unit: Unit | None = None
     starts_s: tuple[int, ...] = field(default=())
     """Of the values in a daily table."""
+    others: tuple["Columns", ...] = ()
+    """A long table's further measures."""
+    plan: tuple[int, ...] = ()
+
+    @property
+    def wanted(self) -> list[int]:
+        """All that are read, in the order of a chunk's columns."""
+        values = (n for columns in (self, *self.others) for n in columns.values)
+        return [*self.time, *self.ids, *values, *self.plan]
 
     def describe(self, table: Table) -> str:
         def named(positions: Sequence[int], otherwise: str = "") -> str:
@@ -65,7 +74,10 @@ class Columns:
             ids = ids if self.time else "the first column"
             values = f"{len(self.values)} intervals a day"
         unit = f" in {self.unit}" if self.unit else ""
-        return f"{self.layout} table: time from {time}, ids from {ids}, {values}{unit}"
+        more = "".join(
+            f", {named([n])}" for n in self.wanted[len(self.time + self.ids + self.values) :]
+        )
+        return f"{self.layout} table: time from {time}, ids from {ids}, {values}{unit}{more}"
 
 
 def is_sumo(header: Sequence[str]) -> bool:
@@ -98,6 +110,8 @@ class _Search:
     def __init__(self, table: Table, mapping: FeedMapping, measure: Measure | None) -> None:
         self._table, self._mapping, self._measure = table, mapping, measure
         self._free = {n: name for n, name in enumerate(table.names) if table.header[n]}
+        named = {_VALUES[name][0] for name in table.names if name in _VALUES}
+        self._named = [measure for measure in Measure if measure in named]
         self._lacking: list[str] = []
         self._reserved = set(map(column_name, _given(mapping)))
 
@@ -126,8 +140,13 @@ class _Search:
             channel = self._need("approach", mapping.approach_column, _NAMES["parameter"])
             self._refuse_if_lacking()
             return Columns(layout, time, signal + channel, code, Measure.OCCUPANCY)
-        value = self._need("value", mapping.value_column, self._value_names())
-        return self._finish(layout, time, self._ids(any_name=False), value)
+        first, *more = self._value_names() or [[]]
+        value = self._need("value", mapping.value_column, first)
+        others = [] if mapping.value_column else [self._find(None, names) for names in more]
+        plan = self._find(None, (PLAN,))
+        ids = self._ids(any_name=False)
+        lead, *rest = (self._finish(layout, time, ids, v) for v in (value, *filter(None, others)))
+        return replace(lead, others=tuple(rest), plan=plan)
 
     def _time(self) -> tuple[int, ...]:
         given = self._mapping.time_column
@@ -149,14 +168,10 @@ class _Search:
         intersection = self._need("intersection", mapping.intersection_column)
         return intersection + self._need("approach", mapping.approach_column)
 
-    def _value_names(self) -> list[str]:
-        found = [name for name in _VALUES if name in self._free.values()]
-        found = [name for name in found if _VALUES[name][0] is self._measure] or found
-        if len({_VALUES[name][0] for name in found}) > 1 and not self._mapping.value_column:
-            raise self._table.error(
-                f"the columns {' and '.join(found)} are all measures; choose one with --measure"
-            )
-        return found
+    def _value_names(self) -> list[list[str]]:
+        """The names that each measure has in this table; the site's own measure first."""
+        measures = sorted(self._named, key=lambda measure: measure is not self._measure)
+        return [[name for name in _VALUES if _VALUES[name][0] is measure] for measure in measures]
 
     def _find(self, given: str | None, known: Sequence[str]) -> tuple[int, ...]:
         for name in [column_name(given)] if given else known:
@@ -188,7 +203,10 @@ class _Search:
     ) -> Columns:
         name = self._table.names[values[0]] if layout == "long" and values else ""
         named, unit = _VALUES.get(name, (None, None))
-        unit = unit or self._mapping.unit
+        given = self._mapping.unit
+        # Of several measures, --unit is about the one that it is a unit of.
+        elsewhere = given and UNITS[given][0] in {self._measure, *self._named} - {named}
+        unit = unit or (None if named and elsewhere and not self._mapping.value_column else given)
         of_unit = UNITS[unit][0] if unit else None
         measure = (self._measure if self._mapping.value_column else None) or named
         measure = measure or self._measure or of_unit

@@ -7,11 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
+from ...models.measures import PLAN
 from ..binning.rows import Integers, Rows
-from ..outcomes import Outcomes, Rejection
+from ..outcomes import Outcomes
 from ..site import Site
 from ..ticks import Approach, Ticks
 from .spool import Spool
+from .vetting import Rejected
 
 BLOCK_CELLS = 1_000_000  # 4 MB of values: large enough that the cost per block does not show
 
@@ -30,21 +32,26 @@ class Sources:
 
 
 class Feed:
-    """Every row is counted with a tick that has a value, so totals survive a resumed replay."""
+    """The rows of one measure, and the feeds of any others that came in the same files.
+
+    Every row is counted with a tick that has a value, so totals survive a resumed replay.
+    """
 
     def __init__(
         self,
         spool: Spool,
+        measure: str,
         *,
         site: Site,
-        tick_s: int,
-        rejected: tuple[Integers, Integers],
-        rejections: Sequence[Rejection],
         sources: Sources,
+        rejected: Rejected | None = None,
+        others: Sequence["Feed"] = (),
     ) -> None:
-        """`spool` has the believed rows. `rejected` has times, and how many others fall at each."""
-        self.site, self.rejections, self.sources = site, tuple(rejections), sources
-        self._spool, self._tick_ms = spool, 1000 * tick_s
+        """`spool` has the believed rows."""
+        rejected = rejected or Rejected()
+        self.measure, self.site, self.sources, self.others = measure, site, sources, others
+        self.rejections = tuple(rejected.sample)
+        self._spool, self._tick_ms = spool, 1000 * (site.tick_s or 0)
         ticks, measured, distinct, repeated = [], [], [], []
         for rows in spool.windows(self._tick_ms):
             once = rows.without_repeats()
@@ -58,7 +65,8 @@ class Feed:
         self.first_tick, self.last_tick = int(self.numbers[0]), int(self.numbers[-1])
         self._accepted = self._running_total(tick_of_run, np.concatenate(distinct))
         self._duplicate = self._running_total(tick_of_run, np.concatenate(repeated))
-        self._rejected = self._running_total(rejected[0] // self._tick_ms, rejected[1])
+        rejected_ms, counts = rejected.times()
+        self._rejected = self._running_total(rejected_ms // self._tick_ms, counts)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -69,7 +77,16 @@ class Feed:
         return self._spool.approaches
 
     @property
+    def parts(self) -> list["Feed"]:
+        return [self, *self.others]
+
+    @property
     def outcomes(self) -> Outcomes:
+        """Of every measure."""
+        return sum((part.own_outcomes for part in self.parts if part.measure != PLAN), Outcomes())
+
+    @property
+    def own_outcomes(self) -> Outcomes:
         return self._outcomes(0, len(self))
 
     @property
@@ -84,7 +101,7 @@ class Feed:
             b"".join(hashlib.sha256("\0".join(a).encode()).digest()[:8] for a in self.approaches),
             "<u8",
         )
-        digest = hashlib.sha256(self.site.measure.encode())
+        digest = hashlib.sha256(self.measure.encode())
         for chunk in (chunk for window in self.rows for chunk in window.chunks()):
             rows = chunk.where(chunk.values >= 0)
             terms = keys.take(rows.columns)
@@ -109,7 +126,7 @@ class Feed:
                 stop = min(start + size, last)
                 span = (self.numbers[start], self.numbers[stop - 1] + 1)
                 rows = window.runs(*np.searchsorted(tick_of_run, span))
-                yield rows.fold(self._tick_ms // 1000), self._outcomes(start, stop)
+                yield rows.fold(self._tick_ms // 1000, self.measure), self._outcomes(start, stop)
             done = last
 
     def rows_through(self, tick: int) -> int:

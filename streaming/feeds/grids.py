@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..files import column_name
 from .batch import Batch, Context
-from .cells import Cells, Coded, as_text
+from .cells import Cells, Coded, as_text, cell_values
 from .columns import Columns
 from .events import event_cells
-from .interpreter import Interpreter
+from .interpreter import Interpreter, PlanInterpreter
 from .tables import Chunk, Table
 from .tables.table import take_lines
 from .times import SKIPPED
@@ -28,8 +28,13 @@ _TIME_OF_DAY = r"(?i)^\s*\d{1,2}[:.]\d\d([:.]\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s
 _MIDNIGHT = r"[T ]0?0:00(:00(\.0+)?)?$"
 
 
-def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[Batch]:
-    interpreter = Interpreter(table, columns, context)
+def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tuple[str, Batch]]:
+    """Each batch with its measure."""
+    sparse = columns.layout in ("wide", "daily") or bool(columns.others)
+    interpreters = [
+        Interpreter(table, c, context, sparse=sparse) for c in (columns, *columns.others)
+    ]
+    interpreters += [PlanInterpreter(table, columns, context, sparse=True) for _ in columns.plan]
     times, ids, done = len(columns.time), len(columns.ids), 0
     for chunk, first in _data(table, columns):
         period = first.second_run()
@@ -48,17 +53,21 @@ def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[Batc
             cells = event_cells(_time(table, chunk, first, times), names, chunk)
         else:
             time = _time(table, chunk, first, times)
-            cells = Cells(time, names, _values(values), chunk.lines, chunk.broken)
+            for further, column in zip(interpreters[1:], values[1:], strict=True):
+                yield further.measure, further.read(further.cells(time, names, column, chunk))
+            cells = interpreters[0].cells(time, names, values[0], chunk)
         done += len(chunk.lines)
-        yield interpreter.read(cells)
-    yield from interpreter.finish()
+        yield columns.measure, interpreters[0].read(cells)
+    for interpreter in interpreters:
+        yield from ((interpreter.measure, batch) for batch in interpreter.finish())
 
 
 def _data(table: Table, columns: Columns) -> Iterator[tuple[Chunk, Coded]]:
     """Chunks without blank rows, comments and repeated headers, each with its first column."""
-    wanted = [*columns.time, *columns.ids, *columns.values]
+    wanted = columns.wanted
+    numeric = [n for part in (columns, *columns.others) for n in part.values]
     title = table.header[wanted[0]].lower()
-    for chunk in table.chunks(wanted, columns.values):
+    for chunk in table.chunks(wanted, numeric):
         if all(column.null_count() == len(column) for column in chunk.columns):
             continue
         first = Coded.of(chunk.columns[0])
@@ -183,16 +192,7 @@ def _daily(
 def _spread(chunk: Chunk, time: Coded, ids: tuple[Coded, ...], values: list[pl.Series]) -> Cells:
     lines = take_lines(chunk.lines, np.repeat(np.arange(len(chunk.lines)), len(values)))
     broken = None if chunk.broken is None else np.repeat(chunk.broken, len(values))
-    return Cells(time, ids, _values(values), lines, broken)
-
-
-def _values(columns: list[pl.Series]) -> Coded | NDArray[np.float32]:
-    """Row by row."""
-    if all(column.dtype.is_numeric() for column in columns):
-        numbers = [column.cast(pl.Float32).to_numpy() for column in columns]
-        return numbers[0] if len(numbers) == 1 else np.column_stack(numbers).reshape(-1)
-    coded = Coded.of(pl.concat(map(as_text, columns), rechunk=True))
-    return Coded(coded.texts, coded.codes.reshape(len(columns), -1).T.reshape(-1))
+    return Cells(time, ids, cell_values(values), lines, broken)
 
 
 def _is_empty(column: pl.Series) -> bool:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ...models.measures import Measure
+from ...models.measures import PLAN, Measure
 from ..binning.rows import Integers, Rows, run_bounds
 from ..feed_mapping import UNITS
 from ..limits import MAX_ID_CHARS, MAX_REJECTIONS, QUOTED_CHARS, highest_plausible
@@ -16,9 +17,9 @@ from ..outcomes import Rejection
 from ..site import MIN_TICK_S
 from ..ticks import Approach
 from .batch import Batch, Context
-from .cells import Cells, Coded
+from .cells import Cells, Coded, cell_values
 from .columns import Columns
-from .tables import Table
+from .tables import Chunk, Table
 from .tables.table import take_lines
 from .times import SKIPPED, in_second_pass
 
@@ -30,14 +31,21 @@ Fault = tuple[NDArray[np.bool_], Callable[[int], str]]  # the rows that have it,
 class Interpreter:
     """Call `read` with each chunk of one table in turn, and then `finish`."""
 
-    def __init__(self, table: Table, columns: Columns, context: Context) -> None:
+    def __init__(self, table: Table, columns: Columns, context: Context, *, sparse: bool) -> None:
+        """In a `sparse` table, an empty cell is no reading."""
+        self.measure: str = columns.measure
         self._table, self._measure, self._context = table, columns.measure, context
         self._factor = UNITS[columns.unit][1] if columns.unit else 1
-        self._drops_empty = columns.layout in ("wide", "daily")
+        self._drops_empty = sparse
+        self._only_filled = sparse and columns.layout == "long"  # others have another measure
         self._decimal: str | None = None  # a number that has shown the table's decimal mark
         # The rows of a repeated local hour wait for the table's end: rows, lines, later times.
         self._repeated: list[tuple[Rows, Integers, Integers]] = []
         self._newest_first = False
+
+    def cells(self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk) -> Cells:
+        """Of a long table, whose `column` is ours."""
+        return Cells(time, ids, cell_values([column]), chunk.lines, chunk.broken)
 
     def read(self, cells: Cells) -> Batch:
         def place(row: int) -> str:
@@ -60,10 +68,12 @@ class Interpreter:
         faulty = np.logical_or.reduce([np.zeros(len(values), bool), *(has for has, _ in faults)])
         sound = ~faulty & (columns >= 0)
         columns, approaches = _used(columns, approaches, sound)
-        if self._drops_empty:  # an empty cell of a grid is no reading
+        if self._drops_empty:
             filled = ~np.isnan(values)
             sound &= filled
             faulty &= np.logical_or.reduce([filled, *(has for has, _ in value_faults)])
+        if self._only_filled:
+            columns, approaches = _used(columns, approaches, sound)
         unreadable = np.flatnonzero(faulty)
         rejections = tuple(
             Rejection(
@@ -173,6 +183,24 @@ class Interpreter:
             return numbers.take(pairs), approaches, faults
         table[used] = numbers
         return table.take(pairs), approaches, faults
+
+
+class PlanInterpreter(Interpreter):
+    """Reads the plan that each row names, as a column of the row's intersection."""
+
+    def __init__(self, table: Table, columns: Columns, context: Context, *, sparse: bool) -> None:
+        super().__init__(table, replace(columns, unit=None), context, sparse=sparse)
+        self.measure = PLAN
+
+    def cells(self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk) -> Cells:
+        plans, place = Coded.of(column).as_ids(), ids[0]
+        named = (plans.texts != "").to_numpy()[plans.codes]
+        if len(ids) == 1:
+            found = self._context.names.split(place.texts.to_list())
+            place = Coded(pl.Series([a.intersection if a else "" for a in found]), place.codes)
+            named &= (place.texts != "").to_numpy()[place.codes]
+        mentions = np.where(named, np.float32(1), np.float32("nan"))
+        return Cells(time, (place, plans), mentions, chunk.lines, chunk.broken)
 
 
 def _numbered(found: list[Approach | None]) -> tuple[NDArray[np.int32], tuple[Approach, ...]]:

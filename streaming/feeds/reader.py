@@ -1,7 +1,7 @@
 """From files to one feed: read each, put all in time order, and reject what cannot be true."""
 
 import datetime as dt
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.measures import Measure
+from ...models.measures import PLAN, RULES, Measure
 from ..binning.rows import Integers, Rows
 from ..errors import InputError
 from ..feed_mapping import DateOrder, FeedMapping
@@ -45,10 +45,12 @@ def read_feed(
     since: dt.datetime | None = None,
     until: dt.datetime | None = None,
     needs_tick: bool = True,
+    needs_measure: bool = True,
 ) -> Feed:
     """Read and validate files, folders and globs. Only this call raises InputError, never the feed.
 
-    `measure` is the one that is already fixed, if any; `site.measure` is not consulted.
+    `measure` is the one that is already fixed, if any; `site.measure` is not consulted. It
+    leads the feed, and unless `needs_measure` the feed may hold others only.
     `date` is the day from which SUMO's seconds count. Rows before `since`, or from `until` on, are
     passed over; without an offset, these are on the site's clock. Unless `needs_tick`, a feed
     that does not show its cadence gets the shortest tick.
@@ -72,7 +74,7 @@ def read_feed(
         reader = _Reader(context, span_ms)
         for path in files:
             reader.read(path)
-        return reader.feed(named, needs_tick=needs_tick)
+        return reader.feed(named, needs_tick=needs_tick, needs_measure=needs_measure)
 
     try:
         return read("dmy")
@@ -89,9 +91,9 @@ def _moment_ms(time: dt.datetime | None, zone: ZoneInfo, otherwise: int) -> int:
 class _Reader:
     def __init__(self, context: Context, span_ms: tuple[int, int]) -> None:
         self._context, self._span_ms = context, span_ms
-        self._spool, self._events, self._rejected = Spool(), Spool(), Rejected()
+        self._spools: dict[str, Spool] = defaultdict(Spool)
+        self._events, self._rejected = Spool(), Rejected()
         self._readings: Counter[str] = Counter()
-        self._first: tuple[Path, Measure] | None = None
         self._passed_over = False
 
     def read(self, path: Path) -> None:
@@ -101,31 +103,32 @@ class _Reader:
         for table in tables:
             if is_sumo(table.names):
                 sumo = SumoColumns.of(table, context)
-                self._note(table, sumo.measure, sumo.describe(table))
-                batches, events = read_sumo(table, sumo, context), False
+                layout, events = sumo.describe(table), False
+                batches = ((str(sumo.measure), batch) for batch in read_sumo(table, sumo, context))
             else:
                 columns = find_columns(table, mapping, context.measure)
-                self._note(table, columns.measure, columns.describe(table))
-                batches, events = read_grid(table, columns, context), columns.layout == "events"
-            for batch in batches:
-                self._count(path, batch)
+                layout, events = columns.describe(table), columns.layout == "events"
+                batches = (measured for measured in read_grid(table, columns, context))
+            self._readings[f"{table.format}, {layout}"] += 1
+            for measure, batch in batches:
+                if measure != PLAN:  # it stands on the rows that the values count
+                    self._count(path, batch)
                 if events:
                     self._events.add(table, batch.rows, batch.lines)
                 else:
-                    self._keep(table, batch)
+                    self._keep(table, measure, batch)
 
-    def feed(self, named: str, *, needs_tick: bool) -> Feed:
-        context, spool, rejected = self._context, self._spool, self._rejected
+    def feed(self, named: str, *, needs_tick: bool, needs_measure: bool) -> Feed:
+        context, rejected = self._context, self._rejected
         context.clock.finish()
         rejected.refuse_misread_files()
         tick_s = context.site.tick_s
         if self._events.segments:
             tick_s = tick_s or DEFAULT_TICK_S
             for rows in occupancy(self._events, tick_s):
-                self._keep(self._events.segments[0].table, _derived(rows))
-        if not spool.segments or not self._first:
-            raise InputError(f"{named}: {self._why_empty()}")
-        measure = self._first[1]
+                self._keep(self._events.segments[0].table, Measure.OCCUPANCY, _derived(rows))
+        measure = self._lead(named, needs_measure=needs_measure)
+        spool = self._spools[measure]
         # The shortest tick suits queues at any cadence, since a slower detector's value is held.
         fixed, tick_s = bool(tick_s), tick_s or infer_tick_s(spool)
         if not tick_s and not measure.is_queue and needs_tick:
@@ -134,37 +137,52 @@ class _Reader:
                 f"{measure} is unknown; give a longer feed, or the interval in seconds with --tick"
             )
         site = replace(context.site, measure=measure, tick_s=tick_s or MIN_TICK_S)
-        if context.mapping.absent == "zero":
-            _add_zeros(spool)
-        reject_implausible(spool, rejected, measure, tick_s or MIN_TICK_S)
-        if reject_wrong_clocks(spool, rejected, site) and not fixed:
+        if self._vet(measure, site) and not fixed:
             tick_s = infer_tick_s(spool) or tick_s  # a reset clock's rows were the earliest
             site = replace(site, tick_s=tick_s or MIN_TICK_S)
+        others = [other for other in RULES if other != measure and self._has_values(other)]
+        for other in others:
+            self._vet(other, site)
         rejected.refuse_misread_files()
-        if not any(segment.peak >= 0 for segment in spool.segments):
+        if not self._has_values(measure):
             raise InputError(
                 f"{named}: every {measure} is empty or negative; export it with values"
             )
         unmapped = tuple(sorted(context.names.unmapped))
-        return Feed(
+        sources = Sources(self._readings, unmapped, context.clock.read_local_times, bool(tick_s))
+        part = partial(Feed, site=site, sources=sources)
+        return part(
             spool,
-            site=site,
-            tick_s=tick_s or MIN_TICK_S,
-            rejected=rejected.times(),
-            rejections=rejected.sample,
-            sources=Sources(self._readings, unmapped, context.clock.read_local_times, bool(tick_s)),
+            measure,
+            rejected=rejected,
+            others=[part(self._spools[m], m) for m in others if self._has_values(m)],
         )
 
-    def _note(self, table: Table, measure: Measure, layout: str) -> None:
-        self._readings[f"{table.format}, {layout}"] += 1
-        first, expected = self._first = self._first or (table.path, measure)
+    def _lead(self, named: str, *, needs_measure: bool) -> Measure:
+        """The measure whose cadence is the tick: the site's, or else the first that has values."""
         fixed = self._context.measure
-        if measure is not (fixed or expected):
-            other = "this site's measure is" if fixed else f"{first} holds"
+        if not (found := [measure for measure in Measure if self._spools[measure].segments]):
+            raise InputError(f"{named}: {self._why_empty()}")
+        if fixed and needs_measure and fixed not in found:
             raise InputError(
-                f"{table.path}: it holds {measure}, but {other} {fixed or expected}; "
-                "keep each measure in a state folder of its own"
+                f"{named}: it holds {' and '.join(found)}, but no {fixed}; check --measure"
             )
+        if fixed and needs_measure:
+            return fixed
+        return min(found, key=lambda m: (not self._has_values(m), m is not fixed))
+
+    def _has_values(self, measure: str) -> bool:
+        return any(segment.peak >= 0 for segment in self._spools[measure].segments)
+
+    def _vet(self, measure: str, site: Site) -> bool:
+        """Returns whether there were wrong clocks."""
+        spool, rejected = self._spools[measure], Rejected() if measure == PLAN else self._rejected
+        if self._context.mapping.absent == "zero" and measure == site.measure:
+            _add_zeros(spool)
+        reject_implausible(spool, rejected, measure, site.tick_s or MIN_TICK_S)
+        if measure != site.measure:  # a slower measure's steps are no jumps
+            site = replace(site, tick_s=max(site.tick_s or 0, infer_tick_s(spool) or 0))
+        return reject_wrong_clocks(spool, rejected, site)
 
     def _inside(self, times_ms: Integers) -> NDArray[np.bool_]:
         return (times_ms >= self._span_ms[0]) & (times_ms < self._span_ms[1])
@@ -175,7 +193,7 @@ class _Reader:
         reasons = compress(batch.rejections, inside)
         self._rejected.add(path, batch.unreadable_ms[inside], reasons)
 
-    def _keep(self, table: Table, batch: Batch) -> None:
+    def _keep(self, table: Table, measure: str, batch: Batch) -> None:
         rows, lines = batch.rows, batch.lines
         inside = self._inside(rows.times_ms)
         if not inside.all():
@@ -184,7 +202,7 @@ class _Reader:
                 return
             keep = np.repeat(inside, rows.sizes)
             rows, lines = rows.where(keep), take_lines(lines, np.flatnonzero(keep))
-        self._spool.add(table, rows, lines)
+        self._spools[measure].add(table, rows, lines)
 
     def _why_empty(self) -> str:
         if self._passed_over:
@@ -192,7 +210,7 @@ class _Reader:
         if unmapped := self._context.names.unmapped:
             option = "--detectors" if self._context.mapping.detector_lanes else "--id-pattern"
             return f'every detector is left out, such as "{min(unmapped)[:80]}"; check {option}'
-        cause = "there are no readings" if self._first else "it is empty"
+        cause = "there are no readings" if self._readings else "it is empty"
         return f"{cause}; give a file with rows such as time,intersection,approach,queue_m"
 
 

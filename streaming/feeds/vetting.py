@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...models.measures import Measure
 from ..binning.cadence import infer_cadence
-from ..binning.jumps import UNCONFIRMED, believe
+from ..binning.clock_skew import UNCONFIRMED, believe
 from ..binning.rows import Integers, Rows
 from ..errors import InputError
 from ..limits import MAX_REJECTIONS, highest_plausible, why_implausible
@@ -66,7 +65,7 @@ def infer_tick_s(spool: Spool) -> int | None:
     return cadence.tick_s if cadence else None
 
 
-def reject_implausible(spool: Spool, rejected: Rejected, measure: Measure, tick_s: int) -> None:
+def reject_implausible(spool: Spool, rejected: Rejected, measure: str, tick_s: int) -> None:
     highest = highest_plausible(measure, tick_s)
     for found in spool.sift(lambda part: part.peak > highest, lambda rows: rows.values > highest):
         _reject(rejected, *found, lambda value: why_implausible(value, measure, tick_s))

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-KEY = "communities"
-
 
 @dataclass(frozen=True)
 class Communities:

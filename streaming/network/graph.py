@@ -1,6 +1,5 @@
 """A road network, whichever file it came from."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -46,19 +45,3 @@ class Network:
         signals = {node.id for node in self.nodes if node.signalised}
         links = (link for link in self.links if link.target in signals)
         return tuple(sorted(Approach(link.target, link.id) for link in links))
-
-    def to_json(self) -> str:
-        parts = {"nodes": self.nodes, "links": self.links, "lanes": dict(self.lanes)}
-        parts |= {"shapes": dict(self.shapes)}
-        return json.dumps(parts | {"geographic": self.geographic}, separators=(",", ":"))
-
-    @classmethod
-    def from_json(cls, text: str | bytes) -> "Network":
-        parts = json.loads(text)
-        nodes = (
-            Node(id_, position and tuple(position), name, signalised)
-            for id_, position, name, signalised in parts["nodes"]
-        )
-        links = (Link(*link) for link in parts["links"])
-        shapes = {id_: tuple(map(tuple, line)) for id_, line in parts.get("shapes", {}).items()}
-        return cls(tuple(nodes), tuple(links), parts["lanes"], parts["geographic"], shapes)

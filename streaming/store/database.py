@@ -10,13 +10,14 @@ from ..errors import BusyError, StateError, StorageError
 from ..network import Network
 from ..site import Site
 from ..ticks import Approach
-from .packing import DamageError, pack, unpack
+from .codec import DamageError, decode, encode
+from .migrations import FIRST, FORMAT, format_of, upgrade, view_as_current
+from .stored_names import ENTRIES
 
-FORMAT = 2
-"""`formats/N.sql` takes a folder from format N − 1 to N."""
 APPLICATION_ID = int.from_bytes(b"MODW")
 DATABASE, LOCK = "modewatch.db", "lock"
 CHECKED_BYTES = 2**30  # about a second's reading
+IDLE_LOG_BYTES = 2**26  # the write-ahead log shrinks to this once no reader needs it
 WAIT_S = 30  # for another connection's transaction to end
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ class Store:
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         self.folder = folder
         self.sql = connection
-        self.format = _format(connection)
+        """For the modules of this package alone."""
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -36,16 +37,23 @@ class Store:
 
     @classmethod
     @contextmanager
-    def reading(cls, folder: Path) -> Iterator["Store"]:
-        """One consistent view, whether or not an engine is running."""
+    def reading(cls, folder: Path, *, frozen: bool = True) -> Iterator["Store"]:
+        """One consistent view, whether or not an engine is running. It changes nothing.
+
+        The write-ahead log grows for as long as a view is `frozen`. So whoever waits for another
+        program while reading, as for a pager, must see each query's own moment instead.
+        """
         if not cls.exists(folder):
             raise StateError(
                 f"{folder}: this is no state folder; make one with `modewatch learn` or `replay`"
             )
         with _explained(folder), closing(_connect(folder)) as connection:
-            connection.execute("PRAGMA query_only = ON")
-            connection.execute("BEGIN")
             _check_format(connection, folder)
+            view_as_current(connection)
+            connection.commit()
+            connection.execute("PRAGMA query_only = ON")
+            if frozen:
+                connection.execute("BEGIN")
             yield cls(folder, connection)
 
     @classmethod
@@ -72,22 +80,46 @@ class Store:
             connection = stack.enter_context(closing(_connect(folder)))
             connection.execute(f"PRAGMA synchronous = {'NORMAL' if repeatable else 'FULL'}")
             connection.execute("PRAGMA journal_mode = WAL")  # a copy made by VACUUM INTO is not
-            if _format(connection) < FORMAT:
-                _upgrade(connection)  # takes effect with the first commit
+            connection.execute(f"PRAGMA journal_size_limit = {IDLE_LOG_BYTES}")
+            if format_of(connection) < FORMAT:
+                upgrade(connection)  # takes effect with the first commit
             yield cls(folder, connection)
 
     @classmethod
     @contextmanager
     def editing(cls, folder: Path) -> Iterator["Store"]:
         """One short transaction for an operator's decision, even beside a running engine."""
-        with cls.reading(folder):
-            pass
+        with cls.reading(folder) as store:
+            outdated = format_of(store.sql) < FORMAT
+        if outdated:  # never under an older version's running service
+            with cls.writing(folder) as store:
+                store.commit()
         with _explained(folder), closing(_connect(folder)) as connection, connection:
-            _upgrade(connection)
-            yield cls(folder, connection)
+            (store := cls(folder, connection)).begin()
+            yield store
+
+    def begin(self) -> None:
+        """Keep other writers out from now on, so that what is read next holds until the commit."""
+        if not self.sql.in_transaction:
+            self.sql.execute("BEGIN IMMEDIATE")
 
     def commit(self) -> None:
         self.sql.commit()
+
+    def load(self, kind: type[T]) -> T | None:
+        """The folder's one thing of this kind, if it has it."""
+        encoded = self.get(ENTRIES[kind.__name__])
+        return None if encoded is None else decode(kind, encoded)
+
+    def save(self, value: object) -> None:
+        self.put(ENTRIES[type(value).__name__], encode(value))
+
+    def has(self, kind: type) -> bool:
+        query = "SELECT 1 FROM entries WHERE key = ?"
+        return self.sql.execute(query, (ENTRIES[kind.__name__],)).fetchone() is not None
+
+    def drop(self, kind: type) -> None:
+        self.sql.execute("DELETE FROM entries WHERE key = ?", (ENTRIES[kind.__name__],))
 
     def get(self, key: str) -> bytes | None:
         row = self.sql.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
@@ -96,31 +128,32 @@ class Store:
     def put(self, key: str, value: bytes) -> None:
         self.sql.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
 
-    def load(self, key: str, kind: type[T]) -> T | None:
-        packed = self.get(key)
-        return None if packed is None else unpack(kind, packed)
-
-    def save(self, key: str, value: object) -> None:
-        self.put(key, pack(value))
-
     def site(self) -> Site:
-        return self.load("site", Site) or Site()
+        return self.load(Site) or Site()
 
     def network(self) -> Network | None:
-        text = self.get("network")
-        return None if text is None else Network.from_json(text)
+        return self.load(Network)
 
-    def approaches(self) -> list[Approach]:
-        rows = self.sql.execute("SELECT intersection, name FROM approaches ORDER BY number")
+    def measures(self) -> list[str]:
+        """Those that have a column."""
+        return [measure for (measure,) in self.sql.execute("SELECT DISTINCT measure FROM columns")]
+
+    def approaches(self, measure: str | None = None) -> list[Approach]:
+        """A measure's columns, in order. By default those of the site's own measure."""
+        query = "SELECT intersection, name FROM columns WHERE measure = ? ORDER BY number"
+        rows = self.sql.execute(query, (measure or self.site().measure,))
         return [Approach(*row) for row in rows]
 
-    def save_approaches(self, approaches: list[Approach]) -> None:
-        """The roster only grows."""
-        (known,) = self.sql.execute(
-            "SELECT coalesce(max(number) + 1, 0) FROM approaches"
-        ).fetchone()
-        new = [(number, *approach) for number, approach in enumerate(approaches[known:], known)]
-        self.sql.executemany("INSERT INTO approaches VALUES (?, ?, ?)", new)
+    def save_approaches(self, approaches: list[Approach], measure: str) -> None:
+        """A measure's columns only grow."""
+        query = "SELECT coalesce(max(number) + 1, 0) FROM columns WHERE measure = ?"
+        (known,) = self.sql.execute(query, (measure,)).fetchone()
+        new = [(measure, n, *approach) for n, approach in enumerate(approaches[known:], known)]
+        self.sql.executemany("INSERT INTO columns VALUES (?, ?, ?, ?)", new)
+
+    def note_feed(self, digest: str) -> bool:
+        """Remember that a feed is replayed. Returns whether it is new to this folder."""
+        return bool(self.sql.execute("INSERT OR IGNORE INTO feeds VALUES (?)", (digest,)).rowcount)
 
 
 def _connect(folder: Path) -> sqlite3.Connection:
@@ -133,21 +166,11 @@ def _create(folder: Path) -> None:
     draft.unlink(missing_ok=True)
     with closing(sqlite3.connect(draft)) as connection:
         connection.execute("PRAGMA page_size = 16384")
-        _upgrade(connection)
+        upgrade(connection)
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.commit()
         connection.execute("PRAGMA journal_mode = WAL")
     draft.replace(folder / DATABASE)
-
-
-def _upgrade(connection: sqlite3.Connection) -> None:
-    """Begin a transaction, and in it bring the tables to our format."""
-    connection.execute("BEGIN IMMEDIATE")
-    for step in range(_format(connection) + 1, FORMAT + 1):
-        script = Path(__file__).with_name("formats").joinpath(f"{step}.sql").read_text("utf-8")
-        for statement in script.split(";\n"):  # executescript would end the transaction
-            connection.execute(statement)
-        connection.execute(f"PRAGMA user_version = {step}")
 
 
 def _lock(connection: sqlite3.Connection, folder: Path) -> None:
@@ -164,24 +187,22 @@ def _lock(connection: sqlite3.Connection, folder: Path) -> None:
         ) from None
 
 
-def _format(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
 def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
     (application,) = connection.execute("PRAGMA application_id").fetchone()
     if application != APPLICATION_ID:
         raise StateError(f"{folder}: {DATABASE} is not Modewatch's; choose another --state")
-    if (version := _format(connection)) > FORMAT:
+    if (version := format_of(connection)) > FORMAT:
         raise StateError(
             f"{folder}: its format is {version}, and ours only {FORMAT}; upgrade Modewatch"
         )
+    if version < FIRST:
+        raise StateError(f"{folder}: no release wrote its format {version}; choose another --state")
 
 
 def _check_pages(store: Store) -> None:
     """A restart must not wait for a large history to be read: damage there shows when it is met."""
     large = (store.folder / DATABASE).stat().st_size > CHECKED_BYTES
-    for table in ("(entries)", "(approaches)", "(libraries)", "(zonings)") if large else ("",):
+    for table in ("(entries)", "(columns)", "(libraries)", "(zonings)") if large else ("",):
         if store.sql.execute(f"PRAGMA quick_check{table}").fetchone() != ("ok",):
             raise DamageError("its pages do not fit together")
 

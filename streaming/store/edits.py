@@ -22,10 +22,10 @@ class Edits:
         self._store = store
 
     def decisions(self) -> Decisions:
-        return self._store.load("decisions", Decisions) or Decisions()
+        return self._store.load(Decisions) or Decisions()
 
     def decide(self, decisions: Decisions) -> None:
-        self._store.save("decisions", decisions)
+        self._store.save(decisions)
 
     def count(self) -> int:
         latest = self.log(limit=1)
@@ -33,8 +33,6 @@ class Edits:
 
     def log(self, *, limit: int = -1) -> list[Logged]:
         """The latest first."""
-        if self._store.format < 2:
-            return []
         rows = self._store.sql.execute("SELECT * FROM edits ORDER BY 1 DESC LIMIT ?", (limit,))
         return [Logged._make((*row[:-1], json.loads(row[-1]))) for row in rows]
 

@@ -6,14 +6,15 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from ...models.arrays import Floats, Ints, widen
-from ...models.rows import MOMENTS, SQUARE, VALUE, Pool, Rows, history_span_s
+from ...models.arrays import Floats, Ints, Mask, widen
+from ...models.rows import MOMENTS, SQUARE, VALUE, Rows, history_span_s
 from .database import Store
 
 DAY_S = 86400
 FINE_DAYS = 35  # of data keep their full detail: five of each weekday to learn from
 COARSE_S = 900
 BATCH_BYTES = 2**18  # of rows are decoded at once, so that they stay in the cache
+_NO_ROW = np.full(MOMENTS, np.nan, "<f2").tobytes()
 
 
 class History:
@@ -22,9 +23,13 @@ class History:
     def __init__(self, store: Store, tick_s: int) -> None:
         self._sql = store.sql
         self.span_s = history_span_s(tick_s)
+        self.coarse_s = self.span_s * max(1, COARSE_S // self.span_s)
 
-    def add(self, rows: Rows) -> None:
-        """Where a row is there already, what was measured now replaces what was measured then."""
+    def add(self, rows: Rows, *, whole: Mask | None = None) -> None:
+        """Where a row is there already, what was measured now replaces what was measured then.
+
+        In the cells (row, approach) that are `whole`, so does what is missing now.
+        """
         if not len(rows):
             return
         blobs = dict(zip(rows.start.tolist(), _encode(rows.moments), strict=True))
@@ -32,7 +37,12 @@ class History:
             if (new := blobs.get(start)) is not None:
                 width = max(new.shape[1], old.shape[1])
                 new, old = widen(new, width, np.nan), widen(old, width, np.nan)
-                blobs[start] = np.where(np.isnan(new), old, new)
+                kept = np.isnan(new)
+                if whole is not None:
+                    kept &= ~widen(whole[rows.start.searchsorted(start)], width, False)
+                blobs[start] = np.where(kept, old, new)
+        if whole is not None:
+            blobs = {start: blob for start, blob in blobs.items() if not np.isnan(blob).all()}
         self._sql.executemany(
             "INSERT OR REPLACE INTO history VALUES (?, ?, ?)",
             ((rows.span_s, start, blob.tobytes()) for start, blob in blobs.items()),
@@ -41,7 +51,7 @@ class History:
     def spans_s(self) -> list[int]:
         """The lengths of the stored rows, the oldest rows' first."""
         return [
-            span_s for span_s in sorted({self.span_s, self._coarse_s})[::-1] if self.days(span_s)
+            span_s for span_s in sorted({self.span_s, self.coarse_s})[::-1] if self.days(span_s)
         ]
 
     def starts(self, span_s: int | None = None) -> Ints:
@@ -54,15 +64,34 @@ class History:
         query = "SELECT max(start) + ?1 FROM history WHERE span_s = ?1"
         return int(self._sql.execute(query, (self.span_s,)).fetchone()[0] or 0)
 
+    def period(self) -> tuple[int, int] | None:
+        """From the start of the first row to the end of the last."""
+        query, ends = "SELECT {}(start) FROM history WHERE span_s = ?", []
+        for span_s in {self.span_s, self.coarse_s}:
+            first, last = (
+                self._sql.execute(query.format(which), (span_s,)).fetchone()[0]
+                for which in ("min", "max")
+            )
+            ends += [] if first is None else [first, last + span_s]
+        return (min(ends), max(ends)) if ends else None
+
+    def overlapping(self, start: int, end: int) -> Iterator[tuple[int, Ints]]:
+        """Each length of row, with the starts of those rows that overlap the period."""
+        query = "SELECT start FROM history WHERE span_s = ? AND start > ? AND start < ? ORDER BY 1"
+        for span_s in sorted({self.span_s, self.coarse_s}):
+            if rows := self._sql.execute(query, (span_s, start - span_s, end)).fetchall():
+                yield span_s, np.array(rows, np.int64).ravel()
+
     def days(self, span_s: int | None = None) -> list[int]:
         return list(np.unique(self.starts(span_s) // DAY_S).tolist())
 
     def read(self, starts: Sequence[int] | Ints, columns: Ints, span_s: int | None = None) -> Rows:
-        """The stored rows with these starts. An approach that was not there yet is NaN."""
+        """The stored rows with these starts. What is not there, or was not yet, is NaN."""
         span_s = span_s or self.span_s
         moments = np.empty((len(starts), MOMENTS, len(columns)), np.float32)
         query, row = "SELECT moments FROM history WHERE span_s = ? AND start = ?", 0
-        blobs = (self._sql.execute(query, (span_s, int(start))).fetchone()[0] for start in starts)
+        found = (self._sql.execute(query, (span_s, int(start))).fetchone() for start in starts)
+        blobs = (stored[0] if stored else _NO_ROW for stored in found)
         for size, alike in groupby(blobs, key=len):
             while batch := list(islice(alike, BATCH_BYTES // size + 1)):
                 coded = np.frombuffer(b"".join(batch), "<f2").reshape(len(batch), MOMENTS, -1)
@@ -71,30 +100,10 @@ class History:
                 row += len(batch)
         return Rows(np.asarray(starts, np.int64), span_s, moments)
 
-    def trim(self, *, keep_days: int, width: int) -> None:
-        """Thin all but the latest days of data, and drop what is beyond `keep_days` of them."""
-        if self._coarse_s > self.span_s:
-            starts = self.starts()
-            for day in self.days()[:-FINE_DAYS]:
-                fine = self.read(starts[starts // DAY_S == day], np.arange(width))
-                self.add(Pool(self._coarse_s).add(fine))
-                self._delete(self.span_s, before=(day + 1) * DAY_S)
-        days = sorted({*self.days(), *self.days(self._coarse_s)})
-        if len(days) > keep_days:
-            for span_s in (self.span_s, self._coarse_s):
-                self._delete(span_s, before=days[-keep_days] * DAY_S)
-
-    @property
-    def _coarse_s(self) -> int:
-        return self.span_s * max(1, COARSE_S // self.span_s)
-
     def _between(self, span_s: int, start: int, end: int) -> Iterator[tuple[int, Floats]]:
         query = "SELECT start, moments FROM history WHERE span_s = ? AND start >= ? AND start < ?"
         for time, blob in self._sql.execute(query, (span_s, int(start), int(end))):
             yield time, _array(blob)
-
-    def _delete(self, span_s: int, *, before: int) -> None:
-        self._sql.execute("DELETE FROM history WHERE span_s = ? AND start < ?", (span_s, before))
 
 
 def _array(blob: bytes) -> Floats:

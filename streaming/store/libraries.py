@@ -2,9 +2,9 @@
 
 from ...models.modes.library import Library
 from ..errors import StateError
+from .codec import decode, encode
 from .database import Store
 from .edits import Edits
-from .packing import pack, unpack
 
 KEPT_LIBRARIES = 50
 
@@ -20,7 +20,7 @@ def learned_library(store: Store, version: int | None = None) -> Library:
     if (version := versions[-1] if version is None else version) not in versions:
         raise StateError(f"there is no library {version}; choose {versions[0]} to {versions[-1]}")
     query = "SELECT library FROM libraries WHERE version = ?"
-    return unpack(Library, store.sql.execute(query, (version,)).fetchone()[0])
+    return decode(Library, store.sql.execute(query, (version,)).fetchone()[0])
 
 
 def library_in_force(store: Store) -> Library:
@@ -34,7 +34,7 @@ def latest_library(store: Store) -> Library | None:
 
 
 def save_library(store: Store, library: Library) -> None:
-    store.sql.execute("INSERT INTO libraries VALUES (?, ?)", (library.version, pack(library)))
+    store.sql.execute("INSERT INTO libraries VALUES (?, ?)", (library.version, encode(library)))
     store.sql.execute(
         "DELETE FROM libraries WHERE version <= ?", (library.version - KEPT_LIBRARIES,)
     )

@@ -24,7 +24,7 @@ class Progress:
 
     @classmethod
     def of(cls, store: Store) -> "Progress":
-        return store.load("progress", cls) or cls()
+        return store.load(cls) or cls()
 
     def save(self, store: Store) -> None:
-        store.save("progress", self)
+        store.save(self)

@@ -20,16 +20,15 @@ class Proposals:
         self._store = store
 
     def waiting(self) -> Proposal | None:
-        return self._store.load("proposal", Proposal)
+        return self._store.load(Proposal)
 
     def any(self) -> bool:
-        query = "SELECT 1 FROM entries WHERE key = 'proposal'"
-        return self._store.sql.execute(query).fetchone() is not None
+        return self._store.has(Proposal)
 
     def propose(self, library: Library, zoning: ZoneMap | None) -> None:
         number = int(self._store.get("proposals") or 0) + 1
         self._store.put("proposals", b"%d" % number)
-        self._store.save("proposal", Proposal(number, library, zoning))
+        self._store.save(Proposal(number, library, zoning))
 
     def drop(self) -> None:
-        self._store.sql.execute("DELETE FROM entries WHERE key = 'proposal'")
+        self._store.drop(Proposal)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ..errors import StateError
 from ..zone_map import ZoneMap
+from .codec import decode, encode
 from .database import Store
-from .packing import pack, unpack
 
 KEPT_ZONINGS = 100
 
@@ -36,10 +36,10 @@ class Zonings:
                 f"{folder}: it has no zoning {version}; choose {versions[0]} to {versions[-1]}"
             )
         query = "SELECT zoning FROM zonings WHERE version = ?"
-        return unpack(ZoneMap, self._sql.execute(query, (version,)).fetchone()[0])
+        return decode(ZoneMap, self._sql.execute(query, (version,)).fetchone()[0])
 
     def add(self, zoning: ZoneMap) -> None:
-        self._sql.execute("INSERT INTO zonings VALUES (?, ?)", (zoning.version, pack(zoning)))
+        self._sql.execute("INSERT INTO zonings VALUES (?, ?)", (zoning.version, encode(zoning)))
         self._sql.execute(
             "DELETE FROM zonings WHERE version <= ?", (zoning.version - KEPT_ZONINGS,)
         )

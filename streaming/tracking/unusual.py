@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...models.modes.library import AreaModes
-from ...models.modes.rehearsal import as_announced
 from ...models.rows import Rows
 from ...models.usual.diary import SLOT_S, DayType
 from ...models.usual.norms import ALIKE, EITHER, FAR, MIN_DAYS_OFF, OFF, WORKING, Norms
@@ -53,7 +52,7 @@ class _Rules:
     def __init__(self, area: AreaModes, site: Site) -> None:
         self.area, self.calendar = area, SiteCalendar.of(site)
         self.index = {mode: i for i, mode in enumerate(area.ids)}
-        self._diary = self.calendar.diary(as_announced(area), area.ids)
+        self._diary = self.calendar.diary(area.rehearsed, area.ids)
         self.norms = Norms.of(area, self._diary)
 
     def kind(self, day: date) -> int:

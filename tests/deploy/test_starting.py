@@ -12,11 +12,11 @@ import pytest
 
 from benchmarks.planted import PEAKS, plant, write_feed
 from deploy.stack import DEPLOY, free_port, running
-from modewatch.streaming.kafka.cluster import Cluster
+from modewatch.streaming.sources.kafka.config import Cluster
 from tests.manual import ROOT, commands
 from tests.services.running import until
-from tests.streaming.kafka.paging import ask
-from tests.streaming.kafka.rig import Rig, later
+from tests.streaming.sources.kafka.paging import ask
+from tests.streaming.sources.kafka.rig import Rig, later
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from modewatch.streaming.events import Event
 from modewatch.streaming.network.graph import Network, Node
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.edits import Edits
-from modewatch.streaming.store.ledger import Ledger
+from modewatch.streaming.store.events import EventLog
 from tests.streaming.weeks import at, ids_of, learned, town
 
 HOSTILE = "<img src=//x.invalid onerror=alert(1)>\"'></title></svg>{{7*7}}=1+1"
@@ -41,8 +41,8 @@ def site():
             detector("incident_started", 28, HOSTILE, began_at=at(MONDAY, 27.9), value=120.0),
             detector("incident_ended", 28.5, HOSTILE),
         ]
-        Ledger(store).add(events)
-        store.put("network", Network((Node("J0", name=HOSTILE),), ()).to_json().encode())
+        EventLog(store).add(events)
+        store.save(Network((Node("J0", name=HOSTILE),), ()))
         Edits(store).decide(replace(Edits(store).decisions(), names={peak: HOSTILE}))
         store.commit()
         yield site

@@ -17,12 +17,12 @@ from modewatch.models.rows import MOMENTS, Rows
 from modewatch.services.cli import app
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.events import Event
-from modewatch.streaming.hazards.communities import KEY, Communities
+from modewatch.streaming.hazards.communities import Communities
 from modewatch.streaming.network import read_network
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
+from modewatch.streaming.store.events import EventLog
 from modewatch.streaming.store.history import History
-from modewatch.streaming.store.ledger import Ledger
 from modewatch.streaming.ticks import Approach
 
 # Ten nodes in a row, 79 m apart, and a lone one beyond. The flood covers c, and the fire j.
@@ -132,8 +132,8 @@ def test_a_running_state_folder_lends_its_network_and_traffic_and_gets_the_resul
     queues = np.where(np.arange(10) < 4, 80, 5).astype(np.float32)
     with Store.writing(Path("state")) as store:
         network = read_network(Path("links.csv"), nodes=Path("nodes.csv"))
-        store.put("network", network.to_json().encode())
-        store.save("site", Site(tick_s=60))
+        store.save(network)
+        store.save(Site(tick_s=60))
         store.commit()
         asked = "--state", "state", "--hazard", "everywhere.geojson", "-k", "2"
         assert "no history yet" in resilience(*asked).stderr
@@ -142,10 +142,10 @@ def test_a_running_state_folder_lends_its_network_and_traffic_and_gets_the_resul
         store.save_approaches([Approach(id_, "in") for id_ in IDS])
         History(store, 60).add(Rows(60 * np.arange(9), 60, np.tile(queues, (9, MOMENTS, 1))))
         jams = [{"intersection": id_, "approach": "in"} for id_ in [*IDS[:4], "stranger"]]
-        Ledger(store).add(Event("incident_started", 0, 1, 1, "intersection", "", x) for x in jams)
+        EventLog(store).add(Event("incident_started", 0, 1, 1, "intersection", "", x) for x in jams)
         store.commit()
         result = resilience(*asked)
-        stored = store.load(KEY, Communities)
+        stored = store.load(Communities)
     jammed = stored.community_of["b"]
     assert [id_ for id_, number in stored.community_of.items() if number == jammed] == IDS[:4]
     assert stored.summaries[jammed - 1].startswith("4 nodes: 4 in a hazard area, 0 more cut off")

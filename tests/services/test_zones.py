@@ -11,9 +11,9 @@ import pytest
 from benchmarks.bench import bench
 from benchmarks.planted import MONDAY, around, heavy, plant, write_feed
 from modewatch.models.modes.transitions import modes_at
-from modewatch.streaming.jobs.learning import learn
-from modewatch.streaming.jobs.lesson import CHOSEN_ZONING
 from modewatch.streaming.network import Link, Network, Node
+from modewatch.streaming.refit.apply import CHOSEN_ZONING
+from modewatch.streaming.refit.learning import learn
 from modewatch.streaming.roster import Roster
 from modewatch.streaming.store.packing import pack
 from modewatch.streaming.store.zonings import Zonings

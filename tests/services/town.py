@@ -6,18 +6,18 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from benchmarks.planted import MONDAY, PEAKS, plant
-from modewatch.services.runtime.inlet import Recording
+from modewatch.services.runtime.inlet import Elsewhere
 from modewatch.services.runtime.monitor import Monitor
 from modewatch.services.web import listening
 from modewatch.streaming.events import Event
-from modewatch.streaming.jobs.archive import add_to_history
-from modewatch.streaming.jobs.learning import learn
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.outcomes import Outcomes
 from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.refit.backfill import add_to_history
+from modewatch.streaming.refit.learning import learn
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
-from modewatch.streaming.store.ledger import Ledger
+from modewatch.streaming.store.events import EventLog
 
 TICK_S = 60
 MIDNIGHT = MONDAY + 2 * 86400 - 19800  # Wednesday's, in India
@@ -55,12 +55,12 @@ def found(folder, *, network=NETWORK, past=PAST, **settings):
     """A state folder that has learned from `past`."""
     site = Site(tick_s=TICK_S, timezone="Asia/Kolkata", holidays="none", zones=2)
     with Store.writing(folder) as store:
-        store.save("site", site := replace(site, **settings))
+        store.save(site := replace(site, **settings))
         if network:
-            store.put("network", network.to_json().encode())
+            store.save(network)
         if past:
             add_to_history(store, _Recorded(site, past), lambda _: None)
-            learn(store).save(store)
+            learn(store).apply(store)
         store.commit()
     return folder
 
@@ -82,7 +82,7 @@ class Town:
 
     def announce(self, type_, time, level, scope, **details):
         event = Event(type_, time, 1, 1, level, scope, details)
-        Ledger(self.store).add([event])
+        EventLog(self.store).add([event])
         self.pipeline.notices.note([event])
         self.show()
 
@@ -99,7 +99,7 @@ class Town:
         with (
             patch.dict(os.environ, environment),
             listening("127.0.0.1", port) as web,
-            web.serving(self.monitor, self.monitor.metrics, Recording()),
+            web.serving(self.monitor, self.monitor.metrics, Elsewhere()),
         ):
             yield web.url
 

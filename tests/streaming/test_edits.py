@@ -11,9 +11,9 @@ from modewatch.models.modes.transitions import modes_at
 from modewatch.services.views.controls import controls
 from modewatch.streaming import edits
 from modewatch.streaming.errors import StateError
-from modewatch.streaming.jobs.learning import learn
-from modewatch.streaming.jobs.offline import refit_as_decided
 from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.refit.learning import learn
+from modewatch.streaming.refit.offline import refit_as_decided
 from modewatch.streaming.site import Site
 from modewatch.streaming.store.edits import Edits
 from modewatch.streaming.store.history import History
@@ -94,7 +94,7 @@ def test_an_excluded_period_is_unlearned_and_can_be_included_again(site):
 
 
 def test_a_time_without_an_offset_is_the_sites(site):
-    site.store.save("site", Site(tick_s=10, timezone="Asia/Kolkata"))
+    site.store.save(Site(tick_s=10, timezone="Asia/Kolkata"))
     edit(site, edits.Exclude(start="2030-01-01T05:30", end="2030-01-02"))
     (period,) = Edits(site.store).decisions().excluded
     assert period.start == datetime(2030, 1, 1, tzinfo=UTC).timestamp()
@@ -136,11 +136,11 @@ def test_a_held_proposal_stands_still_and_a_rejected_one_is_followed_by_another(
 def test_a_lesson_that_an_edit_has_overtaken_is_dropped(site):
 
     for overtaking in edits.Exclude(start=at(0), end=at(0, 5)), edits.RollBackModes():
-        lesson = learn(site.store)
+        result = learn(site.store)
         site.store.commit()
         edits.make_edit(site.store.folder, overtaking, by="a test")
         version = site.library.version
-        lesson.save(site.store)
+        result.apply(site.store)
         assert site.library.version == version
         site.learn(day(1, "inbound"))
 

@@ -54,7 +54,7 @@ def town(first, days, *planted):
 @contextmanager
 def learned(days=21, **options):
     with bench(tick_s=900, measure=Measure.COUNT, **options) as site:
-        site.store.save("site", SITE)
+        site.store.save(SITE)
         site.learn(town(FIRST, days))
         site.store.commit()
         yield site

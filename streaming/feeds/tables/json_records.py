@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ....models.measures import Measure
+from ....models.measures import FIELDS, PLAN, RULES, Measure, measure_of
 from ...errors import InputError
 from ...files import numbered_lines, open_text
 from ...limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, QUOTED_CHARS
 from .table import CHUNK_CELLS, Chunk, Table, text_chunk
 
 HEAD_RECORDS = 1000  # whose keys make the header, since a record may leave out an empty value
+_BESIDE_QUEUES = (Measure.COUNT, Measure.OCCUPANCY, Measure.SPEED, PLAN)
 ENTITY_TYPE = "TrafficFlowObserved"
 # The attribute that holds each measure, and a column name that tells its unit.
 _ENTITY_FIELDS = {
@@ -44,6 +45,8 @@ def json_table(path: Path, measure: Measure | None) -> Iterator[Table]:
 
     head = (record for _, item in start for record in records(item) if isinstance(record, dict))
     header = tuple(dict.fromkeys(chain.from_iterable(head)))
+    if len(start) == HEAD_RECORDS and not entities:
+        header += tuple(sorted(_measures_named(path) - set(header)))
 
     def chunks(wanted: Sequence[int], _: Collection[int]) -> Iterator[Chunk]:
         keys = [header[n] for n in wanted]
@@ -99,12 +102,30 @@ def _document(path: Path) -> Iterator[tuple[int, Any]]:
     return enumerate(document if isinstance(document, list) else [document], start=1)
 
 
+def _measures_named(path: Path) -> set[str]:
+    """A slow measure may first appear long after the head of the file."""
+    keys = {f'"{key}"': m for m in _BESIDE_QUEUES for key in (m, RULES[m].field)}
+    found: set[str] = set()
+    with open_text(path) as file:
+        while text := file.read(MAX_LINE_BYTES) + file.readline(MAX_LINE_BYTES):
+            found.update(str(measure) for key, measure in keys.items() if key in text)
+    return found
+
+
 def _flat_records(item: Any, measure: Measure) -> Iterator[Any]:
-    if isinstance(item, dict) and isinstance(queues := item.get("queues"), dict):
-        ids = {"time": item.get("time"), "intersection": item.get("intersection")}
-        yield from (ids | {"approach": name, str(measure): v} for name, v in queues.items())
-    else:
+    """A record for each approach of a live reading."""
+    fields = [f for f in FIELDS if isinstance(item.get(f), dict)] if isinstance(item, dict) else []
+    if not fields:
         yield item
+        return
+    shared = {key: item.get(key) for key in ("time", "intersection")}
+    shared |= {PLAN: item[PLAN]} if PLAN in item else {}
+    records: dict[str, dict[str, Any]] = {}
+    for field in fields:
+        column = str(measure_of(field, measure, alone=len(fields) == 1))
+        for name, value in item[field].items():
+            records.setdefault(name, shared | {"approach": name})[column] = value
+    yield from records.values()
 
 
 def _unwrapped(item: Any) -> list[Any]:

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, RenameMode
 from modewatch.streaming.edits.zones import RenameZone
-from modewatch.streaming.hazards.communities import KEY, Communities
-from modewatch.streaming.jobs.learning import learn
+from modewatch.streaming.hazards.communities import Communities
+from modewatch.streaming.refit.learning import learn
 from modewatch.streaming.store.edits import Edits
 from tests.services.running import until
 from tests.services.town import NETWORK, at
@@ -102,8 +102,8 @@ def test_a_refusal_is_shown_in_the_dialog(town, watched):
 
 def test_names_stay_text_in_every_view(town, watched):
     nodes = tuple(node._replace(name=HOSTILE) for node in NETWORK.nodes)
-    town.store.put("network", replace(NETWORK, nodes=nodes).to_json().encode())
-    town.store.save(KEY, Communities(dict.fromkeys(NETWORK.names, 1), (HOSTILE,)))
+    town.store.save(replace(NETWORK, nodes=nodes))
+    town.store.save(Communities(dict.fromkeys(NETWORK.names, 1), (HOSTILE,)))
     town.show()
     for edit in (
         RenameMode(mode="M1", name=HOSTILE),

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from modewatch.services.views.colours import colour_of
-from modewatch.streaming.hazards.communities import KEY, Communities
+from modewatch.streaming.hazards.communities import Communities
 from modewatch.streaming.ticks import Ticks
 from tests.services.running import until
 from tests.services.town import TODAY, at
@@ -170,7 +170,7 @@ def test_cards_stand_beside_the_matrix_and_the_map_of_windows(wall):
 
 def test_stored_communities_are_a_layer(wall, town):
     expect(wall.locator("#layer")).to_be_hidden()
-    town.store.save(KEY, Communities({f"J{n}": 1 + n // 3 for n in range(6)}, ("Wet", "Dry")))
+    town.store.save(Communities({f"J{n}": 1 + n // 3 for n in range(6)}, ("Wet", "Dry")))
     town.show()
     wall.reload()
     wall.locator("#layer").click()

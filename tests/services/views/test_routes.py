@@ -10,7 +10,7 @@ from modewatch.models.measures import Measure
 from modewatch.services.views.moment import present
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, Merge, RenameMode
-from modewatch.streaming.hazards.communities import KEY, Communities
+from modewatch.streaming.hazards.communities import Communities
 from modewatch.streaming.store.history import History
 from modewatch.streaming.ticks import Ticks
 from tests.services.town import PAST, TODAY, at, found, opened
@@ -55,7 +55,7 @@ def test_the_map_lays_each_approach_on_its_street(get):
 
 def test_communities_appear_once_they_are_stored(get, town):
     assert get("map")["communities"] == []
-    town.store.save(KEY, Communities({f"J{n}": 1 + n // 3 for n in range(6)}, ("Low", "High")))
+    town.store.save(Communities({f"J{n}": 1 + n // 3 for n in range(6)}, ("Low", "High")))
     town.show()
     found = {c["summary"]: np.sign(c["centre"][1]) for c in get("map")["communities"]}
     assert found == {"Low": -1, "High": 1}

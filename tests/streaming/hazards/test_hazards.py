@@ -13,6 +13,7 @@ from modewatch.streaming.hazards.reach import Streets
 from modewatch.streaming.hazards.reader import read_hazards
 from modewatch.streaming.network import Link, Network, Node, read_network
 from modewatch.streaming.network.places import Places
+from modewatch.streaming.store.codec import decode, encode
 
 
 def box(west, south, east, north):
@@ -174,7 +175,7 @@ BENT_ROADS = {
 @pytest.mark.parametrize("form", BENT_ROADS)
 def test_a_road_closes_where_it_runs_and_not_along_its_chord(reach, tmp_path, form):
     (tmp_path / "roads").write_text(BENT_ROADS[form])
-    network = Network.from_json(read_network(tmp_path / "roads").to_json())
+    network = decode(Network, encode(read_network(tmp_path / "roads")))
     assert reach(FLOOD, network)[1].nnz == 2
     assert reach(polygon(box(-71.111, 42.379, -71.109, 42.381)), network)[1].nnz == 0
 

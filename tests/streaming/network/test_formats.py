@@ -10,6 +10,7 @@ import pytest
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.network import Network, read_network
 from modewatch.streaming.network.places import Places
+from modewatch.streaming.store.codec import decode, encode
 from modewatch.streaming.ticks import Approach
 
 # A to B is two-way and 111 m long. B to C is one-way and 79 m long.
@@ -118,7 +119,7 @@ def test_each_format_gives_the_same_town(read, files, pack):
     links = sorted((link.source, link.target, round(link.length_m)) for link in network.links)
     assert links == [road[:3] for road in ROADS]
     assert network.names["B"] == "High St / Süd St"
-    assert Network.from_json(network.to_json()) == network
+    assert decode(Network, encode(network)) == network
 
 
 def test_sumo_gives_lanes_and_approaches_and_keeps_metres_without_a_projection(read):

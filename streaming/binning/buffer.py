@@ -1,0 +1,75 @@
+"""The believed readings: those of open ticks, and the latest of the others.
+
+They wait in the store, so a backlog of any size needs no memory. Keeping some beyond their tick
+lets a late reading be put exactly where it would have gone.
+"""
+
+from collections import defaultdict
+from itertools import pairwise
+
+import numpy as np
+
+from ..site import MIN_TICK_S
+from ..store.readings import ReadingStore
+from .readings import SAMPLE, Mask, Records, distinct
+from .rows import Integers, run_bounds
+
+SLOT_MS = 1000 * MIN_TICK_S
+FULL_BYTES = 2**24  # wait in memory for the next commit
+KEPT_SAMPLES, KEPT_PER_COLUMN = 2_000_000, 64  # whichever is more: ten minutes of the shortest tick
+
+
+def keys_of(samples: Records) -> Integers:
+    """The same for two samples only if their time and column are."""
+    keys: Integers = samples["time_ms"] << 22 | samples["column"]
+    return keys
+
+
+class Buffer:
+    """Writes nothing until `save`, since the first write locks operators out until the commit."""
+
+    def __init__(self, stored: ReadingStore) -> None:
+        self._stored = stored
+        self._fresh: dict[int, bytearray] = defaultdict(bytearray)  # by slot
+        self._fresh_bytes = 0
+
+    @property
+    def full(self) -> bool:
+        return self._fresh_bytes > FULL_BYTES
+
+    def put(self, samples: Records) -> None:
+        slots = samples["time_ms"] // SLOT_MS
+        order = slots.argsort(kind="stable")
+        slots, packed = slots[order], samples.take(order).view(np.uint8).data
+        bounds = run_bounds(slots)
+        spans = pairwise((bounds * SAMPLE.itemsize).tolist())
+        for slot, (start, stop) in zip(slots[bounds[:-1]].tolist(), spans, strict=True):
+            self._fresh[slot] += packed[start:stop]
+        self._fresh_bytes += samples.nbytes
+
+    def within(self, starts_ms: Integers, stops_ms: Integers) -> Records:
+        """The samples of some periods, in order of their starts, and of the slots they cut."""
+        firsts, lasts = starts_ms // SLOT_MS, np.maximum.accumulate((stops_ms - 1) // SLOT_MS)
+        apart = np.concatenate(([True], firsts[1:] > lasts[:-1] + 1))
+        firsts, lasts = firsts[apart], lasts[np.roll(apart, -1)]
+        parts = [
+            part
+            for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True)
+            for part in self._stored.between(first, last)
+        ]
+        slots = np.array([*self._fresh], np.int64)
+        period = firsts.searchsorted(slots, "right") - 1
+        wanted = np.sort(slots[(period >= 0) & (slots <= lasts[period])])
+        return np.frombuffer(b"".join([*parts, *map(self._fresh.__getitem__, wanted)]), SAMPLE)
+
+    def holds(self, samples: Records) -> Mask:
+        times_ms = distinct(samples["time_ms"]).astype(np.int64)
+        return np.isin(keys_of(samples), keys_of(self.within(times_ms, times_ms + 1)))
+
+    def save(self, *, open_from_ms: int, row_ms: int, columns: int) -> None:
+        self._stored.add(sorted(self._fresh.items()))
+        self._fresh, self._fresh_bytes = defaultdict(bytearray), 0
+        kept_bytes = SAMPLE.itemsize * max(KEPT_SAMPLES, KEPT_PER_COLUMN * columns)
+        self._stored.forget(
+            before_slot=open_from_ms // SLOT_MS, keep_bytes=kept_bytes, together=row_ms // SLOT_MS
+        )

@@ -1,0 +1,164 @@
+"""From the names in a batch to numbers, and back. A column is an approach and a measure."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic_core import from_json, to_json
+
+from ...models.measures import PLAN, RULES, Measure, measure_of
+from ..limits import MAX_SITE_APPROACHES
+from ..ticks import Approach, Column
+from .batch import EPOCH, MILLISECOND, Batch
+from .readings import READING, SAMPLE, Readings
+
+MEASURES = tuple(RULES)  # their order is stored, as bits
+NO_ROOM = -1  # in place of a sender and its columns, once the site is full
+MAX_SHAPES = 1_000_000  # remembered at once: ten for each of 100,000 intersections
+# A known shape is its sender n as the number _HEAD − n, its measures, and then its columns. So the
+# shapes of a batch are joined in one call, and the numbers below NO_ROOM show where each starts.
+_HEAD = 2 * NO_ROOM - 1
+
+
+def bit_of(measure: str) -> int:
+    return 1 << MEASURES.index(measure)
+
+
+class Refusal(NamedTuple):
+    """A valid reading that was rejected for its time or a value, written out again."""
+
+    partition: int
+    offset: int
+    reason: str
+    intersection: str
+    time: str
+    text: bytes
+
+
+class ColumnIndex:
+    """Numbers senders and columns, for good. A sender is a column too, with no name or measure."""
+
+    def __init__(self, columns: Iterable[Column], site_measure: Measure) -> None:
+        self.columns: list[Column] = []
+        self.senders: list[str] = []
+        self._site_measure = site_measure
+        self._numbers: dict[Column, int] = {}  # of senders among senders
+        self._approaches: dict[str, list[Approach]] = {measure: [] for measure in MEASURES}
+        self._tuples: dict[str, tuple[Approach, ...]] = {}
+        self._facts, self._table = bytearray(), np.zeros((3, 0), np.int32)
+        self._shapes: dict[bytes, bytes] = {}
+        self.add(columns)
+
+    def add(self, columns: Iterable[Column]) -> None:
+        for column in columns:
+            if column in self._numbers:
+                continue
+            if not column.measure:
+                self._numbers[column], facts = len(self.senders), (len(self.senders), -1, -1)
+                self.senders.append(column.intersection)
+            else:
+                self.add([sender := Column(column.intersection, "", "")])
+                own = self._approaches[column.measure]
+                facts = self._numbers[sender], MEASURES.index(column.measure), len(own)
+                own.append(Approach(*column[:2]))
+                self._numbers[column] = len(self.columns)
+            self.columns.append(column)
+            self._facts += np.array(facts, np.int32).tobytes()
+
+    def follow(self, site_measure: Measure) -> None:
+        """It decides what a lone `queues` carries."""
+        self._site_measure, self._shapes = site_measure, {}
+
+    @property
+    def sender(self) -> NDArray[np.int32]:
+        """Of each column."""
+        return self._fact(0)
+
+    @property
+    def measure(self) -> NDArray[np.int32]:
+        """Of each column, as its place in MEASURES."""
+        return self._fact(1)
+
+    @property
+    def place(self) -> NDArray[np.int32]:
+        """Of each column, among the approaches of its measure."""
+        return self._fact(2)
+
+    def of(self, measure: str) -> NDArray[np.bool_]:
+        """Whether each column is of this measure."""
+        return np.equal(self.measure, MEASURES.index(measure))
+
+    def approaches(self, measure: str) -> tuple[Approach, ...]:
+        """The same object for as long as none is added."""
+        if len(self._tuples.get(measure, ())) != len(self._approaches[measure]):
+            self._tuples[measure] = tuple(self._approaches[measure])
+        return self._tuples.get(measure, ())
+
+    def number(self, batch: Batch, arrival: float, partitions: NDArray[np.integer]) -> Readings:
+        known = self._shapes.get
+        shapes = [known(shape) or self._learn(shape) for shape in batch.shapes]
+        numbers = np.frombuffer(b"".join(shapes), "<i4")
+        heads = np.flatnonzero(numbers < NO_ROOM)
+        records, samples = np.zeros(len(shapes), READING), np.empty(len(batch.values), SAMPLE)
+        records["time_ms"], records["arrival"] = batch.times_ms, arrival
+        records["offset"], records["partition"] = batch.offsets, partitions
+        records["sender"], records["measures"] = _HEAD - numbers[heads], numbers[heads + 1]
+        records["size"] = sizes = np.diff(heads, append=len(numbers)) - 2
+        samples["time_ms"], samples["value"] = batch.times_ms.repeat(sizes), batch.values
+        samples["column"] = np.delete(numbers, np.concatenate((heads, heads + 1)))
+        return Readings(records, samples)
+
+    def refusals(self, readings: Readings, reasons: Iterable[str]) -> Iterator[Refusal]:
+        ends = readings.records["size"].cumsum(dtype=np.int64)
+        for record, end, reason in zip(readings.records, ends, reasons, strict=False):
+            where = int(record["partition"]), int(record["offset"])
+            time = (EPOCH + int(record["time_ms"]) * MILLISECOND).isoformat()
+            if record["sender"] == NO_ROOM:
+                yield Refusal(*where, reason, "", time, b"")
+                continue
+            sender = self.senders[record["sender"]]
+            reading: dict[str, Any] = {"time": time, "intersection": sender}
+            for _, number, value in readings.samples[end - record["size"] : end]:
+                _, name, measure = self.columns[number]
+                if measure == PLAN:
+                    reading[PLAN] = name
+                else:  # 42.3, not 42.29999923706055
+                    reading.setdefault(RULES[measure].field, {})[name] = float(str(value))
+            yield Refusal(*where, reason, sender, time, to_json(reading, inf_nan_mode="null"))
+
+    def _fact(self, which: int) -> NDArray[np.int32]:
+        if self._table.shape[1] != len(self.columns):
+            self._table = np.frombuffer(bytes(self._facts), np.int32).reshape(-1, 3).T.copy()
+        fact: NDArray[np.int32] = self._table[which]
+        return fact
+
+    def _learn(self, shape: bytes) -> bytes:
+        intersection, *rest = from_json(shape)
+        fields = rest[0] if rest and isinstance(rest[0], dict) else {"queues": rest}
+        alone = len(fields.keys() - {PLAN}) == 1
+        by_measure = {
+            field
+            if field == PLAN
+            else str(measure_of(field, self._site_measure, alone=alone)): names
+            for field, names in fields.items()
+        }
+        sender = Column(intersection, "", "")
+        columns = [Column(intersection, n, m) for m, names in by_measure.items() for n in names]
+        new = [column.measure for column in (sender, *columns) if column not in self._numbers]
+        if any(
+            len(self._approaches.get(measure, self.senders)) + new.count(measure)
+            > MAX_SITE_APPROACHES
+            for measure in set(new)
+        ):
+            return _shape(NO_ROOM, 0, [NO_ROOM] * len(columns))
+        self.add([sender, *columns])
+        if len(self._shapes) >= MAX_SHAPES:
+            self._shapes.clear()
+        numbers = [self._numbers[column] for column in columns]
+        self._shapes[shape] = _shape(self._numbers[sender], sum(map(bit_of, by_measure)), numbers)
+        return self._shapes[shape]
+
+
+def _shape(sender: int, measures: int, columns: list[int]) -> bytes:
+    return np.array([_HEAD - sender, measures, *columns], "<i4").tobytes()

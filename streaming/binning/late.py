@@ -1,0 +1,111 @@
+"""Which rows of history must be worked out again, because readings went past the engine.
+
+Those are late readings, and every reading of a measure that the modes do not follow. A row in
+which a late value stood in is worked out again too.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from ...models.presence import LONGEST_HOLD_S
+from ..ticks import Late, Ticks
+from .buffer import Buffer
+from .columns import MEASURES, ColumnIndex
+from .readings import Mask, Records, distinct, sample_rows
+from .rows import Integers, Rows
+from .timing import Timing
+from .watermark import Watermark
+
+STEPS = 4  # of its detector, over which a reading bears on how long the others' values are held
+BLOCK_CELLS = 1_000_000
+_ROW_BITS = 32  # a mark is a column, and below it a row counted from the middle of this range
+
+
+def _marks(columns: Integers, rows: Integers) -> Integers:
+    return (columns.astype(np.int64) << _ROW_BITS) + rows + (1 << _ROW_BITS - 1)
+
+
+@dataclass
+class StaleRows:
+    marks: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    fresh: list[Integers] = field(default_factory=list)
+    """Marks that have been made since history was last written."""
+
+    def mark(self, samples: Records, timing: Timing) -> None:
+        if len(samples := samples.compress(samples["value"] >= 0)):
+            self.fresh.append(_marks(samples["column"], samples["time_ms"] // timing.row_ms))
+
+    def take(
+        self, buffer: Buffer, index: ColumnIndex, mark: Watermark, timing: Timing
+    ) -> Iterator[Late]:
+        """A mark stays while it bears on the row that the engine is still writing."""
+        marks = distinct(np.concatenate([self.marks, *self.fresh])).astype(np.int64)
+        self.fresh = []
+        if not len(marks):
+            return
+        columns = marks >> _ROW_BITS
+        rows = marks - _marks(columns, np.zeros_like(marks))
+        followed = index.of(timing.site.measure)
+        steps_ms = mark.senders["step_ms"][index.sender].clip(timing.tick_ms, 1000 * LONGEST_HOLD_S)
+        reach = followed * -(-STEPS * steps_ms // timing.row_ms)  # in rows, of each column
+        closed_ms = 0 if mark.closed is None else timing.end_ms(mark.closed)
+        self.marks = marks[
+            followed[columns] & (rows + reach[columns] >= closed_ms // timing.row_ms)
+        ]
+        firsts, lasts = rows - reach[columns], rows + reach[columns]
+        order = firsts.argsort()
+        samples = buffer.within(firsts[order] * timing.row_ms, (lasts[order] + 1) * timing.row_ms)
+        for measure in distinct(index.measure[columns]):
+            of_measure = index.measure[columns] == measure
+            own = distinct(columns[of_measure]).astype(np.int64)
+            places = np.full(len(reach), -1)
+            places[own] = np.arange(len(own))
+            theirs = samples.compress(places[samples["column"]] >= 0)
+            column, row = theirs["column"], theirs["time_ms"] // timing.row_ms
+            wanted = _marked(marks, column, row - reach[column], row + reach[column])
+            span = None
+            if followed[own[0]]:
+                wanted &= theirs["time_ms"] < closed_ms
+                end_ms = min(int(lasts[of_measure].max() + 1) * timing.row_ms, closed_ms)
+                start_ms = int(firsts[of_measure].min()) * timing.row_ms
+                span = start_ms // timing.tick_ms - 1, end_ms // timing.tick_ms - 1
+            every = index.approaches(MEASURES[measure])
+            approaches = tuple(every[place] for place in index.place[own])
+            found = sample_rows(theirs.compress(wanted), places, approaches)
+            blocks = _blocks(found, MEASURES[measure], timing, span)
+            touches = partial(_touches, marks, own, reach[own], timing.row_ms)
+            newest = rows[columns.searchsorted(own, "right") - 1] * timing.row_ms // timing.tick_ms
+            yield Late(MEASURES[measure], approaches, newest, blocks, touches)
+
+
+def _marked(marks: Integers, columns: Integers, firsts: Integers, lasts: Integers) -> Mask:
+    """Whether each column has a mark in its rows from first to last."""
+    before = marks.searchsorted(_marks(columns, firsts))
+    return marks.searchsorted(_marks(columns, lasts), "right") > before
+
+
+def _touches(
+    marks: Integers, columns: Integers, reach: Integers, row_ms: int, starts: Integers
+) -> Mask:
+    rows = (1000 * starts // row_ms)[:, None]
+    return _marked(marks, columns, rows - reach, rows)
+
+
+def _blocks(
+    rows: Rows, measure: str, timing: Timing, span: tuple[int, int] | None
+) -> Iterator[Ticks]:
+    """They reach to both ends of `span`, so that values are held, and stand-ins are erased."""
+    numbers, width = rows.times_ms // timing.tick_ms, len(rows.approaches)
+    cuts = numbers.searchsorted(distinct(numbers)[:: max(1, BLOCK_CELLS // width)]).tolist()
+    empty, reached = np.full((1, width), np.nan, np.float32), span and span[0]
+    if span:
+        yield Ticks(np.array(span[:1]), rows.approaches, empty)
+    for start, stop in zip(cuts, [*cuts[1:], len(numbers)], strict=False):
+        if ticks := rows.runs(start, stop).fold(timing.tick_s, measure):
+            reached = int(ticks.numbers[-1])
+            yield ticks
+    if span and reached != span[1]:
+        yield Ticks(np.array(span[1:]), rows.approaches, empty)

@@ -1,1 +1,0 @@
-"""Learning libraries and zonings from stored history, and deciding when to."""

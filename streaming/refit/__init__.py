@@ -1,0 +1,1 @@
+"""Learning modes and zones again from history, and what fills that history."""

@@ -1,0 +1,79 @@
+"""What a refit is asked for, what it returns, and what becomes of that."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ...models.health.habits import Habits
+from ...models.modes.library import Library
+from ..store import Store
+from ..store.edits import Edits
+from ..store.libraries import library_versions, save_library
+from ..store.proposals import Proposals
+from ..store.zonings import Zonings
+from ..zone_map import ZoneMap
+
+
+@dataclass(frozen=True)
+class RefitRequest:
+    partition: bool = True
+    """Whether to draw the zones again first, if there is a network and they are not pinned."""
+    zones: frozenset[str] | None = None
+    """The zones to refit even if they were refitted lately. None means all."""
+    modes: bool = True
+    """Whether to refit more than those, and the zones whose members have changed."""
+
+
+CHOSEN_ZONING = RefitRequest(partition=False, zones=frozenset(), modes=False)
+"""It follows an operator's choice, so its result is never held."""
+
+
+class Fate(StrEnum):
+    ADOPTED = "adopted"
+    HELD = "held"
+    """It waits for an operator's approval."""
+    UNCHANGED = "unchanged"
+    """It found the zones as they are, and nothing else was asked."""
+    STALE = "stale"
+    """An edit or another library came while it was worked out."""
+
+
+@dataclass(frozen=True)
+class RefitResult:
+    request: RefitRequest
+    library: Library
+    """The one in force, unless `changed`."""
+    zoning: ZoneMap | None
+    """A new one, which the library was learned for."""
+    baselines: Habits | None = None
+    changed: bool = True
+    refits: int = 0
+    """As in the decisions that it was learned under."""
+    warning: str | None = None
+
+    def apply(self, store: Store) -> Fate:
+        """Into the open transaction. Detectors' baselines wait for nobody's approval."""
+        if not self.changed:
+            return Fate.UNCHANGED
+        store.begin()
+        zonings, decisions = Zonings(store), Edits(store).decisions()
+        if (
+            max(library_versions(store), default=0) != self.library.version - 1
+            or zonings.latest_version() != self.library.zoning - bool(self.zoning)
+            or (self.zoning and zonings.pinned)
+            or decisions.refits != self.refits
+        ):
+            return Fate.STALE
+        if self.baselines:
+            store.save(self.baselines)
+        if decisions.hold and self.request != CHOSEN_ZONING:
+            Proposals(store).propose(self.library, self.zoning)
+            return Fate.HELD
+        put_in_force(store, self.library, self.zoning)
+        return Fate.ADOPTED
+
+
+def put_in_force(store: Store, library: Library, zoning: ZoneMap | None = None) -> None:
+    if zoning:
+        Zonings(store).add(zoning)
+    save_library(store, library)
+    Proposals(store).drop()

@@ -1,0 +1,60 @@
+"""Going live in a folder where a replay or a simulation has run ahead of the clock."""
+
+import logging
+from dataclasses import dataclass, replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from .binning.binner import BinnerState
+from .binning.clock_faults import FAST_S
+from .binning.watermark import Watermark
+from .engine import EngineState
+from .events import Event
+from .store import Store
+from .store.events import EventLog
+from .store.progress import Progress
+from .store.readings import ReadingStore
+from .tracking.notices import BEGINNINGS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LastLive:
+    """When the live service last committed, so that a boot with a slow clock rewinds nothing."""
+
+    time: float
+
+
+def rewind_to_present(store: Store, now: float) -> None:
+    """Make it as if that run had been learned from: its modes and history stay, its future goes.
+
+    Otherwise every live reading would be late until the clock had caught up.
+    """
+    site, state, last = store.site(), store.load(EngineState), store.load(LastLive)
+    if site.simulated or not (site.tick_s and state and state.recorder.tick):
+        return
+    reached, events = state.recorder.tick * site.tick_s, EventLog(store)
+    if reached <= max(now, last.time if last else 0) + FAST_S:
+        return
+    cut = int(now) - site.lateness_s - site.tick_s
+    count, notices = events.set_aside(after=cut), events.notices()
+    endings = [
+        _ending(e, end, cut) for end, begin in BEGINNINGS.items() for e in notices.open(begin)
+    ]
+    events.add(endings)
+    store.drop(EngineState)
+    ReadingStore(store).clear()
+    closed = cut // site.tick_s - 1 if events.last_sequence() else None
+    store.save(BinnerState(watermark=Watermark(closed)))
+    replace(Progress.of(store), partition_at=0).save(store)
+    log.warning(
+        "%s: a replay or simulation had run on to %s, which is still to come; its modes and "
+        "history are kept, and its %d events are set aside so that live readings count",
+        *(store.folder, f"{datetime.fromtimestamp(reached, ZoneInfo(site.timezone)):%F %R}", count),
+    )
+
+
+def _ending(beginning: Event, type_: str, time: int) -> Event:
+    details = {name: value for name, value in beginning.details.items() if name != "offset_s"}
+    return beginning._replace(type=type_, time=time, details=details)

@@ -1,0 +1,164 @@
+"""The record by which a worker hands validated readings to the service, and how it is filled."""
+
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from pydantic import BaseModel
+
+from ...binning.batch import Batch, BatchBuilder
+from ...errors import InputError
+from ...limits import MAX_READING_BYTES, MAX_RECORD_BYTES, MAX_REJECTIONS, QUOTED_CHARS
+from ...outcomes import Rejection
+from ...schemas import parse_body, parse_reading
+from ...store.readings import DeadLetter
+
+BATCH_KEY = b"batch/2"
+READABLE_KEYS = (b"batch/1", BATCH_KEY)  # the first has a part of what the second may hold
+LOG_APPEND_TIME = 1  # a record's `timestamp_type`, if the broker has stamped it
+FULL_BYTES = 500_000  # of readings, or one larger record. Packed, either is within Kafka's 1 MiB
+MAX_KEY_BYTES = 1024  # of a dead letter: holds the longest id of an intersection
+
+
+class Record(Protocol):
+    offset: int
+    leader_epoch: int
+    timestamp: int
+    timestamp_type: int
+    key: bytes | None
+    value: bytes | None
+
+
+class Span(NamedTuple):
+    """Offsets `start` to `end` (exclusive) of one partition, and what they held."""
+
+    partition: int
+    start: int
+    end: int
+    readings: int = 0
+    """How many of the batch's readings are this span's. They stand in the order of the spans."""
+    unreadable: Sequence[int] = ()
+    """The offset of each thing that was no reading."""
+    caught_up: bool = False
+    """Nothing else was waiting in the partition, not even behind an open transaction."""
+    epoch: int = -1
+    """Of the leader that took the records. A later one may use their offsets again."""
+    arrived_ms: int = 0
+    """When the last record came, if the broker has stamped it."""
+
+
+class Header(BaseModel):
+    topic_id: str
+    partitions: int
+    spans: list[Span] = []
+    """At most one for each partition."""
+    rejections: list[tuple[int, int, Rejection]] = []
+    """The partition, offset and reason of the first unreadable records."""
+
+
+class Packer:
+    """Fills one batch: all the work that each reading costs."""
+
+    def __init__(self, *, topic_id: str, partitions: int) -> None:
+        self.header = Header(topic_id=topic_id, partitions=partitions)
+        self.letters: list[DeadLetter] = []
+        self.full = False
+        self._builder, self._room = BatchBuilder(), FULL_BYTES
+
+    def add(self, span: Span, records: Sequence[Record], *, now: float) -> int:
+        """Take a span's records until the batch is full, and return how many were taken."""
+        builder, room, taken = self._builder, self._room, 0
+        before, now_ms, unreadable = len(builder), int(1000 * now), list[int]()
+        # A sender's own time stamp would come from the very clock that is in doubt.
+        stamped = bool(records) and records[0].timestamp_type == LOG_APPEND_TIME
+        epoch = records[0].leader_epoch if records else span.epoch
+        for record in records:
+            raw = record.value or b""
+            if (len(raw) > room < FULL_BYTES) or record.leader_epoch != epoch:
+                span, self.full = span._replace(end=record.offset, caught_up=False), True
+                break
+            room, taken = room - len(raw) - 20, taken + 1
+            arrival_ms = record.timestamp if stamped else now_ms
+            try:
+                builder.add(parse_reading(raw), record.offset, arrival_ms)
+            except InputError as error:
+                refused = self._add_many(record, str(error), arrival_ms)
+                unreadable += [record.offset] * len(refused)
+                letters = refused[:MAX_REJECTIONS]
+                self.letters += (DeadLetter(span.partition, record.offset, *r) for r in letters)
+        self._room = room
+        arrived_ms = records[taken - 1].timestamp if stamped and taken else 0
+        found = {"readings": len(builder) - before, "unreadable": unreadable}
+        self.header.spans.append(span._replace(**found, epoch=epoch, arrived_ms=arrived_ms))  # type: ignore[arg-type]
+        return taken
+
+    def pack(self) -> bytes:
+        batch, letters = self._builder.batch(), self.letters[:MAX_REJECTIONS]
+        self.header.rejections = [(one.partition, one.offset, rejection(one)) for one in letters]
+        parts = [
+            self.header.model_dump_json().encode(),
+            b"\n".join(batch.shapes),
+            np.diff(batch.offsets, prepend=0).astype("<i8").tobytes(),  # steps compress well
+            batch.times_ms.astype("<i8").tobytes(),
+            batch.ahead.tobytes(),
+            batch.values.astype("<f4").tobytes(),
+        ]
+        return zlib.compress(b"".join(len(p).to_bytes(4, "little") + p for p in parts), level=1)
+
+    def _add_many(
+        self, record: Record, reason: str, arrival_ms: int
+    ) -> list[tuple[str, bytes | None, bytes | None]]:
+        """A record that is not one valid reading may be a body of many. Returns what is refused."""
+        if not (raw := record.value):
+            reason = "the record has no value; send readings as JSON"
+        elif len(raw) > MAX_RECORD_BYTES:
+            reason = f"a record may have {MAX_RECORD_BYTES} bytes, and this has {len(raw)}"
+        else:
+            with suppress(InputError):
+                refused, items = [], list(parse_body(raw))
+                for item in items:
+                    if isinstance(item, Rejection):
+                        refused.append(
+                            (f"{item.place}: {item.reason}", record.key, item.text.encode())
+                        )
+                    else:
+                        self._builder.add(item, record.offset, arrival_ms)
+                if len(items) != 1 or not refused:
+                    return [*refused]
+        return [(reason, record.key, raw)]
+
+
+def unpack(packed: bytes) -> tuple[Header, Batch]:
+    """Raises InputError unless a worker wrote `packed`."""
+    try:
+        joined, parts, end = zlib.decompress(packed), [], 0
+        while (start := end + 4) <= len(joined):
+            end = start + int.from_bytes(joined[end:start], "little")
+            parts.append(joined[start:end])
+        header, shapes, steps, times_ms, ahead, values = parts
+        return Header.model_validate_json(header), Batch(
+            shapes.splitlines(),
+            np.cumsum(np.frombuffer(steps, "<i8")),
+            np.frombuffer(times_ms, "<i8"),
+            np.frombuffer(ahead, np.bool_),
+            np.frombuffer(values, "<f4"),
+        )
+    except (zlib.error, ValueError) as error:
+        raise InputError("it is no batch of readings") from error
+
+
+def rejection(letter: DeadLetter) -> Rejection:
+    text = (letter.value or b"")[:QUOTED_CHARS].decode(errors="replace")
+    return Rejection(f"partition {letter.partition}, offset {letter.offset}", letter.reason, text)
+
+
+def letter_record(letter: DeadLetter) -> dict[str, Any]:
+    """The arguments of `Producer.send`. An oversized record is cut, so that it always fits."""
+    headers = {"reason": letter.reason, "partition": letter.partition, "offset": letter.offset}
+    return {
+        "key": (letter.key or b"")[:MAX_KEY_BYTES],  # the client refuses a record of two nulls
+        "value": letter.value and letter.value[:MAX_READING_BYTES],
+        "headers": [(name, str(value).encode()) for name, value in headers.items()],
+    }

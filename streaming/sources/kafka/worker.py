@@ -1,0 +1,198 @@
+"""A member of the consumer group that turns readings into batches.
+
+A worker keeps nothing, and commits an offset only once its batch is acknowledged. So whatever
+happens to it, the worst result is a batch that comes twice, which the service knows by its offsets.
+"""
+
+import gc
+import math
+import threading
+import time
+from contextlib import closing, suppress
+from typing import Any
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.errors import IllegalStateError, KafkaError
+from kafka.structs import MemberState, OffsetAndMetadata
+
+from .batch import BATCH_KEY, Packer, Span, letter_record
+from .clients import (
+    ANSWER_S,
+    Producer,
+    Topic,
+    consumer,
+    earliest_offset,
+    end_offsets,
+    ensure_topics,
+)
+from .config import Cluster
+from .connection import Connection
+
+LINGER_MS = 150  # the broker gathers readings this long, so that batches are few and large
+FETCH_BYTES = 400_000  # or until it has this much
+POLL_RECORDS = 8000
+YOUNG_OBJECTS = 50_000  # over one poll's worth; at Python's 700 a tenth of the time is collecting
+JOIN_MS = 2000  # kafka-python drops a join that ends between two polls, so one poll must span it
+REPORT_S = 1  # how often a worker says where its partitions stand, and commits
+TOPIC_CHECK_S = 30
+
+
+class Worker:
+    def __init__(self, cluster: Cluster, *, beside: Connection | None = None) -> None:
+        self.connection = Connection(cluster, beside=beside)
+        self._cluster = cluster
+
+    def run(self, stop: threading.Event) -> None:
+        """Work until `stop` is set, then finish the batch in hand and leave the group."""
+        gc.set_threshold(YOUNG_OBJECTS)
+        while not stop.is_set():
+            try:
+                self._connected(stop)
+            except KafkaError as error:
+                stop.wait(self.connection.down(error))
+
+    def _connected(self, stop: threading.Event) -> None:
+        cluster = self._cluster
+        names = (cluster.readings, cluster.batches, cluster.dead_letters)
+        topic = ensure_topics(cluster, *names)[cluster.readings]
+        with (
+            closing(Producer(cluster)) as producer,
+            consumer(
+                cluster,
+                group_id=cluster.group,
+                session_timeout_ms=cluster.session_timeout_ms,
+                heartbeat_interval_ms=min(1000, cluster.session_timeout_ms // 3),
+                fetch_min_bytes=FETCH_BYTES,
+                fetch_max_wait_ms=LINGER_MS,
+                max_poll_records=POLL_RECORDS,
+            ) as readings,
+        ):
+            readings.subscribe([cluster.readings])
+            shift = _Shift(cluster, topic, readings, producer)
+            while not stop.is_set() and shift.same_topic():
+                if shift.step():
+                    self.connection.up()
+            shift.commit(wait=True)
+
+
+class _Shift:
+    """A worker's time on one set of connections. Any error ends it, so no reading is skipped."""
+
+    def __init__(
+        self, cluster: Cluster, topic: Topic, readings: KafkaConsumer, producer: Producer
+    ) -> None:
+        self._cluster = cluster
+        self._topic = topic
+        self._readings = readings
+        self._producer = producer
+        self._sent: dict[TopicPartition, int] = {}
+        self._uncommitted: dict[TopicPartition, int] = {}
+        self._epochs: dict[TopicPartition, int] = {}  # of the last record read
+        self._latest_ends: dict[TopicPartition, int] = {}
+        self._reported = self._checked = self._member = time.monotonic()
+
+    def step(self) -> bool:
+        """Pass on what has come. Returns whether the broker is known to answer."""
+        if self._readings.group_metadata().state != MemberState.STABLE:
+            self._latest_ends = {}
+            self._pass_on(self._readings.poll(JOIN_MS), everywhere=False)
+            if time.monotonic() - self._member > ANSWER_S:
+                # A slow join, or no broker? This raises in the second case.
+                end_offsets(self._readings, [TopicPartition(self._cluster.readings, 0)])
+                self._member = time.monotonic()
+            return False
+        if reporting := time.monotonic() - self._reported >= REPORT_S:
+            # Asked afresh: a position alone looks caught up while a partition is out of reach.
+            self._latest_ends = end_offsets(self._readings, self._readings.assignment())
+            self._reported = self._member = time.monotonic()
+        self._pass_on(self._readings.poll(0 if reporting else 2 * LINGER_MS), everywhere=reporting)
+        if reporting:
+            self.commit(wait=False)
+        return reporting
+
+    def same_topic(self) -> bool:
+        if time.monotonic() - self._checked < TOPIC_CHECK_S:
+            return True
+        self._checked = time.monotonic()
+        name = self._cluster.readings
+        if ensure_topics(self._cluster, name)[name].id == self._topic.id:
+            return True
+        # It was deleted and made again, so what we have read of it went by the old one's offsets.
+        self._uncommitted, self._epochs = dict.fromkeys(self._readings.assignment(), 0), {}
+        return False
+
+    def commit(self, *, wait: bool) -> None:
+        """With its epoch, whoever goes on from an offset learns if the broker has lost it."""
+        offsets = {
+            tp: OffsetAndMetadata(end, "", self._epochs.get(tp, -1))
+            for tp, end in self._uncommitted.items()
+        }
+        self._uncommitted = {}
+        with suppress(KafkaError):  # then the partitions' next owner repeats a second's work
+            if offsets and wait:
+                self._readings.commit(offsets, timeout_ms=2000)
+            elif offsets:
+                self._readings.commit_async(offsets)
+
+    def _pass_on(self, polled: dict[TopicPartition, list[Any]], *, everywhere: bool) -> None:
+        """Send the records, and with `everywhere` also the positions of the quiet partitions."""
+        packer, ends = self._packer(), self._latest_ends
+        for tp in polled.keys() | (ends.keys() if everywhere else ()):
+            records = polled.get(tp, [])
+            end = self._position(tp) if not records else records[-1].offset + 1
+            if end is None:
+                continue
+            start = self._start(tp, first=records[0].offset if records else end)
+            caught_up = tp in ends and end >= max(ends[tp], self._written(tp))
+            if records:
+                self._epochs[tp] = records[-1].leader_epoch
+            while True:
+                span = Span(tp.partition, start, end, caught_up=caught_up)
+                records = records[packer.add(span, records, now=time.time()) :]
+                if packer.full:
+                    self._send(packer)
+                    packer = self._packer()
+                if not records:
+                    break
+                start = records[0].offset
+            if self._sent.get(tp) != end:
+                self._sent[tp] = self._uncommitted[tp] = end
+        if packer.header.spans:
+            self._send(packer)
+
+    def _start(self, tp: TopicPartition, *, first: int) -> int:
+        """Where a span starts. It covers what transactions left out, and not what has expired."""
+        start: int | None = self._sent.get(tp)
+        if start is None:
+            committed = self._readings.committed(tp, metadata=True, timeout_ms=1000 * ANSWER_S)
+            start, self._epochs[tp] = (
+                (committed.offset, committed.leader_epoch) if committed else (0, -1)
+            )
+        if start < first:
+            start = max(start, earliest_offset(self._readings, tp))
+        return min(start, first)
+
+    def _written(self, tp: TopicPartition) -> float:
+        """The partition's real end. The one that we may read to stops at an open transaction."""
+        try:
+            highwater: int | None = self._readings.highwater(tp)
+        except (IllegalStateError, KeyError, ValueError):  # just taken away
+            highwater = None
+        return math.inf if highwater is None else highwater
+
+    def _position(self, tp: TopicPartition) -> int | None:
+        try:
+            position: int | None = self._readings.position(tp, timeout_ms=LINGER_MS)
+        except (IllegalStateError, KeyError):  # just taken away
+            return None
+        return position
+
+    def _packer(self) -> Packer:
+        partitions = len(self._readings.partitions_for_topic(self._cluster.readings))
+        return Packer(topic_id=self._topic.id, partitions=max(partitions, self._topic.partitions))
+
+    def _send(self, packer: Packer) -> None:
+        for letter in packer.letters:
+            self._producer.send(self._cluster.dead_letters, **letter_record(letter))
+        self._producer.send(self._cluster.batches, packer.pack(), key=BATCH_KEY, partition=0)
+        self._producer.confirm()  # before the next is sent, or a failure could leave a hole

@@ -1,0 +1,99 @@
+"""What live sources share: the binner, when to commit it, and recovery after a crash."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from ..binning.batch import BatchBuilder
+from ..binning.binner import Binner
+from ..binning.columns import Refusal
+from ..limits import MAX_REJECTIONS, QUOTED_CHARS
+from ..outcomes import Outcomes, Rejection
+from ..pipeline import Pipeline
+from ..rewind import LastLive
+from ..schemas import parse_body
+from ..store.readings import Journal
+from ..ticks import Late
+from .source import Delivery
+
+BACKFILL_SHARE = 0.1  # of the time may go to commits that only late readings call for
+
+log = logging.getLogger(__name__)
+
+
+class LiveSource:
+    """A `Source`, once a subclass brings the readings."""
+
+    finished = False
+    idle_commit_s = float("inf")
+    """How long it may be between commits while no tick closes."""
+
+    def __init__(self, pipeline: Pipeline, *, free_measure: bool, count_early: bool) -> None:
+        self._pipeline, self._store = pipeline, pipeline.store
+        self._binner = Binner(
+            self._store, after=pipeline.tick, free_measure=free_measure, count_early=count_early
+        )
+        self._journal, self._urgent = Journal(self._store), True
+        for arrival, body in self._journal.bodies():
+            delivery = self._add_body(body, arrival)
+            pipeline.feed(None, delivery.outcomes)
+            pipeline.reject(delivery.rejections)
+
+    def patience_s(self, commit_s: float) -> float:
+        if self._urgent or self._binner.full:
+            return 0
+        return min(
+            self.idle_commit_s, commit_s / BACKFILL_SHARE if self._binner.has_late else np.inf
+        )
+
+    def late(self) -> Iterator[Late]:
+        return self._binner.late()
+
+    def save(self) -> None:
+        self._binner.save()
+        self._journal.clear()
+        self._urgent = False
+        if not self._binner.site.simulated:
+            self._store.save(LastLive(time.time()))
+
+    def _add_body(self, body: bytes, arrival: float) -> Delivery:
+        """Raises InputError, having taken nothing, if the body as a whole is unreadable."""
+        builder, unreadable, rejections = BatchBuilder(), 0, []
+        for item in parse_body(body):
+            if not isinstance(item, Rejection):
+                builder.add(item, 0, int(1000 * arrival))
+            elif (unreadable := unreadable + 1) <= MAX_REJECTIONS:
+                rejections.append(item)
+        if size := len(builder):
+            partitions, new = np.zeros(size, np.int32), np.ones(size, np.bool_)
+            self._binner.add(builder.batch(), arrival=arrival, partitions=partitions, new=new)
+        outcomes, refusals = self._binner.validator.hand_over()
+        rejections += map(_by_sender, islice(refusals, MAX_REJECTIONS - len(rejections)))
+        return Delivery(None, outcomes + Outcomes(rejected=unreadable), rejections)
+
+    def _advance(self, read_until: Sequence[float]) -> Iterator[Delivery]:
+        """The ticks that close, and lastly what was decided meanwhile."""
+        for ticks in self._binner.advance(read_until):
+            self._settle()
+            self._urgent = True
+            yield Delivery(ticks)
+        self._settle()
+        outcomes, refusals = self._binner.validator.hand_over()
+        yield Delivery(None, outcomes, self._rejections(refusals))
+
+    def _rejections(self, refusals: Iterator[Refusal]) -> list[Rejection]:
+        return [*map(_by_sender, islice(refusals, MAX_REJECTIONS))]
+
+    def _settle(self) -> None:
+        if (site := self._binner.site) != self._pipeline.site:
+            log.info("the modes will follow %s, in ticks of %d s", site.measure, site.tick_s)
+            self._pipeline.settle(site)
+            self._urgent = True
+
+
+def _by_sender(refusal: Refusal) -> Rejection:
+    place = f"{refusal.intersection or 'a reading'} at {refusal.time}"
+    return Rejection(place, refusal.reason, refusal.text.decode()[:QUOTED_CHARS])

@@ -1,0 +1,169 @@
+"""The events, the timelines that they make, and the latest rejected readings."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+
+from ...models.modes.transitions import Stay
+from ..events import INTERSECTION, NETWORK, ZONE, Event, level_of
+from ..outcomes import Rejection
+from ..tracking.notices import BEGINNINGS, Notices
+from .database import Store
+
+KEPT_REJECTIONS = 10_000
+PAGE = 5000  # events that are read at once
+_RARE = "type != 'mode_changed'"  # in these very words, a query may use the index of rare events
+
+Numbered = tuple[int, Event]
+"""An event with its sequence number, which only rises."""
+Timelines = dict[str, list[Stay]]
+"""By scope."""
+
+
+class EventLog:
+    def __init__(self, store: Store) -> None:
+        self._sql = store.sql
+
+    def add(self, events: Iterable[Event]) -> None:
+        self._sql.executemany(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            ((*event[:-1], json.dumps(event.details)) for event in events),
+        )
+
+    def last_sequence(self) -> int:
+        return int(self._sql.execute("SELECT max(sequence) FROM events").fetchone()[0] or 0)
+
+    def events(self, *, after: int = 0) -> Iterator[Numbered]:
+        """Those above `after` that are there now. No query stays open while the caller works."""
+        where, last = "sequence > ? AND sequence <= ? ORDER BY 1 LIMIT ?", self.last_sequence()
+        while page := list(self._select(where, after, last, PAGE)):
+            yield from page
+            after = page[-1][0]
+
+    def of_types(self, *types: str) -> Iterator[Numbered]:
+        return self._select(f"{_among(types)} ORDER BY +sequence", *types)
+
+    def latest(
+        self, types: Collection[str], *, before: int, scope: str | None, limit: int
+    ) -> list[Numbered]:
+        """Of some types other than `mode_changed`, the latest first."""
+        return self._latest(_among(types), types, "+sequence", before, scope, limit)
+
+    def latest_changes(
+        self, levels: Collection[str], *, before: int, scope: str | None, limit: int
+    ) -> list[Numbered]:
+        """Changes of mode at some levels, the latest first."""
+        where = f"type = 'mode_changed' AND level IN ({', '.join('?' * len(levels))})"
+        # Nearly all events are intersections'. The plus makes any other level use its own index.
+        order = "sequence" if INTERSECTION in levels else "+sequence"
+        return self._latest(where, levels, order, before, scope, limit)
+
+    def between(self, types: Collection[str], start: int, end: int, *, limit: int) -> list[Event]:
+        """The latest first."""
+        where = f"{_among(types)} AND time >= ? AND time < ? ORDER BY time DESC LIMIT ?"
+        return [event for _, event in self._select(where, *types, start, end, limit)]
+
+    def notices(self) -> Notices:
+        """As they stand after the latest event."""
+        areas = self._select("level IN (?, ?)", NETWORK, ZONE)
+        events = dict(chain(areas, self.of_types(*BEGINNINGS, *BEGINNINGS.values())))
+        notices = Notices()
+        notices.note(events[sequence] for sequence in sorted(events))
+        return notices
+
+    def notices_at(self, time: int, began: dict[str, int]) -> Notices:
+        """What was open then. `began` has the start of each area's stay at that time."""
+        notices = Notices()
+        latest = (
+            f"sequence IN (SELECT max(sequence) FROM events WHERE {_RARE} AND type IN (?, ?)"
+            " AND time <= ? GROUP BY level, scope, json_extract(details, '$.approach'))"
+            " ORDER BY sequence"
+        )
+        for ending, beginning in BEGINNINGS.items():
+            events = (event for _, event in self._select(latest, beginning, ending, time))
+            notices.note(e for e in events if e.type != "unusual_started" or e.scope in began)
+        change = "level = ? AND time = ? AND scope = ? AND type = 'mode_changed'"
+        for scope, start in began.items():
+            notices.note(event for _, event in self._select(change, level_of(scope), start, scope))
+        return notices
+
+    def timelines(self, level: str) -> Timelines:
+        return _timelines(self._select("level = ? ORDER BY time, sequence", level))
+
+    def intersection_stays(self, id_: str, start: int, end: int) -> list[Stay]:
+        """Those that overlap a period."""
+        own, place = (
+            "level = ? AND scope = ? AND type = 'mode_changed' AND time",
+            (INTERSECTION, id_),
+        )
+        before = self._select(f"{own} <= ? ORDER BY time DESC LIMIT 1", *place, start)
+        during = self._select(f"{own} > ? AND time < ? ORDER BY time", *place, start, end)
+        return _timelines(chain(before, during))[id_]
+
+    def trim(self, *, before: int) -> None:
+        """Forget intersections' old changes. The rest is small enough to keep for good."""
+        self._sql.execute(
+            "DELETE FROM events WHERE level = ?1 AND time < ?2 AND sequence NOT IN"
+            " (SELECT max(sequence) FROM events WHERE level = ?1 AND time < ?2"
+            "  AND type = 'mode_changed' GROUP BY scope) AND type = 'mode_changed'",
+            (INTERSECTION, before),
+        )
+
+    def set_aside(self, *, after: int) -> int:
+        """Move the events of later times to a table that no view reads. Returns how many."""
+        self._sql.execute(
+            "INSERT INTO events_set_aside SELECT * FROM events WHERE time > ?", (after,)
+        )
+        return self._sql.execute("DELETE FROM events WHERE time > ?", (after,)).rowcount
+
+    def reject(self, rejections: Iterable[Rejection]) -> None:
+        rows = ((r.place, r.reason, r.text) for r in rejections)
+        self._sql.executemany("INSERT INTO rejections VALUES (NULL, ?, ?, ?)", rows)
+        self._sql.execute(
+            "DELETE FROM rejections WHERE sequence <= (SELECT max(sequence) FROM rejections) - ?",
+            (KEPT_REJECTIONS,),
+        )
+
+    def rejections(self) -> list[Rejection]:
+        rows = self._sql.execute("SELECT place, reason, text FROM rejections ORDER BY sequence")
+        return [Rejection(*row) for row in rows]
+
+    def _latest(
+        self,
+        where: str,
+        values: Collection[str],
+        order: str,
+        before: int,
+        scope: str | None,
+        limit: int,
+    ) -> list[Numbered]:
+        rest = f"{order} < ? AND (? IS NULL OR scope = ?) ORDER BY {order} DESC LIMIT ?"
+        return list(self._select(f"{where} AND {rest}", *values, before, scope, scope, limit))
+
+    def _select(self, where: str, *values: object) -> Iterator[Numbered]:
+        for row in self._sql.execute(f"SELECT * FROM events WHERE {where}", values):
+            yield row[0], Event._make((*row[1:-1], json.loads(row[-1])))
+
+
+def _among(types: Collection[str]) -> str:
+    rare = "" if "mode_changed" in types else f" AND {_RARE}"
+    return f"type IN ({', '.join('?' * len(types))}){rare}"
+
+
+def _timelines(events: Iterable[Numbered]) -> Timelines:
+    timelines: Timelines = defaultdict(list)
+    for _, event in events:
+        extend(timelines, event)
+    return timelines
+
+
+def extend(timelines: Timelines, event: Event) -> None:
+    """Carry a scope's timeline on by one event."""
+    if event.type not in ("mode_changed", "zone_ended"):
+        return
+    stays = timelines[event.scope]
+    if stays and stays[-1].end is None:
+        stays[-1] = stays[-1]._replace(end=event.time)
+    if event.type == "mode_changed":
+        stays.append(Stay(event.time, None, event.details["mode"], event.details["name"]))

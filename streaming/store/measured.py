@@ -1,0 +1,148 @@
+"""Writing history: every measure's values, merged so that no reading counts twice."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...models.arrays import Floats, Ints, Mask
+from ...models.measured import CELL, MOST_READINGS, PARTS, Cells, Measured, Tally, merged, no_cells
+from ...models.measures import RULES
+from ...models.rows import VALUE, Pool, Rows
+from .database import Store
+from .history import DAY_S, FINE_DAYS, History
+
+_ROWS = "FROM measured WHERE measure = ? AND span_s = ?"
+
+
+class MeasuredHistory:
+    """One measure's values. For the site's own measure, it keeps the moments in step with them."""
+
+    def __init__(self, store: Store, measure: str, tick_s: int) -> None:
+        self._sql, self._measure, self._tick_s = store.sql, measure, tick_s
+        self._history = History(store, tick_s)
+        self._has_moments = measure == store.site().measure
+
+    def add(self, new: Measured, rows: Rows | None = None, *, redone: Mask | None = None) -> None:
+        """`rows` are the moments of the same ticks.
+
+        The cells that are `redone` for late readings lose any value that was held without a
+        reading. They do not regain one that was left out as faulty.
+        """
+        if not len(new.start):
+            return
+        stored = self.starts(new.span_s, int(new.start[0]), int(new.start[-1]) + 1)
+        for at in np.flatnonzero(np.isin(new.start, stored)):
+            old = self.read(new.start[at : at + 1], new.cells.shape[1], new.span_s).cells[0]
+            cells, share = merged(old, new.cells[at], self._measure)
+            if redone is not None:
+                known = (cells["readings"] == old["readings"]) & (old["readings"] > 0)
+                faulty = known & np.isnan(old["value"])
+                cells[faulty], share[faulty] = old[faulty], 0
+                sound = ~np.isnan(new.cells[at]["value"]) | (cells["readings"] == 0)
+                redone[at] &= sound & (share == 1)
+            new.cells[at] = cells
+            if rows and (share < 1).any():
+                self._blend(rows, int(new.start[at]), share)
+        keep = np.asarray(new.cells["readings"].any(1))
+        if rows:
+            keep |= np.isin(new.start, rows.start)
+            self._history.add(rows, whole=redone)
+        self._sql.executemany(
+            "INSERT OR REPLACE INTO measured VALUES (?, ?, ?, ?)",
+            (
+                (self._measure, new.span_s, int(new.start[at]), new.cells[at].tobytes())
+                for at in np.flatnonzero(keep)
+            ),
+        )
+
+    def starts(self, span_s: int, first: int = -(2**62), stop: int = 2**62) -> Ints:
+        query = f"SELECT start {_ROWS} AND start >= ?3 AND start < ?4"
+        if self._has_moments:
+            query += " UNION SELECT start FROM history WHERE span_s = ?2"
+            query += " AND start >= ?3 AND start < ?4"
+        rows = self._sql.execute(f"{query} ORDER BY 1", (self._measure, span_s, first, stop))
+        return np.array([start for (start,) in rows], np.int64)
+
+    def read(self, starts: Ints, width: int, span_s: int) -> Measured:
+        cells, query = no_cells(len(starts), width), f"SELECT cells {_ROWS} AND start = ?"
+        for row, start in zip(cells, starts.tolist(), strict=True):
+            if found := self._sql.execute(query, (self._measure, span_s, start)).fetchone():
+                stored = np.frombuffer(found[0], CELL)[:width]
+                row[: len(stored)] = stored
+            elif self._has_moments:
+                self._from_moments(row, start, span_s)
+        return Measured(self._measure, starts, span_s, cells)
+
+    def between(self, start: int, end: int, width: int) -> Measured:
+        """The rows that start in a period within one day.
+
+        Late readings for a day that has been thinned are shown thinned too, as they will be.
+        """
+        fine_s, coarse_s = self._history.span_s, self._history.coarse_s
+        midnight = start - start % DAY_S
+        if fine_s == coarse_s or not len(self.starts(coarse_s, midnight, midnight + DAY_S)):
+            return self.read(self.starts(fine_s, start, end), width, fine_s)
+        start, end = (time + -time % coarse_s for time in (start, end))
+        fine = self.starts(fine_s, start, end)
+        starts = np.union1d(self.starts(coarse_s, start, end), fine - fine % coarse_s)
+        coarse = self.read(starts, width, coarse_s)
+        if len(fine):
+            late = self._thinned(fine, width)
+            at = starts.searchsorted(late.start)
+            coarse.cells[at] = merged(coarse.cells[at], late.cells, self._measure)[0]
+        return coarse
+
+    def days(self) -> list[int]:
+        starts = [self.starts(span_s) for span_s in (self._history.span_s, self._history.coarse_s)]
+        return list(np.unique(np.concatenate(starts) // DAY_S).tolist())
+
+    def trim(self, *, keep_days: int, width: int) -> None:
+        """Thin all but the latest days of data, and drop what is beyond `keep_days` of them."""
+        fine_s, coarse_s = self._history.span_s, self._history.coarse_s
+        for starts in self._old_days() if coarse_s > fine_s else ():
+            rows = self._history.read(starts, np.arange(width)) if self._has_moments else None
+            self.add(self._thinned(starts, width), rows and Pool(coarse_s).add(rows))
+            self._delete(fine_s, before=int(starts[-1]) + 1)
+        if len(days := self.days()) > keep_days:
+            for span_s in (fine_s, coarse_s):
+                self._delete(span_s, before=days[-keep_days] * DAY_S)
+
+    def _old_days(self) -> Iterator[Ints]:
+        starts = self.starts(self._history.span_s)
+        for day in np.unique(starts // DAY_S)[:-FINE_DAYS]:
+            yield starts[starts // DAY_S == day]
+
+    def _thinned(self, starts: Ints, width: int) -> Measured:
+        cells = self.read(starts, width, self._history.span_s).cells
+        fine = starts, cells["value"], cells["readings"]
+        return Tally().add(*fine, measure=self._measure, span_s=self._history.coarse_s)
+
+    def _blend(self, rows: Rows, start: int, share: Floats) -> None:
+        """Leave in `rows` only their share of the row at `start`. NaN keeps what is stored."""
+        for at in np.flatnonzero(rows.start == start):
+            new = rows.moments[at]
+            new[:, share == 0] = np.nan
+            if len(joined := np.flatnonzero((share > 0) & (share < 1))):
+                old = self._history.read([start], joined, rows.span_s).moments[0]
+                both = old + share[joined] * (new[:, joined] - old)
+                new[:, joined] = np.where(np.isnan(old), new[:, joined], both)
+
+    def _from_moments(self, row: Cells, start: int, span_s: int) -> None:
+        """Format 2 kept only moments, so each of its values stands for a whole row."""
+        mean = self._history.read([start], np.arange(len(row)), span_s).moments[0, VALUE]
+        ticks, seen = span_s // self._tick_s, ~np.isnan(mean)
+        row["value"] = np.rint(mean * ticks) if RULES[self._measure].fold == "sum" else mean
+        row["readings"], row["parts"] = seen * min(ticks, MOST_READINGS), seen * (2**PARTS - 1)
+
+    def _delete(self, span_s: int, *, before: int) -> None:
+        self._sql.execute(f"DELETE {_ROWS} AND start < ?", (self._measure, span_s, before))
+        if self._has_moments:
+            query = "DELETE FROM history WHERE span_s = ? AND start < ?"
+            self._sql.execute(query, (span_s, before))
+
+
+def trim_history(store: Store) -> None:
+    site = store.site()
+    for measure in store.measures():
+        history = MeasuredHistory(store, measure, site.tick_s or 0)
+        history.trim(keep_days=site.keep_days, width=len(store.approaches(measure)))

@@ -1,0 +1,102 @@
+"""What live sources keep between two commits, and what they have yet to publish."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ..ticks import Column
+from .database import Store
+
+
+class ReadingStore:
+    """The binner's samples by slot, and the columns that they name."""
+
+    def __init__(self, store: Store) -> None:
+        self._sql = store.sql
+
+    def columns(self) -> list[Column]:
+        query = "SELECT intersection, name, measure FROM live_columns ORDER BY number"
+        return [Column(*row) for row in self._sql.execute(query)]
+
+    def add_columns(self, columns: Sequence[Column], first: int) -> None:
+        rows = ((number, *column) for number, column in enumerate(columns, first))
+        self._sql.executemany("INSERT INTO live_columns VALUES (?, ?, ?, ?)", rows)
+
+    def add(self, slots: Iterable[tuple[int, bytearray]]) -> None:
+        """A row's sequence number counts the bytes that have been stored, its own included."""
+        rows, total = [], self._total_bytes()
+        for slot, samples in slots:
+            rows.append((total := total + len(samples), slot, samples))
+        self._sql.executemany("INSERT INTO readings VALUES (?, ?, ?)", rows)
+
+    def between(self, first_slot: int, last_slot: int) -> list[bytes]:
+        query = "SELECT samples FROM readings WHERE slot BETWEEN ? AND ? ORDER BY slot"
+        return [samples for (samples,) in self._sql.execute(query, (first_slot, last_slot))]
+
+    def forget(self, *, before_slot: int, keep_bytes: int, together: int) -> None:
+        """Those of early slots, unless they are among the latest to have been stored.
+
+        Runs of so many slots go `together`, so that what is left never overlaps what history has.
+        """
+        query = "SELECT DISTINCT +slot FROM readings WHERE sequence < ? AND +slot < ?"
+        limits = self._total_bytes() - keep_bytes, before_slot - before_slot % together
+        firsts = {slot - slot % together for (slot,) in self._sql.execute(query, limits)}
+        runs = ((first, first + together) for first in firsts)
+        self._sql.executemany("DELETE FROM readings WHERE slot >= ? AND slot < ?", runs)
+
+    def clear(self) -> None:
+        self._sql.execute("DELETE FROM readings")
+
+    def _total_bytes(self) -> int:
+        return int(self._sql.execute("SELECT max(sequence) FROM readings").fetchone()[0] or 0)
+
+
+class Journal:
+    """Request bodies that have been acknowledged since the binner was last stored."""
+
+    def __init__(self, store: Store) -> None:
+        self._sql = store.sql
+
+    def add(self, bodies: Iterable[tuple[float, bytes]]) -> None:
+        self._sql.executemany("INSERT INTO journal VALUES (NULL, ?, ?)", bodies)
+
+    def bodies(self) -> Iterator[tuple[float, bytes]]:
+        """Each with its arrival."""
+        yield from self._sql.execute("SELECT arrival, body FROM journal ORDER BY sequence")
+
+    def clear(self) -> None:
+        self._sql.execute("DELETE FROM journal")
+
+
+class DeadLetter(NamedTuple):
+    """A rejected record on its way to Kafka."""
+
+    partition: int
+    offset: int
+    reason: str
+    key: bytes | None
+    value: bytes | None
+
+
+class Unpublished:
+    """The dead letters that wait, and how far the events have been published."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._sql = store, store.sql
+
+    @property
+    def last_event(self) -> int | None:
+        """The sequence number of the last that has been published."""
+        stored = self._store.get("kafka_published")
+        return None if stored is None else int(stored)
+
+    def note_published(self, *, event: int, letter: int = 0) -> None:
+        self._store.put("kafka_published", b"%d" % event)
+        self._sql.execute("DELETE FROM dead_letters WHERE sequence <= ?", (letter,))
+
+    def add(self, letters: Iterable[DeadLetter]) -> None:
+        self._sql.executemany("INSERT INTO dead_letters VALUES (NULL, ?, ?, ?, ?, ?)", letters)
+
+    def letters(self, limit: int) -> dict[int, DeadLetter]:
+        """The first, by sequence number."""
+        rows = self._sql.execute("SELECT * FROM dead_letters ORDER BY 1 LIMIT ?", (limit,))
+        return {sequence: DeadLetter(*letter) for sequence, *letter in rows}

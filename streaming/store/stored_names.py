@@ -1,0 +1,86 @@
+"""The names under which things are stored. They are part of the format; those in the code are not.
+
+To rename a field, write `stored=new_name` here. To rename a class, change its key. To drop a
+field, write `stored=`. A new field needs a default, which older folders get. A named tuple is
+stored by position, so its fields may be renamed freely and never reordered.
+"""
+
+ENTRIES = {
+    "Site": "site",
+    "FeedMapping": "mapping",
+    "Network": "network",
+    "Communities": "communities",
+    "Decisions": "decisions",
+    "Proposal": "proposal",
+    "Progress": "progress",
+    "Habits": "baselines",
+    "EngineState": "engine",
+    "BinnerState": "binning",
+    "LastLive": "last_live",
+    "Position": "kafka_position",
+    "Offsets": "kafka_offsets",
+}
+"""The key of each thing that a folder has one of."""
+
+FIELDS = {
+    # Settings and decisions
+    "Site": "measure tick_s lateness_s timezone holidays simulated keep_days zones",
+    "FeedMapping": "layout time_column intersection_column approach_column detector_column "
+    "value_column id_pattern unit date_order encoding absent detector_lanes",
+    "Network": "nodes links lanes geographic shapes",
+    "Communities": "community_of summaries",
+    "Decisions": "names merged retired plans excluded mutes hold refits",
+    # What has been learned
+    "Proposal": "number library zoning",
+    "ZoneMap": "version zone_of names issued made_until history_s tvn notes",
+    "Library": "version areas retired local habits= zoning history_s copy_of",
+    "AreaModes": "modes prototypes stays dormant issued skipped rehearsed",
+    "Mode": "id name share plan",
+    "Dormant": "mode columns level",
+    "Prototypes": "columns space family shape traits size character settled reach level value "
+    "members",
+    "Space": "scale usual shape_only",
+    "Discriminant": "centres axes",
+    "LocalModes": "modes vocabulary issued",
+    "Vocabulary": "gauge centres spread",
+    "Gauge": "usual falling",
+    "Habits": "witnesses zero_limit value_limit high ceiling leap",
+    # The engine's checkpoint
+    "Progress": "outcomes ticks refitted_at job_at partition_at refits_heeded trimmed_on",
+    "Outcomes": "accepted duplicate late rejected",
+    "EngineState": "recorder running areas local lookback unusual library zoning clocks",
+    "ClockWatch": "faulty",
+    "Tally": "open_start sums marks",
+    "Recorder": "measure presence health pool tick before incidents tally",
+    "Presence": "tick_s value heard interval steps known",
+    "Health": "measure tick_s fault memory",
+    "Pool": "span_s open_start total count",
+    "IncidentWatch": "memory incidents",
+    "Incident": "head began members area held_at holds_then full_at ended",
+    "Running": "quick recent earlier",
+    "Average": "memory_s time mean weight",
+    "AreaWatch": "ids tracker board",
+    "LocalWatch": "ids filter board",
+    "Tracker": "mode strange alive_since",
+    "Filter": "scores current waited",
+    "Board": "quiet_start ids shown since confidence",
+    "Lookback": "mark kept",
+    "UnusualWatch": "areas slot",
+    "_AreaState": "mode since previous surprising odd odd_since episode",
+    # Live sources. Their tables are arrays of records, whose fields' names are stored as they are.
+    "BinnerState": "opening watermark doubts clocks stand_ins stale newest_ms",
+    "Opening": "waiting moments cadence",
+    "Cadence": "tick_s margin_ms",
+    "Readings": "records samples",
+    "Watermark": "closed reached_ms active senders open partitions pace_ms off_grid now "
+    "last_arrival resumed",
+    "Doubts": "held front_ms archive_until",
+    "ClockFaults": "clocks",
+    "StandIns": "late due",
+    "StaleRows": "marks fresh",
+    "LastLive": "time",
+    "Position": "topic_id offset stamp_ms",
+    "Offsets": "topic_id skipped partitions now",
+    "Partition": "next_offset epoch short reported caught_up read_until",
+}
+"""Of each class that may be stored."""

@@ -1,0 +1,183 @@
+"""What depends on real time passing. The scenes mostly sleep, so they run side by side."""
+
+import json
+import re
+import shutil
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import datetime
+from subprocess import run
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from deploy.stack import DEPLOY, monitoring
+from modewatch.streaming.sources.kafka.config import Cluster
+from tests.services.running import until
+from tests.streaming.sources.kafka.paging import ask, pager, paging
+from tests.streaming.sources.kafka.rig import LONG, Rig, later, records
+
+
+def feed_stops_and_returns(rig, recording):
+    readings, width = recording.readings, recording.width
+    rig.make_topic(3)
+    rig.serve()
+    rig.send(readings[: 100 * width])
+    rig.reaches(readings[90 * width])
+    with (
+        pager() as (url, pages),
+        monitoring(rig.folder, f"127.0.0.1:{rig.port}", edit=paging(url, hurry=not LONG)) as urls,
+    ):
+        for start in range(100, 1500, 100):  # through several changes of mode
+            rig.send(readings[start * width : (start + 100) * width])
+            time.sleep(0.5)
+        rig.send([later(r, 40, queues={}) for r in readings[1499 * width : 1500 * width]])
+        rig.reaches(readings[1499 * width])
+        rig.until(lambda: rig.metric('job_last_success_timestamp_seconds{task="learn"}'))
+        scene = SimpleNamespace(pages=pages, before=list(pages), scrape=rig.get("/metrics").text)
+        scene.stays = len(rig.status()["timeline"])
+        scene.queries = {query: ask(urls[0], query) for query in dashboard_queries(rig.port)}
+        rig.until(lambda: pages, timeout_s=420)
+        time.sleep(600 if LONG else 22)  # past the wait of every alert that pages
+        for start in range(1510, 2160):
+            rig.send(readings[start * width : (start + 1) * width])
+            if len(pages) > 1:
+                break
+            time.sleep(1)
+    return scene
+
+
+def dashboard_queries(port):
+    dashboard = json.loads((DEPLOY / "grafana" / "dashboards" / "modewatch.json").read_text())
+    return [
+        target["expr"].replace("$instance", f"127.0.0.1:{port}").replace("$__rate_interval", "1m")
+        for panel in dashboard["panels"]
+        for target in panel["targets"]
+    ]
+
+
+def partition_falls_silent(rig, recording):
+    readings, width = recording.readings, recording.width
+    silent = {reading["intersection"] for reading in readings[:5]}
+    rig.make_topic(2)
+    rig.serve("--freeze")
+    rig.send(readings[: 100 * width], partition=lambda r: int(r["intersection"] in silent))
+    rig.reaches(readings[90 * width])
+    before = rig.status()
+    for start in range(100, 2160, 10):
+        rest = readings[start * width : (start + 10) * width]
+        rig.send([r for r in rest if r["intersection"] not in silent], partition=lambda _: 0)
+        time.sleep(1)
+        if (status := rig.status())["network"]["coverage"] < before["network"]["coverage"]:
+            break
+    return before, status
+
+
+def counts_arrive(rig, recording):
+    """Two weeks of counts teach a day and a night. Live, night falls with the last interval."""
+    shutil.rmtree(rig.state)
+    first = {"time": "2026-03-02T00:00:00+00:00"}
+    intervals = [
+        [
+            later(
+                first, 900 * n, intersection=f"J{j}", queues={"north": count + (7 * n + 3 * j) % 5}
+            )
+            for j in range(8)
+            for count in [(200 + 30 * j if 28 <= n % 96 < 76 else 10)]
+        ]
+        for n in range(14 * 96 + 77)
+    ]
+    rows = [
+        f"{r['time']},{r['intersection']},north,{r['queues']['north']}"
+        for i in intervals[: 14 * 96]
+        for r in i
+    ]
+    (rig.folder / "counts.csv").write_text("\n".join(["time,intersection,approach,count", *rows]))
+    rig.modewatch("learn", rig.folder / "counts.csv", "--state", rig.state)
+    rig.serve("--freeze")
+    rig.members(1)
+    rig.send([reading for interval in intervals[14 * 96 :] for reading in interval])
+    rig.reaches(intervals[-1][0], tick_s=900)
+    end = later(intervals[-1][0], 900)["time"]
+
+    def announcement():
+        for record in records(rig.cluster, rig.cluster.events):
+            event = json.loads(record.value)
+            if event["level"] == "network" and event["time"] == end:
+                return record
+        return None
+
+    arrived_ms = max(record.timestamp for record in records(rig.cluster, rig.cluster.readings))
+    return (rig.until(announcement).timestamp - arrived_ms) / 1000
+
+
+@pytest.fixture(scope="module")
+def scenes(modewatch, broker, recording, program, tmp_path_factory):
+    program("prometheus"), program("prometheus-alertmanager")
+
+    def play(scene):
+        cluster = Cluster(broker.address, prefix=uuid.uuid4().hex[:12])
+        with Rig(modewatch, cluster, tmp_path_factory.mktemp(scene.__name__)) as rig:
+            shutil.copytree(recording.library, rig.state)
+            return scene(rig, recording)
+
+    with ThreadPoolExecutor() as threads:
+        plays = (feed_stops_and_returns, partition_falls_silent, counts_arrive)
+        yield {scene: threads.submit(play, scene) for scene in plays}
+
+
+def test_a_silent_partition_lowers_coverage_and_stops_nothing(scenes, recording):
+    sizes = [len(reading["queues"]) for reading in recording.readings[: recording.width]]
+    before, after = scenes[partition_falls_silent].result()
+    assert before["network"]["coverage"] == 1
+    assert after["network"]["coverage"] == pytest.approx(sum(sizes[5:]) / sum(sizes), abs=0.001)
+    assert datetime.fromisoformat(after["time"]) > datetime.fromisoformat(before["time"])
+    assert after["network"]["mode"] != "no_data" and after["readings"]["late"] == 0
+
+
+def test_a_count_feeds_mode_is_announced_after_the_lateness_with_no_later_count(scenes):
+    assert scenes[counts_arrive].result() >= 30
+
+
+def test_a_stopped_feed_pages_once_and_resolves_and_a_mode_change_does_not_page(scenes):
+    scene = scenes[feed_stops_and_returns].result()
+    assert scene.stays > 3 and scene.before == []
+    assert scene.pages == [("firing", "ModewatchFeedStale"), ("resolved", "ModewatchFeedStale")]
+
+
+def test_a_real_scrape_is_clean_and_has_every_metric_of_the_rules_and_dashboard(scenes, program):
+    scene = scenes[feed_stops_and_returns].result()
+    command = [program("promtool"), "check", "metrics"]
+    check = run(command, input=scene.scrape, capture_output=True, text=True)
+    assert (check.returncode, check.stdout + check.stderr) == (0, "")
+    files = [*DEPLOY.glob("prometheus/*.yml"), *DEPLOY.glob("grafana/dashboards/*.json")]
+    used = {name for file in files for name in re.findall(r"modewatch_\w+", file.read_text())}
+    assert len(used) > 12
+    assert used <= set(re.findall(r"^(?:# TYPE )?(modewatch_\w+)", scene.scrape, re.MULTILINE))
+    assert {answer["status"] for answer in scene.queries.values()} == {"success"}
+
+
+def test_a_cause_mutes_the_pages_that_follow_from_it(tmp_path, program):
+    program("prometheus"), program("prometheus-alertmanager")
+    names = ["ModewatchKafkaDown", "ModewatchFeedStale", "ModewatchCoverageLow", "ModeLasting"]
+    alerts = [{"labels": {"alertname": n, "severity": "page", "instance": "a"}} for n in names]
+
+    with pager() as (url, pages):
+
+        def edit(text):  # Prometheus has no part in this
+            return re.sub(r"for: \w+", "for: 1h", paging(url)(text))
+
+        with monitoring(tmp_path, url.removeprefix("http://"), edit=edit) as (_, alertmanager):
+
+            def post():
+                with suppress(httpx.TransportError):
+                    path = f"{alertmanager}/api/v2/alerts"
+                    return httpx.post(path, json=alerts, trust_env=False).is_success
+
+            until(post)
+            until(lambda: pages)
+            time.sleep(2)
+    assert pages == [("firing", "ModewatchKafkaDown")]

@@ -17,6 +17,7 @@ test: .venv/installed-test
 
 faults: .venv/installed-test
 	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/sources/kafka
+	MODEWATCH_BROKERS=3 $(BIN)/pytest tests/streaming/sources/kafka/test_faults.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -147,6 +147,25 @@ tests:
     alert_rule_test:
       - {eval_time: 19m, alertname: ModewatchCoverageLow}
 
+  - name: a sender far out of step raises a ticket, and late readings alone raise none
+    interval: 1m
+    input_series:
+      - series: 'modewatch_detector_faults{job="modewatch",instance="a",fault="clock"}'
+        values: 4x10 0x10 4x30
+      - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="accepted"}'
+        values: 0+75x50
+      - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="late"}'
+        values: 0+25x50
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ModewatchSendersOutOfStep}
+      - {eval_time: 45m, alertname: ModewatchRejectionsHigh}
+      - eval_time: 45m
+        alertname: ModewatchSendersOutOfStep
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, severity: ticket, fault: clock}
+            exp_annotations:
+              summary: "Detectors whose senders are far behind or ahead: 4."
+
   - name: a fifth rejected fires, and clears
     interval: 1m
     input_series:
@@ -161,7 +180,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: modewatch, instance: a, severity: ticket}
             exp_annotations:
-              summary: 20% of the readings are rejected or late.
+              summary: 20% of the readings are rejected.
       - {eval_time: 80m, alertname: ModewatchRejectionsHigh}
 
   - name: a few rejections and many duplicates are quiet

@@ -84,12 +84,19 @@ groups:
 
       - alert: ModewatchRejectionsHigh
         expr: |
-          sum without (outcome) (rate(modewatch_readings_total{outcome=~"rejected|late"}[30m]))
+          sum without (outcome) (rate(modewatch_readings_total{outcome="rejected"}[30m]))
           / sum without (outcome) (rate(modewatch_readings_total[30m])) > 0.05
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the readings are rejected or late."
+          summary: "{{ $value | humanizePercentage }} of the readings are rejected."
+
+      - alert: ModewatchSendersOutOfStep
+        expr: modewatch_detector_faults{fault="clock"} > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Detectors whose senders are far behind or ahead: {{ $value }}."
 
       - alert: ModewatchReadingsExpired
         expr: increase(modewatch_kafka_skipped_offsets_total[1h]) > 0

@@ -112,6 +112,8 @@ class Fault(BaseModel):
     approach: str
     fault: str
     since: datetime
+    offset_s: int | None = None
+    """Of a `clock` fault: how far its sender is ahead, or behind if negative."""
 
 
 class Unusual(Named):

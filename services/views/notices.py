@@ -67,6 +67,7 @@ class Teller:
             intersection=event.details["intersection"],
             approach=event.details["approach"],
             fault=event.details["fault"],
+            offset_s=event.details.get("offset_s"),
             since=self._time(event.time),
         )
 

@@ -1,12 +1,12 @@
 """A hand-made Source, for testing the web layer and the metrics without an engine."""
 
 import os
+from concurrent.futures import Future
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
 
-from modewatch.services.runtime.inlet import Receipt
 from modewatch.services.runtime.metrics import Metrics
 from modewatch.services.runtime.status import (
     Forecast,
@@ -18,6 +18,7 @@ from modewatch.services.runtime.status import (
 )
 from modewatch.services.web import listening
 from modewatch.streaming.outcomes import Outcomes
+from modewatch.streaming.sources.http import Receipt
 
 NAMES = {"M1": "Morning peak", "M2": "Midday", "M3": "Heavy around J3_4"}
 
@@ -116,6 +117,7 @@ class StubSource:
 
     def submit(self, body):
         self.bodies.append(body)
-        if isinstance(self.answer, Exception):
-            raise self.answer
-        return self.answer
+        answer = Future()
+        failed = isinstance(self.answer, Exception)
+        (answer.set_exception if failed else answer.set_result)(self.answer)
+        return answer

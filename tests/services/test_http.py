@@ -3,18 +3,18 @@ import logging
 import signal
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import httpx
 import pytest
 
-from modewatch.services.runtime.inlet import Receipt
 from modewatch.services.runtime.status import Status
 from modewatch.services.web import listening, push, rate
 from modewatch.services.web.access import Tokens
 from modewatch.services.web.api import MAX_BODY_BYTES
-from modewatch.streaming.errors import InputError, StateError
+from modewatch.streaming.errors import InputError, StateError, StoppingError
 from modewatch.streaming.outcomes import Outcomes, Rejection
+from modewatch.streaming.sources.http import Receipt
 from tests.services.stub_source import StubSource, verdict
 
 TOKEN = "correct-horse"
@@ -127,7 +127,9 @@ def test_a_request_fails_only_when_every_reading_is_rejected(client, source, out
     assert Receipt.model_validate_json(response.text) == source.answer
 
 
-@pytest.mark.parametrize(("error", "status_code"), [(InputError, 400), (StateError, 409)])
+@pytest.mark.parametrize(
+    ("error", "status_code"), [(InputError, 400), (StateError, 409), (StoppingError, 503)]
+)
 def test_a_refused_body_is_answered_with_the_reason(client, source, error, status_code):
     source.answer = error("mend it so")
     response = client.post("/api/v1/readings", content=b"[")
@@ -160,12 +162,11 @@ def test_an_upload_cut_short_stores_and_logs_nothing(source, caplog):
 
 
 def test_a_slow_submit_holds_up_no_other_request(client, source):
-    entered, release = threading.Event(), threading.Event()
+    entered, answer = threading.Event(), Future()
 
     def submit(body):
         entered.set()
-        release.wait()
-        return source.answer
+        return answer
 
     source.submit = submit
     with ThreadPoolExecutor() as pool:
@@ -174,7 +175,7 @@ def test_a_slow_submit_holds_up_no_other_request(client, source):
             assert entered.wait(30)
             assert client.get("/healthz").status_code == 200
         finally:
-            release.set()
+            answer.set_result(source.answer)
         assert posted.result().status_code == 200
 
 

@@ -4,11 +4,17 @@ import os
 import re
 import shutil
 import signal
+import time
+from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
+from modewatch.streaming.rewind import rewind_to_present
+from modewatch.streaming.store import Store
+from modewatch.streaming.store.events import EventLog
 from modewatch.streaming.ticks import Ticks
 from tests.services.running import metric, post, serving, status, until
 
@@ -138,3 +144,31 @@ def test_a_running_service_takes_up_an_operators_choice_of_zones(modewatch, stat
         post(client, LIVE[20:40])
         assert [zone["scope"] for zone in status(client)["zones"]] == ["Z1", "Z2"]
         assert status(client)["zone_names"]["Z1"] == "Old <town>"
+
+
+def test_a_folder_replayed_into_next_month_goes_live(modewatch, state, tmp_path):
+    now = int(time.time()) // 10
+    ahead = Ticks(LIVE.numbers - LIVE.numbers[0] + now + 30 * 8640, LIVE.approaches, LIVE.values)
+    write_feed(tmp_path / "ahead.csv", ahead, 10)
+    modewatch("replay", tmp_path / "ahead.csv", "--state", state, "--freeze")
+    with serving(modewatch, "serve", "--state", state, "--freeze") as (_, client):
+        receipt = post(client, Ticks(now + np.arange(-60, 0), LIVE.approaches, LIVE.values[:60]))
+        assert receipt["outcomes"]["accepted"] == 360
+        assert status(client)["network"]["mode"] == "M1"
+    times = re.findall(r'"time": "(.+?)"', modewatch("export", "events", "--state", state).stdout)
+    assert max(map(datetime.fromisoformat, times)).timestamp() < time.time()
+
+
+def test_a_clock_that_is_slow_at_boot_rewinds_nothing(modewatch, state):
+    with serving(modewatch, "serve", "--state", state, "--freeze") as (_, client):
+        post(client, LIVE[:60])
+    with Store.writing(state) as store:
+        events = EventLog(store).last_sequence()
+        rewind_to_present(store, MONDAY)
+        assert EventLog(store).last_sequence() == events > 0
+
+
+def test_coverage_counts_the_learned_senders_that_never_report(modewatch, state):
+    with serving(modewatch, "serve", "--state", state, "--freeze") as (_, client):
+        post(client, Ticks(LIVE.numbers[:20], LIVE.approaches[:16], LIVE.values[:20, :16]))
+        assert status(client)["network"]["coverage"] == 0.667

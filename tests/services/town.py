@@ -48,7 +48,8 @@ class _Recorded:
     """As much of a feed as history needs."""
 
     def __init__(self, site, ticks):
-        self.site, self.rejections, self.blocks = site, [], lambda: [(ticks, Outcomes())]
+        self.measure, self.blocks = site.measure, lambda: [(ticks, Outcomes())]
+        self.rejections = self.parts = []
 
 
 def found(folder, *, network=NETWORK, past=PAST, **settings):

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from benchmarks.bench import bench
 from benchmarks.planted import EQUAL_MEANS, MONDAY, PEAKS, around, plant
+from modewatch.models.health.habits import Habits
 from modewatch.models.measures import Measure
 from modewatch.models.modes.transitions import modes_at
 from modewatch.streaming.engine import Engine, EngineState, Output
 from modewatch.streaming.roster import Roster
-from modewatch.streaming.store.packing import pack, unpack
+from modewatch.streaming.store.codec import decode, encode
 from modewatch.streaming.ticks import Approach, Ticks
 from modewatch.streaming.tracking.recorder import Recorder
 
@@ -29,7 +30,7 @@ def visits(*names, minutes=45, seed=2, **options):
 def learned():
     history = plant(REGIMES, [(name, 60) for name in [*REGIMES] * 2], seed=1)
     with bench() as site:
-        return site.learn(history.ticks), site.store.approaches()
+        return site.learn(history.ticks), site.store.approaches(), site.store.load(Habits)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def rough():
 
 
 def run(learned, ticks, cuts=(), *, restart=False, shuffle=None):
-    library, approaches = learned
+    library, approaches, habits = learned
     state, roster = EngineState(Recorder.start(Measure.QUEUE_M, 10)), Roster(approaches)
     output = Output()
     for start, stop in zip([0, *cuts], [*cuts, len(ticks)], strict=True):
@@ -53,9 +54,9 @@ def run(learned, ticks, cuts=(), *, restart=False, shuffle=None):
             part = Ticks(
                 part.numbers, tuple(part.approaches[i] for i in order), part.values[:, order]
             )
-        Engine(state, roster, library).step(part, output)
+        Engine(state, roster, library, habits=habits).step(part, output)
         if restart:
-            state, roster = unpack(EngineState, pack(state)), Roster(deepcopy(roster.approaches))
+            state, roster = decode(EngineState, encode(state)), Roster(deepcopy(roster.approaches))
     return output.events
 
 

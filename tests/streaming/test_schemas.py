@@ -1,15 +1,15 @@
 import json
 import random
+import tracemalloc
 
 import pytest
 
-from modewatch.streaming.binning.binner import Binner
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.limits import MAX_APPROACHES, MAX_ID_CHARS, MAX_READING_BYTES
 from modewatch.streaming.outcomes import Rejection
 from modewatch.streaming.schemas import parse_body, parse_reading
-from modewatch.streaming.site import Site
 from tests.streaming.feeds.fuzzing import FUZZ_ROUNDS, mutated
+from tests.streaming.sources.driving import DAY, Http
 
 GOOD = {"time": "2026-03-02T07:00:10Z", "intersection": "J3_4", "queues": {"n": 42.5, "s": None}}
 
@@ -51,7 +51,7 @@ def test_a_body_is_one_reading_json_lines_or_an_array(body, count):
 
 
 def test_one_bad_line_spoils_no_other():
-    parsed = parse_body(b"\n".join([raw(), b'{"q":', b"null", raw()]))
+    parsed = list(parse_body(b"\n".join([raw(), b'{"q":', b"null", raw()])))
     assert list(map(type, parsed)) == [dict, Rejection, Rejection, dict]
     assert parsed[1].place == "line 2"
 
@@ -62,17 +62,43 @@ def test_a_body_without_readings_is_refused(body):
         parse_body(body)
 
 
+@pytest.mark.parametrize("item", [b"0,", b"{},", b"[],", b'"",', b"{}\n", b"0\n", b"\n"])
+def test_a_body_of_millions_of_things_that_are_no_readings_is_refused_as_a_whole(item):
+    filler = item * (2**24 // len(item) - 100)
+    body = b"[" + filler + raw() + b"]" if item.endswith(b",") else filler + raw() + b"\n" + raw()
+    tracemalloc.start()
+    with pytest.raises(InputError, match="far more items"):
+        parse_body(body)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * len(body)
+
+
+def test_a_full_body_of_the_shortest_readings_is_not():
+    fields = ("queues", "counts", "occupancy", "speeds")
+    for some in (fields[:1], fields):
+        reading = {"time": GOOD["time"], "intersection": "a"} | {field: {} for field in some}
+        item = json.dumps(reading, separators=",:").encode()
+        body = b"\r\n\r\n".join([item] * (2**24 // (len(item) + 4)))
+        assert next(parse_body(body))["intersection"] == "a"
+
+
+def test_a_reading_needs_values_of_some_measure():
+    bare = {"time": GOOD["time"], "intersection": "A", "plan": 3}
+    assert parse_reading(json.dumps(bare | {"speeds": {"n": 40}}).encode())["plan"] == 3
+    with pytest.raises(InputError, match="queues: Field required, unless"):
+        parse_reading(json.dumps(bare).encode())
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_whatever_survives_in_a_damaged_body_is_counted_once_by_the_binner():
+def test_whatever_survives_in_a_damaged_body_is_counted_once(tmp_path):
     times = (f"2026-03-02T07:00:{second}0Z" for second in range(4))
-    body = b"\n".join(raw(time=time, intersection=name) for time in times for name in "AB")
-    for seed in range(40 * FUZZ_ROUNDS):
-        try:
-            parsed = parse_body(mutated(body, random.Random(seed)))
-        except InputError:
-            continue
-        readings = [reading for reading in parsed if isinstance(reading, dict)]
-        binner = Binner(Site(tick_s=10))
-        outcomes = binner.add(readings, arrival=2e9).outcomes
-        outcomes += Binner.restore(binner.site, binner.snapshot()).flush().outcomes
-        assert sum(vars(outcomes).values()) == len(readings)
+    more = {"counts": {"n": 3}, "plan": "AM"}
+    body = b"\n".join(raw(time=time, intersection=name, **more) for time in times for name in "AB")
+    sent = 0
+    with Http(tmp_path, now=DAY) as site:
+        for seed in range(40 * FUZZ_ROUNDS):
+            answer = site.source.submit(damaged := mutated(body, random.Random(seed)))
+            site.wait(5)
+            sent += 0 if answer.exception(0) else len(list(parse_body(damaged)))
+        assert sum(vars(site.wait(700).outcomes).values()) == sent > 0

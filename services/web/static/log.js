@@ -41,7 +41,7 @@ const WORDS = {
     whyUnusual({ reason: e.reason, previous: named(e.previous), usual: named(e.usual) }),
   ],
   unusual_ended: (e) => [[sign("over"), "No longer unusual"], e.name],
-  detector_fault: (e) => [[sign("fault"), `Detector ${faultName(e.fault)}`], wayName(e)],
+  detector_fault: (e) => [[sign("fault"), `Detector ${faultName(e)}`], wayName(e)],
   detector_recovered: (e) => [[sign("over"), "Detector recovered"], wayName(e)],
   library_changed: (e) => [`Library ${e.library}`, plural(Object.keys(e.modes).length, "mode")],
   zoning_changed: (e) => [`Zoning ${e.zoning}`, plural(e.zones.length, "zone")],
@@ -95,7 +95,7 @@ function openFaults({ faults }) {
         text(placeName(fault.intersection)),
       ),
       text(capital(wayName(fault))),
-      element("small", `${capital(faultName(fault.fault))} since ${moment(fault.since)}`),
+      element("small", `${capital(faultName(fault))} since ${moment(fault.since)}`),
     );
   return faults.length > 0 && [element("h2", "Faulty now"), faults.toReversed().map(row)];
 }

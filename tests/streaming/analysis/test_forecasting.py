@@ -40,7 +40,8 @@ def test_a_peak_at_night_is_not_expected_to_vanish_at_once(area):
 
 def test_an_hour_of_history_gives_a_modest_forecast(area):
     a, b = area.ids[:2]
-    young = replace(area, stays=(Stay(0, 1800, a), Stay(1800, 3600, b)), rehearsed=())
+    stays = Stay(0, 1800, a), Stay(1800, 3600, b)
+    young = replace(area, stays=stays, rehearsed=stays)
     soon, _, later = Outlook().forecast(SITE, "network", young, [Stay(1800, None, b)], 3600)
     assert soon.mode == b
     assert later.chances[b] < soon.chances[b] < 0.95

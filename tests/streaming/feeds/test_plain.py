@@ -95,7 +95,6 @@ def test_a_bad_value_is_rejected_and_counted_with_its_line(bad, tmp_path):
         (HEADER, "no readings"),
         (f"time,intersection,side,queue_m\n{iso(0)},A,N,1", "line 1.*approach"),
         (f"time,intersection,approach,length\n{iso(0)},A,N,1", "line 1.*queue_m"),
-        (f"{HEADER},speed\n{iso(0)},A,N,1,2", "--measure"),
         (f"{HEADER},time\n{iso(0)},A,N,1,2", "two columns"),
         (f"{HEADER}\n07:00,A,N,1", 'line 2: "07:00" is not a date'),
         (f"{HEADER}\n3/4/2026 07:00,A,N,1", "line 2.*3 April or 4 March.*--date-order"),
@@ -124,8 +123,8 @@ def test_damaged_and_missing_files_are_refused(tmp_path):
         read(path)
 
 
-def test_the_measure_of_the_site_picks_a_column_or_refuses_the_file(tmp_path):
+def test_the_measure_of_the_site_leads_and_must_be_there(tmp_path):
     path = series(tmp_path, ["1,50", "2,60"], header=f"{HEADER},speed")
     assert list(cells(read(path, measure=Measure.SPEED)).values()) == [50, 60]
-    with pytest.raises(InputError, match="state folder of its own"):
+    with pytest.raises(InputError, match="holds queue_m, but no count"):
         read(series(tmp_path, [1, 2]), measure=Measure.COUNT)

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from modewatch.models.measured import Tally
 from modewatch.models.measures import Measure
 from modewatch.models.rows import VALUE, Pool, tick_rows
 from modewatch.streaming.errors import StateError
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.history import History
+from modewatch.streaming.store.measured import MeasuredHistory
 
 DAY_S = 86400
 
@@ -66,7 +68,7 @@ def test_a_newer_foreign_or_damaged_folder_is_refused_and_left_untouched(tmp_pat
 
 @pytest.mark.parametrize("harm", ["cut short", "a page of zeros", "a garbled library"])
 def test_damage_deep_inside_is_refused_before_anything_is_written(modewatch, tmp_path, harm):
-    whole = gzip.decompress(Path(__file__).with_name("formats").joinpath("1.db.gz").read_bytes())
+    whole = gzip.decompress(Path(__file__).with_name("formats").joinpath("2.db.gz").read_bytes())
     page = 16384
     broken = {
         "cut short": whole[: -3 * page],
@@ -91,13 +93,47 @@ def test_history_keeps_three_digits_and_merges_approach_by_approach(tmp_path):
     assert np.isnan(stored[0, :, 2]).all()
 
 
-def test_old_history_is_thinned_and_then_dropped(tmp_path):
+def add(store, start, values, *, measure=Measure.COUNT, tick_s=10):
+    values = np.asarray(values, np.float32)
+    times, seen = start + tick_s * np.arange(len(values)), (~np.isnan(values)).view(np.uint8)
+    measured = Tally().add(times, values, seen, measure=measure, span_s=60)
+    own = rows(start, values, tick_s) if measure == store.site().measure else None
+    MeasuredHistory(store, measure, 10).add(measured, own)
+
+
+def test_ticks_that_come_apart_are_joined_and_a_repeat_counts_once(tmp_path):
     with Store.writing(tmp_path) as store:
-        history = History(store, 10)
-        for day in range(45):
-            history.add(rows(day * DAY_S, np.arange(30)[:, None]))
-        history.trim(keep_days=40, width=1)
+        for measure in (Measure.COUNT, Measure.QUEUE_M):
+            for start, values in [(0, [[1], [2]]), (20, [[6]]), (10, [[2]]), (0, [[1], [2]])]:
+                add(store, start, values, measure=measure)
+        count, queue = (
+            MeasuredHistory(store, measure, 10).between(0, 60, 1).cells.item()
+            for measure in (Measure.COUNT, Measure.QUEUE_M)
+        )
+        assert (count, queue) == ((9, 3, 0b111), (pytest.approx(3), 3, 0b111))
+        mean = History(store, 10).read([0], np.arange(1)).moments[0, VALUE, 0]
+    assert mean == pytest.approx(3, rel=2e-3)
+
+
+def test_old_history_is_thinned_and_then_dropped_and_counts_still_add_up(tmp_path):
+    with Store.writing(tmp_path) as store:
+        history, measures = History(store, 10), (Measure.QUEUE_M, Measure.COUNT)
+        for measure in measures:
+            for day in range(45):
+                add(store, day * DAY_S, np.arange(30).repeat(6)[:, None], measure=measure)
+            MeasuredHistory(store, measure, 10).trim(keep_days=40, width=1)
         assert history.days() == list(range(10, 45))
         assert history.days(900) == list(range(5, 10))
         thinned = history.read(history.starts(900)[:2], np.arange(1), 900)
-    np.testing.assert_allclose(thinned.moments[:, VALUE, 0], [7, 22], rtol=2e-3)
+        np.testing.assert_allclose(thinned.moments[:, VALUE, 0], [7, 22], rtol=2e-3)
+
+        counts = MeasuredHistory(store, Measure.COUNT, 10)
+        add(store, 5 * DAY_S, np.zeros((12, 1)))  # a repeat, long after
+        add(store, 5 * DAY_S + 1800, [[4], [5]])
+        for _ in range(2):
+            assert counts.between(5 * DAY_S, 6 * DAY_S, 1).cells["value"].ravel().tolist() == [
+                630,
+                1980,
+                9,
+            ]
+            counts.trim(keep_days=40, width=1)

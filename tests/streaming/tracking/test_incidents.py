@@ -15,8 +15,8 @@ from modewatch.streaming.engine import Engine, EngineState, Output
 from modewatch.streaming.network import Link, Network
 from modewatch.streaming.roster import Roster
 from modewatch.streaming.site import Site
+from modewatch.streaming.store.codec import decode, encode
 from modewatch.streaming.store.disturbances import CalmHistory
-from modewatch.streaming.store.packing import pack, unpack
 from modewatch.streaming.ticks import Approach, Ticks
 from modewatch.streaming.tracking.layouts import Layouts
 from modewatch.streaming.tracking.recorder import Recorder
@@ -63,7 +63,7 @@ def events(ticks, cuts=(), *, network=None, measure=Measure.QUEUE_M, tick_s=10, 
     for start, stop in zip([0, *cuts], [*cuts, len(ticks)], strict=True):
         layouts = Layouts(roster, lambda: network)
         Engine(state, roster, None, Site(), mutes, layouts).step(ticks[start:stop], output)
-        state = unpack(EngineState, pack(state))
+        state = decode(EngineState, encode(state))
     return [event for event in output.events if event.type != "mode_changed"]
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from modewatch.models.modes.transitions import Stay
 from modewatch.streaming.engine import Engine, EngineState, Output
 from modewatch.streaming.roster import Roster
-from modewatch.streaming.store.packing import pack, unpack
+from modewatch.streaming.store.codec import decode, encode
 from modewatch.streaming.tracking.recorder import Recorder
 from tests.streaming.weeks import FIRST, SITE, at, ids_of, learned, town
 
@@ -32,12 +32,12 @@ def unusual(known, ticks, *, site=SITE, cuts=(), later=None):
     state = EngineState(Recorder.start(SITE.measure, 900))
     for start, stop in pairwise([0, *cuts, len(ticks)]):
         Engine(state, Roster(approaches), library, site).step(ticks[start:stop], output)
-        state, library = unpack(EngineState, pack(state)), later or library
+        state, library = decode(EngineState, encode(state)), later or library
     return [event for event in output.events if event.type.startswith("unusual")]
 
 
 def with_history(known, stays):
-    area = replace(known[0].areas["network"], stays=tuple(stays), rehearsed=())
+    area = replace(known[0].areas["network"], stays=tuple(stays), rehearsed=tuple(stays))
     return replace(known[0], areas={"network": area}), known[1]
 
 

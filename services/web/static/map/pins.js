@@ -81,7 +81,7 @@ export function pins(camera, { scene, place }, communities) {
   const incidents = scene.incidents.map((incident) => notice("incident", incident, "Incident", 0));
   const areas = communities ? communities.map(community) : place ? [] : atlas.areas.map(zone);
   const faults = scene.faults.map((fault) =>
-    notice("fault", fault, `Detector ${faultName(fault.fault)}`, 1.4),
+    notice("fault", fault, `Detector ${faultName(fault)}`, 1.4),
   );
   return [faults, areas, incidents];
 }

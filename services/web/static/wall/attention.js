@@ -44,12 +44,14 @@ const at = ({ intersection }) => addressOf({ intersection });
 function faults({ faults, fault_counts }, since) {
   const total = Object.values(fault_counts).reduce((sum, number) => sum + number, 0);
   if (total > LISTED_FAULTS) {
-    const kinds = Object.entries(fault_counts).map(([kind, n]) => `${count(n)} ${faultName(kind)}`);
+    const kinds = Object.entries(fault_counts).map(
+      ([fault, n]) => `${count(n)} ${faultName({ fault })}`,
+    );
     const title = plural(total, "detector");
     return [item("fault", ["Detector faults"], title, kinds.join(" · "), "#log?topic=faults")];
   }
   return faults.toReversed().map((fault) => {
-    const head = [`Detector ${faultName(fault.fault)}`, since(fault.since)];
+    const head = [`Detector ${faultName(fault)}`, since(fault.since)];
     return item("fault", head, placeName(fault.intersection), capital(wayName(fault)), at(fault));
   });
 }

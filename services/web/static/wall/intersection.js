@@ -16,7 +16,7 @@ export function approaches({ place, moment, scene, day }) {
     const series = day?.series.find(({ approach }) => approach === way.name);
     const value = moment?.values[way.column] ?? null;
     const words = fault
-      ? faultName(fault.fault)
+      ? faultName(fault)
       : muted && value === null
         ? "muted"
         : amount(value);

@@ -1,7 +1,7 @@
 // Rows and phrases that several panels share.
 
 import { element, text } from "../dom.js";
-import { capital } from "../format.js";
+import { capital, duration } from "../format.js";
 import { addressOf } from "../route.js";
 import { placeName, wayName } from "../site.js";
 
@@ -11,9 +11,14 @@ export const FAULTS = {
   stuck_at_value: "stuck at one value",
   implausible: "implausible",
   erratic: "erratic",
+  clock: "out of step",
 };
 
-export const faultName = (fault) => FAULTS[fault] ?? fault;
+/** Of a fault, an event, or just `{ fault }`. */
+export function faultName({ fault, offset_s }) {
+  if (offset_s) return `${duration(Math.abs(offset_s))} ${offset_s > 0 ? "ahead" : "behind"}`;
+  return FAULTS[fault] ?? fault;
+}
 
 /** A title over its detail. */
 export function twoLines(title, ...detail) {

@@ -1,19 +1,23 @@
-"""One real broker for all these tests. Each test has topics of its own."""
+"""One real broker, or three, for all these tests. Each test has topics of its own."""
 
 import csv
 import gzip
 import shutil
 import subprocess
 import uuid
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from types import SimpleNamespace
 
 import pytest
+from kafka import KafkaAdminClient
+from kafka.errors import KafkaError
 
 from deploy import stack
 from modewatch.simulators.demo import FEED, NETWORK
 from modewatch.streaming.sources.kafka.config import Cluster
-from tests.streaming.sources.kafka.rig import Rig, exports
+from tests.services.running import until
+from tests.streaming.sources.kafka.rig import THREE_BROKERS, Rig, exports
 
 
 class Broker:
@@ -58,11 +62,76 @@ class Broker:
         self._process.kill()
         self._running.close()
 
+    def fail(self, cluster):
+        self.kill()
+        self.start()
+
+    def logs(self, topic):
+        return self.folder.glob(f"kafka/data/{topic}-*/*.log")
+
+
+class Brokers:
+    """Three nodes, each a broker and a controller."""
+
+    def __init__(self, folder):
+        self.folder, self.ports = folder, {node: stack.free_port() for node in (1, 2, 3)}
+        self.address = ",".join(f"127.0.0.1:{port}" for port in self.ports.values())
+        self._controllers = {node: f"127.0.0.1:{stack.free_port()}" for node in self.ports}
+        self._running = {}
+
+    def start(self):
+        """Those that are down, side by side, since none comes up without a quorum."""
+        with ThreadPoolExecutor(3) as threads:
+            list(threads.map(self._start, self.ports.keys() - self._running.keys()))
+
+    def kill(self, *nodes):
+        for node in nodes or [*self._running]:
+            process, running = self._running.pop(node)
+            process.kill()
+            running.close()
+
+    def fail(self, cluster):
+        """The leader of the batches stays down until the next failure, or `start`."""
+        self.start()
+
+        def in_sync():
+            with (
+                suppress(KafkaError),
+                closing(KafkaAdminClient(bootstrap_servers=self.address)) as admin,
+            ):
+                partitions = [p for topic in admin.describe_topics() for p in topic["partitions"]]
+                (batches,) = admin.describe_topics([cluster.batches])
+                whole = all(len(p["isr_nodes"]) == len(p["replica_nodes"]) for p in partitions)
+                return whole and batches["partitions"][0]["leader_id"]
+
+        self.kill(until(in_sync))
+
+    def logs(self, topic):
+        return self.folder.glob(f"*/kafka/data/{topic}-*/*.log")
+
+    def _start(self, node):
+        voters = ",".join(f"{number}@{address}" for number, address in self._controllers.items())
+        client = f"CLIENT://127.0.0.1:{self.ports[node]}"
+        settings = [
+            f"node.id={node}",
+            f"listeners={client},CONTROLLER://{self._controllers[node]}",
+            f"controller.quorum.voters={voters}",
+            "default.replication.factor=3",
+            "offsets.topic.replication.factor=3",
+            "transaction.state.log.replication.factor=3",
+            "--cluster=three",
+        ]
+        (folder := self.folder / str(node)).mkdir(exist_ok=True)
+        running = ExitStack()
+        process = running.enter_context(stack.broker(folder, self.ports[node], *settings))
+        self._running[node] = process, running
+
 
 @pytest.fixture(scope="session")
 def broker(program, tmp_path_factory):
     program("java"), program("mvn")
-    broker = Broker(tmp_path_factory.mktemp("broker"), program("openssl"))
+    folder = tmp_path_factory.mktemp("broker")
+    broker = Brokers(folder) if THREE_BROKERS else Broker(folder, program("openssl"))
     broker.start()
     yield broker
     broker.kill()
@@ -70,6 +139,8 @@ def broker(program, tmp_path_factory):
 
 @pytest.fixture
 def cluster(broker):
+    if THREE_BROKERS:
+        broker.start()
     return Cluster(broker.address, prefix=uuid.uuid4().hex[:12])
 
 

@@ -15,6 +15,7 @@ from modewatch.streaming.sources.kafka.clients import Producer, consumer
 from tests.services.running import metric, status, until
 
 LONG = bool(os.environ.get("MODEWATCH_LONG_FAULTS"))
+THREE_BROKERS = os.environ.get("MODEWATCH_BROKERS") == "3"
 SESSION_S = 3
 
 
@@ -55,7 +56,7 @@ class Rig(ExitStack):
 
     def make_topic(self, partitions, name="readings"):
         """As an administrator would, with the broker's defaults."""
-        layout = {"num_partitions": partitions, "replication_factor": 1}
+        layout = {"num_partitions": partitions, "replication_factor": -1}
         with self.admin() as admin:
             admin.create_topics({getattr(self.cluster, name): layout}, wait_for_metadata=True)
 

@@ -1,38 +1,39 @@
 """Whatever happens on the way, the result is that of `replay --freeze`. `make faults` does more."""
 
 import json
+import os
 import random
 import resource
+import shutil
 import signal
 import socket
 import sqlite3
+import tempfile
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
 import jsonschema
 import pytest
+from kafka.admin import ConfigResource
+from kafka.errors import KafkaError
 
-from deploy.stack import free_port
-from modewatch.services.runtime.kafka_service import KafkaService
-from modewatch.services.runtime.live import Live
+from modewatch.services.runtime.live import Service
 from modewatch.streaming.events import Event
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.sources.kafka import outbox
-from modewatch.streaming.sources.kafka.batch import BATCH_KEY, Span
+from modewatch.streaming.sources.kafka.batch import BATCH_KEY, Packer, Span
 from modewatch.streaming.sources.kafka.clients import Producer, ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
-from modewatch.streaming.sources.kafka.follower import Follower
 from modewatch.streaming.sources.kafka.outbox import Outbox
-from modewatch.streaming.sources.kafka.packer import Packer
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.events import EventLog
-from tests.streaming.sources.kafka.rig import LONG, SESSION_S, Rig, later, records
+from tests.streaming.sources.kafka.rig import LONG, SESSION_S, THREE_BROKERS, Rig, later, records
 
-EVENT_SCHEMA = Path(__file__).parents[3] / "docs" / "schemas" / "event.schema.json"
+EVENT_SCHEMA = Path(__file__).parents[4] / "docs" / "schemas" / "event.schema.json"
 SERVICE = ("--freeze", "--no-worker")
 
 long_form = pytest.mark.skipif(not LONG, reason="only in `make faults`")
@@ -113,7 +114,11 @@ def test_a_worker_joins_and_leaves_under_load(rig, recording):
 def test_kills_a_broker_restart_and_a_paused_worker_change_nothing(rig, recording, broker, seed):
     rng = random.Random(seed)
     sent = with_bad_records(recording.readings, rng, 30)
-    faults = ["service", "worker"] * (10 if LONG else 3) + ["broker", "pause"]
+    faults = (
+        ["service", "worker"] * (10 if LONG else 3)
+        + ["broker"] * (1 + 2 * THREE_BROKERS)
+        + ["pause"]
+    )
     rng.shuffle(faults)
     service, workers = rig.serve(*SERVICE), [rig.start("worker"), rig.start("worker")]
     rig.members(2)
@@ -131,8 +136,7 @@ def test_kills_a_broker_restart_and_a_paused_worker_change_nothing(rig, recordin
             workers[0].kill()
             workers[0] = rig.start("worker")
         elif fault == "broker":
-            broker.kill()
-            broker.start()
+            broker.fail(rig.cluster)
         else:
             workers[0].send_signal(signal.SIGSTOP)
         rig.send(part[len(part) // 2 :])
@@ -212,17 +216,78 @@ def test_a_broker_that_goes_away_is_waited_for(rig, recording, broker):
     assert rig.log("serve").count("is not available") == 1
 
 
-def test_a_new_service_on_the_same_topics_takes_over_and_finds_the_tick(rig, recording):
+def test_a_second_service_waits_until_the_first_has_stopped(rig, recording):
     rig.make_topic(3)
-    old = rig.serve("--freeze")
+    first = rig.serve("--freeze")
     rig.send(recording.readings[:2500])
     rig.reaches(recording.readings[2000])
-    rig.state, rig.port = rig.folder / "cold", free_port()
-    rig.serve("--freeze")
-    assert old.wait(240) == 2
-    assert "another service has taken over" in rig.log("serve")
-    rig.reaches(recording.readings[2000])
-    assert rig.status()["tick_s"] == 10
+    with Rig(rig.modewatch, rig.cluster, tmp := Path(tempfile.mkdtemp(dir=rig.folder))) as restored:
+        shutil.copytree(recording.library, tmp / "state")
+        restored.serve("--freeze")
+        restored.until(lambda: "is in charge" in restored.get("/readyz").text)
+        rig.send(recording.readings[2500:5000])
+        rig.reaches(recording.readings[4500])
+        first.kill(), first.wait()
+        first = rig.serve("--freeze")  # a restart of its own does not wait, or hand over
+        rig.send(recording.readings[5000:7500])
+        rig.reaches(recording.readings[7000])
+        assert (restored.get("/readyz").status_code, restored.status()["time"]) == (503, None)
+        assert "in charge" not in rig.log("serve")
+        first.terminate()
+        assert first.wait(240) == 0
+        restored.send(recording.readings[7500:])
+        finish(restored, recording)
+        assert restored.log("serve").count("is in charge") == 1
+
+
+@pytest.mark.parametrize("all_down", [False, True])
+def test_a_power_cut_that_costs_kafka_its_last_records_costs_no_later_one(
+    rig, recording, broker, all_down
+):
+    readings, topics = recording.readings, (rig.cluster.readings, rig.cluster.batches)
+    service = rig.serve("--freeze")
+    rig.members(1)
+    rig.send(readings[:2500])
+    rig.until(
+        lambda: (
+            rig.metric("kafka_lag_records") == 0 and rig.metric("kafka_caught_up_timestamp_seconds")
+        )
+    )
+    flushed = {log: log.stat().st_size for topic in topics for log in broker.logs(topic)}
+    rig.send(readings[2500:5000])
+    rig.reaches(readings[4500])
+    time.sleep(3)  # for the worker to commit its offsets
+    if all_down:
+        service.kill(), service.wait()
+    broker.kill()
+    for log, size in flushed.items():
+        os.truncate(log, size)
+    broker.start()
+    if all_down:
+        rig.send(readings[5000:10_000])  # beyond where the lost records ended
+        service = rig.serve("--freeze")
+    rig.send(readings[10_000 if all_down else 5000 :])
+    rig.until(lambda: sum(rig.status().get("readings", {}).values()) >= len(readings))
+    counts = {"accepted": len(readings), "duplicate": 0, "late": 0, "rejected": 0}
+    assert (rig.status()["readings"], rig.exports()) == (counts, recording.expected)
+    assert service.poll() is None and "has lost its records" in rig.log("serve")
+
+
+@pytest.mark.skipif(not THREE_BROKERS, reason="only in `make faults`")
+def test_topics_are_made_for_the_whole_cluster_though_a_broker_is_down(rig, broker):
+    broker.kill(3)
+
+    def alive():
+        with suppress(KafkaError), rig.admin() as admin:
+            return len(admin.describe_cluster()["brokers"])
+
+    rig.until(lambda: alive() == 2)
+    ensure_topics(rig.cluster, rig.cluster.batches)
+    with rig.admin() as admin:
+        (topic,) = admin.describe_topics([rig.cluster.batches])
+        settings = admin.describe_configs([ConfigResource("TOPIC", rig.cluster.batches)])
+    assert len(topic["partitions"][0]["replica_nodes"]) == 3
+    assert settings["topic"][rig.cluster.batches]["min.insync.replicas"]["value"] == "2"
 
 
 @long_form
@@ -250,12 +315,9 @@ def test_a_death_between_commit_and_publish_loses_no_event(rig, recording, monke
     rig.make_topic(3)
     rig.send(recording.readings[:5000])
     monkeypatch.setattr(Outbox, "publish", die)
-    with (
-        pytest.raises(SystemExit),
-        Store.writing(rig.state) as store,
-        Live(pipeline := Pipeline(store), freeze=True) as live,
-    ):
-        KafkaService(live, rig.cluster, worker=True).run(threading.Event())
+    with pytest.raises(SystemExit), Store.writing(rig.state) as store:
+        service = Service(pipeline := Pipeline(store), rig.cluster, freeze=True, free_measure=False)
+        service.run(threading.Event(), worker=True)
     assert rig.events()
     assert records(rig.cluster, rig.cluster.events) == []
     rig.serve(*SERVICE)
@@ -266,45 +328,26 @@ def test_a_restart_goes_on_with_the_very_next_batch(rig):
     def send(offset):
         """A batch with one unreadable record, which is counted at once."""
         packer = Packer(topic_id="t", partitions=1)
-        record = SimpleNamespace(offset=offset, key=None, value=None, timestamp_type=0)
-        packer.add(Span(0, offset, offset + 1, 0, [], True), [record], now=0)
+        record = SimpleNamespace(
+            offset=offset, leader_epoch=0, key=None, value=None, timestamp_type=0
+        )
+        packer.add(Span(0, offset, offset + 1, caught_up=True), [record], now=0)
         with closing(Producer(rig.cluster)) as producer:
-            producer.send(rig.cluster.batches, packer.batch().pack(), key=BATCH_KEY)
+            producer.send(rig.cluster.batches, packer.pack(), key=BATCH_KEY)
             producer.confirm()
 
     def serve_until(offset):
-        with (
-            Store.writing(rig.state) as store,
-            Live(Pipeline(store), freeze=True) as live,
-            closing(Follower(rig.cluster, live)) as follower,
-        ):
-            rig.until(lambda: follower.step() or not follower.link.trouble)
-            send(offset)
-            kept = EventLog(store).rejections
-            rig.until(lambda: follower.step() or any(f"offset {offset}" in r.place for r in kept()))
-            return live.pipeline.progress.outcomes.rejected
+        service = rig.serve(*SERVICE)
+        rig.ready()
+        send(offset)
+        rig.until(lambda: rig.status()["readings"]["rejected"] == offset + 1)
+        service.terminate()
+        assert service.wait(240) == 0
 
-    assert serve_until(0) == 1
+    serve_until(0)
     send(1)
-    assert serve_until(2) == 3
-
-
-def test_the_state_folder_is_open_to_edits_between_commits(rig, recording):
-    rig.make_topic(3)
-    rig.start("worker")
-    with (
-        Store.writing(rig.state) as store,
-        Live(Pipeline(store), freeze=True) as live,
-        closing(Follower(rig.cluster, live)) as follower,
-    ):
-        feed = live.feed
-        live.feed = lambda *merged: is_unlocked(rig.state) and feed(*merged)
-        for start in range(0, 8 * recording.width, recording.width):  # the first close no tick
-            new = later(recording.readings[start], 0, intersection=f"new {start}")
-            rig.send([*recording.readings[start : start + recording.width], new])
-            follower.step()
-            assert is_unlocked(rig.state)
-        rig.until(lambda: follower.step() or (is_unlocked(rig.state) and live.pipeline.time))
+    serve_until(2)
+    assert rig.modewatch("export", "rejections", "--state", rig.state).stdout.count("offset") == 3
 
 
 def test_an_edit_while_events_are_on_their_way_stops_nothing(tmp_path, cluster, monkeypatch):

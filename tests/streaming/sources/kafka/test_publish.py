@@ -13,7 +13,7 @@ from modewatch.streaming.feeds import read_feed
 from modewatch.streaming.schemas import READING
 from modewatch.streaming.site import Site
 
-SCHEMA = json.loads((Path(__file__).parents[3] / "docs/schemas/reading.schema.json").read_text())
+SCHEMA = json.loads((Path(__file__).parents[4] / "docs/schemas/reading.schema.json").read_text())
 FEED = """time,intersection,approach,queue_m
 2026-03-02T08:00:00+01:00,"Süd ""1"" Ost",north,42.3
 2026-03-02T08:00:00+01:00,B,north,-1

@@ -8,17 +8,23 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
+from itertools import product
 from subprocess import run
 from types import SimpleNamespace
 
 import httpx
 import pytest
+from kafka import KafkaProducer
 
-from deploy.stack import DEPLOY, monitoring
+from deploy.stack import DEPLOY, monitoring, running
+from modewatch.streaming.sources.kafka.clients import ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
 from tests.services.running import until
+from tests.streaming.sources.driving import START, reading
 from tests.streaming.sources.kafka.paging import ask, pager, paging
 from tests.streaming.sources.kafka.rig import LONG, Rig, later, records
+
+CITY = [f"J{n}" for n in range(40)]
 
 
 def feed_stops_and_returns(rig, recording):
@@ -114,19 +120,131 @@ def counts_arrive(rig, recording):
     return (rig.until(announcement).timestamp - arrived_ms) / 1000
 
 
+def in_real_time(rig, by_kafka, seconds, senders):
+    """Every 10 s, each of `senders(elapsed)` reports the clock's time, and so many seconds more.
+
+    Returns the status as it was before each round.
+    """
+    shutil.rmtree(rig.state)
+    serve = [rig.modewatch.path, "serve", "--state", rig.state, "--port", rig.port, "--tick", 10]
+    rig.enter_context(
+        running([*serve, "--freeze", *rig.options * by_kafka], rig.folder / "serve.log")
+    )
+    rig.ready()
+    start, statuses = int(time.time()) // 10 * 10 + 10, {}
+    for elapsed in range(0, seconds, 10):
+        time.sleep(max(0, start + elapsed - time.time()))
+        statuses[elapsed] = status = rig.status()
+        status["behind_s"] = (
+            status["time"] and time.time() - datetime.fromisoformat(status["time"]).timestamp()
+        )
+        readings = [
+            reading(start + elapsed + more - START, name) for name, more in senders(elapsed)
+        ]
+        if by_kafka:
+            rig.send(readings)
+        else:
+            rig.client.post(
+                f"http://127.0.0.1:{rig.port}/api/v1/readings", json=readings
+            ).raise_for_status()
+    return statuses
+
+
+def gateways_behind(rig, by_kafka):
+    shifts = [0] * 30 + [-45] * 3 + [-290] * 3 + [-1200] * 4
+    statuses = in_real_time(rig, by_kafka, 150, lambda _: zip(CITY, shifts, strict=True))
+    history = rig.modewatch("export", "history", "--state", rig.state).stdout
+    return statuses[140], history, rig.log("serve")
+
+
+def bulk_behind_pauses(rig, by_kafka):
+    def senders(elapsed):
+        most = [] if 40 <= elapsed < 140 else [(name, -60) for name in CITY[4:]]
+        return [*most, *((name, 0) for name in CITY[:4])]
+
+    return in_real_time(rig, by_kafka, 210, senders)
+
+
+def fast_clocks_and_a_pause(rig, by_kafka):
+    def senders(elapsed):
+        punctual = [] if 40 <= elapsed < 140 else [(name, 0) for name in CITY]
+        stray = [(name, 3590) for name in CITY[:10]] * (elapsed == 30)
+        return [*punctual, ("two", 120), ("fifteen", 900), *stray]
+
+    return in_real_time(rig, by_kafka, 210, senders)
+
+
+def sender_dies_in_a_transaction(rig, recording):
+    def senders(elapsed):
+        if elapsed == 40:
+            producer.begin_transaction()
+            producer.send(rig.cluster.readings, b"{}", partition=0).get(30)
+        return [(name, 0) for name in CITY]
+
+    ensure_topics(rig.cluster, rig.cluster.readings)
+    options = {"transactional_id": rig.cluster.prefix, "transaction_timeout_ms": 90_000}
+    producer = KafkaProducer(bootstrap_servers=rig.cluster.servers, **options)
+    rig.callback(producer.close, timeout=0)
+    producer.init_transactions()
+    return in_real_time(rig, True, 210, senders)
+
+
 @pytest.fixture(scope="module")
 def scenes(modewatch, broker, recording, program, tmp_path_factory):
     program("prometheus"), program("prometheus-alertmanager")
 
-    def play(scene):
+    def play(scene, *given):
         cluster = Cluster(broker.address, prefix=uuid.uuid4().hex[:12])
         with Rig(modewatch, cluster, tmp_path_factory.mktemp(scene.__name__)) as rig:
             shutil.copytree(recording.library, rig.state)
-            return scene(rig, recording)
+            return scene(rig, *given)
 
-    with ThreadPoolExecutor() as threads:
-        plays = (feed_stops_and_returns, partition_falls_silent, counts_arrive)
-        yield {scene: threads.submit(play, scene) for scene in plays}
+    plays = (
+        feed_stops_and_returns,
+        partition_falls_silent,
+        counts_arrive,
+        sender_dies_in_a_transaction,
+    )
+    both_ways = product(
+        (gateways_behind, bulk_behind_pauses, fast_clocks_and_a_pause), (False, True)
+    )
+    with ThreadPoolExecutor(10) as threads:
+        once = {scene: threads.submit(play, scene, recording) for scene in plays}
+        yield once | {way: threads.submit(play, *way) for way in both_ways}
+
+
+by_either = pytest.mark.parametrize("by_kafka", [False, True], ids=["http", "kafka"])
+
+
+@by_either
+def test_gateways_that_are_behind_count_live_or_are_shown_and_all_reach_history(scenes, by_kafka):
+    status, history, log = scenes[gateways_behind, by_kafka].result()
+    faults = {f["intersection"]: (f["fault"], round(f["offset_s"], -2)) for f in status["faults"]}
+    assert faults == dict.fromkeys(CITY[36:], ("clock", -1200))
+    assert status["network"]["coverage"] == 0.9
+    assert {line.split(",")[1] for line in history.splitlines()[1:]} == set(CITY)
+    assert "J36 is 20 min behind (as are 3 more)" in log
+
+
+@by_either
+def test_the_bulk_that_is_a_minute_behind_is_in_time_again_after_a_pause(scenes, by_kafka):
+    statuses = scenes[bulk_behind_pauses, by_kafka].result()
+    assert statuses[200]["readings"]["late"] == 0
+    assert (statuses[200]["network"]["coverage"], statuses[200]["faults"]) == (1, [])
+
+
+@by_either
+def test_fast_clocks_lock_nobody_out_and_are_shown(scenes, by_kafka):
+    statuses = scenes[fast_clocks_and_a_pause, by_kafka].result()
+    assert statuses[200]["readings"]["late"] == 0
+    assert {fault["intersection"] for fault in statuses[200]["faults"]} == {"two", "fifteen"}
+    assert min(status["behind_s"] for status in statuses.values() if status["time"]) >= 30
+
+
+def test_readings_behind_a_dead_senders_transaction_are_not_late(scenes):
+    statuses = scenes[sender_dies_in_a_transaction].result()
+    assert statuses[120]["time"] == statuses[90]["time"] < statuses[200]["time"]
+    assert (statuses[200]["readings"]["late"], statuses[200]["network"]["coverage"]) == (0, 1)
 
 
 def test_a_silent_partition_lowers_coverage_and_stops_nothing(scenes, recording):

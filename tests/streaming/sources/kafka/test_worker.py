@@ -13,7 +13,7 @@ from kafka.errors import KafkaError
 from modewatch.services.senders import sending
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.sources.kafka import clients
-from modewatch.streaming.sources.kafka.batch import Batch
+from modewatch.streaming.sources.kafka.batch import unpack
 from modewatch.streaming.sources.kafka.clients import Producer, ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
 from modewatch.streaming.sources.kafka.worker import Worker
@@ -42,13 +42,13 @@ def working(cluster, stop=None):
 
 def packed(cluster):
     """The intersection of each reading that has been passed on."""
-    batches = [Batch.unpack(record.value) for record in records(cluster, cluster.batches)]
-    return [json.loads(shape)[0] for batch in batches for shape in batch.shapes]
+    batches = [unpack(record.value) for record in records(cluster, cluster.batches)]
+    return [json.loads(shape)[0] for _, batch in batches for shape in batch.shapes]
 
 
 def spans(cluster, partition):
-    batches = [Batch.unpack(record.value) for record in records(cluster, cluster.batches)]
-    return [s for batch in batches for s in batch.header.spans if s.partition == partition]
+    batches = [unpack(record.value) for record in records(cluster, cluster.batches)]
+    return [s for header, _ in batches for s in header.spans if s.partition == partition]
 
 
 def send(cluster, *names):
@@ -162,15 +162,11 @@ def test_readings_that_expire_under_a_stalled_worker_leave_a_hole(cluster):
     assert sum(holes) == 24_002 - len(packed(cluster)) > 0
 
 
-def test_new_topics_keep_every_record_and_survive_a_broker_where_they_can(cluster):
+def test_new_topics_keep_every_record(cluster):
     ensure_topics(cluster, cluster.batches)
     with closing(KafkaAdminClient(bootstrap_servers=cluster.servers)) as admin:
         described = admin.describe_configs([ConfigResource("TOPIC", cluster.batches)])
     assert described["topic"][cluster.batches]["cleanup.policy"]["value"] == "delete"
-    layouts = [clients._layout(1, brokers=count) for count in (1, 2, 3, 9)]
-    assert [(n["replication_factor"], n["configs"]["min.insync.replicas"]) for n in layouts] == [
-        (1, "1"), (2, "1"), (3, "2"), (3, "2"),
-    ]  # fmt: skip
 
 
 @pytest.fixture

@@ -60,14 +60,17 @@ def play(
     first = feed.first_tick if resumed is None else max(feed.first_tick, resumed + 1)
     with progress("Replaying", feed.last_tick + 1 - first) as advance:
         shown = _Shown(first, advance, monitor)
-        Runner(pipeline, source, InlineRefitter(pipeline, freeze=freeze), shown).run(stop)
-    if feed.measure != pipeline.site.measure:
-        print(f"This feed has no {pipeline.site.measure} for the modes, so it is only stored.")
-        resumed = None
-    elif shown.done > first:
+        if source.has_news:
+            Runner(pipeline, source, InlineRefitter(pipeline, freeze=freeze), shown).run(stop)
+    followed = feed.measure == pipeline.site.measure
+    if shown.done > first:
         stays, timezone = pipeline.timelines[NETWORK], pipeline.site.timezone
         print_stays(stays, start=first * tick_s, end=shown.done * tick_s, timezone=timezone)
-    else:
+    elif not source.has_news:
         print("This feed has been replayed before, so nothing has changed.")
-    skipped = 0 if resumed is None else feed.rows_through(resumed)
+    elif not stop.is_set():
+        print(
+            f"It has no new {pipeline.site.measure} for the modes. Its other measures are stored."
+        )
+    skipped = 0 if resumed is None or not followed else feed.rows_through(resumed)
     print_outcomes(pipeline.progress.outcomes - before, feed.rejections, skipped)

@@ -209,7 +209,7 @@ class Binner:
             novel[np.unique(keys, return_index=True)[1]] = True
         if (unsure := novel & ~newest & (samples["time_ms"] >= closed_ms)).any():
             novel[unsure] = ~self._buffer.holds(samples.compress(unsure))
-        accepted = records["size"] == 0
+        accepted = np.zeros(len(records), np.bool_)
         accepted[readings.owners[novel]] = True
         counts = {
             "accepted": uncounted & ~late & accepted,

@@ -19,6 +19,7 @@ MAX_SHAPES = 1_000_000  # remembered at once: ten for each of 100,000 intersecti
 # A known shape is its sender n as the number _HEAD − n, its measures, and then its columns. So the
 # shapes of a batch are joined in one call, and the numbers below NO_ROOM show where each starts.
 _HEAD = 2 * NO_ROOM - 1
+_EMPTY = 1 << len(MEASURES)
 
 
 def bit_of(measure: str) -> int:
@@ -37,13 +38,17 @@ class Refusal(NamedTuple):
 
 
 class ColumnIndex:
-    """Numbers senders and columns, for good. A sender is a column too, with no name or measure."""
+    """Numbers senders and columns, for good.
+
+    A sender is a column too, with no name or measure. A reading with no approach stands in it.
+    """
 
     def __init__(self, columns: Iterable[Column], site_measure: Measure) -> None:
         self.columns: list[Column] = []
         self.senders: list[str] = []
         self._site_measure = site_measure
-        self._numbers: dict[Column, int] = {}  # of senders among senders
+        self._numbers: dict[Column, int] = {}
+        self._sender_numbers: dict[str, int] = {}
         self._approaches: dict[str, list[Approach]] = {measure: [] for measure in MEASURES}
         self._tuples: dict[str, tuple[Approach, ...]] = {}
         self._facts, self._table = bytearray(), np.zeros((3, 0), np.int32)
@@ -55,14 +60,19 @@ class ColumnIndex:
             if column in self._numbers:
                 continue
             if not column.measure:
-                self._numbers[column], facts = len(self.senders), (len(self.senders), -1, -1)
+                facts = (
+                    self._sender_numbers.setdefault(column.intersection, len(self.senders)),
+                    -1,
+                    -1,
+                )
                 self.senders.append(column.intersection)
             else:
-                self.add([sender := Column(column.intersection, "", "")])
+                self.add([Column(column.intersection, "", "")])
                 own = self._approaches[column.measure]
-                facts = self._numbers[sender], MEASURES.index(column.measure), len(own)
+                sender = self._sender_numbers[column.intersection]
+                facts = sender, MEASURES.index(column.measure), len(own)
                 own.append(Approach(*column[:2]))
-                self._numbers[column] = len(self.columns)
+            self._numbers[column] = len(self.columns)
             self.columns.append(column)
             self._facts += np.array(facts, np.int32).tobytes()
 
@@ -100,13 +110,18 @@ class ColumnIndex:
         shapes = [known(shape) or self._learn(shape) for shape in batch.shapes]
         numbers = np.frombuffer(b"".join(shapes), "<i4")
         heads = np.flatnonzero(numbers < NO_ROOM)
-        records, samples = np.zeros(len(shapes), READING), np.empty(len(batch.values), SAMPLE)
+        records = np.zeros(len(shapes), READING)
+        samples = np.zeros(len(numbers) - 2 * len(heads), SAMPLE)
         records["time_ms"], records["arrival"] = batch.times_ms, arrival
         records["offset"], records["partition"] = batch.offsets, partitions
         records["sender"], records["measures"] = _HEAD - numbers[heads], numbers[heads + 1]
         records["size"] = sizes = np.diff(heads, append=len(numbers)) - 2
-        samples["time_ms"], samples["value"] = batch.times_ms.repeat(sizes), batch.values
+        samples["time_ms"], samples["value"] = batch.times_ms.repeat(sizes), np.nan
         samples["column"] = np.delete(numbers, np.concatenate((heads, heads + 1)))
+        valued = (records["measures"] & _EMPTY == 0).repeat(sizes)
+        samples["value"][slice(None) if len(samples) == len(batch.values) else valued] = (
+            batch.values
+        )
         return Readings(records, samples)
 
     def refusals(self, readings: Readings, reasons: Iterable[str]) -> Iterator[Refusal]:
@@ -123,7 +138,7 @@ class ColumnIndex:
                 _, name, measure = self.columns[number]
                 if measure == PLAN:
                     reading[PLAN] = name
-                else:  # 42.3, not 42.29999923706055
+                elif measure:  # 42.3, not 42.29999923706055
                     reading.setdefault(RULES[measure].field, {})[name] = float(str(value))
             yield Refusal(*where, reason, sender, time, to_json(reading, inf_nan_mode="null"))
 
@@ -155,8 +170,9 @@ class ColumnIndex:
         self.add([sender, *columns])
         if len(self._shapes) >= MAX_SHAPES:
             self._shapes.clear()
-        numbers = [self._numbers[column] for column in columns]
-        self._shapes[shape] = _shape(self._numbers[sender], sum(map(bit_of, by_measure)), numbers)
+        numbers = [self._numbers[column] for column in columns or [sender]]
+        measures = sum(map(bit_of, by_measure)) | _EMPTY * (not columns)
+        self._shapes[shape] = _shape(self._sender_numbers[intersection], measures, numbers)
         return self._shapes[shape]
 
 

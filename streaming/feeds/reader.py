@@ -180,7 +180,9 @@ class _Reader:
         if self._context.mapping.absent == "zero" and measure == site.measure:
             _add_zeros(spool)
         reject_implausible(spool, rejected, measure, site.tick_s or MIN_TICK_S)
-        if measure != site.measure:  # a slower measure's steps are no jumps
+        if measure != (
+            self._context.measure or site.measure
+        ):  # a slower measure's steps are no jumps
             site = replace(site, tick_s=max(site.tick_s or 0, infer_tick_s(spool) or 0))
         return reject_wrong_clocks(spool, rejected, site)
 

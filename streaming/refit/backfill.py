@@ -37,13 +37,13 @@ def add_to_history(store: Store, feed: "Feed", advance: Callable[[int], None]) -
                 save_disturbances(store, recorded.incidents.disturbances.values())
             advance(len(ticks))
         store.save_approaches(roster.approaches, site.measure)
-    add_other_measures(store, feed)
+    add_other_measures(store, feed.parts)
     EventLog(store).reject(feed.rejections)
 
 
-def add_other_measures(store: Store, feed: "Feed") -> None:
+def add_other_measures(store: Store, parts: Iterable["Feed"]) -> None:
     """Those that the modes do not follow. They are stored as they were read."""
-    for part in feed.parts:
+    for part in parts:
         if part.measure != store.site().measure:
             add_as_read(store, part.measure, (ticks for ticks, _ in part.blocks()))
 

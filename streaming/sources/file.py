@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Iterator
 
+from ...models.measures import PLAN
 from ..ahead import one_ahead
 from ..errors import StateError
 from ..feeds import Feed
-from ..outcomes import Outcomes
 from ..pipeline import Pipeline
 from ..refit.backfill import add_other_measures
 from ..ticks import Late
@@ -32,23 +32,30 @@ class FileSource:
         """At most `ticks` to a block, and at `speed` times real time until `stop` is set."""
         self._tick_s, self._speed, self._stop = pipeline.tick_s, speed, stop or threading.Event()
         followed = feed.measure == pipeline.site.measure
-        new = pipeline.store.note_feed(feed.digest)
-        if new and followed and pipeline.tick is not None and feed.last_tick <= pipeline.tick:
+        new = [part for part in feed.parts if pipeline.store.note_feed(part.digest)]
+        if (
+            feed in new
+            and followed
+            and pipeline.tick is not None
+            and feed.last_tick <= pipeline.tick
+        ):
             raise StateError(
                 f"{pipeline.store.folder}: its timeline is already past the end of this feed, and "
                 "is never revised; add the feed to history with `modewatch learn`, or use a new "
                 "--state"
             )
-        add_other_measures(pipeline.store, feed)
-        if new:
-            pipeline.reject(feed.rejections)
-            pipeline.feed(None, feed.outcomes - (feed.own_outcomes if followed else Outcomes()))
+        add_other_measures(pipeline.store, new)
+        for part in new:
+            pipeline.reject(part.rejections)
+            if part.measure not in (pipeline.site.measure, PLAN):
+                pipeline.feed(None, part.own_outcomes)
         if speed:
             ticks = max(1, int(min(speed * FRAME_S / self._tick_s, ticks or len(feed))))
         blocks = feed.blocks(after=pipeline.tick, ticks=ticks)
         self._blocks = one_ahead(blocks) if followed else iter(())
         self._due, self._played_s = time.monotonic(), 0
-        self.finished = False
+        played = not followed or (pipeline.tick is not None and feed.last_tick <= pipeline.tick)
+        self.has_news, self.finished = bool(new) or not played, False
 
     def poll(self) -> Iterator[Delivery]:
         if self._speed and self._waited_in_vain(self._played_s / self._speed):

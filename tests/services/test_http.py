@@ -73,7 +73,7 @@ def test_a_service_that_is_not_ready_is_still_alive_and_says_why(client, source)
 def test_the_schema_is_served_without_a_docs_page(client):
     paths = client.get("/api/v1/openapi.json").json()["paths"]
     answers = paths["/api/v1/readings"]["post"]["responses"]
-    assert set(answers) == {"200", "400", "409", "413", "422", "429"}
+    assert set(answers) == {"200", "400", "409", "413", "422", "429", "503"}
     assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
 
 

@@ -139,7 +139,7 @@ def test_a_running_state_folder_lends_its_network_and_traffic_and_gets_the_resul
         assert "no history yet" in resilience(*asked).stderr
         assert "".join(communities().values()) == "11111222222"
 
-        store.save_approaches([Approach(id_, "in") for id_ in IDS])
+        store.save_approaches([Approach(id_, "in") for id_ in IDS], "queue_m")
         History(store, 60).add(Rows(60 * np.arange(9), 60, np.tile(queues, (9, MOMENTS, 1))))
         jams = [{"intersection": id_, "approach": "in"} for id_ in [*IDS[:4], "stranger"]]
         EventLog(store).add(Event("incident_started", 0, 1, 1, "intersection", "", x) for x in jams)

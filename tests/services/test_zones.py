@@ -15,6 +15,7 @@ from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.refit.apply import CHOSEN_ZONING
 from modewatch.streaming.refit.learning import learn
 from modewatch.streaming.roster import Roster
+from modewatch.streaming.store.codec import encode
 from modewatch.streaming.store.zonings import Zonings
 
 DAY_S, SIZE = 86400, 12
@@ -143,6 +144,5 @@ def test_a_new_zoning_refits_the_zones_whose_members_changed_and_nothing_else():
         members = moved.columns(Roster(site.store.approaches()))
     for zone in giver, taker:
         assert list(after.areas[zone].prototypes.columns) == list(members[zone])
-    assert [encode(after.areas[s]) == encode(before.areas[s]) for s in ("network", other)] == [
-        True
-    ] * 2
+    for scope in "network", other:
+        assert encode(after.areas[scope]) == encode(before.areas[scope])

@@ -64,6 +64,7 @@ class KafkaSource(LiveSource):
         self._connections = ExitStack()
         self._clients: _Clients | None = None
         self._retry_at = self._measured = 0.0
+        self._epoch = -1  # of the last record's leader
         self._heard = time.monotonic()
 
     def not_ready(self) -> str | None:
@@ -80,6 +81,8 @@ class KafkaSource(LiveSource):
         try:
             clients = self._clients or self._connect()
             for record in clients.batches.poll(POLL_MS).get(self._log, []):
+                if self._lease.held and self._lost_place(record, clients.batches):
+                    break
                 if record.key == LEASE_KEY and self._lease_changes(record, clients.batches):
                     break
                 if self._lease.held:
@@ -166,9 +169,18 @@ class KafkaSource(LiveSource):
     def _resume(self, batches: KafkaConsumer) -> None:
         """A broker that has lost its last records puts later ones where ours were."""
         offset, stamp_ms = self._position.offset, self._position.stamp_ms
-        if stamp_ms:
-            offset = min(offset, first_offset_from(batches, self._log, stamp_ms + 1))
+        offset = min(
+            offset, first_offset_from(batches, self._log, stamp_ms + 1 if stamp_ms else 2**62)
+        )
+        self._position.offset = offset
         batches.seek(self._log, offset)
+
+    def _lost_place(self, record: Any, batches: KafkaConsumer) -> bool:
+        """Under a new leader, or back at the log's start, find our place again by time."""
+        known, self._epoch = self._epoch, record.leader_epoch
+        if lost := (0 <= known < self._epoch) or record.offset < self._position.offset:
+            self._resume(batches)
+        return bool(lost)
 
     def _claim(self, producer: Producer) -> int:
         """Returns the broker's time."""

@@ -27,6 +27,7 @@ from .clients import (
 )
 from .config import Cluster
 from .connection import Connection
+from .truncation import Place
 
 LINGER_MS = 150  # the broker gathers readings this long, so that batches are few and large
 FETCH_BYTES = 400_000  # or until it has this much
@@ -85,9 +86,8 @@ class _Shift:
         self._topic = topic
         self._readings = readings
         self._producer = producer
-        self._sent: dict[TopicPartition, int] = {}
-        self._uncommitted: dict[TopicPartition, int] = {}
-        self._epochs: dict[TopicPartition, int] = {}  # of the last record read
+        self._places: dict[TopicPartition, Place] = {}
+        self._uncommitted: dict[TopicPartition, OffsetAndMetadata] = {}
         self._latest_ends: dict[TopicPartition, int] = {}
         self._reported = self._checked = self._member = time.monotonic()
 
@@ -118,16 +118,11 @@ class _Shift:
         if ensure_topics(self._cluster, name)[name].id == self._topic.id:
             return True
         # It was deleted and made again, so what we have read of it went by the old one's offsets.
-        self._uncommitted, self._epochs = dict.fromkeys(self._readings.assignment(), 0), {}
+        self._uncommitted = dict.fromkeys(self._readings.assignment(), OffsetAndMetadata(0, "", -1))
         return False
 
     def commit(self, *, wait: bool) -> None:
-        """With its epoch, whoever goes on from an offset learns if the broker has lost it."""
-        offsets = {
-            tp: OffsetAndMetadata(end, "", self._epochs.get(tp, -1))
-            for tp, end in self._uncommitted.items()
-        }
-        self._uncommitted = {}
+        offsets, self._uncommitted = self._uncommitted, {}
         with suppress(KafkaError):  # then the partitions' next owner repeats a second's work
             if offsets and wait:
                 self._readings.commit(offsets, timeout_ms=2000)
@@ -138,14 +133,15 @@ class _Shift:
         """Send the records, and with `everywhere` also the positions of the quiet partitions."""
         packer, ends = self._packer(), self._latest_ends
         for tp in polled.keys() | (ends.keys() if everywhere else ()):
-            records = polled.get(tp, [])
+            records, place = polled.get(tp, []), self._place(tp)
             end = self._position(tp) if not records else records[-1].offset + 1
-            if end is None:
+            if end is None or (records and not place.follows(records[0])):
                 continue
-            start = self._start(tp, first=records[0].offset if records else end)
+            start = self._start(tp, place.offset, first=records[0].offset if records else end)
             caught_up = tp in ends and end >= max(ends[tp], self._written(tp))
-            if records:
-                self._epochs[tp] = records[-1].leader_epoch
+            if not (records or caught_up or end >= place.offset):  # it is finding its place
+                continue
+            epoch = max(place.epoch, records[-1].leader_epoch) if records else place.epoch
             while True:
                 span = Span(tp.partition, start, end, caught_up=caught_up)
                 records = records[packer.add(span, records, now=time.time()) :]
@@ -155,19 +151,21 @@ class _Shift:
                 if not records:
                     break
                 start = records[0].offset
-            if self._sent.get(tp) != end:
-                self._sent[tp] = self._uncommitted[tp] = end
+            if (place.offset, place.epoch) != (end, epoch):
+                place.offset, place.epoch = end, epoch
+                self._uncommitted[tp] = OffsetAndMetadata(end, "", epoch)
         if packer.header.spans:
             self._send(packer)
 
-    def _start(self, tp: TopicPartition, *, first: int) -> int:
+    def _place(self, tp: TopicPartition) -> Place:
+        if tp not in self._places:
+            known = self._readings.committed(tp, metadata=True, timeout_ms=1000 * ANSWER_S)
+            offset, epoch = (known.offset, known.leader_epoch) if known else (0, -1)
+            self._places[tp] = Place(self._readings, tp, offset, epoch)
+        return self._places[tp]
+
+    def _start(self, tp: TopicPartition, start: int, *, first: int) -> int:
         """Where a span starts. It covers what transactions left out, and not what has expired."""
-        start: int | None = self._sent.get(tp)
-        if start is None:
-            committed = self._readings.committed(tp, metadata=True, timeout_ms=1000 * ANSWER_S)
-            start, self._epochs[tp] = (
-                (committed.offset, committed.leader_epoch) if committed else (0, -1)
-            )
         if start < first:
             start = max(start, earliest_offset(self._readings, tp))
         return min(start, first)

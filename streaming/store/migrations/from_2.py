@@ -1,4 +1,4 @@
-"""From format 2: detectors' baselines leave the library, and open readings enter the journal.
+"""From format 2: detectors' baselines leave the library, and open readings go on.
 
 HTTP and Kafka each kept their open readings in a shape of their own. Written out as request bodies,
 they are taken up when the service next starts, like any that were acknowledged before a crash.
@@ -27,13 +27,15 @@ _Reading = tuple[int, str, dict[str, float | None], bool]  # and whether it has 
 
 
 def move_the_rest(db: sqlite3.Connection) -> None:
-    entries = dict(db.execute("SELECT key, value FROM entries WHERE key != 'engine'"))
+    entries = dict(db.execute("SELECT key, value FROM entries"))
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     moved: dict[str, bytes] = {}
     if library := db.execute("SELECT library FROM libraries ORDER BY version DESC").fetchone():
         from ....models.health.habits import Habits  # loads numba, which a new folder need not
 
         moved["baselines"] = encode(decode(Habits, library[0], field="habits"))
+    if "engine" in entries:
+        moved["engine"] = _with_open_row(db, entries["engine"])
     bodies = [*_open_by_http(entries.get("binner"))]
     if "kafka_lanes" in tables:
         lanes = dict(db.execute("SELECT partition, state FROM kafka_lanes"))
@@ -50,6 +52,27 @@ def move_the_rest(db: sqlite3.Connection) -> None:
         db.execute("INSERT INTO dead_letters SELECT rowid, * FROM kafka_letters")
     for table in ("approaches", "kafka_lanes", "kafka_names", "kafka_waiting", "kafka_letters"):
         db.execute(f"DROP TABLE IF EXISTS {table}")
+
+
+def _with_open_row(db: sqlite3.Connection, checkpoint: bytes) -> bytes:
+    """The row of history that the engine had begun gets its tally, so that the rest can join."""
+    from ....models.measured import PARTS, Tally
+    from ....models.rows import VALUE
+    from ...engine import EngineState
+
+    state = decode(EngineState, checkpoint)
+    recorder, pool = state.recorder, state.recorder.pool
+    total, count = pool.total[VALUE], pool.count[VALUE]
+    last = (recorder.tick or 0) * recorder.presence.tick_s
+    parts = (count > 0) * ((2 << PARTS * (last % pool.span_s) // pool.span_s) - 1)
+    marks = np.array([count, parts], np.uint8)
+    recorder.tally = Tally(pool.open_start, np.array([total, count]), marks)
+    nothing = np.array([last]), np.zeros((1, len(count)), np.float32), np.zeros_like(marks[:1])
+    row = recorder.tally.add(*nothing, measure=recorder.measure, span_s=pool.span_s)
+    if (last + recorder.presence.tick_s) % pool.span_s:
+        stored = recorder.measure, pool.span_s, pool.open_start, row.cells.tobytes()
+        db.execute("INSERT INTO measured VALUES (?, ?, ?, ?)", stored)
+    return encode(state)
 
 
 def _journal(db: sqlite3.Connection, bodies: list[tuple[float, list[_Reading]]]) -> int:

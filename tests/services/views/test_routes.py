@@ -11,7 +11,7 @@ from modewatch.services.views.moment import present
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, Merge, RenameMode
 from modewatch.streaming.hazards.communities import Communities
-from modewatch.streaming.store.history import History
+from modewatch.streaming.store.measured import trim_history
 from modewatch.streaming.ticks import Ticks
 from tests.services.town import PAST, TODAY, at, found, opened
 
@@ -95,8 +95,8 @@ def test_learned_history_can_be_visited_and_says_that_nobody_watched_it(get):
 
 
 def test_thinned_history_gives_the_mean_of_its_longer_row(get, town, monkeypatch):
-    monkeypatch.setattr("modewatch.streaming.store.history.FINE_DAYS", 1)
-    History(town.store, 60).trim(keep_days=9, width=24)
+    monkeypatch.setattr("modewatch.streaming.store.measured.FINE_DAYS", 1)
+    trim_history(town.store)
     town.show()
     mean = dict(zip(PAST.approaches, PAST.values[480:495].mean(0), strict=True))
     values = get("moment", at="2026-03-02T08:05")["values"]

@@ -13,16 +13,16 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.parent / "docs" / "benchmarks.md"
 NAMES = (
-    *("accuracy", "ablation", "real_feeds", "zone_modes", "detector_health"),
+    *("accuracy", "ablation", "real_feeds", "zone_modes", "detector_health", "senders_behind"),
     *("incidents", "unusual", "forecast"),
-    *("speed", "soak", "page", "reading", "kafka_load"),
+    *("speed", "soak", "page", "reading", "http_load", "kafka_load"),
     *("partition_speed", "partition_growth", "partition_quality", "partition_stability"),
     *("resilience", "resilience_scale"),
 )
 
 
 def title(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return name.replace("_", " ").capitalize().replace("Http", "HTTP")
 
 
 def write(name: str, results: str) -> None:

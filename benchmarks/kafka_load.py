@@ -15,7 +15,6 @@ includes the engine and the store, and leaves out the learning job, which has a 
 import gc
 import json
 import os
-import sqlite3
 import statistics
 import tempfile
 import threading
@@ -36,12 +35,13 @@ from deploy.stack import MODEWATCH, broker, free_port, running
 from modewatch.services.senders import Encoded, encode, sending
 from modewatch.simulators.demo import FEED
 from modewatch.streaming.feeds import read_feed
+from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.site import Site
 from modewatch.streaming.sources.kafka import worker
-from modewatch.streaming.sources.kafka.batch import Batch
 from modewatch.streaming.sources.kafka.clients import Producer, consumer, ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
-from modewatch.streaming.sources.kafka.merge import Merge
+from modewatch.streaming.sources.kafka.consumer import KafkaSource
+from modewatch.streaming.store import Store
 
 INTERSECTIONS = 10_000
 BACKLOG_TICKS = 40
@@ -100,7 +100,7 @@ def one_worker(cluster: Cluster, count: int) -> np.ndarray:
     def counting(shift: Any, packer: Any) -> None:
         nonlocal read, ended
         send(shift, packer)
-        read, ended = read + len(packer._offsets), clocks()
+        read, ended = read + len(packer._builder), clocks()
         if read >= count:
             stop.set()
 
@@ -118,6 +118,17 @@ def records(cluster: Cluster, topic: str) -> Iterator[Any]:
             yield from client.poll(1000).get(log, [])
 
 
+def merge(cluster: Cluster, log: list[Any]) -> float:
+    """The processor time from batches to ticks."""
+    with tempfile.TemporaryDirectory() as folder, Store.writing(Path(folder)) as store:
+        store.save(Site(tick_s=10))
+        source, began = KafkaSource(Pipeline(store), cluster), time.process_time()
+        for record in log:
+            if [delivery for delivery in source.take(record) if delivery.ticks]:
+                source.save()
+        return time.process_time() - began
+
+
 def compare_worker(cluster: Cluster) -> None:
     count = BACKLOG_TICKS * INTERSECTIONS
     with sending(cluster) as sender:
@@ -130,11 +141,7 @@ def compare_worker(cluster: Cluster) -> None:
         ours.append(one_worker(cluster, count))
         if not round_:
             log = list(records(cluster, cluster.batches))
-    merge, began = Merge(sqlite3.connect(":memory:"), Site(tick_s=10), 10), time.process_time()
-    for record in log:
-        if list(merge.add(Batch.unpack(record.value), appended=record.timestamp / 1000)):
-            merge.save()
-    merge_cpu = time.process_time() - began
+    merge_cpu = merge(cluster, log)
     medians = {"A bare loop": np.median(bare, axis=0), "One worker": np.median(ours, axis=0)}
     rows = [
         (name, f"{count / wall_s:,.0f}", f"{1e6 * used_s / count:.1f} µs")

@@ -45,7 +45,9 @@ class SiteOptions:
     measure: Annotated[
         Measure | None,
         setting(
-            "measure", "The one that modes follow.", show_default="the first that readings have"
+            "measure",
+            "What files hold, and what the modes of a new folder follow.",
+            show_default="the first that readings have",
         ),
     ] = None
     tick: Annotated[
@@ -167,14 +169,17 @@ class Setup:
             keep_days=options.keep_days,
             zones=options.zones,
         )
-        site, measure, network, feed = Site(), options.measure, None, feed or FeedOptions()
-        mapping = FeedMapping()
+        site, measure, network, mapping = Site(), options.measure, None, FeedMapping()
         if state and Store.exists(state):
             with Store.reading(state) as store:
                 site, network = store.site(), store.network()
-                _check_fixed(store, replace(site, **given))
-                measure = site.measure if store.measures() else measure
                 mapping = store.load(FeedMapping) or mapping
+                if store.measures():
+                    measure = measure or site.measure
+                    if feed and measure is not site.measure:  # the files hold another one
+                        mapping = replace(mapping, value_column=None, unit=None, absent=None)
+                        del given["measure"]
+                _check_fixed(store, replace(site, **given))
         site = replace(site, **given)
         check_timezone(site.timezone)
         if options.holidays:
@@ -183,6 +188,7 @@ class Setup:
             check_holidays(options.holidays)
         if options.network:
             network = read_network(options.network, nodes=options.nodes)
+        feed = feed or FeedOptions()
         return cls(site, measure, network, feed, feed.mapping(mapping), bool(options.measure))
 
     def read(self, paths: list[Path], *, needs_tick: bool = True) -> "Feed":
@@ -204,10 +210,11 @@ class Setup:
 
     def save(self, store: "Store", site: Site) -> None:
         """Into the open transaction. `site` is ours, with what the feed has settled."""
-        site = replace(site, measure=self.measure or site.measure)
-        _check_fixed(store, site)
-        store.save(site)
-        store.save(self.mapping)
+        followed = self.site.measure if self.measure else site.measure
+        _check_fixed(store, replace(site, measure=followed))
+        store.save(replace(site, measure=followed))
+        if self.measure in (None, followed):  # the mapping is that of the site's own measure
+            store.save(self.mapping)
         if self.network:
             store.save(self.network)
 

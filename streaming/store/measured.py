@@ -1,5 +1,6 @@
 """Writing history: every measure's values, merged so that no reading counts twice."""
 
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +9,7 @@ from ...models.arrays import Floats, Ints, Mask
 from ...models.measured import CELL, MOST_READINGS, PARTS, Cells, Measured, Tally, merged, no_cells
 from ...models.measures import RULES
 from ...models.rows import VALUE, Pool, Rows
+from .codec import DamageError
 from .database import Store
 from .history import DAY_S, FINE_DAYS, History
 
@@ -50,7 +52,7 @@ class MeasuredHistory:
         self._sql.executemany(
             "INSERT OR REPLACE INTO measured VALUES (?, ?, ?, ?)",
             (
-                (self._measure, new.span_s, int(new.start[at]), new.cells[at].tobytes())
+                (self._measure, new.span_s, int(new.start[at]), encode_cells(new.cells[at]))
                 for at in np.flatnonzero(keep)
             ),
         )
@@ -67,7 +69,7 @@ class MeasuredHistory:
         cells, query = no_cells(len(starts), width), f"SELECT cells {_ROWS} AND start = ?"
         for row, start in zip(cells, starts.tolist(), strict=True):
             if found := self._sql.execute(query, (self._measure, span_s, start)).fetchone():
-                stored = np.frombuffer(found[0], CELL)[:width]
+                stored = _decode_cells(found[0])[:width]
                 row[: len(stored)] = stored
             elif self._has_moments:
                 self._from_moments(row, start, span_s)
@@ -139,6 +141,26 @@ class MeasuredHistory:
         if self._has_moments:
             query = "DELETE FROM history WHERE span_s = ? AND start < ?"
             self._sql.execute(query, (span_s, before))
+
+
+def encode_cells(row: Cells) -> bytes:
+    """The readings and parts are nearly all alike, so they are compressed. The values follow."""
+    marks = row["readings"].tobytes() + row["parts"].tobytes()
+    return zlib.compress(marks, level=1, wbits=9) + row["value"].tobytes()
+
+
+def _decode_cells(blob: bytes) -> Cells:
+    stream = zlib.decompressobj()
+    try:
+        marks = np.frombuffer(stream.decompress(blob), np.uint8).reshape(2, -1)
+        row = np.empty(marks.shape[1], CELL)
+        row["readings"], row["parts"], row["value"] = (
+            *marks,
+            np.frombuffer(stream.unused_data, "<f4"),
+        )
+    except (zlib.error, ValueError) as error:
+        raise DamageError("a row of its history cannot be read") from error
+    return row
 
 
 def trim_history(store: Store) -> None:

@@ -99,6 +99,20 @@ def test_publishing_old_data_twice_fills_history_as_learn_does(modewatch, feeds,
         assert status(client)["time"] == "2026-03-03T07:01:30Z"
 
 
+def test_a_centres_own_file_of_another_measure_leaves_the_sites_mapping(modewatch, feeds, tmp_path):
+    rows = [(at(s), "J1", "n", 30 + s % 50) for s in range(0, 3600, 60)]
+    own, state = (
+        write(tmp_path / "own.csv", "time,intersection,approach,Value", rows),
+        tmp_path / "s",
+    )
+    modewatch("learn", own, "--state", state, "--value-column", "Value", "--unit", "ft")
+    modewatch("learn", own, "--state", state, "--value-column", "Value", "--measure", "speed")
+    modewatch("learn", own, "--state", state)
+    assert history(modewatch, state).splitlines()[1].endswith(",J1,n,9.144,30.0")
+    refused = modewatch("serve", "--state", state, "--measure", "speed", status=2).stderr
+    assert "its measure is queue_m" in refused
+
+
 def test_check_names_every_measure(modewatch, feeds):
     said = modewatch("check", *feeds).stdout
     assert "count is stored too, for 2 approaches" in said

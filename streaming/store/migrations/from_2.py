@@ -59,6 +59,7 @@ def _with_open_row(db: sqlite3.Connection, checkpoint: bytes) -> bytes:
     from ....models.measured import PARTS, Tally
     from ....models.rows import VALUE
     from ...engine import EngineState
+    from ..measured import encode_cells
 
     state = decode(EngineState, checkpoint)
     recorder, pool = state.recorder, state.recorder.pool
@@ -70,7 +71,7 @@ def _with_open_row(db: sqlite3.Connection, checkpoint: bytes) -> bytes:
     nothing = np.array([last]), np.zeros((1, len(count)), np.float32), np.zeros_like(marks[:1])
     row = recorder.tally.add(*nothing, measure=recorder.measure, span_s=pool.span_s)
     if (last + recorder.presence.tick_s) % pool.span_s:
-        stored = recorder.measure, pool.span_s, pool.open_start, row.cells.tobytes()
+        stored = recorder.measure, pool.span_s, pool.open_start, encode_cells(row.cells[0])
         db.execute("INSERT INTO measured VALUES (?, ?, ?, ?)", stored)
     return encode(state)
 

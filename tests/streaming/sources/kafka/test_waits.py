@@ -176,13 +176,13 @@ def fast_clocks_and_a_pause(rig, by_kafka):
 
 def sender_dies_in_a_transaction(rig, recording):
     def senders(elapsed):
-        if elapsed == 40:
+        if elapsed == 70:
             producer.begin_transaction()
             producer.send(rig.cluster.readings, b"{}", partition=0).get(30)
         return [(name, 0) for name in CITY]
 
     ensure_topics(rig.cluster, rig.cluster.readings)
-    options = {"transactional_id": rig.cluster.prefix, "transaction_timeout_ms": 90_000}
+    options = {"transactional_id": rig.cluster.prefix, "transaction_timeout_ms": 80_000}
     producer = KafkaProducer(bootstrap_servers=rig.cluster.servers, **options)
     rig.callback(producer.close, timeout=0)
     producer.init_transactions()
@@ -243,7 +243,7 @@ def test_fast_clocks_lock_nobody_out_and_are_shown(scenes, by_kafka):
 
 def test_readings_behind_a_dead_senders_transaction_are_not_late(scenes):
     statuses = scenes[sender_dies_in_a_transaction].result()
-    assert statuses[120]["time"] == statuses[90]["time"] < statuses[200]["time"]
+    assert statuses[140]["time"] == statuses[90]["time"] < statuses[200]["time"]
     assert (statuses[200]["readings"]["late"], statuses[200]["network"]["coverage"]) == (0, 1)
 
 

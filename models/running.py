@@ -47,6 +47,8 @@ class Present:
     quick: Floats  # (row, moment, approach)
     recent: Floats  # (row, VALUE and LEVEL, approach)
     earlier: Floats  # (row, approach), of the recent level, and without this row's noise
+    stale: Mask | None = None  # (row, approach)
+    """Where an old value stands in for a sender that is behind."""
 
     @classmethod
     def of(cls, rows: Rows) -> "Present":
@@ -73,8 +75,10 @@ class Present:
     def columns(self, which: Ints) -> "Present":
         if len(which) == self.quick.shape[2]:
             return self
-        averages = (average.take(which, -1) for average in (self.quick, self.recent, self.earlier))
-        return Present(self.rows.columns(which), *averages)
+        quick, recent, earlier = (
+            a.take(which, -1) for a in (self.quick, self.recent, self.earlier)
+        )
+        return Present(self.rows.columns(which), quick, recent, earlier)
 
 
 @dataclass

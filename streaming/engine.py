@@ -4,7 +4,7 @@ The output does not depend on how the ticks are cut into calls, nor on the order
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
 import numpy as np
@@ -98,7 +98,10 @@ class Engine:
             recorded = recorder.rows(block, layouts, self.habits, muted)
             output.disturbances |= recorded.incidents.disturbances
             output.history.append(recorder.history(recorded))
-            yield recorded, self.state.running.update(recorded.rows)
+            yield (
+                recorded,
+                replace(self.state.running.update(recorded.rows), stale=block.stand_ins()),
+            )
 
     def _adopt_library(self, time: int) -> list[Event]:
         state, library = self.state, self.library

@@ -46,6 +46,13 @@ class Ticks:
             self, numbers=self.numbers[rows], values=self.values[rows], readings=readings
         )
 
+    def stand_ins(self) -> NDArray[np.bool_] | None:
+        """Which values stand in for a sender that is behind, if any does."""
+        if self.readings is None:
+            return None
+        which = (self.readings == 0) & ~np.isnan(self.values)
+        return which if which.any() else None
+
     def behind(self) -> NDArray[np.uint8]:
         """How many readings stand behind each value."""
         return (~np.isnan(self.values)).view(np.uint8) if self.readings is None else self.readings

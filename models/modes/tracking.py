@@ -10,6 +10,7 @@ from ..arrays import Floats, Ints, Mask
 from ..features import Features
 from ..running import SETTLED_S, Present, catch_up
 from .filtering import Filter, best_path, most_evidence
+from .nowcast import nowcast
 from .prototypes import Prototypes
 from .transitions import Stay
 from .verdicts import NO_DATA, UNDECIDED, UNKNOWN, VERDICT_IDS
@@ -71,7 +72,8 @@ class Tracker:
         began = np.maximum.accumulate(np.where(alive, since, rows.end))
         self.alive_since = int(began[-1])
         heard, span_s = covered(present.seen, prototypes.columns), rows.span_s
-        fit = _where_heard(prototypes.evidence(present), heard)
+        now = present if present.stale is None else nowcast(prototypes, present, present.stale)
+        fit = _where_heard(prototypes.evidence(now), heard)
         doubt = _where_heard(_doubt(prototypes, present, rows.end - began), heard)
         contrast = prototypes.contrast(span_s)
         modes, confidence = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)

@@ -1,6 +1,7 @@
 """Causal and repeatable, and honest about what it cannot see."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -144,3 +145,17 @@ def test_one_constant_detector_is_enough_to_run_on(measure, value):
     with bench(measure=measure) as site:
         stays = site.replay(ticks)
     assert list(modes_at(stays, 10 * ticks.numbers[[30, -1]])) == ["learning", "M1"]
+
+
+def test_values_that_stand_in_for_senders_behind_hold_no_change_back(learned):
+    ticks = visits("inbound", "outbound", "across", minutes=30).ticks
+    values, readings = ticks.values.copy(), np.ones(ticks.values.shape, np.uint8)
+    values[28:, :8], readings[28:, :8] = ticks.values[:-28, :8], 0
+    behind = replace(ticks, values=values, readings=readings)
+    punctual, moved_on, as_they_are = (
+        network_changes(run(learned, some))
+        for some in (ticks, behind, replace(behind, readings=None))
+    )
+    assert [mode for _, mode in moved_on] == [mode for _, mode in punctual]
+    assert moved_on[-1][0] + moved_on[-2][0] < as_they_are[-1][0] + as_they_are[-2][0]
+    assert network_changes(run(learned, behind, range(1, len(ticks), 7))) == moved_on

@@ -245,6 +245,7 @@ def test_a_power_cut_that_costs_kafka_its_last_records_costs_no_later_one(
     rig, recording, broker, all_down
 ):
     readings, topics = recording.readings, (rig.cluster.readings, rig.cluster.batches)
+    rig.make_topic(3)
     service = rig.serve("--freeze")
     rig.members(1)
     rig.send(readings[:2500])
@@ -255,8 +256,8 @@ def test_a_power_cut_that_costs_kafka_its_last_records_costs_no_later_one(
     )
     flushed = {log: log.stat().st_size for topic in topics for log in broker.logs(topic)}
     rig.send(readings[2500:5000])
-    rig.reaches(readings[4500])
-    time.sleep(3)  # for the worker to commit its offsets
+    time.sleep(3)  # for the worker to read them, and commit its offsets
+    rig.until(lambda: rig.metric("kafka_lag_records") == 0)
     if all_down:
         service.kill(), service.wait()
     broker.kill()
@@ -267,9 +268,7 @@ def test_a_power_cut_that_costs_kafka_its_last_records_costs_no_later_one(
         rig.send(readings[5000:10_000])  # beyond where the lost records ended
         service = rig.serve("--freeze")
     rig.send(readings[10_000 if all_down else 5000 :])
-    rig.until(lambda: sum(rig.status().get("readings", {}).values()) >= len(readings))
-    counts = {"accepted": len(readings), "duplicate": 0, "late": 0, "rejected": 0}
-    assert (rig.status()["readings"], rig.exports()) == (counts, recording.expected)
+    finish(rig, recording)
     assert service.poll() is None and "has lost its records" in rig.log("serve")
 
 

@@ -31,7 +31,7 @@ from .sumo_columns import SumoColumns
 from .tables import Table, open_tables
 from .tables.table import take_lines
 from .times import Clock, MonthFirstError, check_timezone
-from .vetting import Rejected, infer_tick_s, reject_implausible, reject_wrong_clocks
+from .vetting import Origin, Rejected, infer_tick_s, reject_implausible, reject_wrong_clocks
 
 
 def read_feed(
@@ -103,16 +103,21 @@ class _Reader:
         for table in tables:
             if is_sumo(table.names):
                 sumo = SumoColumns.of(table, context)
-                layout, events = sumo.describe(table), False
+                layout, events, first = sumo.describe(table), False, sumo.measure
                 batches = ((str(sumo.measure), batch) for batch in read_sumo(table, sumo, context))
             else:
                 columns = find_columns(table, mapping, context.measure)
                 layout, events = columns.describe(table), columns.layout == "events"
+                first = columns.measure
                 batches = (measured for measured in read_grid(table, columns, context))
             self._readings[f"{table.format}, {layout}"] += 1
             for measure, batch in batches:
                 if measure != PLAN:  # it stands on the rows that the values count
-                    self._count(path, batch)
+                    self._count((path, measure), batch)
+                if measure == first:
+                    self._rejected.rows_read[path, measure] += len(batch.rows) + len(
+                        batch.unreadable_ms
+                    )
                 if events:
                     self._events.add(table, batch.rows, batch.lines)
                 else:
@@ -184,16 +189,15 @@ class _Reader:
             self._context.measure or site.measure
         ):  # a slower measure's steps are no jumps
             site = replace(site, tick_s=max(site.tick_s or 0, infer_tick_s(spool) or 0))
-        return reject_wrong_clocks(spool, rejected, site)
+        return reject_wrong_clocks(spool, rejected, measure, site)
 
     def _inside(self, times_ms: Integers) -> NDArray[np.bool_]:
         return (times_ms >= self._span_ms[0]) & (times_ms < self._span_ms[1])
 
-    def _count(self, path: Path, batch: Batch) -> None:
-        self._rejected.rows_read[path] += len(batch.rows) + len(batch.unreadable_ms)
+    def _count(self, origin: Origin, batch: Batch) -> None:
         inside = self._inside(batch.unreadable_ms) | (len(batch.rows) == 0)
         reasons = compress(batch.rejections, inside)
-        self._rejected.add(path, batch.unreadable_ms[inside], reasons)
+        self._rejected.add(origin, batch.unreadable_ms[inside], reasons)
 
     def _keep(self, table: Table, measure: str, batch: Batch) -> None:
         rows, lines = batch.rows, batch.lines

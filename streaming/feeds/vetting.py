@@ -19,24 +19,28 @@ from .tables import Table
 MOSTLY_REJECTED = 0.9  # of a file's rows: the file is misread, and the rest cannot be trusted
 CADENCE_ROWS = 8_000_000  # looked through for the cadence: a dozen readings of the largest site
 
+Origin = tuple[Path, str]
+"""A file, and a measure in it."""
+
 
 class Rejected:
     """The rows that were turned down: when, from which file, and why the first of them were."""
 
     def __init__(self) -> None:
         self.sample: list[Rejection] = []
-        self.rows_read: Counter[Path] = Counter()
-        self._rows: Counter[Path] = Counter()
-        self._first: dict[Path, Rejection] = {}
+        self.rows_read: Counter[Origin] = Counter()
+        """Of each file's first measure. A further column that is misread costs only itself."""
+        self._rows: Counter[Origin] = Counter()
+        self._first: dict[Origin, Rejection] = {}
         self._times = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
 
-    def add(self, path: Path, times_ms: Integers, reasons: Iterable[Rejection]) -> None:
+    def add(self, origin: Origin, times_ms: Integers, reasons: Iterable[Rejection]) -> None:
         if not len(times_ms):
             return
-        self._rows[path] += len(times_ms)
+        self._rows[origin] += len(times_ms)
         self._times.append(np.unique(times_ms, return_counts=True))
         for rejection in reasons:
-            self._first.setdefault(path, rejection)
+            self._first.setdefault(origin, rejection)
             if len(self.sample) == MAX_REJECTIONS:
                 break
             self.sample.append(rejection)
@@ -46,8 +50,8 @@ class Rejected:
         return np.concatenate(times_ms), np.concatenate(counts)
 
     def refuse_misread_files(self) -> None:
-        for path, rejected in self._rows.items():
-            total, first = self.rows_read[path], self._first.get(path)
+        for origin, total in self.rows_read.items():
+            rejected, first = self._rows[origin], self._first.get(origin)
             if first and rejected >= MOSTLY_REJECTED * total:
                 raise InputError(
                     f"{first.place}: {first.reason} ({rejected:,} of {total:,} rows are rejected)"
@@ -68,10 +72,10 @@ def infer_tick_s(spool: Spool) -> int | None:
 def reject_implausible(spool: Spool, rejected: Rejected, measure: str, tick_s: int) -> None:
     highest = highest_plausible(measure, tick_s)
     for found in spool.sift(lambda part: part.peak > highest, lambda rows: rows.values > highest):
-        _reject(rejected, *found, lambda value: why_implausible(value, measure, tick_s))
+        _reject(rejected, measure, *found, lambda value: why_implausible(value, measure, tick_s))
 
 
-def reject_wrong_clocks(spool: Spool, rejected: Rejected, site: Site) -> bool:
+def reject_wrong_clocks(spool: Spool, rejected: Rejected, measure: str, site: Site) -> bool:
     """Returns whether there were any."""
     times_ms = spool.times()[0]
 
@@ -87,12 +91,17 @@ def reject_wrong_clocks(spool: Spool, rejected: Rejected, site: Site) -> bool:
         lambda part: bool(np.isin(part.times_ms, doubted).any()),
         lambda rows: np.repeat(np.isin(rows.times_ms, doubted), rows.sizes),
     ):
-        _reject(rejected, *found, lambda _: UNCONFIRMED)
+        _reject(rejected, measure, *found, lambda _: UNCONFIRMED)
     return True
 
 
 def _reject(
-    rejected: Rejected, table: Table, rows: Rows, lines: Integers, why: Callable[[float], str]
+    rejected: Rejected,
+    measure: str,
+    table: Table,
+    rows: Rows,
+    lines: Integers,
+    why: Callable[[float], str],
 ) -> None:
     def rejection(time_ms: int, column: int, value: float, line: int) -> Rejection:
         time = f"{np.datetime64(int(time_ms) // 1000, 's')}Z"
@@ -100,4 +109,6 @@ def _reject(
         return Rejection(table.place(line or None), why(value), text)
 
     times_ms = rows.row_times_ms
-    rejected.add(table.path, times_ms, map(rejection, times_ms, rows.columns, rows.values, lines))
+    rejected.add(
+        (table.path, measure), times_ms, map(rejection, times_ms, rows.columns, rows.values, lines)
+    )

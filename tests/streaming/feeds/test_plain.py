@@ -128,3 +128,11 @@ def test_the_measure_of_the_site_leads_and_must_be_there(tmp_path):
     assert list(cells(read(path, measure=Measure.SPEED)).values()) == [50, 60]
     with pytest.raises(InputError, match="holds queue_m, but no count"):
         read(series(tmp_path, [1, 2]), measure=Measure.COUNT)
+
+
+def test_a_misread_first_measure_refuses_the_file_and_a_further_one_only_itself(tmp_path):
+    header = f"{HEADER},speed"
+    with pytest.raises(InputError, match='"1 m" is not a number'):
+        read(series(tmp_path, ["1 m,50", "2 m,60"], header=header))
+    feed = read(series(tmp_path, ["1,fast", "2,slow"], header=header))
+    assert (feed.others, feed.outcomes.rejected) == ([], 2)

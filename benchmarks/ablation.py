@@ -12,18 +12,20 @@ from unittest.mock import patch
 import numpy as np
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
+from modewatch.models.evaluation import Scores
+from modewatch.models.features.moments import Rows
+from modewatch.models.features.windows import Windows, describe
 from modewatch.models.measures import Measure
-from modewatch.models.modes import filtering, hybrid, learning, prototypes
-from modewatch.models.modes.transitions import modes_at
-from modewatch.models.rows import Rows
-from modewatch.models.scoring import Scores
-from modewatch.models.windows import Windows, describe
-from modewatch.streaming.analysis import hindsight
-from modewatch.streaming.refit import learning as job
+from modewatch.models.modes import clustering, prototypes
+from modewatch.models.modes import filter as filtering
+from modewatch.models.modes import learn as learning
+from modewatch.models.timeline import modes_at
+from modewatch.simulators.planted_feeds import EQUAL_MEANS, MONDAY, plant, week_with_rare_mode
+from modewatch.simulators.rig import bench
+from modewatch.streaming.queries import hindsight
+from modewatch.streaming.refit import modes as job
 
-from .bench import bench
 from .data import markdown
-from .planted import EQUAL_MEANS, MONDAY, plant, week_with_rare_mode
 from .runs import Run, means, networks
 
 NEAR_S, STEADY_S = 300, 900  # from a true switch
@@ -53,7 +55,7 @@ VARIANTS: dict[str, Callable[[], AbstractContextManager[object]]] = {
         job, "adaptive_windows", partial(fixed_windows, 20)
     ),
     "No σ, δ or τ": lambda: patch.object(learning, "MAX_DYNAMIC_TICK_S", 0),
-    "No HDBSCAN": lambda: patch.object(hybrid, "_hdbscan", lambda c, _: np.full(len(c), -1)),
+    "No HDBSCAN": lambda: patch.object(clustering, "_hdbscan", lambda c, _: np.full(len(c), -1)),
     "No lead": lambda: patch.object(prototypes, "LEAD", 0),
     "No hysteresis": lambda: patch.object(filtering, "HYSTERESIS", 0),
 }

@@ -10,11 +10,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from modewatch.models.modes.transitions import modes_at
-from modewatch.models.scoring import Scores
+from modewatch.models.evaluation import Scores
+from modewatch.models.timeline import modes_at
+from modewatch.simulators.rig import bench
 from modewatch.streaming.ticks import Ticks
 
-from .bench import bench
 from .data import markdown
 from .peers import peer_scores
 from .runs import Run, means, networks

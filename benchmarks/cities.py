@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from modewatch.models.measures import Measure
+from modewatch.simulators.rig import Bench, bench
 from modewatch.streaming.calendar import SiteCalendar
-from modewatch.streaming.feed_mapping import FeedMapping
-from modewatch.streaming.feeds import read_feed
-from modewatch.streaming.network import Network, read_network
+from modewatch.streaming.network import Network
+from modewatch.streaming.readers.feeds import read_feed
+from modewatch.streaming.readers.mapping import FeedMapping
+from modewatch.streaming.readers.networks import read_network
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Ticks
 
-from .bench import Bench, bench
 from .data import DATA
 
 

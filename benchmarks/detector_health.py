@@ -6,10 +6,10 @@ frozen `shuffled` replay.
 
 import numpy as np
 
-from modewatch.models.scoring import Scores
+from modewatch.models.evaluation import Scores
+from modewatch.simulators.rig import bench
 from modewatch.streaming.ticks import Approach, Ticks
 
-from .bench import bench
 from .data import markdown
 from .runs import Run, means, networks
 

@@ -20,17 +20,16 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from modewatch.models.forecast.time_of_day import SLOT_S, shares
 from modewatch.models.modes.library import AreaModes
-from modewatch.models.modes.transitions import Stay, between, modes_at
-from modewatch.models.usual.diary import SLOT_S, shares
-from modewatch.streaming.analysis.forecast_record import brier
-from modewatch.streaming.analysis.forecasting import HORIZONS_S, Outlook, leads_s
+from modewatch.models.timeline import Stay, between, modes_at
+from modewatch.simulators.rig import Bench, bench
 from modewatch.streaming.calendar import SiteCalendar
 from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.queries.forecast import HORIZONS_S, ForecastCache, brier, leads_s
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Ticks
 
-from .bench import Bench, bench
 from .cities import City
 from .data import markdown
 from .runs import Run, means, networks
@@ -53,21 +52,29 @@ Trial = tuple[int, dict[str, float]]
 
 
 def trials(site: Site, area: AreaModes, announced: Sequence[Stay]) -> Iterator[Trial]:
-    calendar, outlook, known = SiteCalendar.of(site), Outlook(), area.rehearsed
+    calendar, forecasts, known = SiteCalendar.of(site), ForecastCache(), area.backtested
     # A history that seems to reach far ahead takes in none of the held-out days.
-    sealed = replace(area, rehearsed=(*known, Stay(known[-1].end or 0, 2**40, "no_data")))
-    diary, leads, ids = calendar.diary(known, area.ids), np.array(leads_s(site)), area.ids
-    later = modes_at(known, diary.times + leads[:, None])
+    sealed = replace(area, backtested=(*known, Stay(known[-1].end or 0, 2**40, "no_data")))
+    time_of_day, leads, ids = (
+        calendar.time_of_day(known, area.ids),
+        np.array(leads_s(site)),
+        area.ids,
+    )
+    later = modes_at(known, time_of_day.times + leads[:, None])
     onward = {  # what followed each mode, with half a count for every possibility
-        (h, now): shares(np.array([(later[h, diary.mode == m] == k).sum() + 0.5 for k in ids]))
+        (h, now): shares(
+            np.array([(later[h, time_of_day.mode == m] == k).sum() + 0.5 for k in ids])
+        )
         for (m, now), h in product(enumerate(ids), range(len(leads)))
     }
     tables = {}
 
     def table(day: int, type_: int, blur: float, other: float) -> np.ndarray:
         if (key := (day, blur, other)) not in tables:
-            weekday = np.where((diary.at.day - day) % 7 == 0, 1, other)
-            counts = diary.counts(np.where(diary.at.type == type_, weekday, OTHER_TYPES))
+            weekday = np.where((time_of_day.at.day - day) % 7 == 0, 1, other)
+            counts = time_of_day.counts(
+                np.where(time_of_day.at.type == type_, weekday, OTHER_TYPES)
+            )
             blurred = gaussian_filter1d(counts, 60 * blur / SLOT_S, axis=0, mode="wrap")
             tables[key] = shares(blurred + 1e-6)
         return tables[key]
@@ -77,7 +84,7 @@ def trials(site: Site, area: AreaModes, announced: Sequence[Stay]) -> Iterator[T
         for time in range(stay.start + -stay.start % step_s, stay.end or 0, step_s):
             outcomes = modes_at(announced, time + leads).tolist()
             at = calendar.locate(time + leads + (step_s - SLOT_S) // 2)
-            made = outlook.forecast(site, "", sealed, [stay._replace(end=None)], time)
+            made = forecasts.forecast(site, "", sealed, [stay._replace(end=None)], time)
             for h, (prediction, outcome) in enumerate(zip(made, outcomes, strict=False)):
                 if outcome == "no_data":
                     continue

@@ -19,9 +19,9 @@ import numpy as np
 from fastapi import FastAPI, Request
 
 from deploy.stack import free_port, running
+from modewatch.simulators.planted_feeds import MONDAY
 
 from .data import COMMAND, markdown
-from .planted import MONDAY
 
 PATH = "/api/v1/readings"
 CASES = {  # intersections, ticks, readings in a request, and the delay of a quarter in ticks

@@ -19,11 +19,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from modewatch.models.measures import Measure
-from modewatch.streaming.network import read_network
-from modewatch.streaming.roster import Roster
-from modewatch.streaming.ticks import Ticks
-from modewatch.streaming.tracking.layouts import Layouts
-from modewatch.streaming.tracking.recorder import Recorder
+from modewatch.streaming.engine.preprocess import Preprocessor
+from modewatch.streaming.engine.topology import Topologies
+from modewatch.streaming.readers.networks import read_network
+from modewatch.streaming.ticks import ApproachIndex, Ticks
 
 from .data import markdown
 from .runs import Run, networks
@@ -44,12 +43,12 @@ Detector = Callable[[Run, Ticks], list[Alarm]]
 
 def modewatch(run: Run, ticks: Ticks) -> list[Alarm]:
     """The part of the engine that finds incidents. It needs no library."""
-    roster, recorder = Roster(), Recorder.start(Measure.QUEUE_M, TICK_S)
-    layouts = Layouts(roster, lambda: read_network(run.folder / "city.net.xml"))
+    approach_index, preprocessor = ApproachIndex(), Preprocessor.start(Measure.QUEUE_M, TICK_S)
+    layouts = Topologies(approach_index, lambda: read_network(run.folder / "city.net.xml"))
     return [
-        Alarm(news.time, roster.approaches[news.approach].intersection)
-        for block in recorder.blocks(roster.align(ticks))
-        for news in recorder.rows(block, layouts).incidents.news
+        Alarm(news.time, approach_index.approaches[news.approach].intersection)
+        for block in preprocessor.blocks(approach_index.align(ticks))
+        for news in preprocessor.rows(block, layouts).incidents.news
         if news.started
     ]
 

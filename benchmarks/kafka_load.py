@@ -32,15 +32,15 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.data import markdown
 from deploy.stack import MODEWATCH, broker, free_port, running
-from modewatch.services.senders import Encoded, encode, sending
 from modewatch.simulators.demo import FEED
-from modewatch.streaming.feeds import read_feed
 from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.site import Site
 from modewatch.streaming.sources.kafka import worker
 from modewatch.streaming.sources.kafka.clients import Producer, consumer, ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
 from modewatch.streaming.sources.kafka.consumer import KafkaSource
+from modewatch.streaming.sources.senders import Encoded, encode, sending
 from modewatch.streaming.store import Store
 
 INTERSECTIONS = 10_000
@@ -92,7 +92,7 @@ def bare_loop(cluster: Cluster, count: int) -> np.ndarray:
 
 def one_worker(cluster: Cluster, count: int) -> np.ndarray:
     """Until its last batch is acknowledged."""
-    stop, read, ended, send = threading.Event(), 0, clocks(), worker._Shift._send
+    stop, read, ended, send = threading.Event(), 0, clocks(), worker._Session._send
 
     class NewGroup(Cluster):
         group = f"workers-{time.time_ns()}"
@@ -104,9 +104,9 @@ def one_worker(cluster: Cluster, count: int) -> np.ndarray:
         if read >= count:
             stop.set()
 
-    began, worker._Shift._send = clocks(), counting
+    began, worker._Session._send = clocks(), counting
     worker.Worker(NewGroup(cluster.servers, cluster.prefix)).run(stop)
-    worker._Shift._send = send
+    worker._Session._send = send
     return ended - began
 
 

@@ -27,10 +27,10 @@ import httpx
 import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, SIDES, plant, write_feed
 from modewatch.streaming.ticks import Ticks
 
 from .data import COMMAND, markdown
-from .planted import MONDAY, PEAKS, SIDES, plant, write_feed
 
 SIZES = (36, 2000, 10_000)
 TICK_S, BLOCK_M, VISITS, CHANGES = 60, 250, 5, 6

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from modewatch.models.arrays import Floats
+from modewatch.models.features.moments import Rows
 from modewatch.models.measures import Measure
-from modewatch.models.rows import Rows
-from modewatch.simulators.programs import run_program
-from modewatch.streaming.analysis.feed_history import feed_history
-from modewatch.streaming.feed_mapping import FeedMapping
-from modewatch.streaming.feeds import read_feed
-from modewatch.streaming.network import Network, read_network
-from modewatch.streaming.network.places import Places
-from modewatch.streaming.refit.zoning import Study
+from modewatch.simulators.sumo import run_program
+from modewatch.streaming.network import Network
+from modewatch.streaming.queries.feed_check import feed_history
+from modewatch.streaming.readers.feeds import read_feed
+from modewatch.streaming.readers.mapping import FeedMapping
+from modewatch.streaming.readers.networks import read_network
+from modewatch.streaming.readers.networks.road_graph import RoadGraph
+from modewatch.streaming.refit.zones import PartitionInput
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Approach
 
@@ -43,11 +44,13 @@ class Recording:
         history = feed_history(feed, network)
         return cls(network, feed.approaches, history, feed.site.measure, timezone, raw)
 
-    def study(self, first_day: float = 0, days: float = 10_000, *, recent: bool = False) -> Study:
+    def study(
+        self, first_day: float = 0, days: float = 10_000, *, recent: bool = False
+    ) -> PartitionInput:
         day = (self.history.start - self.history.start[0]) / 86_400
         rows = self.history[(day >= first_day) & (day < first_day + days)]
-        places = Places.intersections(self.network)
-        return Study.of_history(
+        places = RoadGraph.intersections(self.network)
+        return PartitionInput.of_history(
             places,
             self.approaches,
             rows,

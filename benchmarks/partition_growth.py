@@ -12,10 +12,10 @@ from concurrent.futures import ProcessPoolExecutor
 from sklearn.metrics import adjusted_rand_score
 
 from modewatch.models.measures import Measure
-from modewatch.streaming.refit.zoning import partition_history
+from modewatch.simulators.planted_cities import City
+from modewatch.streaming.refit.zones import partition_history
 
 from .data import markdown
-from .partition_cities import City
 
 SIZES = (500, 8000, 30_000, 100_000)
 APPROACHES = (1, 4)  # of each node

@@ -16,8 +16,8 @@ from scipy.spatial.distance import cdist
 
 from modewatch.models.arrays import Ints
 from modewatch.models.partition import Attribute, connectivity, objective, tvn
-from modewatch.models.partition.components import main_component
-from modewatch.models.partition.exact import Exact
+from modewatch.models.partition.distances import Exact
+from modewatch.models.partition.roads import main_component
 from modewatch.models.partition.search import Goal, Search
 from modewatch.models.partition.zones import Settings, find_zones
 

@@ -21,9 +21,9 @@ from dtaidistance import dtw
 from threadpoolctl import threadpool_limits
 
 from modewatch.models.partition import Attribute, attribute_distances, rescale, srfgw
+from modewatch.simulators.planted_cities import BAND, City
 
 from .data import markdown
-from .partition_cities import BAND, City
 
 K, RESTARTS, NOISE = 6, 5, 0.5
 SOLVED = ((1500, 0.5), (1500, 0.8), (5000, 0.5))  # nodes and α

@@ -17,16 +17,15 @@ from pathlib import Path
 import numpy as np
 
 from modewatch.models.arrays import Ints
+from modewatch.models.features.moments import VALUE, Rows
 from modewatch.models.measures import Measure
-from modewatch.models.partition.components import main_component
-from modewatch.models.partition.connected import matching
-from modewatch.models.partition.drift import LATEST_S, WEEK_S
-from modewatch.models.partition.zones import Settings
-from modewatch.models.rows import VALUE, Rows
-from modewatch.streaming.refit.zoning import Study, Zoning
+from modewatch.models.partition.profiles import LATEST_S, WEEK_S
+from modewatch.models.partition.roads import main_component
+from modewatch.models.partition.zones import Settings, matching
+from modewatch.simulators.planted_cities import City
+from modewatch.streaming.refit.zones import Partitioned, PartitionInput
 
 from .data import DATA, markdown
-from .partition_cities import City
 from .partition_data import Recording, melbourne, muenster
 
 K, FACTOR = 6, 3
@@ -40,16 +39,16 @@ def made_up(nodes: int) -> Recording:
     return Recording(city.network(), *city.history(1, days=14, noise=1), Measure.QUEUE_M, "UTC")
 
 
-def job(recording: Recording, day: int, days: int = JOB_DAYS) -> Study:
+def job(recording: Recording, day: int, days: int = JOB_DAYS) -> PartitionInput:
     """What the daily job reads at the end of a day, counted from 1."""
     return recording.study(day - days, days, recent=True)
 
 
-def in_force(zoning: Zoning) -> dict[str, str]:
+def in_force(zoning: Partitioned) -> dict[str, str]:
     return {node: zoning.carried.get(group, f"z{group}") for node, group in zoning.groups.items()}
 
 
-def site_labels(study: Study, zones: dict[str, str]) -> Ints:
+def site_labels(study: PartitionInput, zones: dict[str, str]) -> Ints:
     labels = np.unique([zones[node] for node in study.places.index], return_inverse=True)[1]
     return labels[study.survey.sites]
 
@@ -89,7 +88,7 @@ def overlaps(recording: Recording, zones: dict[str, str], seed: int, days: int) 
     moments[:, VALUE][changed] *= FACTOR
     recording = replace(recording, history=Rows(history.start, history.span_s, moments))
 
-    def overlap(study: Study, zones: dict[str, str]) -> float:
+    def overlap(study: PartitionInput, zones: dict[str, str]) -> float:
         labels, inside = site_labels(study, zones), np.isin(study.survey.sites, district)
         shared = np.bincount(labels, inside)
         return float((shared / (np.bincount(labels) + inside.sum() - shared)).max())

@@ -23,7 +23,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
-from modewatch.models.scoring import SAMPLES_PER_MIN, Array, Scores, score_labels
+from modewatch.models.evaluation import SAMPLES_PER_MIN, Array, Scores, score_labels
 
 TRUE_MODES = 4  # the scenarios of the `paper`, `shuffled` and `daily` schedules
 WINDOWS_MIN = (5, 10, 15, 30)

@@ -22,7 +22,7 @@ READERS = {
     "Polars": "import sys, polars; polars.read_csv(sys.argv[1])",
     "Modewatch": """
 import pathlib, sys
-from modewatch.streaming.feeds import read_feed
+from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.site import Site
 feed = read_feed([pathlib.Path(sys.argv[1])], site=Site())
 assert feed.digest and sum(len(ticks) for ticks, _ in feed.blocks()) == len(feed)

@@ -25,18 +25,19 @@ import shapely
 from scipy.sparse import csr_array
 
 from modewatch.models.arrays import Ints
-from modewatch.models.partition.components import main_component
-from modewatch.models.partition.graph import AttributedGraph
-from modewatch.models.partition.quality import connectivity
-from modewatch.models.resilience import pce, quality
+from modewatch.models.partition.graph import AttributedGraph, connectivity
+from modewatch.models.partition.roads import main_component
+from modewatch.models.resilience import features as quality
+from modewatch.models.resilience import pce
 from modewatch.models.resilience.communities import split, ward
 from modewatch.models.resilience.features import Features
 from modewatch.models.resilience.methods import Method
 from modewatch.models.resilience.search import search
 from modewatch.services.resilience.findings import Exposure
-from modewatch.streaming.hazards.reader import Hazard, read_hazards
-from modewatch.streaming.network import Network, read_network
-from modewatch.streaming.network.places import Places
+from modewatch.streaming.network import Network
+from modewatch.streaming.readers.hazards import Hazard, read_hazards
+from modewatch.streaming.readers.networks import read_network
+from modewatch.streaming.readers.networks.road_graph import RoadGraph
 
 from . import resilience_rivals as rivals
 from .data import DATA, markdown
@@ -103,7 +104,7 @@ def manhattan() -> tuple[Network, list[Hazard]]:
 
 
 def main_network(network: Network, hazards: list[Hazard]) -> tuple[csr_array, Features]:
-    places = Places.intersections(network)
+    places = RoadGraph.intersections(network)
     nodes = main_component(AttributedGraph.of(places.roads))
     return places.roads[nodes][:, nodes], Exposure.of(network, places, hazards).features[nodes]
 

@@ -18,11 +18,11 @@ import shapely
 from scipy.sparse import triu
 
 from modewatch.models.resilience.centrality import FEWEST_SOURCES, centrality
-from modewatch.services.outputs import write_table
-from modewatch.streaming.network.geojson import METRES_PER_DEGREE
+from modewatch.services.output import write_table
+from modewatch.simulators.planted_cities import City
+from modewatch.streaming.readers.networks.geojson import METRES_PER_DEGREE
 
 from .data import COMMAND, markdown
-from .partition_cities import City
 
 CHECKED_NODES = 8000  # few enough for exact centralities
 CORNERS = 20_000  # of the river's centre line

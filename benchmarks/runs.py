@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from modewatch.models.modes.transitions import Stay, modes_at
-from modewatch.models.scoring import Scores
-from modewatch.services import evaluation
-from modewatch.streaming.feeds import read_feed
+from modewatch.models.evaluation import Scores
+from modewatch.models.timeline import Stay, modes_at
+from modewatch.services.cli import evaluation
+from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Ticks
 

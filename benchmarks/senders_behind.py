@@ -12,12 +12,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from modewatch.simulators.rig import bench
 from modewatch.streaming.pipeline import Pipeline
-from modewatch.streaming.refit.refitters import InlineRefitter
-from modewatch.streaming.runner import Runner
+from modewatch.streaming.runner.loop import Runner
+from modewatch.streaming.runner.refitters import InlineRefitter
 from modewatch.streaming.sources.http import HttpSource
 
-from .bench import bench
 from .data import markdown
 from .runs import Run, networks
 

@@ -18,17 +18,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modewatch.models.modes.transitions import modes_at
-from modewatch.streaming.outcomes import Outcomes
+from modewatch.models.timeline import modes_at
+from modewatch.simulators.planted_season import DAYS, TIMEZONE, Season, at
+from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.pipeline import Pipeline
-from modewatch.streaming.refit import process
 from modewatch.streaming.refit.schedule import MARK_S
-from modewatch.streaming.site import Site
+from modewatch.streaming.runner import refitters
+from modewatch.streaming.site import DAY_S, Site
 from modewatch.streaming.store import Store
-from modewatch.streaming.store.history import COARSE_S, DAY_S, FINE_DAYS
+from modewatch.streaming.store.history import COARSE_S, FINE_DAYS
 
 from .data import markdown
-from .season import DAYS, TIMEZONE, Season, at
 
 SHOWN_DAYS = 0, 7, 21, 35, 49, 63, 77, 90  # all but the first are working days
 
@@ -48,7 +48,7 @@ class Day(NamedTuple):
 def soak(season: Season, folder: Path, *, zones: int | None = None) -> Iterator[Day]:
     with (
         Store.writing(folder, repeatable=True) as store,
-        closing(process.Job(process.learn, folder)) as job,
+        closing(refitters.Job(refitters.learn, folder)) as job,
     ):
         store.save(Site(tick_s=season.tick_s, timezone=TIMEZONE, zones=zones))
         store.save(season.network)
@@ -90,7 +90,7 @@ def _measure(pipeline: Pipeline, number: int, step_ms: float, runs: int) -> Day:
         modes=modes,
         zone_modes=sum(zone_modes),
         store_mb=sum(file.stat().st_size for file in pipeline.store.folder.iterdir()) / 1e6,
-        bound_mb=rows * len(pipeline.roster) * 16 / 1e6 + 100,
+        bound_mb=rows * len(pipeline.approach_index) * 16 / 1e6 + 100,
         morning=str(modes_at(pipeline.timelines["network"], morning)[0]),
     )
 

@@ -23,13 +23,13 @@ from pathlib import Path
 import numpy as np
 
 from modewatch.services.cli import GC_THRESHOLD
-from modewatch.streaming.outcomes import Outcomes
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
+from modewatch.simulators.planted_season import grid
+from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.store import Store
 
 from .data import COMMAND, markdown
-from .planted import MONDAY, PEAKS, plant
-from .season import grid
 
 ROUNDS = 7
 Row = tuple[str, str, str]

@@ -12,7 +12,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from modewatch.models.usual.diary import DayType
+from modewatch.models.forecast.time_of_day import DayType
 from modewatch.streaming.calendar import SiteCalendar
 from modewatch.streaming.events import Event
 

@@ -5,11 +5,11 @@ their distance from the district's worst queue, and scored by ARI against that d
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from modewatch.models.modes.transitions import modes_at
-from modewatch.streaming.network import read_network
-from modewatch.streaming.store.zonings import Zonings
+from modewatch.models.timeline import modes_at
+from modewatch.simulators.rig import bench
+from modewatch.streaming.readers.networks import read_network
+from modewatch.streaming.store.versions import Zonings
 
-from .bench import bench
 from .data import markdown
 from .runs import Run, networks
 

@@ -1,7 +1,9 @@
-"""The array types that the mathematics passes around, and a few operations on their columns."""
+"""The array types that the mathematics passes around, and a few operations on them."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -73,3 +75,17 @@ def _means(values: Floats, first: Ints, stop: Ints) -> Floats:
         for a in range(len(total)):
             means[i, a] = total[a] / count[a]
     return means
+
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def in_parallel(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+    """The results in order, so never dependent on the threads, which NUMBA_NUM_THREADS limits."""
+    tasks = list(tasks)
+    threads = min(len(tasks), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    if threads <= 1:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, tasks))

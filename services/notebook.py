@@ -11,24 +11,23 @@ from typing import Any, Generic, TypeVar
 
 import polars as pl
 
-from ..models.health.habits import Habits
+from ..models.health.baselines import Baselines
 from ..models.measures import Measure
 from ..models.modes.library import Library
-from ..streaming.analysis.hindsight import hindsight_timelines
-from ..streaming.engine import Engine, EngineState, Output
+from ..streaming.engine.preprocess import Preprocessor
+from ..streaming.engine.step import Engine, EngineState, Output
 from ..streaming.errors import InputError
-from ..streaming.feeds import Feed, read_feed
-from ..streaming.network import read_network
+from ..streaming.queries.hindsight import hindsight_timelines
+from ..streaming.readers.feeds import Feed, read_feed
+from ..streaming.readers.networks import read_network
 from ..streaming.refit.backfill import add_to_history
-from ..streaming.refit.learning import learn
+from ..streaming.refit.modes import learn
 from ..streaming.refit.schedule import TOO_LITTLE
-from ..streaming.roster import Roster
 from ..streaming.site import Site
 from ..streaming.store import Store
 from ..streaming.store.events import Timelines, extend
-from ..streaming.ticks import Approach
-from ..streaming.tracking.recorder import Recorder
-from .tables import Table, mode_table, timeline_table, transition_table
+from ..streaming.ticks import Approach, ApproachIndex
+from .views.tables import Table, mode_table, timeline_table, transition_table
 
 __all__ = ["Found", "InputError", "find_modes"]
 
@@ -49,13 +48,15 @@ class Found(Generic[Frame]):
     _site: Site = field(repr=False)
     _approaches: list[Approach] = field(repr=False)
     _library: Library = field(repr=False)
-    _habits: Habits | None = field(repr=False)
+    _baselines: Baselines | None = field(repr=False)
 
     def follow(self, frame: Frame) -> Frame:
         """The timeline that would be announced for other readings, seeing only the past."""
         site, output = self._site, Output()
-        state = EngineState(Recorder.start(site.measure, site.tick_s or 0))
-        engine = Engine(state, Roster(self._approaches), self._library, site, habits=self._habits)
+        state = EngineState(Preprocessor.start(site.measure, site.tick_s or 0))
+        engine = Engine(
+            state, ApproachIndex(self._approaches), self._library, site, baselines=self._baselines
+        )
         levels: dict[str, Timelines] = defaultdict(lambda: defaultdict(list))
         with _read(frame, site, site.measure) as feed:
             for ticks, _ in feed.blocks():
@@ -96,7 +97,7 @@ def find_modes(
         _site=feed.site,
         _approaches=approaches,
         _library=library,
-        _habits=result.baselines,
+        _baselines=result.baselines,
     )
 
 

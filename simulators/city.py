@@ -5,7 +5,7 @@ import tempfile
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
-from .programs import run_program
+from .sumo import run_program
 
 BLOCK_M = 300  # a city block: long enough for a peak queue, short enough for some spillback
 JITTER_BLOCKS = 0.22  # how far a junction strays, so that few routes tie in length

@@ -15,11 +15,9 @@ from sumolib.net import readNet
 
 from ..streaming.errors import InputError
 from .city import build_city
-from .demand import build_demand
-from .programs import program_path
-from .runs import PERIOD_S, Run, iso_time, written
+from .demand import breakdowns, build_demand, draw_trips, pick_busy_edge, write_routes
 from .schedules import RAMP, Plan, Segment, build_schedule
-from .trips import breakdowns, draw_trips, pick_busy_edge, write_routes
+from .sumo import PERIOD_S, Run, iso_time, program_path, written
 
 __all__ = ["PERIOD_S", "City", "RunSummary", "read_summary", "record"]
 

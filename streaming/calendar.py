@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from ..models.arrays import Ints
-from ..models.modes.transitions import Stay
-from ..models.usual.diary import SLOT_S, DayType, Diary, Moments, sample
+from ..models.forecast.time_of_day import SLOT_S, CalendarIndex, DayType, TimeOfDay, sample
+from ..models.timeline import Stay
 from .errors import InputError
 from .site import Site
 
@@ -91,22 +91,22 @@ class SiteCalendar:
         """When a day begins, in epoch seconds."""
         return int(datetime.combine(day, time(), self.zone).timestamp())
 
-    def locate(self, times: Ints) -> Moments:
+    def locate(self, times: Ints) -> CalendarIndex:
         utc_days, of_time = np.unique(times // _DAY_S, return_inverse=True)
         offsets = np.array([self._offsets(day) for day in utc_days.tolist()], np.int64)
         local = times + offsets.reshape(-1, 96)[of_time, times % _DAY_S // _QUARTER_S]
         days, of_time = np.unique(local // _DAY_S + _EPOCH, return_inverse=True)
         types = np.array([self.day_type(date.fromordinal(d)) for d in days.tolist()], np.int64)
-        return Moments(days[of_time], local % _DAY_S // SLOT_S, types[of_time])
+        return CalendarIndex(days[of_time], local % _DAY_S // SLOT_S, types[of_time])
 
     def place(self, epoch_s: int) -> tuple[date, int]:
         """The date and the slot of one time."""
         local = self.local(epoch_s)
         return local.date(), (3600 * local.hour + 60 * local.minute) // SLOT_S
 
-    def diary(self, stays: Sequence[Stay], modes: Sequence[str]) -> Diary:
+    def time_of_day(self, stays: Sequence[Stay], modes: Sequence[str]) -> TimeOfDay:
         times, mode = sample(stays, modes)
-        return Diary(tuple(modes), times, mode, self.locate(times))
+        return TimeOfDay(tuple(modes), times, mode, self.locate(times))
 
     def _day_type(self, day: date) -> DayType:
         if self.holiday(day):

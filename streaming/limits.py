@@ -1,4 +1,6 @@
-"""What input may hold, in a file and live alike."""
+"""What input may hold, in a file and live alike, and what becomes of each reading."""
+
+from dataclasses import astuple, dataclass
 
 from ..models.measures import RULES
 
@@ -44,3 +46,31 @@ def why_implausible(value: float, measure: str, tick_s: int) -> str:
         f"{measure} {value:g} is above the limit of {highest_plausible(measure, tick_s):g}; "
         "check the unit, and write a negative value or none for a failed detector"
     )
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    accepted: int = 0
+    duplicate: int = 0
+    late: int = 0
+    rejected: int = 0
+
+    def __add__(self, other: "Outcomes") -> "Outcomes":
+        return Outcomes(
+            self.accepted + other.accepted,
+            self.duplicate + other.duplicate,
+            self.late + other.late,
+            self.rejected + other.rejected,
+        )
+
+    def __sub__(self, other: "Outcomes") -> "Outcomes":
+        return Outcomes(*(a - b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+
+@dataclass(frozen=True)
+class Rejection:
+    place: str
+    """Where the reading stood, such as `may.csv, line 14`."""
+    reason: str
+    text: str = ""
+    """The start of the reading as it came."""

@@ -1,4 +1,4 @@
-"""The engine with its store. Every kind of input drives one of these."""
+"""The engine with its store: what it has yet to write, and the modes and edits in force."""
 
 import logging
 from collections import defaultdict
@@ -6,37 +6,32 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..models.health.habits import Habits
-from ..models.health.watch import MISSING
-from ..models.incidents.watch import watches
+from ..models.features.presence import RETIRED_S
+from ..models.health.baselines import Baselines
+from ..models.health.faults import MISSING
+from ..models.incidents.detector import watches
 from ..models.modes.library import Library
-from ..models.presence import RETIRED_S
-from .binning.timing import BEHIND_S
+from .binning.clock_skew import BEHIND_S
 from .decisions import Decisions
-from .engine import Engine, EngineState, Output
+from .engine.preprocess import Preprocessor
+from .engine.step import Engine, EngineState, Output
+from .engine.topology import Topologies
 from .events import INTERSECTION, NETWORK, ZONE
+from .limits import Outcomes, Rejection
 from .network import Network
-from .outcomes import Outcomes, Rejection
 from .refit.apply import CHOSEN_ZONING, Fate, RefitRequest, RefitResult
 from .refit.backfill import add_as_read, add_late
-from .refit.sampling import GLANCE_ROWS, evenly
-from .refit.schedule import MARK_S, RETRY_S, REZONE_S, grown, puzzled
-from .roster import Roster
-from .site import Site
+from .refit.sample import GLANCE_ROWS, evenly
+from .refit.schedule import MARK_S, RETRY_S, REZONE_S, grown, unknown_too_long
+from .site import DAY_S, Site
 from .store import Store
-from .store.disturbances import save_disturbances, trim_disturbances
-from .store.edits import Edits
+from .store.checkpoints import Progress
 from .store.events import EventLog, Timelines, extend
-from .store.history import DAY_S, History
-from .store.libraries import latest_library
+from .store.history import History, save_disturbances, trim_disturbances
 from .store.measured import MeasuredHistory, trim_history
-from .store.progress import Progress
-from .store.proposals import Proposals
-from .store.zonings import Zonings
-from .ticks import Late, Ticks
-from .tracking.layouts import Layouts
-from .tracking.recorder import Recorder
-from .zone_map import ZoneMap
+from .store.versions import Edits, Proposals, Zonings, latest_library
+from .ticks import ApproachIndex, Late, Ticks
+from .zoning import Zoning
 
 log = logging.getLogger(__name__)
 
@@ -47,15 +42,15 @@ class Pipeline:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.site = store.site()
-        self.roster = Roster(store.approaches())
+        self.approach_index = ApproachIndex(store.approaches())
         self.decisions = Decisions()
         self.library: Library | None = None
         """In force: with the decisions laid over it."""
         self._zonings, self._has_network = Zonings(store), store.has(Network)
-        self.zoning: ZoneMap | None = None
+        self.zoning: Zoning | None = None
         """The one that the library was learned for."""
         self._zoning_tried, self._expecting = 0, False
-        self._layouts = Layouts(self.roster, store.network)
+        self._topologies = Topologies(self.approach_index, store.network)
         self.state = store.load(EngineState)
         """None until the first tick."""
         self.progress = Progress.of(store)
@@ -64,7 +59,7 @@ class Pipeline:
         """Of the network and its zones, as announced."""
         for level in (NETWORK, ZONE):
             self.timelines |= self._events.timelines(level)
-        self.notices = self._events.notices()
+        self.open_episodes = self._events.open_episodes()
         self._output = Output()
         self._rejections: list[Rejection] = []
         self._load_choices()
@@ -72,7 +67,7 @@ class Pipeline:
     @property
     def tick(self) -> int | None:
         """The number of the latest tick."""
-        return self.state.recorder.tick if self.state else None
+        return self.state.preprocessor.tick if self.state else None
 
     @property
     def time(self) -> int | None:
@@ -97,15 +92,15 @@ class Pipeline:
             ticks = ticks[int(np.searchsorted(ticks.numbers, self.tick, side="right")) :]
         if not ticks:
             return
-        self.state = self.state or EngineState(Recorder.start(self.site.measure, self.tick_s))
+        self.state = self.state or EngineState(Preprocessor.start(self.site.measure, self.tick_s))
         if not self._expecting:
             self._expect_known(self.state, int(ticks.numbers[0]))
         announced = len(self._output.events)
-        setting = self.site, self.decisions.mutes, self._layouts, self._habits
-        Engine(self.state, self.roster, self.library, *setting).step(ticks, self._output)
-        self.notices.muted = self.decisions.muted(self.time or 0)
+        setting = self.site, self.decisions.mutes, self._topologies, self._baselines
+        Engine(self.state, self.approach_index, self.library, *setting).step(ticks, self._output)
+        self.open_episodes.muted = self.decisions.muted(self.time or 0)
         self.progress.ticks += len(ticks)
-        self.notices.note(news := self._output.events[announced:])
+        self.open_episodes.note(news := self._output.events[announced:])
         for event in news:
             if event.level != INTERSECTION:
                 extend(self.timelines, event)
@@ -114,16 +109,18 @@ class Pipeline:
         """Put readings that the engine has not seen into history. Call `write` first."""
         if late.measure != self.site.measure:
             return add_as_read(self.store, late.measure, late.blocks)
-        muted = [self.roster.column(detector) for detector in self.notices.muted]
-        columns, ignored = self.roster.enrol(late.approaches), np.array(muted, np.int64)
+        muted = [self.approach_index.column(detector) for detector in self.open_episodes.muted]
+        columns, ignored = self.approach_index.enrol(late.approaches), np.array(muted, np.int64)
         if self.state and self.tick is not None:
-            recorder = self.state.recorder
-            recorder.presence.expect(columns, late.last_ticks, len(self.roster))
+            preprocessor = self.state.preprocessor
+            preprocessor.presence.expect(columns, late.last_ticks, len(self.approach_index))
             # What health has found by now says nothing of a detector's older readings.
             current = columns[(self.tick - late.last_ticks) * self.tick_s <= 2 * BEHIND_S]
-            faulty = np.flatnonzero(recorder.health.fault > MISSING)
+            faulty = np.flatnonzero(preprocessor.health.fault > MISSING)
             ignored = np.union1d(ignored, np.intersect1d(current, faulty))
-        return add_late(self.store, late, columns, len(self.roster), np.isin(columns, ignored))
+        return add_late(
+            self.store, late, columns, len(self.approach_index), np.isin(columns, ignored)
+        )
 
     def reject(self, rejections: Iterable[Rejection]) -> None:
         """Keep the reasons. The readings are counted with the outcomes given to `feed`."""
@@ -132,9 +129,9 @@ class Pipeline:
     def prepare(self) -> None:
         """Work out between two ticks what the first incident's step would have to wait for."""
         if self.state and watches(self.site.measure, self.tick_s):
-            self._layouts(len(self.roster))
+            self._topologies(len(self.approach_index))
 
-    def heed(self) -> bool:
+    def reload_edits(self) -> bool:
         """Take up operators' edits from the next tick. Returns whether there were any."""
         if edited := Edits(self.store).count() != self.edits:
             self._load_choices()
@@ -151,7 +148,7 @@ class Pipeline:
         if freeze or not (request := self._due()) or Proposals(self.store).any():
             return None
         if request.modes:
-            progress.refitted_at, progress.refits_heeded = progress.ticks, self.decisions.refits
+            progress.refitted_at, progress.refits_done = progress.ticks, self.decisions.refits
             self._zoning_tried = 0
         if request.partition:
             progress.partition_at = self.time + RETRY_S
@@ -170,22 +167,22 @@ class Pipeline:
 
     def _due(self) -> RefitRequest | None:
         progress, unknown_s = self.progress, self._unknown_s()
-        if progress.refits_heeded != self.decisions.refits:
+        if progress.refits_done != self.decisions.refits:
             return RefitRequest(self._partition_due())
         fresh_s, idle_s = (
             (progress.ticks - then) * self.tick_s
             for then in (progress.refitted_at, progress.job_at)
         )
         history_s = self.library.history_s if self.library else 0
-        modes = grown(fresh_s, history_s) or puzzled(unknown_s.pop(NETWORK, 0), fresh_s)
+        modes = grown(fresh_s, history_s) or unknown_too_long(unknown_s.pop(NETWORK, 0), fresh_s)
         partition = idle_s >= MARK_S and self._partition_due()
-        if modes or partition or any(puzzled(s, idle_s) for s in unknown_s.values()):
+        if modes or partition or any(unknown_too_long(s, idle_s) for s in unknown_s.values()):
             return RefitRequest(partition, frozenset(unknown_s), modes)
         return None
 
     def _unknown_s(self) -> dict[str, int]:
         """For how long each area that fits no mode has fitted none."""
-        changes = self.notices.last_change.items()
+        changes = self.open_episodes.last_change.items()
         return {s: (self.time or 0) - e.time for s, e in changes if e.details["mode"] == "unknown"}
 
     def _partition_due(self) -> bool:
@@ -196,7 +193,11 @@ class Pipeline:
 
     def _expect_known(self, state: EngineState, tick: int) -> None:
         """Coverage counts the detectors of history's last week, even if they never report live."""
-        presence, width, self._expecting = state.recorder.presence, len(self.roster), True
+        presence, width, self._expecting = (
+            state.preprocessor.presence,
+            len(self.approach_index),
+            True,
+        )
         if len(strangers := presence.strangers(width)):
             history = History(self.store, self.tick_s)
             starts = history.starts()
@@ -209,8 +210,8 @@ class Pipeline:
         self.edits = edits.count()
         """How many have been heeded. It is read first, so that none can slip by."""
         self.decisions, self.library = edits.decisions(), latest_library(self.store)
-        self._habits = self.store.load(Habits)
-        self.notices.muted = self.decisions.muted(self.time or 0)
+        self._baselines = self.store.load(Baselines)
+        self.open_episodes.muted = self.decisions.muted(self.time or 0)
         version = self.library.zoning if self.library else 0
         if version and version != (self.zoning.version if self.zoning else 0):
             self.zoning = self._zonings.get(version)
@@ -218,7 +219,7 @@ class Pipeline:
     def write(self) -> None:
         """Put events and history into the open transaction, where this store can read them."""
         self.store.save(self.site)
-        self.store.save_approaches(self.roster.approaches, self.site.measure)
+        self.store.save_approaches(self.approach_index.approaches, self.site.measure)
         self._events.add(self._output.events)
         if self._rejections:
             self._events.reject(self._rejections)

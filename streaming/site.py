@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..models.measures import Measure
 
+DAY_S = 86_400
 MIN_TICK_S = 10  # faster readings repeat each other: a queue changes little in less
 DEFAULT_LATENESS_S = 30
 DEFAULT_KEEP_DAYS = 400  # a year of history, and the same month of the year before

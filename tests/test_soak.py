@@ -1,9 +1,9 @@
 """A small town's first 90 days. The benchmark `soak` does the same for a city."""
 
-from benchmarks.season import Season, at
 from benchmarks.soak import soak
+from modewatch.simulators.planted_season import Season, at
 from modewatch.streaming.store import Store
-from modewatch.streaming.store.zonings import Zonings
+from modewatch.streaming.store.versions import Zonings
 
 
 def test_modes_and_store_stay_bounded_and_the_morning_peak_keeps_its_id(tmp_path):

@@ -14,14 +14,14 @@ MAX_RESIDUALS = 4000  # rows, from which a covariance is estimated
 
 
 @dataclass(frozen=True)
-class Sight:
+class MaskedPoints:
     """Rows of points, some of whose dimensions are missing."""
 
     points: Floats  # (row, dimension), 0 where missing
     missing: Floats | None  # 1 where missing; None if nothing is
 
     @classmethod
-    def of(cls, values: Floats) -> "Sight":
+    def of(cls, values: Floats) -> "MaskedPoints":
         missing = np.isnan(values)
         if not missing.any():
             return cls(values, None)
@@ -35,7 +35,7 @@ class Discriminant:
     centres: Floats  # (class, dimension)
     axes: Floats  # (axis, dimension)
 
-    def offsets(self, sight: Sight) -> Floats:
+    def offsets(self, sight: MaskedPoints) -> Floats:
         """From each centre (row, class, axis), in the dimensions that are there."""
         here = project(sight.points, self.axes)[:, None]
         offsets: Floats = here - project(self.centres, self.axes)
@@ -45,7 +45,7 @@ class Discriminant:
         return offsets
 
     def contrast(self) -> Floats:
-        return -log_likelihood(self.offsets(Sight(self.centres, None)))
+        return -log_likelihood(self.offsets(MaskedPoints(self.centres, None)))
 
 
 def log_likelihood(offsets: Floats) -> Floats:

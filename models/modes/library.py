@@ -1,13 +1,18 @@
-"""One version of the modes of every scope."""
+"""One version of the modes of every scope, with what operators have decided about them.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Decisions name modes by id, and ids carry over a refit, so the decisions do too.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from ..arrays import Floats, Ints
-from .local import Vocabulary
+from ..timeline import VERDICT_NAMES, Stay
+from .intersections import IntersectionModel
 from .prototypes import Prototypes
-from .transitions import Stay
 
 
 class Plan(NamedTuple):
@@ -52,7 +57,7 @@ class AreaModes:
     """The highest number that an id has had."""
     skipped: tuple[int, ...] = ()
     """Lower numbers that no id has had."""
-    rehearsed: tuple[Stay, ...] = ()
+    backtested: tuple[Stay, ...] = ()
     """The same history as it would have been announced live."""
 
     @property
@@ -75,7 +80,7 @@ class LocalModes:
     """The modes that all intersections share."""
 
     modes: tuple[Mode, ...]
-    vocabulary: Vocabulary
+    model: IntersectionModel
     issued: tuple[Floats, ...]
     """Where each id that there has been last lay."""
 
@@ -98,3 +103,87 @@ class Library:
     """How much history there was."""
     copy_of: int | None = None
     """The version that an operator went back to."""
+
+
+@dataclass(frozen=True)
+class ModeDecisions:
+    names: dict[str, str] = field(default_factory=dict)
+    merged: dict[str, str] = field(default_factory=dict)
+    """The mode that each became part of."""
+    retired: tuple[str, ...] = ()
+    plans: dict[str, Plan] = field(default_factory=dict)
+
+    def current(self, mode: str) -> str:
+        """The id that a mode now goes by. A retired one is `unknown`."""
+        while mode in self.merged:
+            mode = self.merged[mode]
+        return "unknown" if mode in self.retired else mode
+
+    def stays(self, stays: Iterable[Stay]) -> list[Stay]:
+        """A timeline in today's ids."""
+        joined: list[Stay] = []
+        for stay in stays:
+            mode = self.current(stay.mode)
+            if joined and joined[-1].mode == mode and joined[-1].end == stay.start:
+                joined[-1] = joined[-1]._replace(end=stay.end)
+            else:
+                name = self.names.get(mode) or VERDICT_NAMES.get(mode, stay.name)
+                joined.append(Stay(stay.start, stay.end, mode, name))
+        return joined
+
+    def library(self, learned: Library) -> Library:
+        return replace(
+            learned,
+            areas={scope: self._area(area) for scope, area in learned.areas.items()},
+            local=replace(learned.local, modes=tuple(map(self._mode, learned.local.modes))),
+        )
+
+    def _mode(self, mode: Mode) -> Mode:
+        return replace(mode, name=self.names.get(mode.id, mode.name), plan=self.plans.get(mode.id))
+
+    def _area(self, area: AreaModes) -> AreaModes:
+        now = [self.current(id_) for id_ in area.ids]
+        ids = [id_ for id_ in dict.fromkeys(now) if id_ != "unknown"]
+        if now == area.ids or not ids:  # a scope keeps its last modes, even if they are retired
+            return replace(area, modes=tuple(map(self._mode, area.modes)))
+        members = np.array(ids)[:, None] == np.array(now)
+        shares = members * np.array([mode.share for mode in area.modes])
+        total, names = shares.sum(1), {mode.id: mode.name for mode in area.modes}
+        modes = [
+            Mode(id_, names.get(id_, area.modes[now.index(id_)].name), share)
+            for id_, share in zip(ids, total.tolist(), strict=True)
+        ]
+        value = np.einsum(
+            "mp,pa->ma", shares / total[:, None], np.nan_to_num(area.prototypes.value)
+        )
+        return replace(
+            area,
+            modes=tuple(map(self._mode, modes)),
+            prototypes=replace(area.prototypes, members=members, value=value.astype(np.float32)),
+            stays=tuple(self.stays(area.stays)),
+            backtested=tuple(self.stays(area.backtested)),
+        )
+
+
+def rolled_back(latest: Library, earlier: Library) -> Library:
+    """For the latest's zoning. A zone whose approaches have changed keeps its latest modes."""
+    areas = dict(latest.areas)
+    for place, (scope, area) in enumerate(latest.areas.items()):
+        old, is_network = earlier.areas.get(scope), place == 0
+        same = old and np.array_equal(old.prototypes.columns, area.prototypes.columns)
+        if old and (is_network or same or earlier.zoning == latest.zoning):
+            areas[scope] = _area(area, old)
+    issued = (*earlier.local.issued, *latest.local.issued[len(earlier.local.issued) :])
+    return replace(
+        latest,
+        version=latest.version + 1,
+        areas=areas,
+        local=replace(earlier.local, issued=issued),
+        copy_of=earlier.copy_of or earlier.version,
+    )
+
+
+def _area(latest: AreaModes, earlier: AreaModes) -> AreaModes:
+    """A mode that goes keeps its id for its return."""
+    gone = [old for old in latest.remembered() if old.mode.id not in earlier.ids]
+    return replace(earlier, dormant=tuple(gone), issued=latest.issued, skipped=latest.skipped)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..features import Trait
+from ..features.moments import Trait
 from ..measures import Measure
 from .prototypes import Prototypes
 
@@ -124,9 +124,9 @@ def _by_place(excess: Floats, places: Sequence[str], measure: Measure) -> list[s
 
 def _by_trait(prototypes: Prototypes, mode: int, siblings: Mask) -> str:
     """The trait in which a mode differs most from the others in its family."""
-    if prototypes.character is None:
+    if prototypes.trait_discriminant is None:
         return ""
-    centres = prototypes.character.centres
+    centres = prototypes.trait_discriminant.centres
     traits = centres.reshape(len(centres), len(prototypes.traits), -1).mean(2)
     offsets = traits[mode] - traits[siblings].mean(0)
     clearest = int(np.abs(offsets).argmax())

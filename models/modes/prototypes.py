@@ -5,18 +5,17 @@ families by its own values, which is fast. Inside a family, σ, δ, τ or load d
 A missing approach is left out of every comparison, never filled in.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..features import Features, Trait
-from ..running import Present
-from .discriminant import Discriminant, Sight, log_likelihood
-from .likeness import departures, shape_evidence
-from .limits import APART_LOAD
-from .space import Space
+from ..features.moments import LEVEL, Features, Trait
+from ..features.smoothing import QUICK_S, SmoothedRows
+from .discriminant import Discriminant, MaskedPoints, log_likelihood
+from .kernels import departures, shape_evidence
+from .space import APART_LOAD, NOISE_OVER_S, Space
 
 INDEPENDENT_S = 150  # ticks closer than this repeat each other's evidence
 LEAD = 0.7  # queues lag demand, so a tick is moved on by this share of its recent movement
@@ -33,7 +32,7 @@ class Prototypes:
     shape: Discriminant  # of families
     traits: tuple[Trait, ...]
     size: Floats  # (approach,) against which δ is judged
-    character: Discriminant | None  # of modes, on the traits
+    trait_discriminant: Discriminant | None  # of modes, on the traits
     settled: Floats  # (family, approach) where the running averages lie
     reach: Floats  # (family,) how far from there they still belong
     level: Floats  # (mode, approach) the typical level
@@ -48,7 +47,7 @@ class Prototypes:
         mean: Floats = level.mean(0)
         return mean
 
-    def evidence(self, present: Present, features: Features | None = None) -> Floats:
+    def evidence(self, present: SmoothedRows, features: Features | None = None) -> Floats:
         """Log-likelihood (row, mode), up to a constant per row. `features` override its own."""
         evidence = shape_evidence(
             present.rows.moments,
@@ -59,10 +58,10 @@ class Prototypes:
             LEAD,
             self.space.shape_only,
         )[:, self.family]
-        if self.character is not None:
+        if self.trait_discriminant is not None:
             features = features or present.columns(self.columns).features()
-            sight = Sight.of(trait_points(features, self.traits, self.size))
-            fit = log_likelihood(self.character.offsets(sight))
+            sight = MaskedPoints.of(trait_points(features, self.traits, self.size))
+            fit = log_likelihood(self.trait_discriminant.offsets(sight))
             for family in np.unique(self.family):
                 siblings = fit[:, self.family == family]
                 evidence[:, self.family == family] += siblings - siblings.max(1, keepdims=True)
@@ -74,11 +73,11 @@ class Prototypes:
         """The evidence (mode, mode) for the first against the second, at the first's centre."""
         return self._contrast * min(1, span_s / INDEPENDENT_S)
 
-    def distances(self, present: Present) -> Floats:
+    def distances(self, present: SmoothedRows) -> Floats:
         """To where each family settles (row, family)."""
         return self._departures(present)[0]
 
-    def strangeness(self, present: Present) -> Floats:
+    def novelty(self, present: SmoothedRows) -> Floats:
         """How far the present lies from its nearest mode. Beyond 1, it fits none."""
         distances, heavier = self._departures(present)
         strange = np.maximum((distances / self.reach)[:, self.family], np.abs(heavier) / APART_LOAD)
@@ -94,11 +93,11 @@ class Prototypes:
         norms: Floats = np.maximum(np.linalg.norm(self.settled, axis=1), least)
         return norms
 
-    def _departures(self, present: Present) -> tuple[Floats, Floats]:
+    def _departures(self, present: SmoothedRows) -> tuple[Floats, Floats]:
         averages = present.quick, present.recent, present.earlier
         return departures(*averages, self._places(present), *self._settled, self.space.shape_only)
 
-    def _places(self, present: Present) -> Ints:
+    def _places(self, present: SmoothedRows) -> Ints:
         width = present.quick.shape[2]
         if width != len(self.columns) and width <= self.columns[-1]:
             raise ValueError("the present lacks some of these modes' approaches")
@@ -120,8 +119,8 @@ class Prototypes:
     @cached_property
     def _contrast(self) -> Floats:
         contrast: Floats = self.shape.contrast()[np.ix_(self.family, self.family)]
-        if self.character is not None:
-            contrast += self.character.contrast() * (self.family[:, None] == self.family)
+        if self.trait_discriminant is not None:
+            contrast += self.trait_discriminant.contrast() * (self.family[:, None] == self.family)
         if (members := self.members) is None:
             return contrast
         return np.array([[contrast[a][:, b].min() for b in members] for a in members])
@@ -133,3 +132,30 @@ def trait_points(features: Features, traits: tuple[Trait, ...], size: Floats) ->
 
 def _plain(array: Floats) -> Floats:
     return np.ascontiguousarray(array, np.float32)
+
+
+def nowcast(prototypes: Prototypes, present: SmoothedRows, stale: Mask) -> SmoothedRows:
+    """Of the prototypes' columns. Where most are stale (row, approach), all stay as they are.
+
+    An old value argues for the old mode, and leaving it out loses what only its district shows. So
+    it keeps its own recent level, and moves as the modes say that it should when the others move as
+    they do. That level lags by its delay as well as its memory, which makes about twice their
+    movement.
+    """
+    own, stale = present.columns(prototypes.columns), stale[:, prototypes.columns]
+    moments, quick, recent = own.rows.moments.copy(), own.quick.copy(), own.recent.copy()
+    scale = prototypes.space.scale
+    levels, movements = prototypes.level / scale, (quick[:, LEVEL] - recent[:, LEVEL]) / scale
+    noise = NOISE_OVER_S / QUICK_S * np.eye(len(levels))  # of a movement, in those units
+    for row in np.flatnonzero(stale.any(1)):
+        # A sender whose delay varies leaves gaps between its stand-ins.
+        lately = ~np.isnan(movements[row])
+        old = lately & (stale[row] | ~own.seen[row])
+        fresh = lately & ~old
+        if fresh.sum() > old.sum():
+            known = levels[:, fresh]
+            shifts = np.linalg.solve(known @ known.T + noise, known @ movements[row, fresh])
+            moved = shifts @ levels[:, old] * scale[old]
+            recent[row, LEVEL, old] += moved
+            moments[row, LEVEL, old] = quick[row, LEVEL, old] = recent[row, LEVEL, old] + moved
+    return SmoothedRows(replace(own.rows, moments=moments), quick, recent, own.earlier)

@@ -1,4 +1,4 @@
-"""The space in which stretches of traffic are compared."""
+"""The space in which stretches of traffic are compared, and how far apart two modes must lie."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,16 @@ import numpy as np
 
 from ..arrays import Floats
 from ..measures import Measure
+
+APART_ONCE = 0.28
+"""Of their length, for two modes seen once each. Visits of one scenario differ by up to this."""
+APART_RADII = 2.0
+"""Or this many of their own radii: traffic that repeats itself closely needs less distance."""
+APART_FLOOR = 0.06
+"""Of their length, however often they were seen: less makes no difference on the street."""
+APART_LOAD = 0.7
+"""In the mean log queue, for queues that lie in the same places: a doubling everywhere."""
+
 
 NOISE_OVER_S = 180  # an approach's unit is its noise over about two signal cycles
 NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant approach cannot dominate

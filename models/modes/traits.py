@@ -11,11 +11,11 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Floats, Ints, mean_between
-from ..features import Features, Trait
-from ..windows import Windows
-from .hybrid import k_means
-from .limits import APART_LOAD
-from .patterns import Course, validate
+from ..features.moments import Features, Trait
+from ..features.windows import Windows
+from .clustering import k_means
+from .space import APART_LOAD
+from .validation import WindowSeries, validate
 
 MAX_PARTS = 4
 MIN_WINDOWS, MIN_PART_S = 4, 2400  # on each side; less cannot show that the gap is empty
@@ -53,15 +53,15 @@ def split_by_traits(
     return labels, tuple(trait for trait in traits if trait in used)
 
 
-def _course(values: Floats, windows: Windows) -> Course:
+def _course(values: Floats, windows: Windows) -> WindowSeries:
     """Scaled so that a distance is a root mean square over approaches."""
     seen = ~np.isnan(values)
     usual = np.where(seen, values, 0).sum(0) / np.maximum(seen.sum(0), 1)
     points = np.where(seen, values, usual).astype(float) / np.sqrt(values.shape[1])
-    return Course(points, windows.duration_s, windows.after_gap)
+    return WindowSeries(points, windows.duration_s, windows.after_gap)
 
 
-def _split(course: Course, mu: Course, trait: Trait, room: int) -> Ints:
+def _split(course: WindowSeries, mu: WindowSeries, trait: Trait, room: int) -> Ints:
     whole = np.zeros(len(course), np.int64)
     most = min(room, len(course) // MIN_WINDOWS)
     if most < 2 or (slow := course.slow()).points.shape[1] == 0:
@@ -72,7 +72,7 @@ def _split(course: Course, mu: Course, trait: Trait, room: int) -> Ints:
     return min([whole, *found], key=slow.error)
 
 
-def _apartness(course: Course, mu: Course, trait: Trait, labels: Ints) -> Floats:
+def _apartness(course: WindowSeries, mu: WindowSeries, trait: Trait, labels: Ints) -> Floats:
     apart = np.zeros((labels.max() + 1,) * 2)
     parts = [course.only(labels == part) for part in range(len(apart))]
     for a, b in combinations(range(len(apart)), 2):
@@ -89,7 +89,7 @@ def _apartness(course: Course, mu: Course, trait: Trait, labels: Ints) -> Floats
     return apart
 
 
-def _contrast(a: Course, b: Course) -> tuple[float, float]:
+def _contrast(a: WindowSeries, b: WindowSeries) -> tuple[float, float]:
     """The distance between two sides, and how far their windows scatter towards each other.
 
     Each window is measured along the axis that the other windows give. Among hundreds of
@@ -109,7 +109,7 @@ def _contrast(a: Course, b: Course) -> tuple[float, float]:
     return effect, scatter / effect
 
 
-def _centre(side: Course) -> Floats:
+def _centre(side: WindowSeries) -> Floats:
     return np.asarray(side.duration_s @ side.points / side.duration_s.sum())
 
 

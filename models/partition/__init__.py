@@ -1,8 +1,7 @@
 """Zones by the semi-relaxed fused Gromov–Wasserstein (srFGW) partitioning of attributed graphs."""
 
 from .attributes import Attribute, attribute_distances, rescale
-from .graph import AttributedGraph
-from .quality import connectivity, objective, tvn
+from .graph import AttributedGraph, connectivity, objective, tvn
 from .solver import Solution, srfgw
 
 __all__ = [

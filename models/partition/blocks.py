@@ -1,6 +1,6 @@
 """A graph small enough for dense tables. Its nodes are blocks: sites, or connected groups."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 
 from ..arrays import Floats, Ints
-from .quality import membership, variance_left
+from .graph import membership, variance_left
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,3 @@ class Blocks:
                 indices[indices == gone] = kept
             apart = first != second
             first, second = first[apart], second[apart]
-
-
-@dataclass(frozen=True)
-class Coarse:
-    blocks: Blocks
-    block_of: Ints  # (node,)
-    refine: Callable[[Ints, float, int, float], Ints]
-    """The nodes' labels from the blocks', given α, the least size and the price of a switch."""

@@ -19,8 +19,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints
-from .threads import in_parallel
+from ..arrays import Floats, Ints, in_parallel
 
 Fixed = NDArray[np.uint16]
 ONE = 65_535  # a distance of 1, in fixed point

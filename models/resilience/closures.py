@@ -6,9 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from ..arrays import Floats, Ints, Mask
-from ..partition.quality import largest_pieces
-from ..partition.threads import in_parallel
+from ..arrays import Floats, Ints, Mask, in_parallel
+from ..partition.graph import largest_pieces
 from .centrality import FEWEST_SOURCES, MOST_VISITS, sample_each, shortest_ways
 
 CRITICAL_LINKS = 3  # for each community

@@ -5,10 +5,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints
-from ..partition.components import SMALLEST_APART
-from ..partition.connected import default_min_size
-from ..partition.survey import with_islands
-from ..partition.zones import Progress, quietly
+from ..partition.roads import SMALLEST_APART, with_islands
+from ..partition.zones import Progress, default_min_size, quietly
 from .features import Features
 from .methods import Method
 from .search import search

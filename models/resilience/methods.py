@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+DEFAULT_K = 4  # the paper's
+
 
 class Method(StrEnum):
     SEARCH = "search"

@@ -15,8 +15,8 @@ from scipy.sparse import csr_array, triu
 from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints
-from ..partition.contiguity import Walker, holds_without
-from ..partition.quality import membership
+from ..partition.graph import membership
+from ..partition.search import Walker, holds_without
 from ..partition.zones import Progress, quietly
 
 LIKENESS = 0.25  # λ; docs/resilience.md shows what it trades

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...streaming.analysis.episodes import Episode, episodes_until, fault_episodes
+from ...streaming.queries.episodes import Episode, episodes_until, fault_episodes
 from ...streaming.store import Store
-from ...streaming.store.edits import Edits
+from ...streaming.store.versions import Edits
 from .period import Period
 
 

@@ -9,19 +9,17 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...models.modes.transitions import Stay, between, transition_counts
-from ...models.modes.verdicts import VERDICT_NAMES
-from ...streaming.analysis.episodes import Episode
-from ...streaming.analysis.forecast_record import forecast_record
+from ...models.timeline import VERDICT_NAMES, Stay, between, transition_counts
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK
+from ...streaming.queries.episodes import Episode
+from ...streaming.queries.forecast import forecast_record
 from ...streaming.store import Store
-from ...streaming.store.edits import Edits
-from ...streaming.store.libraries import latest_library
-from ..terminal import duration
+from ...streaming.store.versions import Edits, latest_library
+from ..output import duration
 from ..views.cards import UNITS, mode_cards, usual_day
-from ..views.cards_map import WindowMap, window_map
-from ..views.colours import colour_of
+from ..views.scene import colour_of
+from ..views.window_plot import WindowMap, window_map
 from . import strips
 from .episodes import episodes, faults
 from .period import Period

@@ -5,8 +5,9 @@ from datetime import date, datetime, timedelta
 
 from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import InputError, StateError
+from ...streaming.site import DAY_S
 from ...streaming.store import Store
-from ...streaming.store.history import DAY_S, History
+from ...streaming.store.history import History
 
 DEFAULT_DAYS, MAX_DAYS = 31, 400
 SHIFT_S = 36 * 3600  # up to this is drawn on one axis, and more as a calendar

@@ -6,11 +6,11 @@ from datetime import date, timedelta
 from functools import partial
 from typing import NamedTuple
 
-from ...models.modes.transitions import Stay, between
-from ...models.usual.diary import DayType
-from ...streaming.analysis.episodes import Episode
+from ...models.forecast.time_of_day import DayType
+from ...models.timeline import Stay, between
 from ...streaming.calendar import SiteCalendar
-from ...streaming.store.history import DAY_S
+from ...streaming.queries.episodes import Episode
+from ...streaming.site import DAY_S
 from ..views.cards import ExampleDay
 from .period import Period
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...models.modes.library import Library
-from ...models.modes.transitions import Stay, between
-from ...models.modes.verdicts import VERDICT_NAMES
-from ...streaming.analysis.hindsight import hindsight_between
+from ...models.timeline import VERDICT_NAMES, Stay, between
 from ...streaming.events import NETWORK
 from ...streaming.pipeline import Pipeline
+from ...streaming.queries.hindsight import hindsight_between
 from ...streaming.store import Store
-from ...streaming.store.zonings import Zonings
+from ...streaming.store.versions import Zonings
 from .period import Period
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType, runs
 from ...models.modes.library import AreaModes
-from ...models.modes.transitions import Stay, between
-from ...models.usual.diary import SLOT_S, SLOTS, DayType, runs
+from ...models.timeline import Stay, between
 from .period import Period
 
 MIN_DAYS = 2  # a table made from one day agrees with it
@@ -44,14 +44,17 @@ class Timetable:
 def timetable(area: AreaModes, hindsight: Sequence[Stay], period: Period) -> Timetable | None:
     """From the library's history and the period itself. None if no hour was seen on two days."""
     before, after = between(area.stays, 0, period.start), between(area.stays, period.end, 2**62)
-    diary = period.calendar.diary([*before, *hindsight, *after], area.ids)
-    inside, at = (diary.times >= period.start) & (diary.times < period.end), diary.at
+    time_of_day = period.calendar.time_of_day([*before, *hindsight, *after], area.ids)
+    inside, at = (
+        (time_of_day.times >= period.start) & (time_of_day.times < period.end),
+        time_of_day.at,
+    )
     plans, days = np.full((len(DayType), SLOTS), -1), []
     for type_ in DayType:
-        enough = diary.counts(alike := at.type == type_).sum(1) >= MIN_DAYS
-        plan = plans[type_] = np.where(enough, diary.blurred(alike).argmax(1), -1)
+        enough = time_of_day.counts(alike := at.type == type_).sum(1) >= MIN_DAYS
+        plan = plans[type_] = np.where(enough, time_of_day.blurred(alike).argmax(1), -1)
         if (judged := alike & inside & enough[at.slot]).any():
-            bar, wrong = at.slot[judged] // BAR_SLOTS, (plan[at.slot] != diary.mode)[judged]
+            bar, wrong = at.slot[judged] // BAR_SLOTS, (plan[at.slot] != time_of_day.mode)[judged]
             size = SLOTS // BAR_SLOTS
             missed = np.bincount(bar, wrong, size) / np.maximum(np.bincount(bar, None, size), 1)
             stays = [
@@ -64,7 +67,9 @@ def timetable(area: AreaModes, hindsight: Sequence[Stay], period: Period) -> Tim
     if not days:
         return None
     planned = plans[at.type, at.slot]
-    times, mode, planned = (x[inside & (planned >= 0)] for x in (diary.times, diary.mode, planned))
+    times, mode, planned = (
+        x[inside & (planned >= 0)] for x in (time_of_day.times, time_of_day.mode, planned)
+    )
     stretch = np.cumsum(np.diff(times, prepend=0) > SLOT_S) * len(area.ids)
 
     def stay(first: int, stop: int, index: int) -> Stay:

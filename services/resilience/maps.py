@@ -8,11 +8,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ...streaming.hazards.reader import Hazard, Shapes
-from ..maps.geojson import collection, feature
-from ..maps.layers import Layers
-from ..maps.pages import map_figure, page, strokes
-from ..maps.tables import Table
+from ...streaming.readers.hazards import Hazard, Shapes
+from ..maps import Layers, MapTable, collection, feature, map_figure, page, strokes
 from .findings import Findings
 from .profiles import Profile
 
@@ -69,7 +66,7 @@ def communities_page(
     *,
     title: str,
     lines: Sequence[str],
-    tables: Sequence[Table],
+    tables: Sequence[MapTable],
 ) -> str:
     traces, layout = map_figure(layers, "Community")
     (west, east), (south, north) = layout["xaxis"]["range"], layout["yaxis"]["range"]

@@ -11,7 +11,7 @@ from scipy.sparse import triu
 from ...models.arrays import Floats
 from ...models.measures import Measure
 from ...streaming.network import Link, Network
-from ..maps.tables import Table
+from ..maps import MapTable
 from .findings import Findings
 
 _TYPICAL = {
@@ -101,8 +101,8 @@ def profiles(findings: Findings, network: Network) -> list[Profile]:
     return [profile(label) for label in range(len(findings.critical))]
 
 
-def tables(communities: Sequence[Profile], measure: Measure | None) -> list[Table]:
-    exposure = Table(
+def tables(communities: Sequence[Profile], measure: Measure | None) -> list[MapTable]:
+    exposure = MapTable(
         "Exposure, and what is cut off when the hazard area closes",
         ("Community", "Nodes", "Hazard", "Inside", "Median distance", "Roads closed", "Cut off"),
         [
@@ -119,7 +119,7 @@ def tables(communities: Sequence[Profile], measure: Measure | None) -> list[Tabl
             for stake in c.stakes
         ],
     )
-    critical = Table(
+    critical = MapTable(
         "Critical links",
         ("Community", "Trips", "In hazard", "Without it", "Link", "Between"),
         [
@@ -142,7 +142,7 @@ def tables(communities: Sequence[Profile], measure: Measure | None) -> list[Tabl
         for c in communities
     ]
     header = "Community", "Monitored", _TYPICAL[measure], "Incidents"
-    return [exposure, critical, Table("Observed traffic", header, rows)]
+    return [exposure, critical, MapTable("Observed traffic", header, rows)]
 
 
 def _median(values: Floats) -> int | None:

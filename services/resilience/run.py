@@ -6,21 +6,20 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ...models.arrays import Ints
-from ...models.resilience.methods import Method
-from ...models.resilience.quality import join_count_ratio, modularity, separation
+from ...models.resilience.features import join_count_ratio, modularity, separation
+from ...models.resilience.methods import DEFAULT_K, Method
 from ...streaming.errors import InputError
-from ...streaming.hazards.communities import Communities
-from ...streaming.hazards.reader import Hazard, read_hazards
-from ...streaming.network import Network, read_network
-from ...streaming.network.places import Places
+from ...streaming.network import Network
+from ...streaming.readers.hazards import Hazard, read_hazards
+from ...streaming.readers.networks import read_network
+from ...streaming.readers.networks.road_graph import RoadGraph
 from ...streaming.store import Store
-from ..commands.resilience import DEFAULT_K, Inputs
-from ..maps.layers import Layers
-from ..outputs import check_out, note, note_placing, write, write_table
-from ..terminal import print_table, progress
-from .findings import Exposure, Findings
+from ...streaming.store.checkpoints import Communities
+from ..maps import Layers
+from ..output import check_out, note, note_placing, print_table, progress, write, write_table
+from . import Inputs
+from .findings import Exposure, Findings, Observed, observe
 from .maps import communities_geojson, communities_page
-from .observed import Observed, observe
 from .profiles import profiles, tables
 
 
@@ -72,7 +71,7 @@ def write_communities(
         note(f"{inputs.state} has no history yet, so traffic played no part.")
 
 
-def _read(inputs: Inputs) -> tuple[Network, Places, Observed | None]:
+def _read(inputs: Inputs) -> tuple[Network, RoadGraph, Observed | None]:
     network = read_network(inputs.network, nodes=inputs.nodes) if inputs.network else None
     if inputs.state:
         with Store.reading(inputs.state) as store:
@@ -84,7 +83,7 @@ def _read(inputs: Inputs) -> tuple[Network, Places, Observed | None]:
             f"{inputs.network or inputs.state}: no node has a position, so none has a distance "
             "to a hazard; give --network with --nodes, a CSV of id,lat,lon"
         )
-    places = Places.intersections(network)
+    places = RoadGraph.intersections(network)
     if not inputs.state:
         return network, places, None
     with Store.reading(inputs.state) as store:

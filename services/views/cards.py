@@ -10,18 +10,27 @@ from datetime import date, datetime, timedelta
 import numpy as np
 from pydantic import BaseModel
 
+from ...models import timeline
 from ...models.arrays import Floats
+from ...models.forecast.time_of_day import (
+    SLOT_S,
+    SLOTS,
+    DayType,
+    TimeOfDay,
+    marking,
+    runs,
+    shares,
+    typical_day,
+    usual_spells,
+)
 from ...models.measures import Measure
-from ...models.modes import transitions
 from ...models.modes.library import AreaModes, Library, by_id
-from ...models.modes.verdicts import VERDICT_NAMES
-from ...models.usual.diary import SLOT_S, SLOTS, DayType, Diary, runs, shares
-from ...models.usual.typical import marking, typical_day, usual_spells
+from ...models.timeline import VERDICT_NAMES
 from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK
 from ...streaming.store import Store
-from ...streaming.store.libraries import latest_library
+from ...streaming.store.versions import latest_library
 
 UNITS = {
     Measure.QUEUE_M: "m",
@@ -136,14 +145,14 @@ def mode_cards(store: Store, scope: str = NETWORK, library: Library | None = Non
     library, area = area_of(store, scope, library)
     site, network = store.site(), store.network()
     calendar, approaches = SiteCalendar.of(site), store.approaches()
-    diary, names = calendar.diary(area.stays, area.ids), _names(area)
-    counts = transitions.transition_counts(area.stays)
-    chances = transitions.transition_probabilities(counts)
-    dwell_s, cards = transitions.dwell_times(area.stays), []
+    time_of_day, names = calendar.time_of_day(area.stays, area.ids), _names(area)
+    counts = timeline.transition_counts(area.stays)
+    chances = timeline.transition_probabilities(counts)
+    dwell_s, cards = timeline.dwell_times(area.stays), []
     time_shares = np.array([mode.share for mode in area.modes])
     for mode in by_id(area.modes):
         index, visits_s = area.ids.index(mode.id), dwell_s.get(mode.id)
-        hours = _hours(diary, index, calendar)
+        hours = _hours(time_of_day, index, calendar)
         marks = []
         for column, value, otherwise in marking(
             area.prototypes.value, time_shares, index, site.measure, most=MARKS
@@ -163,12 +172,12 @@ def mode_cards(store: Store, scope: str = NETWORK, library: Library | None = Non
             name=mode.name,
             share=mode.share,
             visits=sum(stay.mode == mode.id for stay in area.stays),
-            when=_when(hours, diary),
+            when=_when(hours, time_of_day),
             hours=hours,
             typical_s=typical_s if visits_s else None,
             range_s=(low, high) if visits_s else None,
             marks=marks,
-            example=_example(typical_day(diary, index), area.stays, names, calendar),
+            example=_example(typical_day(time_of_day, index), area.stays, names, calendar),
             followers=sorted(followers, key=lambda follower: -follower.count),
         )
         cards.append(card)
@@ -177,7 +186,7 @@ def mode_cards(store: Store, scope: str = NETWORK, library: Library | None = Non
         library=library.version,
         measure=site.measure,
         unit=UNITS[site.measure],
-        days=round(len(diary.times) / SLOTS, 2),
+        days=round(len(time_of_day.times) / SLOTS, 2),
         cards=cards,
         transitions=[[counts[a.id, b.id] for b in cards] for a in cards],
     )
@@ -189,10 +198,12 @@ def usual_day(
     """What a local day such as this one usually holds, by all the other days."""
     area, calendar = area_of(store, scope, library)[1], SiteCalendar.of(store.site())
     begins, ends = calendar.midnight(day), calendar.midnight(day + timedelta(1))
-    diary = calendar.diary(area.rehearsed, area.ids)  # it is shown beside what is announced
+    time_of_day = calendar.time_of_day(
+        area.backtested, area.ids
+    )  # it is shown beside what is announced
     type_, names = calendar.day_type(day), _names(area)
     times = np.arange(begins, ends, SLOT_S)
-    table = diary.table(day.toordinal(), type_)[calendar.locate(times).slot]
+    table = time_of_day.table(day.toordinal(), type_)[calendar.locate(times).slot]
     likeliest = np.where(table.any(1), table.argmax(1), -1)
     spans = [
         UsualSpan(
@@ -209,7 +220,11 @@ def usual_day(
         day=day,
         day_type=calendar.type_name(type_),
         holiday=calendar.holiday(day),
-        days=round(diary.days((diary.at.type == type_) & (diary.at.day != day.toordinal()))),
+        days=round(
+            time_of_day.days(
+                (time_of_day.at.type == type_) & (time_of_day.at.day != day.toordinal())
+            )
+        ),
         stays=spans,
     )
 
@@ -222,11 +237,11 @@ def _names(area: AreaModes) -> dict[str, str]:
     return {mode.id: mode.name for mode in area.modes} | VERDICT_NAMES
 
 
-def _hours(diary: Diary, mode: int, calendar: SiteCalendar) -> list[Hours]:
+def _hours(time_of_day: TimeOfDay, mode: int, calendar: SiteCalendar) -> list[Hours]:
     rows = []
     for type_ in DayType:
-        if (counts := diary.counts(diary.at.type == type_)).any():
-            hourly: Floats = shares(counts.reshape(24, -1, len(diary.modes)).sum(1))
+        if (counts := time_of_day.counts(time_of_day.at.type == type_)).any():
+            hourly: Floats = shares(counts.reshape(24, -1, len(time_of_day.modes)).sum(1))
             row = Hours(
                 day_type=calendar.type_name(type_),
                 shares=[round(hour[mode], 3) if hour.any() else None for hour in hourly],
@@ -236,8 +251,8 @@ def _hours(diary: Diary, mode: int, calendar: SiteCalendar) -> list[Hours]:
     return rows
 
 
-def _when(hours: Sequence[Hours], diary: Diary) -> str:
-    if np.bincount(diary.at.slot, minlength=1).max() < 2:
+def _when(hours: Sequence[Hours], time_of_day: TimeOfDay) -> str:
+    if np.bincount(time_of_day.at.slot, minlength=1).max() < 2:
         return "Too little history to tell"
     if len(hours) == len(DayType) and hours[0].usual and len({(*h.usual,) for h in hours}) == 1:
         return f"Every day {', '.join(hours[0].usual)}"
@@ -247,7 +262,7 @@ def _when(hours: Sequence[Hours], diary: Diary) -> str:
 
 def _example(
     ordinal: int | None,
-    stays: Sequence[transitions.Stay],
+    stays: Sequence[timeline.Stay],
     names: Mapping[str, str],
     calendar: SiteCalendar,
 ) -> ExampleDay | None:
@@ -257,6 +272,6 @@ def _example(
     begins, ends = calendar.midnight(day), calendar.midnight(day + timedelta(1))
     spans = [
         Span(start=local(start), end=local(end or ends), mode=mode, name=names[mode])
-        for start, end, mode, _ in transitions.between(stays, begins, ends)
+        for start, end, mode, _ in timeline.between(stays, begins, ends)
     ]
     return ExampleDay(day=day, start=local(begins), end=local(ends), stays=spans)

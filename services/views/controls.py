@@ -9,12 +9,16 @@ from pydantic import BaseModel
 from ...models.modes.library import Library, Mode, by_id
 from ...streaming.events import INTERSECTION
 from ...streaming.store import Store
-from ...streaming.store.edits import Edits, Logged
 from ...streaming.store.history import History
-from ...streaming.store.libraries import learned_library, library_versions
-from ...streaming.store.proposals import Proposals
-from ...streaming.store.zonings import Zonings
-from ...streaming.zone_map import ZoneMap
+from ...streaming.store.versions import (
+    Edits,
+    Logged,
+    Proposals,
+    Zonings,
+    learned_library,
+    library_versions,
+)
+from ...streaming.zoning import Zoning
 
 NOTABLE_SHARE = 0.02  # of the history: a mode whose share moves by less is the same
 
@@ -145,7 +149,7 @@ def library_difference(store: Store, before: Library | None, after: Library) -> 
     return Difference(modes=modes)
 
 
-def zoning_difference(before: ZoneMap | None, after: ZoneMap) -> Difference:
+def zoning_difference(before: Zoning | None, after: Zoning) -> Difference:
     if before is None:
         return Difference(new_zones=list(after.names))
     return Difference(

@@ -8,15 +8,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from ...models.arrays import Floats, widen
-from ...models.health.watch import MISSING
+from ...models.features.moments import VALUE
+from ...models.health.faults import MISSING
 from ...models.modes.library import Library
-from ...models.modes.transitions import Stay
-from ...models.rows import VALUE
+from ...models.timeline import Stay
 from ...streaming.decisions import Decisions
 from ...streaming.pipeline import Pipeline
 from ...streaming.site import Site
 from ...streaming.ticks import Approach
-from ...streaming.zone_map import ZoneMap
+from ...streaming.zoning import Zoning
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Snapshot:
     site: Site
     time: int | None
     library: Library | None
-    zoning: ZoneMap | None
+    zoning: Zoning | None
     decisions: Decisions
     names: Mapping[str, str]
     """Of modes, by id."""
@@ -44,7 +44,7 @@ class Snapshot:
             pipeline.decisions,
             names,
             _values(pipeline, stale),
-            pipeline.roster.approaches,
+            pipeline.approach_index.approaches,
             dict(pipeline.timelines),
         )
 
@@ -68,11 +68,11 @@ class Snapshot:
 
 
 def _values(pipeline: Pipeline, stale: bool) -> Floats:
-    state, width = pipeline.state, len(pipeline.roster)
+    state, width = pipeline.state, len(pipeline.approach_index)
     if stale or state is None or pipeline.tick is None:
         return np.full(width, np.nan, np.float32)
-    recorder, averages = state.recorder, state.running.quick.mean
-    values = averages[VALUE] if averages.size else recorder.before  # long ticks have no average
-    sound = widen(recorder.health.fault, width, 0) <= MISSING
-    sound &= recorder.presence.at(pipeline.tick, width)[0]
+    preprocessor, averages = state.preprocessor, state.running.quick.mean
+    values = averages[VALUE] if averages.size else preprocessor.before  # long ticks have no average
+    sound = widen(preprocessor.health.fault, width, 0) <= MISSING
+    sound &= preprocessor.presence.at(pipeline.tick, width)[0]
     return np.where(sound, widen(values, width, np.nan), np.nan)

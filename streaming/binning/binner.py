@@ -7,26 +7,31 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from ..limits import FAST
-from ..outcomes import Outcomes
+from ..limits import FAST, Outcomes
 from ..site import Site
 from ..store import Store
 from ..store.readings import ReadingStore
 from ..ticks import Approach, Column, Late, Ticks
-from .batch import Batch
 from .buffer import Buffer, keys_of
-from .clock_faults import ClockFaults
-from .clock_skew import UNCONFIRMED
-from .columns import NO_ROOM, ColumnIndex, bit_of
-from .doubts import Doubts
-from .late import StaleRows
-from .opening import Opening
-from .readings import Mask, Readings, Records, distinct, grown, sample_rows
-from .rows import Integers
-from .stand_ins import StandIns
-from .timing import NEVER_MS, Timing
+from .clock_skew import NEVER_MS, UNCONFIRMED, Timing
+from .columns import (
+    NO_ROOM,
+    ColumnIndex,
+    Mask,
+    Readings,
+    Records,
+    bit_of,
+    distinct,
+    grown,
+    sample_rows,
+)
+from .infer_tick import FirstReadings
+from .late import StaleRows, StandIns
+from .measurements import Integers
+from .readings import Batch
 from .validate import Validator
 from .watermark import Watermark
+from .wrong_clocks import ClockFaults, Unconfirmed
 
 BLOCK_SAMPLES = 1_000_000  # close at once, unless one tick has more
 
@@ -35,9 +40,9 @@ BLOCK_SAMPLES = 1_000_000  # close at once, unless one tick has more
 class BinnerState:
     """All that the binner remembers, beside the buffer and the columns."""
 
-    opening: Opening = field(default_factory=Opening)
+    opening: FirstReadings = field(default_factory=FirstReadings)
     watermark: Watermark = field(default_factory=Watermark)
-    doubts: Doubts = field(default_factory=Doubts)
+    unconfirmed: Unconfirmed = field(default_factory=Unconfirmed)
     clocks: ClockFaults = field(default_factory=ClockFaults)
     stand_ins: StandIns = field(default_factory=StandIns)
     stale: StaleRows = field(default_factory=StaleRows)
@@ -74,7 +79,7 @@ class Binner:
     @property
     def undecided(self) -> int:
         """How many readings are not counted yet, since they wait for the tick or for witnesses."""
-        return self._state.opening.waiting.uncounted + self._state.doubts.held.uncounted
+        return self._state.opening.waiting.uncounted + self._state.unconfirmed.held.uncounted
 
     @property
     def full(self) -> bool:
@@ -105,7 +110,7 @@ class Binner:
         if not (timing := self._timing or self._settle(min(read_until))):
             return
         mark.review(read_until, timing)
-        if len(state.doubts.held):
+        if len(state.unconfirmed.held):
             self._admit(Readings(), timing)
         if not (count := mark.closable(read_until, timing)):
             state.clocks.review(mark, timing)
@@ -147,7 +152,7 @@ class Binner:
         if site and site.tick_s:
             self.site, self._timing = site, Timing(site, site.tick_s)
             self.index.follow(site.measure)
-            self._state.opening = Opening()
+            self._state.opening = FirstReadings()
             self._admit(opening.waiting, self._timing)
         return self._timing
 
@@ -161,8 +166,8 @@ class Binner:
             )
             self._state.stale.mark(self._samples_of(passed["number"], timing), timing)
         mark.closed = tick
-        self._state.doubts.front_ms = max(
-            self._state.doubts.front_ms or NEVER_MS, tick * timing.tick_ms
+        self._state.unconfirmed.front_ms = max(
+            self._state.unconfirmed.front_ms or NEVER_MS, tick * timing.tick_ms
         )
 
     def _following(self, records: Records) -> Mask:
@@ -179,7 +184,7 @@ class Binner:
             self.validator.reject(readings.where(fast), repeat(FAST))
             readings = readings.where(~fast)
         readings = self.validator.plausible(readings, timing.tick_s)
-        believed, refuted = self._state.doubts.sift(readings, mark, timing)
+        believed, refuted = self._state.unconfirmed.sift(readings, mark, timing)
         self.validator.reject(refuted, repeat(UNCONFIRMED))
         if len(believed):
             self._keep(believed, timing)

@@ -5,14 +5,15 @@ lets a late reading be put exactly where it would have gone.
 """
 
 from collections import defaultdict
-from itertools import pairwise
+from functools import partial
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from ..site import MIN_TICK_S
 from ..store.readings import ReadingStore
-from .readings import SAMPLE, Mask, Records, distinct
-from .rows import Integers, run_bounds
+from .columns import SAMPLE, Mask, Records, distinct
+from .measurements import Integers, run_bounds
 
 SLOT_MS = 1000 * MIN_TICK_S
 FULL_BYTES = 2**24  # wait in memory for the next commit
@@ -70,6 +71,17 @@ class Buffer:
         self._stored.add(sorted(self._fresh.items()))
         self._fresh, self._fresh_bytes = defaultdict(bytearray), 0
         kept_bytes = SAMPLE.itemsize * max(KEPT_SAMPLES, KEPT_PER_COLUMN * columns)
-        self._stored.forget(
-            before_slot=open_from_ms // SLOT_MS, keep_bytes=kept_bytes, together=row_ms // SLOT_MS
-        )
+        slots = row_ms // SLOT_MS
+        before_slot = open_from_ms // row_ms * slots
+        old = self._stored.forget(before_slot=before_slot, keep_bytes=kept_bytes)
+        # A column's row goes as a whole, so that what is left never overlaps what history has.
+        for row, parts in groupby(old, lambda part: part[0] // slots):
+            gone = np.zeros(columns, np.bool_)
+            for _, packed in parts:
+                gone[np.frombuffer(packed, SAMPLE)["column"]] = True
+            self._stored.sift(range(row * slots, (row + 1) * slots), partial(_without, gone))
+
+
+def _without(columns: Mask, packed: bytes) -> bytes:
+    samples = np.frombuffer(packed, SAMPLE)
+    return samples.compress(~columns[samples["column"]]).tobytes()

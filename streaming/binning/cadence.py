@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..site import MIN_TICK_S
-from .rows import CHUNK_ROWS, Rows
+from .measurements import CHUNK_ROWS, Measurements
 
 ENOUGH_STEPS = 12  # between one approach's readings, over all approaches: outvotes a few lost ones
 LONGEST_STEP_MS = 86_400_000  # a longer one is an outage or a wrong clock, and no cadence
@@ -28,7 +28,7 @@ class Cadence:
         return 0 if self.margin_ms > 1000 * lateness_s else lateness_s
 
 
-def infer_cadence(rows: Rows) -> Cadence | None:
+def infer_cadence(rows: Measurements) -> Cadence | None:
     """The cadence of rows in time order, or None if no approach has reported twice."""
     size = CHUNK_ROWS
     while True:
@@ -39,7 +39,7 @@ def infer_cadence(rows: Rows) -> Cadence | None:
         size *= 4
 
 
-def _cadence_of(rows: Rows) -> Cadence | None:
+def _cadence_of(rows: Measurements) -> Cadence | None:
     rows = rows.without_repeats()
     order = np.argsort(rows.columns, kind="stable")
     times = rows.row_times_ms[order]

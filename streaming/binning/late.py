@@ -1,23 +1,79 @@
-"""Which rows of history must be worked out again, because readings went past the engine.
+"""What a late reading does: it stands in for its sender live, and has history worked out again.
 
-Those are late readings, and every reading of a measure that the modes do not follow. A row in
-which a late value stood in is worked out again too.
+A sender's late values fill its empty places in the next ticks, in order and at their own pace.
+Holding only the last of them would look like a queue that never discharges, or a stuck detector.
+
+A row of history is worked out again for a late reading, for a value that stood in, and for every
+reading of a measure that the modes do not follow.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from ...models.presence import LONGEST_HOLD_S
+from ...models.features.presence import LONGEST_HOLD_S
 from ..ticks import Late, Ticks
 from .buffer import Buffer
-from .columns import MEASURES, ColumnIndex
-from .readings import Mask, Records, distinct, sample_rows
-from .rows import Integers, Rows
-from .timing import Timing
+from .clock_skew import Timing
+from .columns import (
+    MEASURES,
+    SAMPLE,
+    ColumnIndex,
+    Mask,
+    Records,
+    distinct,
+    grown,
+    join_records,
+    sample_rows,
+)
+from .measurements import Integers, Measurements
 from .watermark import Watermark
+
+
+@dataclass
+class StandIns:
+    late: Records = field(default_factory=lambda: np.zeros(0, SAMPLE))
+    """Those that have come since a tick last closed."""
+    due: Records = field(default_factory=lambda: np.zeros(0, SAMPLE))
+    """With the times at which they stand in."""
+
+    def offer(self, samples: Records, closed: int, timing: Timing) -> None:
+        """Late samples of the site's measure, each the newest of its column when it came."""
+        recent = samples["time_ms"] >= timing.end_ms(closed) + timing.lateness_ms - timing.behind_ms
+        self.late = join_records([self.late, samples.compress(recent & (samples["value"] >= 0))])
+
+    def schedule(self, newest_ms: Integers, closed: int, timing: Timing) -> None:
+        """Play each column's late values from the first tick for which it has none of its own."""
+        if not len(late := self.late):
+            return
+        columns, first = late["column"], np.full(len(newest_ms), closed + 1)
+        np.minimum.at(first, columns, late["time_ms"] // timing.tick_ms)
+        free = np.maximum(newest_ms[columns] // timing.tick_ms, closed) + 1
+        late["time_ms"] += (free - first[columns]) * timing.tick_ms
+        unreplaced = self.due.compress(first[self.due["column"]] > closed)
+        self.due, self.late = join_records([unreplaced, late]), np.zeros(0, SAMPLE)
+
+    def fill(self, ticks: Ticks, index: ColumnIndex, timing: Timing) -> tuple[Ticks, Records]:
+        """Returns the samples that stand in too, each with its tick's time."""
+        due = self.due["time_ms"] < timing.end_ms(int(ticks.numbers[-1]))
+        if not due.any():
+            return ticks, self.due[:0]
+        rows = sample_rows(self.due.compress(due), index.place, ticks.approaches)
+        self.due, shifted = self.due.compress(~due), rows.fold(timing.tick_s, timing.site.measure)
+        at = ticks.numbers.searchsorted(shifted.numbers)
+        recent = (ticks.numbers[at] - shifted.numbers) * timing.tick_ms <= timing.behind_ms
+        row, column = np.nonzero(
+            np.isnan(ticks.values[at]) & (shifted.values >= 0) & recent[:, None]
+        )
+        values = ticks.values.copy()
+        values[at[row], column] = shifted.values[row, column]
+        used = np.zeros(len(row), SAMPLE)
+        used["time_ms"] = ticks.numbers[at[row]] * timing.tick_ms
+        used["column"] = np.flatnonzero(index.of(timing.site.measure))[column]
+        return replace(ticks, values=values, readings=ticks.behind()), used
+
 
 STEPS = 4  # of its detector, over which a reading bears on how long the others' values are held
 BLOCK_CELLS = 1_000_000
@@ -49,7 +105,8 @@ class StaleRows:
         columns = marks >> _ROW_BITS
         rows = marks - _marks(columns, np.zeros_like(marks))
         followed = index.of(timing.site.measure)
-        steps_ms = mark.senders["step_ms"][index.sender].clip(timing.tick_ms, 1000 * LONGEST_HOLD_S)
+        steps_ms = grown(mark.senders["step_ms"], len(index.senders), 0)[index.sender]
+        steps_ms = steps_ms.clip(timing.tick_ms, 1000 * LONGEST_HOLD_S)
         reach = followed * -(-STEPS * steps_ms // timing.row_ms)  # in rows, of each column
         closed_ms = 0 if mark.closed is None else timing.end_ms(mark.closed)
         self.marks = marks[
@@ -95,7 +152,7 @@ def _touches(
 
 
 def _blocks(
-    rows: Rows, measure: str, timing: Timing, span: tuple[int, int] | None
+    rows: Measurements, measure: str, timing: Timing, span: tuple[int, int] | None
 ) -> Iterator[Ticks]:
     """They reach to both ends of `span`, so that values are held, and stand-ins are erased."""
     numbers, width = rows.times_ms // timing.tick_ms, len(rows.approaches)

@@ -1,93 +1,183 @@
-"""Live readings inside the binner, where senders and columns are numbers."""
+"""A live reading as it travels over HTTP and Kafka, and a batch of valid ones as arrays."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from numpy.typing import NDArray
-
-from ..ticks import Approach
-from .rows import Integers, Rows, run_bounds
-
-Mask = NDArray[np.bool_]
-Records = NDArray[np.void]
-
-READING = np.dtype(
-    [
-        ("time_ms", "<i8"),
-        ("arrival", "<f8"),  # epoch seconds
-        ("offset", "<i8"),
-        ("partition", "<i4"),
-        ("sender", "<i4"),  # its intersection
-        ("size", "<i2"),
-        ("measures", "u1"),  # a bit for each that it has a field for
-        ("counted", "?"),  # as rejected already, though its sound approaches are kept
-    ]
+from pydantic import (
+    AwareDatetime,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    with_config,
 )
-SAMPLE = np.dtype([("time_ms", "<i8"), ("column", "<i4"), ("value", "<f4")])
-"""One value of a reading."""
+from pydantic_core import from_json, to_json
+from typing_extensions import TypedDict  # Pydantic takes the standard one from Python 3.12
+
+from ...models.measures import FIELDS, PLAN
+from ..errors import InputError
+from ..limits import (
+    MAX_AHEAD_S,
+    MAX_APPROACHES,
+    MAX_ID_CHARS,
+    MAX_READING_BYTES,
+    QUOTED_CHARS,
+    Rejection,
+)
+from .measurements import Integers
+
+Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_ID_CHARS)]
+
+_EXAMPLE = '{"time": "2026-03-02T07:00:10Z", "intersection": "J3_4", "queues": {"north": 42.5}}'
 
 
-def join_records(parts: Sequence[Records]) -> Records:
-    """`np.concatenate` would copy them field by field, which is several times slower."""
-    return np.frombuffer(bytearray().join([part.tobytes() for part in parts]), parts[0].dtype)
+Values = Annotated[dict[Id, float | None], Field(max_length=MAX_APPROACHES)]
+
+# A body may hold one item for each of the shortest readings that would fit, and some to spare.
+SHORTEST_READING_BYTES, SPARE_ITEMS = 40, 10_000
+_ANY_FIELD: Any = {"anyOf": [{"required": [field]} for field in FIELDS]}
 
 
-def distinct(numbers: NDArray[np.integer]) -> NDArray[np.integer]:
-    """`np.unique` would hash them, which is several times slower than sorting."""
-    numbers = np.sort(numbers)
-    return numbers[run_bounds(numbers)[:-1]]
+@with_config(ConfigDict(strict=True, allow_inf_nan=False, json_schema_extra=_ANY_FIELD))
+class Reading(TypedDict):  # a model would take two fifths longer to make
+    """One intersection's values at one time. Null, negative or left out means not measured."""
+
+    time: Annotated[AwareDatetime, Field(description="ISO 8601, with an offset.")]
+    intersection: Id
+    queues: NotRequired[
+        Annotated[
+            Values | None,
+            Field(description="By approach. With no other values, it carries the site's measure."),
+        ]
+    ]
+    counts: NotRequired[Annotated[Values | None, Field(description="Vehicles, by approach.")]]
+    occupancy: NotRequired[Annotated[Values | None, Field(description="Percent, by approach.")]]
+    speeds: NotRequired[Annotated[Values | None, Field(description="km/h, by approach.")]]
+    plan: NotRequired[
+        Annotated[
+            Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_ID_CHARS)]
+            | Annotated[int, Field(ge=0, lt=2**32)]
+            | None,
+            Field(description="The signal plan that the intersection is running."),
+        ]
+    ]
 
 
-def grown(table: NDArray[Any], size: int, blank: object) -> NDArray[Any]:
-    """With blank rows for newcomers."""
-    if len(table) >= size:
-        return table
-    return join_records([table, np.full(size - len(table), np.array(blank, table.dtype))])
+READING = TypeAdapter(Reading)
+_validate = READING.validator.validate_json
 
 
-def sample_rows(samples: Records, places: NDArray[np.integer], of: tuple[Approach, ...]) -> Rows:
-    """In time order and without repeats. `places` gives each column's place in `of`."""
-    rows = Rows.of(samples["time_ms"], places[samples["column"]], samples["value"], of)
-    return rows.in_time_order().without_repeats()
+def parse_reading(raw: bytes) -> Reading:
+    """Raises InputError, with the field and the cause, unless `raw` is one valid reading."""
+    if len(raw) > MAX_READING_BYTES:
+        raise InputError(f"a reading may have {MAX_READING_BYTES} bytes, and this has {len(raw)}")
+    try:
+        reading: Reading = _validate(raw)
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        field = ".".join(map(str, first["loc"]))[:QUOTED_CHARS] or "reading"
+        raise InputError(f"{field}: {first['msg']}") from None
+    if reading.get("queues") is None and all(reading.get(field) is None for field in FIELDS):
+        raise InputError("queues: Field required, unless there are counts, occupancy or speeds")
+    return reading
+
+
+def parse_body(body: bytes) -> Iterator[Reading | Rejection]:
+    """The readings of JSON Lines, a JSON array or one JSON object, each valid or rejected alone.
+
+    Raises InputError at once if the body is none of these, or is mostly too short to be readings.
+    """
+    body = body.removeprefix(codecs.BOM_UTF8)
+    most = len(body) // SHORTEST_READING_BYTES + SPARE_ITEMS
+    advice = f"send UTF-8 JSON Lines or a JSON array of {_EXAMPLE}"
+    crowded = InputError(f"the body has far more items than readings could fill; {advice}")
+    if (
+        body.count(b"{") + body.count(b"[") > (1 + len(FIELDS)) * most // 2
+    ):  # before they take memory
+        raise crowded
+    try:
+        document = from_json(body)
+    except ValueError as error:
+        if body.lstrip().startswith(b"["):
+            raise InputError(f"the JSON array is broken: {error}; mend it and resend") from None
+        document = None
+    if isinstance(document, dict):
+        return iter([_parse(body, "reading", 1)])
+    if isinstance(document, list):
+        if len(document) > most:
+            raise crowded
+        return (_parse(to_json(item), "reading", n) for n, item in enumerate(document, start=1))
+    if body.count(b"\n") + body.count(b"\r") > 4 * most:  # with CRLF, and blank lines between
+        raise crowded
+    lines = [(n, line) for n, line in enumerate(body.splitlines(), start=1) if line.strip()]
+    if not any(line.lstrip().startswith(b"{") for _, line in lines):
+        raise InputError(f"the body holds no reading; {advice}")
+    if len(lines) > most:
+        raise crowded
+    return (_parse(line, "line", n) for n, line in lines)
+
+
+def _parse(raw: bytes, unit: str, number: int) -> Reading | Rejection:
+    try:
+        return parse_reading(raw)
+    except InputError as error:
+        text = raw[:QUOTED_CHARS].decode(errors="replace")
+        return Rejection(f"{unit} {number}", str(error), text)
+
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
 
 
 @dataclass(frozen=True)
-class Readings:
-    """In order of arrival."""
+class Batch:
+    shapes: list[bytes]
+    """Of each reading, as JSON: its intersection, and then either the approaches of its `queues` or
+    one object with the approaches of each field."""
+    offsets: Integers  # (reading,); where it stood in its source
+    times_ms: Integers  # (reading,)
+    ahead: NDArray[np.bool_]  # (reading,); dated too far after its arrival
+    values: NDArray[np.float32]  # each reading's in turn; NaN where null
 
-    records: Records = field(default_factory=lambda: np.zeros(0, READING))
-    samples: Records = field(default_factory=lambda: np.zeros(0, SAMPLE))
-    """Each reading's in turn."""
+
+class BatchBuilder:
+    def __init__(self) -> None:
+        self._shapes: list[bytes] = []
+        self._offsets: list[int] = []
+        self._times_ms: list[int] = []
+        self._arrivals_ms: list[int] = []
+        self._values: list[float | None] = []
 
     def __len__(self) -> int:
-        return len(self.records)
+        return len(self._shapes)
 
-    def __add__(self, later: "Readings") -> "Readings":
-        if not len(self) or not len(later):
-            return self if len(self) else later
-        return Readings(
-            join_records([self.records, later.records]), join_records([self.samples, later.samples])
-        )
+    def add(self, reading: Reading, offset: int, arrival_ms: int) -> None:
+        if len(reading) == 3 and (queues := reading.get("queues")) is not None:
+            self._shapes.append(to_json((reading["intersection"], *queues)))
+            self._values += queues.values()
+        else:
+            self._add_fields(reading)
+        self._offsets.append(offset)
+        self._times_ms.append((reading["time"] - EPOCH) // MILLISECOND)
+        self._arrivals_ms.append(arrival_ms)
 
-    @property
-    def times_ms(self) -> Integers:
-        return self.records["time_ms"]
+    def batch(self) -> Batch:
+        times_ms = np.array(self._times_ms, np.int64)
+        with np.errstate(over="ignore"):  # a sentinel may lie beyond single precision
+            values = np.array(self._values, np.float32)
+        ahead = times_ms > np.array(self._arrivals_ms, np.int64) + 1000 * MAX_AHEAD_S
+        return Batch(self._shapes, np.array(self._offsets, np.int64), times_ms, ahead, values)
 
-    @property
-    def uncounted(self) -> int:
-        return len(self) - int(np.count_nonzero(self.records["counted"]))
-
-    @cached_property
-    def owners(self) -> Integers:
-        """The reading that each sample belongs to."""
-        return np.repeat(np.arange(len(self)), self.records["size"])
-
-    def where(self, keep: Mask) -> "Readings":
-        if keep.all():
-            return self
-        if not keep.any():
-            return Readings()
-        return Readings(self.records.compress(keep), self.samples.compress(keep[self.owners]))
+    def _add_fields(self, reading: Any) -> None:
+        fields = {name: reading[name] for name in FIELDS if reading.get(name) is not None}
+        if (plan := reading.get(PLAN)) not in (None, ""):
+            fields[PLAN] = {str(plan): 1}
+        names = {name: [*values] for name, values in fields.items()}
+        self._shapes.append(to_json((reading["intersection"], names)))
+        self._values += (value for values in fields.values() for value in values.values())

@@ -11,12 +11,11 @@ from ..limits import (
     OUT_OF_RANGE,
     SITE_FULL,
     TIME_RANGE_MS,
+    Outcomes,
     highest_plausible,
     why_implausible,
 )
-from ..outcomes import Outcomes
-from .columns import MEASURES, NO_ROOM, ColumnIndex, Refusal
-from .readings import Mask, Readings
+from .columns import MEASURES, NO_ROOM, ColumnIndex, Mask, Readings, Refusal
 
 
 @dataclass

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..limits import MAX_AHEAD_S
-from .readings import Records, distinct, grown, join_records
-from .rows import Integers, run_bounds
-from .timing import BEHIND_S, NEVER_MS, SILENCE_S, Timing, quorum
+from .clock_skew import BEHIND_S, NEVER_MS, SILENCE_S, Timing, quorum
+from .columns import Mask, Records, distinct, grown, join_records
+from .measurements import Integers, run_bounds
 
 OUTAGE_S = 10  # a source reports about every second, so a pause this long was its own
 
 SENDER = np.dtype(
     [
-        ("time_ms", "<i8"),  # the newest of its last delivery, so that a glitch heals
+        ("time_ms", "<i8"),  # of its last delivery, unless that only looked back
         ("arrival", "<f8"),
         ("step_ms", "<i8"),  # its cadence: the shorter of its last two steps
         ("last_step_ms", "<i8"),
@@ -85,8 +85,9 @@ class Watermark:
         worked_ms = np.minimum(moved_ms, steps * np.minimum(known["step_ms"], timing.jump_ms))
         pace_ms = np.where(new, self.pace_ms, known["pace_ms"]) + worked_ms
         known["pace_ms"] = np.maximum(pace_ms, self.pace_ms)
+        current = ~self._looks_back(latest, known, timing)
         for name in ("time_ms", "arrival", "partition"):
-            known[name] = latest[name]
+            np.copyto(known[name], latest[name], where=current)
         self.senders.put(latest["sender"], known)
         self.pace_ms = int(known["pace_ms"].max())
 
@@ -156,6 +157,19 @@ class Watermark:
         self.closed = int(ticks["number"][-1])
         return ticks
 
+    def _looks_back(self, latest: Records, known: Records, timing: Timing) -> Mask:
+        """Which deliveries are repeats or backlogs, beside their senders' newer and sound times.
+
+        A time that was a glitch, or that its sender does not keep up, gives way.
+        """
+        front = self.open["number"].max(initial=self.closed or 0)
+        sound_ms = np.minimum(known["time_ms"], timing.end_ms(int(front)))
+        if not timing.site.simulated:
+            sound_ms = np.minimum(sound_ms, 1000 * known["arrival"] + timing.lateness_ms)
+        recent = latest["arrival"] - known["arrival"] <= timing.silence_s
+        back: Mask = (latest["time_ms"] < sound_ms) & (sound_ms == known["time_ms"]) & recent
+        return back
+
     def _places(self, timing: Timing) -> tuple[Records, Integers]:
         """The senders that have a say, and how far each has come.
 
@@ -175,13 +189,15 @@ class Watermark:
         return senders, times_ms + np.maximum(np.where(overdue, age_ms, unhurried_ms), 0)
 
     def _agreed_ms(self, places_ms: Integers, timing: Timing) -> int:
-        """What a quorum has reached, of the senders that are not well ahead of the middle one."""
+        """What a quorum has reached, of the senders that are not far from the middle one."""
         if not len(places_ms):
             return NEVER_MS
         places_ms = np.sort(places_ms)
         middle_ms = places_ms[len(places_ms) // 2]
         if timing.site.simulated or middle_ms < 1000 * (self.now - BEHIND_S):
             middle_ms = places_ms[(len(places_ms) - 1) // 2]  # no clock says which half is right
+        else:
+            places_ms = places_ms[places_ms >= middle_ms - timing.behind_ms]
         count = int(places_ms.searchsorted(middle_ms + timing.lateness_ms, "right"))
         return int(places_ms[count - quorum(count)])
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from ..store import Store
-from ..store.edits import Edits, Logged
+from ..store.versions import Edits, Logged
 from .approval import Approve, Hold, Reject, Release
-from .evidence import Exclude, Include, MuteDetector, UnmuteDetector
+from .data import Exclude, Include, MuteDetector, UnmuteDetector
 from .modes import AttachPlan, DetachPlan, Merge, RenameMode, Restore, Retire, RollBackModes
 from .zones import PinZones, RenameZone, RollBackZones, UnpinZones
 

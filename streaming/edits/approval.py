@@ -3,9 +3,8 @@
 from typing import Literal
 
 from ..errors import StateError
-from ..refit.apply import put_in_force
 from ..store import Store
-from ..store.proposals import Proposal, Proposals
+from ..store.versions import Proposal, Proposals, put_in_force
 from .edit import Edit, Version, call_for_refit, decide
 
 

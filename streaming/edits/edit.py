@@ -9,8 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from ..store import Store
-from ..store.edits import Edits
-from ..store.proposals import Proposals
+from ..store.versions import Edits, Proposals
 
 MAX_NAME_CHARS = 80
 YEARS = range(1970, 3000)
@@ -23,7 +22,10 @@ def _plausible(moment: datetime) -> datetime:
 
 
 def _one_line(name: str) -> str:
-    if not all(character.isprintable() or character in "\u00a0\u200c\u200d" for character in name):
+    if not all(
+        trait_discriminant.isprintable() or trait_discriminant in "\u00a0\u200c\u200d"
+        for trait_discriminant in name
+    ):
         raise ValueError("it must be one line of text")
     return name
 

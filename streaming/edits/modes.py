@@ -4,15 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ...models.modes.library import Plan
-from ...models.modes.rollback import rolled_back
+from ...models.modes.library import Plan, rolled_back
+from ..binning.readings import Id
 from ..errors import StateError
 from ..events import INTERSECTION
-from ..refit.apply import put_in_force
-from ..schemas import Id
 from ..store import Store
-from ..store.edits import Edits
-from ..store.libraries import learned_library, library_in_force
+from ..store.versions import Edits, learned_library, library_in_force, put_in_force
 from .edit import Edit, Name, Version, decide
 
 DEFAULT_VALID_S = 3600

@@ -2,11 +2,10 @@
 
 from typing import Literal
 
+from ..binning.readings import Id
 from ..errors import StateError
-from ..schemas import Id
 from ..store import Store
-from ..store.proposals import Proposals
-from ..store.zonings import Zonings
+from ..store.versions import Proposals, Zonings
 from .edit import Edit, Name, Version
 
 

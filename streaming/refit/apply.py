@@ -3,14 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ...models.health.habits import Habits
+from ...models.health.baselines import Baselines
 from ...models.modes.library import Library
 from ..store import Store
-from ..store.edits import Edits
-from ..store.libraries import library_versions, save_library
-from ..store.proposals import Proposals
-from ..store.zonings import Zonings
-from ..zone_map import ZoneMap
+from ..store.versions import Edits, Proposals, Zonings, library_versions, put_in_force
+from ..zoning import Zoning
 
 
 @dataclass(frozen=True)
@@ -42,9 +39,9 @@ class RefitResult:
     request: RefitRequest
     library: Library
     """The one in force, unless `changed`."""
-    zoning: ZoneMap | None
+    zoning: Zoning | None
     """A new one, which the library was learned for."""
-    baselines: Habits | None = None
+    baselines: Baselines | None = None
     changed: bool = True
     refits: int = 0
     """As in the decisions that it was learned under."""
@@ -70,10 +67,3 @@ class RefitResult:
             return Fate.HELD
         put_in_force(store, self.library, self.zoning)
         return Fate.ADOPTED
-
-
-def put_in_force(store: Store, library: Library, zoning: ZoneMap | None = None) -> None:
-    if zoning:
-        Zonings(store).add(zoning)
-    save_library(store, library)
-    Proposals(store).drop()

@@ -7,36 +7,35 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...models.arrays import Ints, Mask
-from ...models.health.habits import Habits
-from ...models.measured import Measured, Tally, no_cells
-from ...models.rows import MOMENTS, Rows, history_span_s
-from ..roster import Roster
+from ...models.features.measured import Measured, Tally, no_cells
+from ...models.features.moments import MOMENTS, Rows, history_span_s
+from ...models.health.baselines import Baselines
+from ..engine.preprocess import BLOCK_CELLS, Preprocessor
+from ..engine.topology import Topologies
 from ..store import Store
-from ..store.disturbances import save_disturbances
 from ..store.events import EventLog
+from ..store.history import save_disturbances
 from ..store.measured import MeasuredHistory
-from ..ticks import Late, Ticks
-from ..tracking.layouts import Layouts
-from ..tracking.recorder import BLOCK_CELLS, Recorder
+from ..ticks import ApproachIndex, Late, Ticks
 
 if TYPE_CHECKING:
-    from ..feeds import Feed  # the live service does without Polars
+    from ..readers.feeds import Feed
 
 
 def add_to_history(store: Store, feed: "Feed", advance: Callable[[int], None]) -> None:
     """Every measure of a feed. `advance` is told how many more ticks of its first are done."""
     site = store.site()
     if feed.measure == site.measure:
-        roster, history = Roster(store.approaches()), _history(store, site.measure)
-        recorder = Recorder.start(site.measure, site.tick_s or 0)
-        layouts, habits = Layouts(roster, store.network), store.load(Habits)
+        approach_index, history = ApproachIndex(store.approaches()), _history(store, site.measure)
+        preprocessor = Preprocessor.start(site.measure, site.tick_s or 0)
+        layouts, baselines = Topologies(approach_index, store.network), store.load(Baselines)
         for ticks, _ in feed.blocks():
-            for block in recorder.blocks(roster.align(ticks)):
-                recorded = recorder.rows(block, layouts, habits)
-                history.add(*recorder.history(recorded))
+            for block in preprocessor.blocks(approach_index.align(ticks)):
+                recorded = preprocessor.rows(block, layouts, baselines)
+                history.add(*preprocessor.history(recorded))
                 save_disturbances(store, recorded.incidents.disturbances.values())
             advance(len(ticks))
-        store.save_approaches(roster.approaches, site.measure)
+        store.save_approaches(approach_index.approaches, site.measure)
     add_other_measures(store, feed.parts)
     EventLog(store).reject(feed.rejections)
 
@@ -50,11 +49,11 @@ def add_other_measures(store: Store, parts: Iterable["Feed"]) -> None:
 
 def add_as_read(store: Store, measure: str, blocks: Iterable[Ticks]) -> None:
     tick_s, tally, history = store.site().tick_s or 0, Tally(), _history(store, measure)
-    roster = Roster(store.approaches(measure))
-    for ticks in map(roster.align, blocks):
+    approach_index = ApproachIndex(store.approaches(measure))
+    for ticks in map(approach_index.align, blocks):
         read = ticks.numbers * tick_s, ticks.values, ticks.behind()
         history.add(tally.add(*read, measure=measure, span_s=history_span_s(tick_s)))
-    store.save_approaches(roster.approaches, measure)
+    store.save_approaches(approach_index.approaches, measure)
 
 
 def add_late(store: Store, late: Late, columns: Ints, width: int, ignored: Mask) -> None:
@@ -63,16 +62,18 @@ def add_late(store: Store, late: Late, columns: Ints, width: int, ignored: Mask)
     Their approaches have these `columns` of all. Those `ignored` are muted or faulty.
     """
     site = store.site()
-    history, recorder = (
+    history, preprocessor = (
         _history(store, site.measure),
-        Recorder.start(site.measure, site.tick_s or 0),
+        Preprocessor.start(site.measure, site.tick_s or 0),
     )
-    habits = (store.load(Habits) or Habits.none()).only(columns, recorder.health.patience)
+    baselines = (store.load(Baselines) or Baselines.none()).only(
+        columns, preprocessor.health.patience
+    )
     muted = dict.fromkeys(np.flatnonzero(ignored).tolist(), 2**62)
     rows_at_once = max(1, BLOCK_CELLS // width)
     for ticks in late.blocks:
-        for block in recorder.blocks(ticks):
-            measured, rows = recorder.history(recorder.rows(block, None, habits, muted))
+        for block in preprocessor.blocks(ticks):
+            measured, rows = preprocessor.history(preprocessor.rows(block, None, baselines, muted))
             touched = late.touches(measured.start)
             which = np.flatnonzero(touched.any(1))
             for part in np.split(which, range(rows_at_once, len(which), rows_at_once)):

@@ -1,5 +1,10 @@
 """When to learn again: often while all is new, and rarely once there is much history."""
 
+from ..store import Store
+from ..store.checkpoints import Progress
+from ..store.versions import Edits, Zonings, latest_library
+from .apply import CHOSEN_ZONING, RefitRequest
+
 MARK_S = 300  # a replay asks at every multiple of this much data, so that it is repeatable
 FIRST_S, FIRST_ROWS = 900, 3  # the least history that a library is learned from
 TOO_LITTLE = (
@@ -27,6 +32,23 @@ def grown(fresh_s: int, history_s: int) -> bool:
     return fresh_s >= min(max(growth * history_s // MARK_S, 1) * MARK_S, LONGEST_S)
 
 
-def puzzled(unknown_s: int, fresh_s: int) -> bool:
+def unknown_too_long(unknown_s: int, fresh_s: int) -> bool:
     """Whether to refit an area that has been `unknown` so long: at once, then ever more rarely."""
     return 0 < unknown_s <= 2 * fresh_s and fresh_s >= MARK_S
+
+
+def refit_as_decided(store: Store) -> None:
+    progress, refits = Progress.of(store), Edits(store).decisions().refits
+    library, requests = latest_library(store), []
+    if library and library.zoning != Zonings(store).latest_version():
+        requests.append(CHOSEN_ZONING)
+    if progress.refits_done != refits:
+        requests.append(RefitRequest(partition=False))
+        progress.refits_done = refits
+    for request in requests:
+        from .modes import learn
+
+        if result := learn(store, request):
+            result.apply(store)
+        progress.save(store)
+        store.commit()

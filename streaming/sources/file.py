@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 
 from ...models.measures import PLAN
-from ..ahead import one_ahead
+from ..background import one_ahead
 from ..errors import StateError
-from ..feeds import Feed
 from ..pipeline import Pipeline
+from ..readers.feeds import Feed
 from ..refit.backfill import add_other_measures
 from ..ticks import Late
 from .source import Delivery

@@ -10,8 +10,7 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from ..errors import InputError, StoppingError
-from ..limits import MAX_REJECTIONS
-from ..outcomes import Outcomes, Rejection
+from ..limits import MAX_REJECTIONS, Outcomes, Rejection
 from ..pipeline import Pipeline
 from .live import LiveSource
 from .source import Delivery

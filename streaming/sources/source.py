@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..outcomes import Outcomes, Rejection
+from ..limits import Outcomes, Rejection
 from ..ticks import Late, Ticks
 
 

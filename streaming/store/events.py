@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
-from ...models.modes.transitions import Stay
-from ..events import INTERSECTION, NETWORK, ZONE, Event, level_of
-from ..outcomes import Rejection
-from ..tracking.notices import BEGINNINGS, Notices
+from ...models.timeline import Stay
+from ..events import BEGINNINGS, INTERSECTION, NETWORK, ZONE, Event, OpenEpisodes, level_of
+from ..limits import Rejection
 from .database import Store
 
 KEPT_REJECTIONS = 10_000
@@ -64,17 +63,17 @@ class EventLog:
         where = f"{_among(types)} AND time >= ? AND time < ? ORDER BY time DESC LIMIT ?"
         return [event for _, event in self._select(where, *types, start, end, limit)]
 
-    def notices(self) -> Notices:
+    def open_episodes(self) -> OpenEpisodes:
         """As they stand after the latest event."""
         areas = self._select("level IN (?, ?)", NETWORK, ZONE)
         events = dict(chain(areas, self.of_types(*BEGINNINGS, *BEGINNINGS.values())))
-        notices = Notices()
-        notices.note(events[sequence] for sequence in sorted(events))
-        return notices
+        open_episodes = OpenEpisodes()
+        open_episodes.note(events[sequence] for sequence in sorted(events))
+        return open_episodes
 
-    def notices_at(self, time: int, began: dict[str, int]) -> Notices:
+    def open_episodes_at(self, time: int, began: dict[str, int]) -> OpenEpisodes:
         """What was open then. `began` has the start of each area's stay at that time."""
-        notices = Notices()
+        open_episodes = OpenEpisodes()
         latest = (
             f"sequence IN (SELECT max(sequence) FROM events WHERE {_RARE} AND type IN (?, ?)"
             " AND time <= ? GROUP BY level, scope, json_extract(details, '$.approach'))"
@@ -82,11 +81,13 @@ class EventLog:
         )
         for ending, beginning in BEGINNINGS.items():
             events = (event for _, event in self._select(latest, beginning, ending, time))
-            notices.note(e for e in events if e.type != "unusual_started" or e.scope in began)
+            open_episodes.note(e for e in events if e.type != "unusual_started" or e.scope in began)
         change = "level = ? AND time = ? AND scope = ? AND type = 'mode_changed'"
         for scope, start in began.items():
-            notices.note(event for _, event in self._select(change, level_of(scope), start, scope))
-        return notices
+            open_episodes.note(
+                event for _, event in self._select(change, level_of(scope), start, scope)
+            )
+        return open_episodes
 
     def timelines(self, level: str) -> Timelines:
         return _timelines(self._select("level = ? ORDER BY time, sequence", level))

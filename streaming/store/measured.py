@@ -6,12 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...models.arrays import Floats, Ints, Mask
-from ...models.measured import CELL, MOST_READINGS, PARTS, Cells, Measured, Tally, merged, no_cells
+from ...models.features.measured import (
+    CELL,
+    MOST_READINGS,
+    PARTS,
+    Cells,
+    Measured,
+    Tally,
+    merged,
+    no_cells,
+)
+from ...models.features.moments import VALUE, Downsampler, Rows
 from ...models.measures import RULES
-from ...models.rows import VALUE, Pool, Rows
+from ..site import DAY_S
 from .codec import DamageError
 from .database import Store
-from .history import DAY_S, FINE_DAYS, History
+from .history import FINE_DAYS, History
 
 _ROWS = "FROM measured WHERE measure = ? AND span_s = ?"
 
@@ -103,7 +113,7 @@ class MeasuredHistory:
         fine_s, coarse_s = self._history.span_s, self._history.coarse_s
         for starts in self._old_days() if coarse_s > fine_s else ():
             rows = self._history.read(starts, np.arange(width)) if self._has_moments else None
-            self.add(self._thinned(starts, width), rows and Pool(coarse_s).add(rows))
+            self.add(self._thinned(starts, width), rows and Downsampler(coarse_s).add(rows))
             self._delete(fine_s, before=int(starts[-1]) + 1)
         if len(days := self.days()) > keep_days:
             for span_s in (fine_s, coarse_s):
@@ -111,8 +121,11 @@ class MeasuredHistory:
 
     def _old_days(self) -> Iterator[Ints]:
         starts = self.starts(self._history.span_s)
-        for day in np.unique(starts // DAY_S)[:-FINE_DAYS]:
-            yield starts[starts // DAY_S == day]
+        days = (
+            starts - starts % self._history.coarse_s
+        ) // DAY_S  # a thinned row may span midnight
+        for day in np.unique(days)[:-FINE_DAYS]:
+            yield starts[days == day]
 
     def _thinned(self, starts: Ints, width: int) -> Measured:
         cells = self.read(starts, width, self._history.span_s).cells

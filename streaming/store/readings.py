@@ -1,6 +1,6 @@
 """What live sources keep between two commits, and what they have yet to publish."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..ticks import Column
@@ -32,16 +32,23 @@ class ReadingStore:
         query = "SELECT samples FROM readings WHERE slot BETWEEN ? AND ? ORDER BY slot"
         return [samples for (samples,) in self._sql.execute(query, (first_slot, last_slot))]
 
-    def forget(self, *, before_slot: int, keep_bytes: int, together: int) -> None:
-        """Those of early slots, unless they are among the latest to have been stored.
+    def forget(self, *, before_slot: int, keep_bytes: int) -> Iterator[tuple[int, bytes]]:
+        """Drops and yields the rows of early slots, in order, but for the latest to be stored."""
+        query = "SELECT sequence FROM readings WHERE sequence < ? AND +slot < ? ORDER BY +slot"
+        old = self._sql.execute(query, (self._total_bytes() - keep_bytes, before_slot)).fetchall()
+        drop = "DELETE FROM readings WHERE sequence = ? RETURNING slot, samples"
+        for sequence in old:
+            yield from self._sql.execute(drop, sequence).fetchall()
 
-        Runs of so many slots go `together`, so that what is left never overlaps what history has.
-        """
-        query = "SELECT DISTINCT +slot FROM readings WHERE sequence < ? AND +slot < ?"
-        limits = self._total_bytes() - keep_bytes, before_slot - before_slot % together
-        firsts = {slot - slot % together for (slot,) in self._sql.execute(query, limits)}
-        runs = ((first, first + together) for first in firsts)
-        self._sql.executemany("DELETE FROM readings WHERE slot >= ? AND slot < ?", runs)
+    def sift(self, slots: range, keep: Callable[[bytes], bytes]) -> None:
+        """Leave only part of each row in these slots."""
+        query = "SELECT sequence, samples FROM readings WHERE slot >= ? AND slot < ?"
+        for sequence, samples in self._sql.execute(query, (slots.start, slots.stop)).fetchall():
+            if not (kept := keep(samples)):
+                self._sql.execute("DELETE FROM readings WHERE sequence = ?", (sequence,))
+            elif len(kept) < len(samples):
+                change = "UPDATE readings SET samples = ? WHERE sequence = ?"
+                self._sql.execute(change, (kept, sequence))
 
     def clear(self) -> None:
         self._sql.execute("DELETE FROM readings")

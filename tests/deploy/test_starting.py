@@ -10,8 +10,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from benchmarks.planted import PEAKS, plant, write_feed
 from deploy.stack import DEPLOY, free_port, running
+from modewatch.simulators.planted_feeds import PEAKS, plant, write_feed
 from modewatch.streaming.sources.kafka.config import Cluster
 from tests.manual import ROOT, commands
 from tests.services.running import until

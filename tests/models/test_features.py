@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from modewatch.models.features.moments import VALUE, Downsampler, tick_rows
+from modewatch.models.features.presence import Presence
+from modewatch.models.features.windows import adaptive_windows, describe
 from modewatch.models.measures import Measure
-from modewatch.models.presence import Presence
-from modewatch.models.rows import VALUE, Pool, tick_rows
-from modewatch.models.windows import adaptive_windows, describe
 
 NAN = np.nan
 
@@ -14,7 +14,7 @@ def minutes(values, start=0):
     values = np.asarray(values, np.float32)
     times = start + 10 * np.arange(len(values))
     rows = tick_rows(times, values, before=values[0], tick_s=10, measure=Measure.QUEUE_M)
-    return Pool(60).add(rows)
+    return Downsampler(60).add(rows)
 
 
 def held(*column):

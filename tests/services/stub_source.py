@@ -7,17 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
 
-from modewatch.services.runtime.metrics import Metrics
-from modewatch.services.runtime.status import (
-    Forecast,
-    ModeSummary,
-    Status,
-    Stay,
-    Transition,
-    Verdict,
-)
-from modewatch.services.web import listening
-from modewatch.streaming.outcomes import Outcomes
+from modewatch.services.server import listening
+from modewatch.services.server.metrics import Metrics
+from modewatch.services.views.scene import Forecast, ModeSummary, Status, Stay, Transition, Verdict
+from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.sources.http import Receipt
 
 NAMES = {"M1": "Morning peak", "M2": "Midday", "M3": "Heavy around J3_4"}

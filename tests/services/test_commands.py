@@ -16,7 +16,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
 from modewatch.streaming.store import Store
 from modewatch.streaming.ticks import Approach, Ticks
 

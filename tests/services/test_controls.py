@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
 from tests.services.running import post, serving, until
 
 TOKEN, WALL = "correct-horse", "on-the-wall"

@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from modewatch.models.modes.transitions import Stay
-from modewatch.services.evaluation import read_truth, score_timeline
+from modewatch.models.timeline import Stay
+from modewatch.services.cli.evaluation import read_truth, score_timeline
 
 
 def iso(clock):

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from modewatch.services.cli import app
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.store import Store
-from tests.streaming.feeds.samples import HEADER, iso, write
+from tests.streaming.readers.feeds.samples import HEADER, iso, write
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "your-data.md").read_text(encoding="utf-8")
 MAPPING = ["--intersection-column", "Site", "--approach-column", "Lane", "--value-column", "Len"]

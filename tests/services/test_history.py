@@ -99,6 +99,19 @@ def test_publishing_old_data_twice_fills_history_as_learn_does(modewatch, feeds,
         assert status(client)["time"] == "2026-03-03T07:01:30Z"
 
 
+def test_queues_that_are_published_to_a_site_of_counts_stay_queues(modewatch, feeds, tmp_path):
+    rows = [(at(s), "J1", "loop", 113) for s in range(0, 1800, 900)]
+    queues = write(tmp_path / "only.csv", "time,intersection,approach,queue_m", rows)
+    for name in ("learned", "live"):
+        modewatch("replay", feeds[1], "--state", tmp_path / name)
+    modewatch("learn", queues, "--state", tmp_path / "learned")
+    expected = history(modewatch, tmp_path / "learned")
+    assert "113.0,1203.0" in expected
+    with serving(modewatch, "serve", "--state", tmp_path / "live", "--freeze") as (_, client):
+        modewatch("publish", queues, "--url", client.base_url)
+        until(lambda: history(modewatch, tmp_path / "live") == expected)
+
+
 def test_a_centres_own_file_of_another_measure_leaves_the_sites_mapping(modewatch, feeds, tmp_path):
     rows = [(at(s), "J1", "n", 30 + s % 50) for s in range(0, 3600, 60)]
     own, state = (

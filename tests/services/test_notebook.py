@@ -5,8 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
 from modewatch.services.notebook import InputError, find_modes
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
 
 
 @pytest.fixture(scope="module")

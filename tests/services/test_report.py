@@ -6,14 +6,14 @@ from datetime import date
 
 import pytest
 
-from modewatch.services.commands.report import report
+from modewatch.services.cli.export import report
 from modewatch.services.report.period import Period
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.events import Event
-from modewatch.streaming.network.graph import Network, Node
+from modewatch.streaming.network import Network, Node
 from modewatch.streaming.store import Store
-from modewatch.streaming.store.edits import Edits
 from modewatch.streaming.store.events import EventLog
+from modewatch.streaming.store.versions import Edits
 from tests.streaming.weeks import at, ids_of, learned, town
 
 HOSTILE = "<img src=//x.invalid onerror=alert(1)>\"'></title></svg>{{7*7}}=1+1"

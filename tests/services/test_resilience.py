@@ -13,14 +13,14 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from modewatch.models.rows import MOMENTS, Rows
+from modewatch.models.features.moments import MOMENTS, Rows
 from modewatch.services.cli import app
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.events import Event
-from modewatch.streaming.hazards.communities import Communities
-from modewatch.streaming.network import read_network
+from modewatch.streaming.readers.networks import read_network
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
+from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.store.events import EventLog
 from modewatch.streaming.store.history import History
 from modewatch.streaming.ticks import Approach

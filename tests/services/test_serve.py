@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
-from modewatch.streaming.rewind import rewind_to_present
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
+from modewatch.streaming.runner.rewind import rewind_to_present
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.events import EventLog
 from modewatch.streaming.ticks import Ticks

@@ -7,11 +7,11 @@ from contextlib import chdir
 import pytest
 
 from modewatch.simulators import demo
-from modewatch.simulators.programs import run_program
-from modewatch.streaming.network import read_network
+from modewatch.simulators.sumo import run_program
+from modewatch.streaming.readers.networks import read_network
 from tests.manual import commands, shell
 from tests.services.running import serving
-from tests.streaming.feeds.samples import cells, read, write
+from tests.streaming.readers.feeds.samples import cells, read, write
 
 
 @pytest.fixture

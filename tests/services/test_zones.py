@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.bench import bench
-from benchmarks.planted import MONDAY, around, heavy, plant, write_feed
-from modewatch.models.modes.transitions import modes_at
+from modewatch.models.timeline import modes_at
+from modewatch.simulators.planted_feeds import MONDAY, around, heavy, plant, write_feed
+from modewatch.simulators.rig import bench
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.refit.apply import CHOSEN_ZONING
-from modewatch.streaming.refit.learning import learn
-from modewatch.streaming.roster import Roster
+from modewatch.streaming.refit.modes import learn
 from modewatch.streaming.store.codec import encode
-from modewatch.streaming.store.zonings import Zonings
+from modewatch.streaming.store.versions import Zonings
+from modewatch.streaming.ticks import ApproachIndex
 
 DAY_S, SIZE = 86400, 12
 ROAD = Network(
@@ -141,7 +141,7 @@ def test_a_new_zoning_refits_the_zones_whose_members_changed_and_nothing_else():
         (other,) = {*first.names} - {giver, taker}
         zonings.add(moved := replace(first, version=2, zone_of=first.zone_of | {"J4": taker}))
         after = learn(site.store, CHOSEN_ZONING).library
-        members = moved.columns(Roster(site.store.approaches()))
+        members = moved.columns(ApproachIndex(site.store.approaches()))
     for zone in giver, taker:
         assert list(after.areas[zone].prototypes.columns) == list(members[zone])
     for scope in "network", other:

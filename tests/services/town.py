@@ -5,16 +5,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from unittest.mock import patch
 
-from benchmarks.planted import MONDAY, PEAKS, plant
-from modewatch.services.runtime.inlet import Elsewhere
-from modewatch.services.runtime.monitor import Monitor
-from modewatch.services.web import listening
+from modewatch.services.server import listening
+from modewatch.services.server.api import Elsewhere
+from modewatch.services.server.status import StatusBuilder
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
 from modewatch.streaming.events import Event
+from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.network import Link, Network, Node
-from modewatch.streaming.outcomes import Outcomes
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.refit.backfill import add_to_history
-from modewatch.streaming.refit.learning import learn
+from modewatch.streaming.refit.modes import learn
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.events import EventLog
@@ -69,22 +69,22 @@ def found(folder, *, network=NETWORK, past=PAST, **settings):
 class Town:
     def __init__(self, store, *, replay=True):
         self.store, self.folder, self.pipeline = store, store.folder, Pipeline(store)
-        self.monitor = Monitor(self.pipeline, replay=replay)
+        self.monitor = StatusBuilder(self.pipeline, replay=replay)
 
     def run_until(self, time, ticks=TODAY):
-        self.pipeline.heed()
+        self.pipeline.reload_edits()
         self.pipeline.feed(ticks[: (time - MIDNIGHT) // TICK_S], Outcomes())
         self.show()
 
     def show(self, **how):
-        self.pipeline.heed()
+        self.pipeline.reload_edits()
         self.pipeline.commit()
         self.monitor.refresh(**how)
 
     def announce(self, type_, time, level, scope, **details):
         event = Event(type_, time, 1, 1, level, scope, details)
         EventLog(self.store).add([event])
-        self.pipeline.notices.note([event])
+        self.pipeline.open_episodes.note([event])
         self.show()
 
     def block(self, start, end=None):

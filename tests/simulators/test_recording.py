@@ -8,9 +8,8 @@ import pytest
 from sumolib.net import readNet
 
 from modewatch.simulators import demo, recording
-from modewatch.simulators.demand import Flow
+from modewatch.simulators.demand import Flow, draw_trips
 from modewatch.simulators.schedules import build_schedule
-from modewatch.simulators.trips import draw_trips
 from modewatch.streaming.errors import InputError
 
 SHORT = {

@@ -3,7 +3,7 @@ from datetime import date, datetime
 import numpy as np
 import pytest
 
-from modewatch.models.usual.diary import DayType
+from modewatch.models.forecast.time_of_day import DayType
 from modewatch.streaming.calendar import SiteCalendar, check_holidays
 from modewatch.streaming.errors import InputError
 

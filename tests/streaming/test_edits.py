@@ -5,18 +5,18 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from benchmarks.bench import bench
-from benchmarks.planted import MONDAY, PEAKS, plant
-from modewatch.models.modes.transitions import modes_at
+from modewatch.models.timeline import modes_at
 from modewatch.services.views.controls import controls
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
+from modewatch.simulators.rig import bench
 from modewatch.streaming import edits
 from modewatch.streaming.errors import StateError
 from modewatch.streaming.pipeline import Pipeline
-from modewatch.streaming.refit.learning import learn
-from modewatch.streaming.refit.offline import refit_as_decided
+from modewatch.streaming.refit.modes import learn
+from modewatch.streaming.refit.schedule import refit_as_decided
 from modewatch.streaming.site import Site
-from modewatch.streaming.store.edits import Edits
 from modewatch.streaming.store.history import History
+from modewatch.streaming.store.versions import Edits
 
 DAY_S = 86400
 
@@ -152,11 +152,11 @@ def test_a_muted_detector_is_ignored_and_raises_no_alarm_until_its_date(site):
     intersection, approach = ticks.approaches[0]
     edit(site, edits.MuteDetector(intersection=intersection, approach=approach, until=at(1, 100)))
     site.replay(ticks[:540], freeze=True)
-    assert Pipeline(site.store).notices.open("detector_fault") == []
+    assert Pipeline(site.store).open_episodes.open("detector_fault") == []
     column = np.array([site.store.approaches().index(ticks.approaches[0])])
     assert np.isnan(History(site.store, 10).read([MONDAY + DAY_S], column).level).all()
     site.replay(ticks[540:], freeze=True)
-    (fault,) = Pipeline(site.store).notices.open("detector_fault")
+    (fault,) = Pipeline(site.store).open_episodes.open("detector_fault")
     assert (fault.scope, fault.details["approach"]) == (intersection, approach)
 
 

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from benchmarks.bench import bench
-from benchmarks.planted import SIDES
 from modewatch.models.measures import Measure
+from modewatch.simulators.planted_feeds import SIDES
+from modewatch.simulators.rig import bench
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Approach, Ticks
 

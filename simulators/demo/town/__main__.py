@@ -10,9 +10,9 @@ from pathlib import Path
 import polars as pl
 from sumolib.net import readNet
 
+from ...demand import breakdowns
 from ...recording import City, read_summary
-from ...runs import Run, written
-from ...trips import breakdowns
+from ...sumo import Run, written
 from . import NETWORK, PAST, TODAY
 
 MONDAY = dt.datetime(2026, 3, 2, tzinfo=dt.UTC)

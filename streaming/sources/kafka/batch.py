@@ -8,11 +8,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from pydantic import BaseModel
 
-from ...binning.batch import Batch, BatchBuilder
+from ...binning.readings import Batch, BatchBuilder, parse_body, parse_reading
 from ...errors import InputError
-from ...limits import MAX_READING_BYTES, MAX_RECORD_BYTES, MAX_REJECTIONS, QUOTED_CHARS
-from ...outcomes import Rejection
-from ...schemas import parse_body, parse_reading
+from ...limits import MAX_READING_BYTES, MAX_RECORD_BYTES, MAX_REJECTIONS, QUOTED_CHARS, Rejection
 from ...store.readings import DeadLetter
 
 BATCH_KEY = b"batch/2"

@@ -13,15 +13,14 @@ from kafka.errors import KafkaError
 
 from ...binning.columns import Refusal
 from ...errors import InputError, StateError
-from ...outcomes import Outcomes, Rejection
+from ...limits import Outcomes, Rejection
 from ...pipeline import Pipeline
 from ...store.readings import DeadLetter
 from ..live import LiveSource
 from ..source import Delivery
 from .batch import LOG_APPEND_TIME, READABLE_KEYS, rejection, unpack
-from .clients import Producer, consumer, end_offsets, ensure_topics, first_offset_from
+from .clients import Connection, Producer, consumer, end_offsets, ensure_topics, first_offset_from
 from .config import Cluster
-from .connection import Connection
 from .lease import LEASE_KEY, LEASE_MS, Claim, Lease
 from .offsets import Lag, Offsets
 from .outbox import Outbox

@@ -18,6 +18,7 @@ from kafka.structs import MemberState, OffsetAndMetadata
 from .batch import BATCH_KEY, Packer, Span, letter_record
 from .clients import (
     ANSWER_S,
+    Connection,
     Producer,
     Topic,
     consumer,
@@ -26,8 +27,42 @@ from .clients import (
     ensure_topics,
 )
 from .config import Cluster
-from .connection import Connection
-from .truncation import Place
+
+GROWTH = 16  # of the step back
+
+
+class Place:
+    """How far a worker has passed one partition on.
+
+    When a broker loses its last records, it gives their offsets to new records, under a later
+    leader epoch. kafka-python should notice, but forgets its epoch whenever a fetch comes back
+    empty.
+    """
+
+    def __init__(self, client: KafkaConsumer, tp: TopicPartition, offset: int, epoch: int) -> None:
+        self.offset, self.epoch = offset, epoch
+        self._client, self._tp = client, tp
+        self._step, self._new_epoch = 0, epoch  # while it searches
+
+    def follows(self, first: Any) -> bool:
+        """Whether a poll that begins with this record leaves out no new one. If not, it seeks."""
+        client, tp = self._client, self._tp
+        if first.leader_epoch > self.epoch >= 0 and first.offset > (
+            earliest := earliest_offset(client, tp)
+        ):
+            # Go back until a record of the old leader shows where the new one began.
+            self._step, self._new_epoch = GROWTH * self._step or 1, first.leader_epoch
+            client.seek(tp, max(earliest, first.offset - self._step))
+            return False
+        if not self._step and first.offset < self.offset - 1:
+            # The client has found our offset beyond the end, and would read everything again.
+            self.offset = min(self.offset, end_offsets(client, [tp])[tp])
+            if first.leader_epoch <= self.epoch and first.offset < self.offset - 1:
+                client.seek(tp, self.offset - 1)
+                return False
+        self._step, self.epoch = 0, max(self.epoch, self._new_epoch)
+        return True
+
 
 LINGER_MS = 150  # the broker gathers readings this long, so that batches are few and large
 FETCH_BYTES = 400_000  # or until it has this much
@@ -69,14 +104,14 @@ class Worker:
             ) as readings,
         ):
             readings.subscribe([cluster.readings])
-            shift = _Shift(cluster, topic, readings, producer)
-            while not stop.is_set() and shift.same_topic():
-                if shift.step():
+            session = _Session(cluster, topic, readings, producer)
+            while not stop.is_set() and session.same_topic():
+                if session.step():
                     self.connection.up()
-            shift.commit(wait=True)
+            session.commit(wait=True)
 
 
-class _Shift:
+class _Session:
     """A worker's time on one set of connections. Any error ends it, so no reading is skipped."""
 
     def __init__(

@@ -31,9 +31,9 @@ def move_the_rest(db: sqlite3.Connection) -> None:
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     moved: dict[str, bytes] = {}
     if library := db.execute("SELECT library FROM libraries ORDER BY version DESC").fetchone():
-        from ....models.health.habits import Habits  # loads numba, which a new folder need not
+        from ....models.health.baselines import Baselines
 
-        moved["baselines"] = encode(decode(Habits, library[0], field="habits"))
+        moved["baselines"] = encode(decode(Baselines, library[0], field="habits"))
     if "engine" in entries:
         moved["engine"] = _with_open_row(db, entries["engine"])
     bodies = [*_open_by_http(entries.get("binner"))]
@@ -56,22 +56,22 @@ def move_the_rest(db: sqlite3.Connection) -> None:
 
 def _with_open_row(db: sqlite3.Connection, checkpoint: bytes) -> bytes:
     """The row of history that the engine had begun gets its tally, so that the rest can join."""
-    from ....models.measured import PARTS, Tally
-    from ....models.rows import VALUE
-    from ...engine import EngineState
+    from ....models.features.measured import PARTS, Tally
+    from ....models.features.moments import VALUE
+    from ...engine.step import EngineState
     from ..measured import encode_cells
 
     state = decode(EngineState, checkpoint)
-    recorder, pool = state.recorder, state.recorder.pool
+    preprocessor, pool = state.preprocessor, state.preprocessor.pool
     total, count = pool.total[VALUE], pool.count[VALUE]
-    last = (recorder.tick or 0) * recorder.presence.tick_s
+    last = (preprocessor.tick or 0) * preprocessor.presence.tick_s
     parts = (count > 0) * ((2 << PARTS * (last % pool.span_s) // pool.span_s) - 1)
     marks = np.array([count, parts], np.uint8)
-    recorder.tally = Tally(pool.open_start, np.array([total, count]), marks)
+    preprocessor.tally = Tally(pool.open_start, np.array([total, count]), marks)
     nothing = np.array([last]), np.zeros((1, len(count)), np.float32), np.zeros_like(marks[:1])
-    row = recorder.tally.add(*nothing, measure=recorder.measure, span_s=pool.span_s)
-    if (last + recorder.presence.tick_s) % pool.span_s:
-        stored = recorder.measure, pool.span_s, pool.open_start, encode_cells(row.cells[0])
+    row = preprocessor.tally.add(*nothing, measure=preprocessor.measure, span_s=pool.span_s)
+    if (last + preprocessor.presence.tick_s) % pool.span_s:
+        stored = preprocessor.measure, pool.span_s, pool.open_start, encode_cells(row.cells[0])
         db.execute("INSERT INTO measured VALUES (?, ?, ?, ?)", stored)
     return encode(state)
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import wasserstein_distance
 
+from modewatch.models.features.moments import MOMENTS, Rows
 from modewatch.models.measures import Measure
 from modewatch.models.partition import Attribute, attribute_distances
 from modewatch.models.partition.graph import dual, undirected
 from modewatch.models.partition.profiles import Profiles
-from modewatch.models.rows import MOMENTS, Rows
 
 MONDAY = 1_772_409_600  # 2 March 2026, six days before the clocks change in New York
 

@@ -8,7 +8,6 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.partition_cities import City
 from modewatch.models.partition import (
     attribute_distances,
     connectivity,
@@ -18,6 +17,7 @@ from modewatch.models.partition import (
     tvn,
 )
 from modewatch.models.partition.graph import undirected
+from modewatch.simulators.planted_cities import City
 
 
 def four_fold_sum(labels, medoids, structure, attributes, alpha):

@@ -10,12 +10,11 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import partition_peers as peers
-from benchmarks.partition_cities import City
 from modewatch.models.partition import Attribute, AttributedGraph, objective, srfgw, tvn
-from modewatch.models.partition.connected import updated_zones
-from modewatch.models.partition.exact import Exact
+from modewatch.models.partition.distances import Exact
 from modewatch.models.partition.graph import undirected
-from modewatch.models.partition.zones import Settings, find_zones
+from modewatch.models.partition.zones import Settings, find_zones, updated_zones
+from modewatch.simulators.planted_cities import City
 
 
 def made_up(nodes, seed, noise, districts=4):

@@ -6,9 +6,9 @@ import pytest
 from sklearn.metrics.pairwise import cosine_similarity as cosines
 from sklearn.preprocessing import scale
 
-from benchmarks.partition_cities import City
-from modewatch.models.resilience import quality
+from modewatch.models.resilience import features as quality
 from modewatch.models.resilience.centrality import centrality, shortest_ways
+from modewatch.simulators.planted_cities import City
 from tests.models.resilience.towns import roads_of
 
 

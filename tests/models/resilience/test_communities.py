@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from modewatch.models.partition.quality import connectivity
+from modewatch.models.partition.graph import connectivity
 from modewatch.models.resilience.communities import find_communities
-from modewatch.models.resilience.quality import modularity
+from modewatch.models.resilience.features import modularity
 from modewatch.models.resilience.search import LIKENESS, search
 from tests.models.resilience.towns import districts, features_of, roads_of
 

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from modewatch.models.resilience import pce
 from modewatch.models.resilience.communities import ward
-from modewatch.models.resilience.walks import random_walks
+from modewatch.models.resilience.pce import random_walks
 from tests.models.resilience.towns import districts, roads_of
 
 ROADS, FEATURES, PLANTED = districts(0)

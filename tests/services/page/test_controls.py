@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, RenameMode
 from modewatch.streaming.edits.zones import RenameZone
-from modewatch.streaming.hazards.communities import Communities
-from modewatch.streaming.refit.learning import learn
-from modewatch.streaming.store.edits import Edits
+from modewatch.streaming.refit.modes import learn
+from modewatch.streaming.store.checkpoints import Communities
+from modewatch.streaming.store.versions import Edits
 from tests.services.running import until
 from tests.services.town import NETWORK, at
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from modewatch.streaming.outcomes import Outcomes
+from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.ticks import Ticks
 from tests.services.town import NETWORK, TODAY, at, found, opened
 

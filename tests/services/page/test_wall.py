@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from modewatch.services.views.colours import colour_of
-from modewatch.streaming.hazards.communities import Communities
+from modewatch.services.views.scene import colour_of
+from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.ticks import Ticks
 from tests.services.running import until
 from tests.services.town import TODAY, at

@@ -3,9 +3,9 @@ from datetime import date
 import numpy as np
 import pytest
 
-from modewatch.models.modes.projection import pca
-from modewatch.services.views import cards_map
+from modewatch.services.views import window_plot
 from modewatch.services.views.cards import mode_cards, usual_day
+from modewatch.services.views.window_plot import pca
 from modewatch.streaming.errors import InputError, StateError
 from tests.streaming.weeks import FIRST, ids_of, learned
 
@@ -55,9 +55,9 @@ def test_the_first_day_is_not_its_own_usual_day():
 
 
 def test_the_map_keeps_modes_apart_and_stays_bounded(site, ids, monkeypatch):
-    monkeypatch.setattr(cards_map, "MAX_ROWS", 48)  # a Sunday, which has no peaks
-    monkeypatch.setattr(cards_map, "VISIT_ROWS", 24)
-    found = cards_map.window_map(site.store)
+    monkeypatch.setattr(window_plot, "MAX_ROWS", 48)  # a Sunday, which has no peaks
+    monkeypatch.setattr(window_plot, "VISIT_ROWS", 24)
+    found = window_plot.window_map(site.store)
     points, modes = np.c_[found.x, found.y], np.array(found.mode)
     assert set(modes) == set(ids.values())
     assert len(points) < 100
@@ -78,6 +78,6 @@ def test_pca_agrees_with_a_singular_value_decomposition():
 def test_what_cannot_be_shown_is_refused_with_the_remedy(site, monkeypatch):
     with pytest.raises(StateError, match="choose one of network"):
         mode_cards(site.store, "Z9")
-    monkeypatch.setattr(cards_map, "find_spec", lambda _: None)
+    monkeypatch.setattr(window_plot, "find_spec", lambda _: None)
     with pytest.raises(InputError, match=r"modewatch\[umap\]"):
-        cards_map.window_map(site.store, method="umap")
+        window_plot.window_map(site.store, method="umap")

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from modewatch.models.measures import Measure
-from modewatch.services.views.moment import present
+from modewatch.services.views.history import present
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, Merge, RenameMode
-from modewatch.streaming.hazards.communities import Communities
+from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.store.measured import trim_history
 from modewatch.streaming.ticks import Ticks
 from tests.services.town import PAST, TODAY, at, found, opened
@@ -147,7 +147,7 @@ def test_events_come_latest_first_a_page_at_a_time(get, town):
 
 
 def test_a_status_lists_a_bounded_number_of_faults_and_counts_them_all(get, town, monkeypatch):
-    monkeypatch.setattr("modewatch.services.views.notices.MAX_FAULTS", 2)
+    monkeypatch.setattr("modewatch.services.views.scene.MAX_FAULTS", 2)
     for id_ in ("J0", "J1", "J2"):
         details = {"intersection": id_, "approach": "west", "fault": "erratic"}
         town.announce("detector_fault", at(7), "intersection", id_, **details)

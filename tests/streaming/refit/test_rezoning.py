@@ -6,12 +6,12 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from benchmarks.partition_cities import City
-from modewatch.streaming.refit.rezoning import rezone
-from modewatch.streaming.roster import Roster
+from modewatch.simulators.planted_cities import City
+from modewatch.streaming.refit.zones import rezone
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.history import History
+from modewatch.streaming.ticks import ApproachIndex
 
 NODES, DAY = 90, 96
 CITY = City.make(NODES, 3, 2)
@@ -25,7 +25,7 @@ def job(tmp_path):
     def run(previous, zones, rows=slice(None), factors=1):
         history.add(replace(NINE_DAYS, moments=np.float32(factors) * NINE_DAYS.moments))
         site, starts = Site(tick_s=900, zones=zones), history.starts()[rows]
-        return rezone(history, starts, Roster(APPROACHES), CITY.network(), site, previous)
+        return rezone(history, starts, ApproachIndex(APPROACHES), CITY.network(), site, previous)
 
     with Store.writing(tmp_path) as store:
         history = History(store, 900)

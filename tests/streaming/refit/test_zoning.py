@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.partition_cities import MONDAY, City
 from benchmarks.partition_data import los_angeles
 from benchmarks.partition_quality import tvn_on_raw_curves
+from modewatch.models.features.moments import MOMENTS, Rows
 from modewatch.models.measures import Measure
-from modewatch.models.rows import MOMENTS, Rows
+from modewatch.simulators.planted_cities import MONDAY, City
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.network import Link, Network, Node
-from modewatch.streaming.refit.zoning import partition_history
+from modewatch.streaming.refit.zones import partition_history
 from modewatch.streaming.ticks import Approach
 
 

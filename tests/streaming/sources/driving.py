@@ -12,12 +12,12 @@ from unittest.mock import patch
 import numpy as np
 import polars as pl
 
-from modewatch.services.plain_feed import write_history
-from modewatch.services.runtime.monitor import Monitor
-from modewatch.streaming.feeds import read_feed
+from modewatch.services.server.status import StatusBuilder
+from modewatch.services.views.plain_feed import write_history
 from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.refit.backfill import add_to_history
-from modewatch.streaming.runner import Observer, Runner
+from modewatch.streaming.runner.loop import Observer, Runner
 from modewatch.streaming.site import Site
 from modewatch.streaming.sources import http
 from modewatch.streaming.sources.kafka.batch import BATCH_KEY, Packer, Span
@@ -90,7 +90,7 @@ class Driven(ExitStack, Observer):
         self.store = self.enter_context(Store.writing(self.folder, repeatable=True))
         self.pipeline = Pipeline(self.store)
         self.source = self.open_source()
-        refitter = SimpleNamespace(cut=lambda ticks: [ticks], tend=bool)
+        refitter = SimpleNamespace(cut=lambda ticks: [ticks], poll_jobs=bool)
         self.runner = Runner(self.pipeline, self.source, refitter, self)
 
     def restart(self, *, after_s=0):
@@ -130,7 +130,7 @@ class Driven(ExitStack, Observer):
 
     @property
     def coverage(self):
-        return Monitor(self.pipeline).status().network.coverage
+        return StatusBuilder(self.pipeline).status().network.coverage
 
     def history(self):
         self.runner.commit()
@@ -138,7 +138,7 @@ class Driven(ExitStack, Observer):
 
     def faults(self):
         """Those that are open, by intersection."""
-        events = self.pipeline.notices.open("detector_fault")
+        events = self.pipeline.open_episodes.open("detector_fault")
         return {e.scope: (e.details["fault"], e.details.get("offset_s")) for e in events}
 
     def reasons(self):

@@ -8,9 +8,10 @@ import pytest
 
 from modewatch.models.measures import Measure
 from modewatch.streaming.binning import columns
-from modewatch.streaming.feeds import read_feed
-from modewatch.streaming.outcomes import Outcomes
+from modewatch.streaming.limits import Outcomes
+from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.sources.file import FileSource
+from modewatch.streaming.store.measured import trim_history
 from tests.streaming.sources.driving import (
     DAY,
     Driven,
@@ -252,3 +253,11 @@ def test_a_receipt_counts_its_own_readings_and_says_how_many_wait(opening):
     site.send([reading(0, "B"), reading(0, "B"), {"q": 1}])
     assert (site.receipt.outcomes, site.receipt.waiting) == (Outcomes(2, 1, 0, 1), 0)
     assert site.receipt.rejections[0].place == "reading 3"
+
+
+def test_thinning_keeps_every_vehicle_where_a_thinned_row_spans_midnight(opening):
+    site = opening(Http, now=99 * DAY, tick_s=120, measure=Measure.COUNT)
+    site.send([reading(second, N=3) for second in range(0, 38 * DAY, 120)]).wait(200).history()
+    trim_history(site.store)
+    rows = site.history()
+    assert len(rows) < 38 * 720 and sum(row[3] for row in rows) == 3 * 38 * 720

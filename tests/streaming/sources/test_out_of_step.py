@@ -11,7 +11,8 @@ import pytest
 
 from modewatch.models.measures import Measure
 from modewatch.streaming.binning import buffer
-from modewatch.streaming.outcomes import Outcomes
+from modewatch.streaming.limits import Outcomes
+from modewatch.streaming.ticks import Approach
 from tests.streaming.sources.driving import DAY, TOWN, Http, learned, moments, reading, town
 
 CITY = [f"J{n}" for n in range(40)]
@@ -239,3 +240,46 @@ def test_no_sender_makes_a_punctual_one_late_and_history_is_that_of_learn(source
     assert np.array_equal(moments(site.store)[0], starts)
     np.testing.assert_array_equal(moments(site.store)[1], rows)
     assert sum(vars(site.outcomes).values()) == sum(map(len, arrivals.values()))
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+01:00", "9999-12-31T23:59:59-05:00"])
+def test_a_time_that_stands_for_no_date_is_only_rejected(source, time):
+    site = source().live(range(0, 100, 10))
+    site.send([reading(100) | {"time": time}]).live(range(100, 900, 10))
+    assert (site.outcomes.rejected, site.closed_s) == (1, 870)
+
+
+def test_the_service_starts_after_a_file_has_added_an_intersection(source, tmp_path):
+    site = source()
+    play(site, range(0, 300, 10), dict.fromkeys("ABC", 0) | {"X": -120})
+    site.runner.commit()
+    site.store.save_approaches([*site.store.approaches(), Approach("D", "n")], Measure.QUEUE_M)
+    site.store.commit()
+    site.restart()
+    assert {row[1] for row in site.history()} == set("ABCX")
+
+
+def test_a_poller_that_repeats_the_interval_before_delays_no_tick(source):
+    site = source(tick_s=900, measure=Measure.COUNT)
+    for second in range(900, 9000, 900):
+        site.now = second + 900
+        site.send(town([second])).wait(1, 1).send(town([second - 900])).wait(895)
+    assert max(closed - second - 900 for second, closed in site.closings.items()) < 40
+
+
+@pytest.mark.parametrize("offset_s", [-1200, -DAY])
+def test_of_two_intersections_the_one_that_keeps_to_the_clock_leads(source, offset_s):
+    play(site := source(), range(0, 900, 10), {"A": 0, "B": offset_s})
+    assert (site.closed_s, site.faults()) == (870, {"B": ("clock", offset_s)})
+
+
+def test_a_long_backfill_of_one_intersection_after_another_loses_no_vehicle(source, monkeypatch):
+    monkeypatch.setattr(buffer, "KEPT_SAMPLES", 300)
+    monkeypatch.setattr(buffer, "KEPT_PER_COLUMN", 0)
+    site = source(now=9 * DAY, tick_s=900, measure=Measure.COUNT)
+    site.send([reading(DAY + 60 * n, name, N=0) for n in range(45) for name in "ABCD"]).wait(100)
+    for name in "ABCD":
+        minutes = [reading(60 * n, name, N=1) for n in range(240)]
+        for start in range(0, 240, 7):
+            site.send(minutes[start : start + 7]).history()
+    assert sum(row[3] for row in site.history()) == 4 * 240

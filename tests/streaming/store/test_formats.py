@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.planted import MONDAY, PEAKS, plant, write_feed
-from modewatch.models.health.habits import Habits
-from modewatch.streaming.outcomes import Outcomes
+from modewatch.models.health.baselines import Baselines
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
+from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.sources.kafka.batch import unpack
 from modewatch.streaming.store import Store, codec, stored_names
 from modewatch.streaming.store.migrations import FIRST, FORMAT
@@ -65,7 +65,7 @@ def test_a_stored_folder_opens_with_its_exports_and_goes_on(modewatch, tmp_path,
         "events": expected["events"], "windows": expected["windows"], "history": history,
     }  # fmt: skip
     with Store.reading(tmp_path) as store:
-        assert store.load(Habits).high.shape == (12,)
+        assert store.load(Baselines).high.shape == (12,)
 
     write_feed(tmp_path / "later.csv", LATER, 10)
     modewatch("replay", tmp_path / "later.csv", "--state", tmp_path)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from modewatch.models.measured import Tally
+from modewatch.models.features.measured import Tally
+from modewatch.models.features.moments import VALUE, Downsampler, tick_rows
 from modewatch.models.measures import Measure
-from modewatch.models.rows import VALUE, Pool, tick_rows
 from modewatch.streaming.errors import StateError
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.history import History
@@ -21,7 +21,7 @@ def rows(start, values, tick_s=60):
     values = np.asarray(values, np.float32)
     times = start + tick_s * np.arange(len(values))
     ticks = tick_rows(times, values, before=values[0], tick_s=tick_s, measure=Measure.QUEUE_M)
-    return Pool(60).add(ticks)
+    return Downsampler(60).add(ticks)
 
 
 def contents(folder):

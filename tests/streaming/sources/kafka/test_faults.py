@@ -21,7 +21,7 @@ import pytest
 from kafka.admin import ConfigResource
 from kafka.errors import KafkaError
 
-from modewatch.services.runtime.live import Service
+from modewatch.services.server.service import Service
 from modewatch.streaming.events import Event
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.sources.kafka import outbox

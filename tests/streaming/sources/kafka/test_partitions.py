@@ -5,8 +5,7 @@ import random
 
 import pytest
 
-from modewatch.streaming.limits import MAX_RECORD_BYTES
-from modewatch.streaming.outcomes import Outcomes
+from modewatch.streaming.limits import MAX_RECORD_BYTES, Outcomes
 from modewatch.streaming.sources.kafka.batch import Packer, Span, unpack
 from modewatch.streaming.store.readings import Unpublished
 from tests.streaming.sources.driving import DAY, Kafka, learned, reading, shuffled, town

@@ -6,12 +6,12 @@ import jsonschema
 import pytest
 
 from deploy.stack import free_port, running
-from modewatch.services import senders
-from modewatch.services.senders import encode, send_paced, sending
+from modewatch.streaming.binning.readings import READING
 from modewatch.streaming.errors import InputError
-from modewatch.streaming.feeds import read_feed
-from modewatch.streaming.schemas import READING
+from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.site import Site
+from modewatch.streaming.sources import senders
+from modewatch.streaming.sources.senders import encode, send_paced, sending
 
 SCHEMA = json.loads((Path(__file__).parents[4] / "docs/schemas/reading.schema.json").read_text())
 FEED = """time,intersection,approach,queue_m

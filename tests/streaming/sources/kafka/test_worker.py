@@ -10,13 +10,13 @@ from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource, UserScramCredentialUpsertion
 from kafka.errors import KafkaError
 
-from modewatch.services.senders import sending
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.sources.kafka import clients
 from modewatch.streaming.sources.kafka.batch import unpack
 from modewatch.streaming.sources.kafka.clients import Producer, ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
 from modewatch.streaming.sources.kafka.worker import Worker
+from modewatch.streaming.sources.senders import sending
 from tests.services.running import until
 from tests.streaming.sources.kafka.rig import records
 

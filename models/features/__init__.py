@@ -1,0 +1,1 @@
+"""From ticks to what modes are told by: moments, running averages and adaptive windows."""

@@ -1,0 +1,211 @@
+"""Following every detector's health, tick by tick."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask, widen
+from ..features.moments import history_span_s
+from ..measures import Measure
+from .baselines import SAME, Baselines
+
+HEALTHY, MISSING, SUSPECT, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC, CLOCK = range(8)
+"""A suspect looks stuck at a value. It is masked at once, and reported only if it stays so.
+A clock is at fault where its sender is far out of step, which is not judged here."""
+FAULTS = ("", "missing", "", "stuck_at_zero", "stuck_at_value", "implausible", "erratic", "clock")
+
+PATIENCE_S, PATIENCE_BEATS = 900, 4  # whichever is longer: no spell is a fault sooner
+JAM_S, JAM_BEATS = 7200, 8  # nor is any spell at a value excused for longer, by habit or as a jam
+SUSPECT_BEATS = 3
+LARGE = 20  # in any measure's unit: a value from here up seldom comes twice running
+QUORUM = 0.25  # with fewer reporting, the feed is down and no one detector is missing
+MEMORY = 30  # readings, over which implausible values and leaps are counted
+FAULTY, SOUND = 0.3, 0.05  # shares of those readings at which such a fault begins and ends
+
+# The rows of `Health.memory`, and of the habits' table.
+_LAST, _WAY, _CLIMB, _ODD, _WILD, _ACTIVE, _HEARD, _FLAT, _REFERENCE_ACTIVITY, _AWAY = range(10)
+_ZERO_LIMIT, _VALUE_LIMIT, _HIGH, _CEILING, _LEAP = range(5)
+
+Diagnosis = tuple[int, int, int, int]
+"""A change of health: the tick's index, the approach, its fault, and its fault before."""
+
+
+class Jams(NamedTuple):
+    """What the watch for incidents knows of queues that stand still."""
+
+    watched: bool
+    """Whether it would have found one. If not, any that looks like a jam must be believed."""
+    disturbed: Mask | None  # (tick, approach): standing behind a blockage, or starved by it
+
+
+@dataclass
+class Health:
+    measure: Measure
+    tick_s: int
+    fault: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    memory: Floats = field(default_factory=lambda: np.zeros((_AWAY + 1, 0), np.float32))
+
+    @property
+    def patience(self) -> int:
+        """In beats."""
+        return max(PATIENCE_BEATS, math.ceil(PATIENCE_S / history_span_s(self.tick_s)))
+
+    def check(
+        self,
+        numbers: Ints,
+        values: Floats,
+        held: Floats,
+        reporting: Mask,
+        baselines: Baselines,
+        jams: Jams,
+    ) -> list[Diagnosis]:
+        """Judge the readings `values`, and strike the faulty from `held` and `reporting`."""
+        width, beat_s = values.shape[1], history_span_s(self.tick_s)
+        self.fault, self.memory = widen(self.fault, width, HEALTHY), widen(self.memory, width, 0)
+        patience = self.patience
+        longest = max(JAM_BEATS, math.ceil(JAM_S / beat_s))
+        ends_beat = (numbers + 1) % (beat_s // self.tick_s) == 0
+        state = self.fault, self.memory, *baselines.table(width, patience)
+        disturbed = np.zeros((0, width), np.bool_) if jams.disturbed is None else jams.disturbed
+        runs = patience, patience if jams.watched else longest, longest
+        ticks = values, held, reporting, disturbed, ends_beat
+        return _check(*ticks, *state, runs, self.measure.is_queue)
+
+
+@numba.njit(inline="always")
+def _read(values: Floats, memory: Floats, limits: Floats) -> None:
+    """One tick. The loops are small and have no branches, so that they are vectorised.
+
+    None stores a value only if it changed: on AMD processors, that would take twice as long.
+    """
+    zero, one = np.float32(0), np.float32(1)
+    last, way, climb, active = memory[_LAST], memory[_WAY], memory[_CLIMB], memory[_ACTIVE]
+    heard, odd, wild = memory[_HEARD], memory[_ODD], memory[_WILD]
+    ceiling, leap = limits[_CEILING], limits[_LEAP]
+    for a in range(len(values)):
+        seen = not np.isnan(values[a])
+        heard[a] = one if seen | (heard[a] > zero) else zero
+        odd[a] = _fade(odd[a], values[a] > ceiling[a], seen)
+    for a in range(len(values)):
+        step = values[a] - last[a]
+        leapt = step if abs(step) > leap[a] else zero
+        wild[a] = _fade(wild[a], leapt * way[a] < zero, not np.isnan(step))
+        way[a] = leapt + way[a] * (one if np.isnan(step) else zero)
+    for a in range(len(values)):
+        size = abs(values[a] - last[a])
+        moved = size > np.float32(SAME) * values[a]
+        # A queue that climbs to a standstill takes several steps. A fault takes one.
+        climbed = climb[a] + one if moved & (size + size < values[a]) else zero
+        climb[a] = climbed + (zero if moved else one) * climb[a]
+    for a in range(len(values)):
+        moved = abs(values[a] - last[a]) > np.float32(SAME) * values[a]
+        active[a] = one if moved | (active[a] > zero) else zero
+        last[a] = (values[a] if moved else zero) + (zero if moved else one) * last[a]
+
+
+@numba.njit(inline="always")
+def _fade(share: np.float32, hit: bool, seen: bool) -> np.float32:
+    faded = share + (np.float32(hit) - share) * (np.float32(1 / MEMORY) if seen else np.float32(0))
+    return faded if faded > np.float32(1e-4) else np.float32(0)  # or it decays into slow denormals
+
+
+@numba.njit(inline="always")
+def _count_beat(reporting: Mask, memory: Floats, references: Ints) -> None:
+    """A spell grows only while others are active, and an absence only while others report."""
+    active, heard = memory[_ACTIVE], memory[_HEARD]
+    stirring, expected, present = active.sum() > 0, 0, 0
+    for a in range(len(active)):
+        expected += 1 <= memory[_AWAY, a] < 2
+        present += heard[a] > 0
+    for a in range(len(active)):
+        if heard[a]:
+            memory[_AWAY, a] = 1  # 0 is for those that have yet to join
+        elif memory[_AWAY, a] and not reporting[a] and present >= QUORUM * expected and present:
+            memory[_AWAY, a] += 1
+        if active[a]:
+            memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = 0
+        elif heard[a] and stirring:
+            memory[_FLAT, a] += 1
+            share = 0.0
+            for w in range(len(references)):
+                share += active[references[w, a]] / len(references)
+            memory[_REFERENCE_ACTIVITY, a] += share**2  # one stray car at night proves little
+    active[:] = 0
+    heard[:] = 0
+
+
+@numba.njit(inline="always")
+def _diagnose(
+    fault: Ints, memory: Floats, limits: Floats, runs: tuple[int, int, int], queues: bool
+) -> Ints:
+    """`spells` are the beats before any spell is a fault, one at the top, and every one."""
+    patience, at_top, longest = runs
+    found = np.full_like(fault, HEALTHY)
+    for a in range(len(fault)):
+        now, last, flat = fault[a], memory[_LAST, a], memory[_FLAT, a]
+        if memory[_AWAY, a] > patience:
+            found[a] = MISSING
+        elif memory[_ODD, a] > (SOUND if now == IMPLAUSIBLE else FAULTY):
+            found[a] = IMPLAUSIBLE
+        elif memory[_WILD, a] > (SOUND if now == ERRATIC else FAULTY):
+            found[a] = ERRATIC
+        elif flat < SUSPECT_BEATS:
+            continue
+        elif now in (STUCK, STUCK_AT_ZERO):  # new habits do not clear it: only a change does
+            found[a] = now
+        elif last == 0:
+            if flat >= patience and memory[_REFERENCE_ACTIVITY, a] > limits[_ZERO_LIMIT, a]:
+                found[a] = STUCK_AT_ZERO
+        else:
+            # A queue that fills its road stands still, and so does a speed at the end of its scale.
+            topped = last >= (1 - SAME) * limits[_HIGH, a] and (
+                memory[_CLIMB, a] >= 2 or not queues
+            )
+            excused = max(at_top * topped, min(limits[_VALUE_LIMIT, a], longest))
+            flat *= min(1, math.log1p(last) / math.log1p(LARGE))  # small numbers repeat by chance
+            if flat >= max(excused, SUSPECT_BEATS):
+                found[a] = STUCK if flat >= patience else SUSPECT
+    return found
+
+
+@numba.njit(
+    "List(UniTuple(i8, 4))"
+    "(f4[:, ::1], f4[:, ::1], b1[:, ::1], b1[:, ::1], b1[::1],"
+    " i8[::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], UniTuple(i8, 3), b1)",
+    cache=True,
+    nogil=True,
+)
+def _check(
+    values: Floats,
+    held: Floats,
+    reporting: Mask,
+    disturbed: Mask,
+    ends_beat: Mask,
+    fault: Ints,
+    memory: Floats,
+    references: Ints,
+    limits: Floats,
+    runs: tuple[int, int, int],
+    queues: bool,
+) -> list[Diagnosis]:
+    changes = [(0, 0, 0, 0)][:0]
+    masked = np.flatnonzero(fault > MISSING)
+    for t in range(len(values)):
+        _read(values[t], memory, limits)
+        if ends_beat[t]:
+            _count_beat(reporting[t], memory, references)
+            for a in range(len(fault) if len(disturbed) else 0):
+                if disturbed[t, a] and fault[a] not in (STUCK, STUCK_AT_ZERO):
+                    memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = 0
+            found = _diagnose(fault, memory, limits, runs, queues)
+            for a in range(len(fault)):
+                if found[a] != fault[a]:
+                    changes.append((t, a, int(found[a]), int(fault[a])))
+            fault[:] = found
+            masked = np.flatnonzero(fault > MISSING)
+        for column in masked:
+            held[t, column], reporting[t, column] = np.nan, False
+    return changes

@@ -1,0 +1,101 @@
+"""Modes' ids: how they are numbered, and how they carry over from one library to the next."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..arrays import Floats, Ints
+from ..timeline import VERDICT_NAMES, Stay
+from .library import AreaModes, Dormant, Mode
+from .prototypes import Prototypes
+from .space import APART_ONCE
+
+
+@dataclass
+class Numbers:
+    issued: int = 0
+    skipped: tuple[int, ...] = ()
+
+    @classmethod
+    def after(cls, area: AreaModes | None) -> "Numbers":
+        return cls(area.issued, area.skipped) if area else cls()
+
+    def take(self, number: int) -> bool:
+        """Unless it has been used."""
+        if number <= self.issued and number not in self.skipped:
+            return False
+        self.skipped = tuple(
+            n for n in (*self.skipped, *range(self.issued + 1, number)) if n != number
+        )
+        self.issued = max(self.issued, number)
+        return True
+
+    def next(self) -> int:
+        self.issued += 1
+        return self.issued
+
+
+def twins(labels: Ints, starts: Ints, stays: Sequence[Stay]) -> list[tuple[int, int]]:
+    """Labels, the longest first, with the number of the mode in which most of their rows lie."""
+    if not stays:
+        return []
+    numbers = [0, *(0 if s.mode in VERDICT_NAMES else int(s.mode.removeprefix("M")) for s in stays)]
+    during = np.array(numbers)[np.searchsorted([stay.start for stay in stays], starts, "right")]
+    rows, together = (
+        np.bincount(labels),
+        Counter(zip(labels.tolist(), during.tolist(), strict=True)),
+    )
+    return [
+        (label, n) for (label, n), count in together.most_common() if n and 2 * count > rows[label]
+    ]
+
+
+MIN_OVERLAP = 0.3  # of an old mode's time must lie in the new mode that takes its id
+MAX_DORMANT = 16
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    matches: list[Mode | None]
+    """What each new mode was, if anything."""
+    dormant: tuple[Dormant, ...]
+
+
+def inherit(prototypes: Prototypes, labels: Ints, previous: AreaModes, before: Ints) -> Inheritance:
+    """Match by overlap in time, and what is left by resemblance.
+
+    `labels` gives each row's new mode. `before` gives its old one, and is negative for the rows
+    that the old modes were not learned from: those cannot say what an id meant.
+    """
+    matches: list[Mode | None] = [None] * len(prototypes.family)
+    overlap = np.zeros((len(matches), len(previous.modes)))
+    np.add.at(overlap, (labels[before >= 0], before[before >= 0]), 1)
+    for new, old in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
+        if overlap[new, old] > MIN_OVERLAP * overlap[:, old].sum():
+            matches[new] = previous.modes[old]
+
+    dormant = [old for old in previous.remembered() if old.mode not in matches]
+    orphans = [new for new, forebear in enumerate(matches) if forebear is None]
+    if dormant and orphans:
+        distances = np.array([_distances(old, prototypes) for old in dormant])
+        for old, orphan in zip(*linear_sum_assignment(distances[:, orphans]), strict=True):
+            new = orphans[orphan]
+            if distances[old, new] <= min(distances[old].min(), APART_ONCE):
+                matches[new] = dormant[old].mode
+    dormant = [old for old in dormant if old.mode not in matches]
+    return Inheritance(matches, tuple(dormant[:MAX_DORMANT]))
+
+
+def _distances(old: Dormant, prototypes: Prototypes) -> Floats:
+    """From an old mode to each new one, relative to the new one's length."""
+    level = np.full((1, len(prototypes.columns)), np.nan, np.float32)
+    _, here, there = np.intersect1d(prototypes.columns, old.columns, return_indices=True)
+    level[0, here] = old.level[there]
+    space = prototypes.space
+    points = space.embed(prototypes.level)
+    length = np.maximum(np.linalg.norm(points, axis=1), 1 if space.shape_only else 1e-6)
+    distances: Floats = np.linalg.norm(points - space.embed(level), axis=1) / length
+    return distances

@@ -1,0 +1,90 @@
+"""Learning the intersections' shared vocabulary, by the same hybrid as the network's modes."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..arrays import Floats, Ints, mean_between, quantile_seen
+from ..features.windows import Windows
+from ..measures import Measure
+from .clustering import cluster
+from .intersections import IntersectionModel, LoadScale
+from .library import LocalModes, Mode
+from .validation import WindowSeries, squared_distances
+
+MAX_LOCAL_MODES = 4  # what a glance at a map can tell apart
+MAX_POINTS = 2000  # windows, over all the sampled intersections
+MIN_TEACHERS = 24  # intersections, however long the history
+USUAL_QUANTILE = 0.95
+MIN_SPREAD = 0.04  # of the largest centre's length: noiseless input must not give endless evidence
+
+_GRADES = (
+    ("Usual",),
+    ("Light", "Heavy"),
+    ("Light", "Moderate", "Heavy"),
+    ("Free", "Light", "Moderate", "Heavy"),
+)
+"""By the number of modes. Heavy means heavy for this city."""
+UNEVEN = 1.0  # of the load: the heaviest approach stands out by this much
+
+
+def fit_load_scale(level: Floats, measure: Measure) -> LoadScale:
+    """From a sample (row, approach) of every approach's history."""
+    if measure.is_queue:
+        return LoadScale(None, falling=False)
+    usual = quantile_seen(level, USUAL_QUANTILE)
+    return LoadScale(np.maximum(usual, 1), falling=measure is Measure.SPEED)
+
+
+def learn_local_modes(
+    points: Floats, windows: Windows, load_scale: LoadScale, previous: LocalModes | None
+) -> LocalModes:
+    """From some intersections' `points` (row, intersection, 2), over the network's windows."""
+    course = _course(mean_between(points, windows.first, windows.stop), windows)
+    current = None
+    if previous:
+        current = squared_distances(course.points, previous.model.centres).argmin(1)
+    labels = cluster(course, most=MAX_LOCAL_MODES, current=current).labels
+    labels = np.argsort(np.argsort(course.centres(labels)[:, 0]))[labels]
+    centres = course.centres(labels).astype(np.float32)
+    spread = np.sqrt(course.error(labels) / course.duration_s.sum() / 2)
+    spread = max(spread, MIN_SPREAD * np.linalg.norm(centres, axis=1).max(), 1e-3)
+
+    ids, issued = _ids(centres, previous)
+    shares = np.bincount(labels, course.duration_s) / course.duration_s.sum()
+    modes = zip(ids, _names(centres), shares.tolist(), strict=True)
+    model = IntersectionModel(load_scale, centres, float(spread))
+    return LocalModes(tuple(Mode(*mode) for mode in modes), model, issued)
+
+
+def _course(points: Floats, windows: Windows) -> WindowSeries:
+    """One intersection's windows after another's. Of a long history, each gives another part."""
+    count = points.shape[1]
+    sampled = min(count, max(MIN_TEACHERS, MAX_POINTS // len(windows)))
+    length = min(len(windows), MAX_POINTS // sampled)
+    who = np.linspace(0, count - 1, sampled).round().astype(int).repeat(length)
+    offsets = np.linspace(0, len(windows) - length, sampled).round().astype(int)
+    when = (offsets[:, None] + np.arange(length)).ravel()
+    after_gap = windows.after_gap[when] | (np.diff(who, prepend=-1) != 0)
+    course = WindowSeries(
+        points[when, who].astype(float), windows.duration_s[when], after_gap, False
+    )
+    return course.only(~np.isnan(course.points[:, 0]))
+
+
+def _ids(centres: Floats, previous: LocalModes | None) -> tuple[list[str], tuple[Floats, ...]]:
+    """Each mode takes the id of the nearest that there has been."""
+    issued = list(previous.issued) if previous else []
+    numbers: Ints = np.full(len(centres), -1)
+    if issued:
+        new, old = linear_sum_assignment(squared_distances(centres, np.array(issued)))
+        numbers[new] = old
+    numbers[numbers < 0] = len(issued) + np.arange((numbers < 0).sum())
+    latest = dict(enumerate(issued)) | dict(zip(numbers.tolist(), centres, strict=True))
+    return [f"L{n + 1}" for n in numbers], tuple(latest[n] for n in sorted(latest))
+
+
+def _names(centres: Floats) -> list[str]:
+    """Of centres in the order of their load."""
+    grades = _GRADES[len(centres) - 1]
+    uneven = (centres[:, 1] > UNEVEN * centres[:, 0]) & (np.arange(len(centres)) > 0)
+    return [grade + " on one side" * bool(side) for grade, side in zip(grades, uneven, strict=True)]

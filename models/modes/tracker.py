@@ -1,0 +1,120 @@
+"""A scope's verdict for each row: live, in hindsight, or as it would have been announced.
+
+Announcements lag hindsight, by more at a gradual change than at a sharp one. What is forecast, and
+what is judged unusual, is the announced mode, so those learn from this timeline.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..features.moments import Features
+from ..features.smoothing import SETTLED_S, SmoothedRows, catch_up
+from ..timeline import NO_DATA, UNDECIDED, UNKNOWN, VERDICT_IDS, Stay
+from .filter import Filter, best_path, most_evidence
+from .prototypes import Prototypes, nowcast
+
+MIN_COVERAGE = 0.25  # of a scope's approaches must report
+STRANGE_S = 300  # a passage between two modes fits neither, and takes up to this long, or a row
+STRANGE_PER_S = 3.0  # evidence per unit of log strangeness
+
+
+def covered(flags: Mask, columns: Ints) -> Mask:
+    """In which rows enough of an area's approaches are flagged."""
+    if flags.all():
+        return np.ones(len(flags), bool)
+    own = flags if flags.shape[1] == len(columns) else flags.take(columns, 1)
+    enough: Mask = np.count_nonzero(own, axis=1) >= MIN_COVERAGE * len(columns)
+    return enough
+
+
+def _doubt(prototypes: Prototypes, present: SmoothedRows, age_s: Ints) -> Floats:
+    """Evidence for the two states "known" and "unknown". Doubt grows slowly, and goes quickly.
+
+    `age_s` is how long the data has run unbroken: young averages are too noisy to doubt.
+    """
+    span_s = present.rows.span_s
+    strange = np.log(np.maximum(prototypes.novelty(present), 1e-3))
+    strange = np.where(age_s < SETTLED_S, -1, strange) * STRANGE_PER_S * min(span_s, STRANGE_S)
+    doubt = np.minimum(strange, most_evidence(span_s, max(STRANGE_S, 2 * span_s)))
+    return np.stack([np.zeros_like(doubt), doubt], axis=1)
+
+
+def _where_heard(evidence: Floats, heard: Mask) -> Floats:
+    """A row with too few values says nothing."""
+    return np.where(heard[:, None], evidence, 0)[:, None]
+
+
+def fit_in_hindsight(
+    prototypes: Prototypes, present: SmoothedRows, among: Mask | bool = True
+) -> Ints:
+    """The likeliest mode for each row, knowing the later rows. `present` has our columns."""
+    rows = present.rows
+    fit = prototypes.evidence(present, hindsight_features(present) if prototypes.traits else None)
+    fit = np.where(among, _where_heard(fit, rows.heard(MIN_COVERAGE)), -np.inf)
+    return best_path(fit, rows.after_gap, span_s=rows.span_s)[:, 0]
+
+
+def hindsight_features(present: SmoothedRows) -> Features:
+    features = present.features()
+    return Features(features.moments, features.delta[catch_up(present.rows)])
+
+
+@dataclass
+class Tracker:
+    mode: Filter = field(default_factory=lambda: Filter.of(0))
+    strange: Filter = field(default_factory=lambda: Filter.of(2))
+    alive_since: int | None = None
+
+    def follow(
+        self, prototypes: Prototypes, present: SmoothedRows, alive: Mask
+    ) -> tuple[Ints, Floats]:
+        """A verdict and its confidence for each row in which the scope is `alive`."""
+        rows = present.rows
+        since = int(rows.start[0]) if self.alive_since is None else self.alive_since
+        began = np.maximum.accumulate(np.where(alive, since, rows.end))
+        self.alive_since = int(began[-1])
+        heard, span_s = covered(present.seen, prototypes.columns), rows.span_s
+        now = present if present.stale is None else nowcast(prototypes, present, present.stale)
+        fit = _where_heard(prototypes.evidence(now), heard)
+        doubt = _where_heard(_doubt(prototypes, present, rows.end - began), heard)
+        contrast = prototypes.contrast(span_s)
+        modes, confidence = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
+        strange, sure = self.strange.follow(doubt, alive[:, None], span_s=span_s)
+        verdicts = np.where((strange == 1) & (modes != UNDECIDED), UNKNOWN, modes)
+        return verdicts[:, 0], (confidence * sure)[:, 0]
+
+
+def hindsight(prototypes: Prototypes, present: SmoothedRows) -> Ints:
+    """As `fit_in_hindsight`, but a row may also be unknown, or have no data."""
+    rows, heard = present.rows, present.rows.heard(MIN_COVERAGE)
+    began = np.maximum.accumulate(np.where(rows.after_gap, rows.start, rows.start[0]))
+    doubt = _where_heard(_doubt(prototypes, present.in_hindsight(), rows.end - began), heard)
+    strange = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * STRANGE_S)[:, 0]
+    verdicts = np.where(strange == 1, UNKNOWN, fit_in_hindsight(prototypes, present))
+    return np.where(heard, verdicts, NO_DATA)
+
+
+def stays_of(verdicts: Ints, start: Ints, span_s: int, ids: Sequence[str]) -> list[Stay]:
+    """A verdict for each row as a timeline, with `no_data` in the gaps."""
+    after_gap = np.diff(start, prepend=start[0]) > 2 * span_s
+    first = np.flatnonzero((np.diff(verdicts, prepend=UNDECIDED) != 0) | after_gap)
+    changes = []
+    for row in first.tolist():
+        if after_gap[row]:
+            changes.append((int(start[row - 1]) + span_s, VERDICT_IDS[NO_DATA]))
+        verdict = int(verdicts[row])
+        changes.append((int(start[row]), ids[verdict] if verdict >= 0 else VERDICT_IDS[verdict]))
+    changes = [next(run) for _, run in groupby(changes, key=lambda change: change[1])]
+    ends = [time for time, _ in changes[1:]] + [int(start[-1]) + span_s]
+    return [Stay(time, end, mode) for (time, mode), end in zip(changes, ends, strict=True)]
+
+
+def backtest(prototypes: Prototypes, present: SmoothedRows, ids: Sequence[str]) -> list[Stay]:
+    """`present` holds the prototypes' columns, and no others."""
+    rows = present.rows
+    verdicts, _ = Tracker(Filter.of(len(ids))).follow(prototypes, present, np.ones(len(rows), bool))
+    return stays_of(np.where(verdicts == UNDECIDED, NO_DATA, verdicts), rows.end, rows.span_s, ids)

@@ -1,0 +1,128 @@
+"""A scope's timeline: its stays in modes, how they follow each other, and how long they last."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Ints
+
+UNDECIDED = -1
+"""Nothing new to say yet: the last verdict stands."""
+LEARNING, UNKNOWN, NO_DATA = -2, -3, -4
+
+VERDICT_IDS = {LEARNING: "learning", UNKNOWN: "unknown", NO_DATA: "no_data"}
+VERDICT_NAMES = {"learning": "Learning", "unknown": "Unknown", "no_data": "No data"}
+
+
+STEP_S = 60  # of the forecast
+PRIOR_VISITS = 1.0  # the weight of "it could end at any time, in any mode" beside those seen
+BLUR = 0.25  # a visit's length stands for others within about this share of it
+
+
+class Stay(NamedTuple):
+    """Times are epoch seconds. Stays in time order leave no hole: a gap is a stay in `no_data`."""
+
+    start: int
+    end: int | None
+    mode: str
+    name: str = ""
+
+
+def between(stays: Sequence[Stay], start: int, end: int) -> list[Stay]:
+    """The parts of the stays from `start` to `end`. An open stay lasts until `end`."""
+    ends = (end if stay.end is None else min(stay.end, end) for stay in stays)
+    parts = zip(stays, ends, strict=True)
+    return [
+        s._replace(start=max(s.start, start), end=e) for s, e in parts if e > max(s.start, start)
+    ]
+
+
+def modes_at(stays: Sequence[Stay], times: Ints) -> NDArray[np.str_]:
+    """`no_data` for a time in no stay."""
+    which = np.searchsorted([stay.start for stay in stays], times, side="right")
+    ends = np.array([0, *(2**62 if stay.end is None else stay.end for stay in stays)])
+    modes = np.array(["no_data", *(stay.mode for stay in stays)])
+    return modes[np.where(times < ends[which], which, 0)]
+
+
+def transition_counts(stays: Sequence[Stay]) -> Counter[tuple[str, str]]:
+    """How often one mode directly followed another."""
+    return Counter(
+        (before.mode, after.mode)
+        for before, after in pairwise(stays)
+        if before.mode not in VERDICT_NAMES and after.mode not in VERDICT_NAMES
+    )
+
+
+def transition_probabilities(counts: Counter[tuple[str, str]]) -> dict[tuple[str, str], float]:
+    """Of going to the second mode, given that the first ends in a transition."""
+    leaving: Counter[str] = Counter()
+    for (source, _), count in counts.items():
+        leaving[source] += count
+    return {pair: count / leaving[pair[0]] for pair, count in sorted(counts.items())}
+
+
+def dwell_times(stays: Sequence[Stay]) -> dict[str, list[int]]:
+    """How long each visit to each mode lasted, in seconds.
+
+    Visits at either end, and beside `no_data` or `learning`, are left out: their true length is
+    unknown.
+    """
+    dwell_s = defaultdict(list)
+    for before, stay, after in zip(stays, stays[1:], stays[2:], strict=False):
+        cut_short = {before.mode, after.mode} & {"no_data", "learning"}
+        if stay.mode not in VERDICT_NAMES and not cut_short:
+            dwell_s[stay.mode].append(after.start - stay.start)
+    return dict(dwell_s)
+
+
+class Chain:
+    """A semi-Markov chain: a mode lasts as its visits did, then goes where they went."""
+
+    def __init__(self, stays: Sequence[Stay], modes: Sequence[str], *, horizon_s: int) -> None:
+        self._modes, self._steps = list(modes), horizon_s // STEP_S
+        dwell_s = dwell_times(stays)
+        self._dwell_s = [np.array(dwell_s.get(mode, []), float) for mode in modes]
+        # A passage that fitted no mode hides nothing about where the traffic went.
+        counts = transition_counts([stay for stay in stays if stay.mode != "unknown"])
+        table = np.array([[counts[a, b] * (a != b) for b in modes] for a in modes], float)
+        table += PRIOR_VISITS * (1 - np.eye(len(modes))) / max(len(modes) - 1, 1)
+        self._next = table / np.maximum(table.sum(1, keepdims=True), 1e-9)
+        closed_s = [stay.end - stay.start for stay in stays if stay.end and stay.mode in modes]
+        self._usual_s = max(float(np.mean(closed_s)) if closed_s else 0, STEP_S)
+
+        # _entered[t, m]: the probability of each mode, t steps after a visit to m began.
+        lasts = np.array([self._lasts(m, 0) for m in range(len(modes))])
+        self._entered = np.zeros((self._steps + 1, len(modes), len(modes)))
+        for t in range(self._steps + 1):
+            self._entered[t] = [self._mix(m, lasts[m], t) for m in range(len(modes))]
+
+    def chances(
+        self, mode: str, *, elapsed_s: float, horizons_s: Sequence[int]
+    ) -> NDArray[np.float64]:
+        """(horizon, mode), when `mode` has lasted `elapsed_s`."""
+        m = self._modes.index(mode)
+        lasts = self._lasts(m, elapsed_s)
+        return np.array([self._mix(m, lasts, horizon_s // STEP_S) for horizon_s in horizons_s])
+
+    def _mix(self, m: int, lasts: NDArray[np.float64], t: int) -> NDArray[np.float64]:
+        """Either the visit lasts t more steps, or it ends at some step u and another begins."""
+        ends = -np.diff(lasts[: t + 1])
+        chances: NDArray[np.float64] = ends @ (self._next[m] @ self._entered[:t][::-1])
+        chances[m] += lasts[t]
+        return chances
+
+    def _lasts(self, m: int, elapsed_s: float) -> NDArray[np.float64]:
+        """The probability that a visit to mode m goes on for each further step."""
+        if len(self._modes) == 1:
+            return np.ones(self._steps + 1)
+        age_s = elapsed_s + STEP_S * np.arange(self._steps + 1.0)
+        dwell_s = self._dwell_s[m]
+        seen = (1 / (1 + (age_s[:, None] / dwell_s) ** (1.8 / BLUR))).sum(1)  # log-logistic
+        prior = 1 / (1 + age_s / (dwell_s.mean() if len(dwell_s) else self._usual_s))
+        alive: NDArray[np.float64] = seen + PRIOR_VISITS * prior
+        return alive / float(alive[0])

@@ -1,0 +1,176 @@
+"""`modewatch learning`, `modewatch detectors`, and what all commands that edit have in common."""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...streaming.errors import BusyError, InputError
+from ..output import print_table, printable, progress
+from .options import TIME_FORMATS, State
+
+if TYPE_CHECKING:
+    from ..views.controls import Difference
+
+
+Old = Annotated[int | None, typer.Argument(show_default="the one before NEW")]
+New = Annotated[int | None, typer.Argument(show_default="the latest")]
+
+
+def edit(state: Path, action: str, **fields: object) -> None:
+    """Make an edit, as the API would, and any refit that it calls for."""
+    from getpass import getuser
+
+    from pydantic import TypeAdapter, ValidationError
+
+    from ...streaming.edits import AnyEdit, make_edit
+    from ...streaming.store import Store
+
+    try:
+        wanted: AnyEdit = TypeAdapter(AnyEdit).validate_python({"action": action, **fields})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][-1]}: {first['msg']}") from None
+    user = "somebody"
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        user = getuser()
+    print(printable(make_edit(state, wanted, by=f"{user} (command line)").summary))
+    with suppress(BusyError), Store.writing(state) as store:  # a running engine refits by itself
+        from ...streaming.refit.schedule import refit_as_decided
+
+        with progress("Learning"):
+            refit_as_decided(store)
+
+
+def print_difference(difference: "Difference") -> None:
+    def mode(name: str | None, share: float | None) -> str:
+        return "-" if share is None else f"{name} ({share:.0%})"
+
+    if difference.modes:
+        rows = [
+            (
+                d.mode,
+                d.change,
+                mode(d.name_before, d.share_before),
+                mode(d.name_after, d.share_after),
+            )
+            for d in difference.modes
+        ]
+        print_table(("Mode", "Change", "Before", "After"), rows)
+    for word, zones in (("New", difference.new_zones), ("Ended", difference.ended_zones)):
+        if zones:
+            print(f"{word} zones: {', '.join(zones)}.")
+    if moves := [(move.node, move.zone_before, move.zone_after) for move in difference.moves]:
+        print(f"Nodes in another zone: {len(moves):,}.")
+        print_table(("Node", "From", "To"), moves)
+    if not any(dict(difference).values()):
+        print("No difference to speak of.")
+
+
+learning_app = typer.Typer(
+    help="What is learned from, and what comes into force.", no_args_is_help=True
+)
+
+Start = Annotated[
+    datetime,
+    typer.Argument(formats=TIME_FORMATS, metavar="START", help="Such as 2026-03-02T07:30."),
+]
+End = Annotated[datetime, typer.Argument(formats=TIME_FORMATS, metavar="END", help="Exclusive.")]
+
+
+@learning_app.command()
+def status(state: State) -> None:
+    """The decisions in force, and what waits for approval."""
+    from ...streaming.store import Store
+    from ..views.controls import controls
+
+    with Store.reading(state) as store:
+        now = controls(store)
+    if kept := now.libraries:
+        print(f"Library {kept[-1]} is in force. Versions {kept[0]} to {kept[-1]} are kept.")
+    for mode, into in now.merged.items():
+        print(f"{mode} is merged into {into}.")
+    for mode in now.retired:
+        print(f"{mode} is retired.")
+    for period in now.excluded:
+        print(f"{period.start:%Y-%m-%d %H:%M} to {period.end:%Y-%m-%d %H:%M} is excluded.")
+    fate = "are held for approval" if now.hold else "come into force by themselves"
+    print(f"New libraries and zonings {fate}.")
+    if now.waiting:
+        print(f"\nProposal {now.waiting.proposal} is waiting:")
+        print_difference(now.waiting.difference)
+
+
+@learning_app.command()
+def exclude(start: Start, end: End, state: State) -> None:
+    """Never learn from a period, such as a festival or roadworks."""
+    edit(state, "exclude", start=start, end=end)
+
+
+@learning_app.command()
+def include(start: Start, end: End, state: State) -> None:
+    """Learn from a period that was excluded."""
+    edit(state, "include", start=start, end=end)
+
+
+@learning_app.command()
+def hold(state: State) -> None:
+    """Let each new library and zoning wait for approval."""
+    edit(state, "hold")
+
+
+@learning_app.command()
+def release(state: State) -> None:
+    """Let new libraries and zonings come into force by themselves."""
+    edit(state, "release")
+
+
+@learning_app.command()
+def approve(proposal: int, state: State) -> None:
+    """Put the waiting proposal into force."""
+    edit(state, "approve", proposal=proposal)
+
+
+@learning_app.command()
+def reject(proposal: int, state: State) -> None:
+    """Drop the waiting proposal."""
+    edit(state, "reject", proposal=proposal)
+
+
+detectors_app = typer.Typer(help="Mute detectors that are known to be wrong.", no_args_is_help=True)
+
+Approach = Annotated[str | None, typer.Argument(show_default="all of the intersection's")]
+
+
+@detectors_app.command()
+def mute(
+    intersection: str,
+    until: Annotated[
+        datetime, typer.Option(formats=TIME_FORMATS, metavar="TIME", help="Such as 2026-03-02.")
+    ],
+    state: State,
+    approach: Approach = None,
+) -> None:
+    """Ignore a detector's readings, and raise no alarm about it."""
+    edit(state, "mute", intersection=intersection, approach=approach, until=until)
+
+
+@detectors_app.command()
+def unmute(intersection: str, state: State, approach: Approach = None) -> None:
+    """Use a muted detector again."""
+    edit(state, "unmute", intersection=intersection, approach=approach)
+
+
+@detectors_app.command()
+def muted(state: State) -> None:
+    """The detectors that are muted."""
+    from ...streaming.store import Store
+    from ..views.controls import controls
+
+    with Store.reading(state) as store:
+        rows = [
+            (m.intersection, m.approach, f"{m.until:%Y-%m-%d %H:%M}") for m in controls(store).muted
+        ]
+    print_table(("Intersection", "Approach", "Until"), rows)

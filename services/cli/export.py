@@ -1,0 +1,229 @@
+"""`modewatch export` and `modewatch report`."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from zoneinfo import ZoneInfo
+
+import typer
+
+from ...streaming.errors import InputError
+from ...streaming.events import LEVELS, NETWORK
+from ..output import progress, write_csv
+from .options import TIME_FORMATS, State
+
+if TYPE_CHECKING:
+    from ...models.modes.library import Library
+    from ...streaming.store import Store
+    from ...streaming.store.events import Timelines
+
+
+app = typer.Typer(help="Print what a state folder holds, even while it is in use.")
+
+Hindsight = Annotated[
+    bool, typer.Option("--hindsight", help="Label the stored history with the current modes.")
+]
+
+
+@app.command()
+def timeline(state: State, hindsight: Hindsight = False) -> None:
+    """Every scope's modes over time, as CSV."""
+    from ...streaming.store import Store
+    from ...streaming.store.versions import Edits
+    from ..views.tables import timeline_table
+
+    with Store.reading(state) as store:
+        names, timezone = Edits(store).decisions().names, store.site().timezone
+        levels = _timelines(store, hindsight)
+    write_csv(*timeline_table(levels, names, timezone))
+
+
+@app.command()
+def transitions(state: State, hindsight: Hindsight = False) -> None:
+    """How often each mode followed another, and how long the first one lasts, as CSV."""
+    from ...streaming.store import Store
+    from ..views.tables import transition_table
+
+    with Store.reading(state) as store:
+        levels = _timelines(store, hindsight)
+    write_csv(*transition_table(levels))
+
+
+@app.command()
+def events(state: State) -> None:
+    """Everything that was announced, as JSON Lines."""
+    from ...streaming.store import Store
+    from ...streaming.store.events import EventLog
+
+    with Store.reading(state, frozen=False) as store:
+        zone = ZoneInfo(store.site().timezone)
+        for _, event in EventLog(store).events():
+            print(json.dumps(event.to_json(zone)))
+
+
+def _moment(option: str, help_: str) -> Any:
+    return typer.Option(option, formats=TIME_FORMATS, metavar="TIME", help=help_)
+
+
+@app.command()
+def history(
+    state: State,
+    start: Annotated[datetime | None, _moment("--from", "Such as 2026-03-02T07:30.")] = None,
+    end: Annotated[datetime | None, _moment("--to", "Exclusive.")] = None,
+) -> None:
+    """The stored values, as a plain feed: a row for each approach and stored interval."""
+    from ...streaming.store import Store
+    from ..views.plain_feed import write_history
+
+    with Store.reading(state, frozen=False) as store:
+        zone = ZoneInfo(store.site().timezone)
+        first, stop = (
+            math.ceil(time.replace(tzinfo=time.tzinfo or zone).timestamp()) if time else otherwise
+            for time, otherwise in ((start, -(2**62)), (end, 2**62))
+        )
+        if first >= stop:
+            raise InputError("--to must be later than --from")
+        write_history(store, sys.stdout.buffer, start=first, end=stop)
+
+
+@app.command()
+def windows(
+    state: State,
+    approaches: Annotated[
+        bool, typer.Option("--approaches", help="A row for each approach, not their mean.")
+    ] = False,
+) -> None:
+    """The network's adaptive windows, with μ, σ, δ (per minute) and τ, as CSV."""
+    from ...streaming.store import Store
+    from ...streaming.store.versions import library_in_force
+
+    with Store.reading(state, frozen=False) as store:
+        library = library_in_force(store)
+        place = ("intersection", "approach") if approaches else ()
+        window = "start", "end", "duration_s", "level", "scope", "mode"
+        features = "mu", "sigma", "delta", "tau"
+        write_csv((*window, *place, *features), _window_rows(store, library, approaches))
+
+
+@app.command()
+def zones(state: State) -> None:
+    """Each node's zone in the latest zoning, as CSV."""
+    from ...streaming.store import Store
+    from ...streaming.store.versions import Zonings
+
+    with Store.reading(state) as store:
+        zoning = Zonings(store).get()
+    write_csv(("node", "zone"), zoning.zone_of.items())
+
+
+@app.command()
+def faults(state: State) -> None:
+    """The repair list, as CSV: each detector's faults, the open and the longest first."""
+    from ...streaming.queries.episodes import repair_list
+    from ...streaming.store import Store
+
+    with Store.reading(state) as store:
+        repairs, iso = repair_list(store), _clock(store)
+    write_csv(
+        ("intersection", "approach", "fault", "open", "first", "latest", "episodes", "duration_s"),
+        [
+            (*key, "yes" if r.open else "no", iso(r.first), iso(r.latest), r.episodes, r.duration_s)
+            for key, r in repairs
+        ],
+    )
+
+
+@app.command()
+def rejections(state: State) -> None:
+    """The latest rejected readings, each with the reason, as CSV."""
+    from ...streaming.store import Store
+    from ...streaming.store.events import EventLog
+
+    with Store.reading(state) as store:
+        rows = [(r.place, r.reason, r.text) for r in EventLog(store).rejections()]
+    write_csv(("place", "reason", "text"), rows)
+
+
+@app.command()
+def edits(state: State) -> None:
+    """Every edit that an operator has made, as CSV."""
+    from ...streaming.store import Store
+    from ...streaming.store.versions import Edits
+
+    with Store.reading(state) as store:
+        log, iso = Edits(store).log(), _clock(store)
+    write_csv(
+        ("time", "by", "action", "summary"),
+        [(iso(entry.time), entry.by, entry.edit["action"], entry.summary) for entry in log[::-1]],
+    )
+
+
+def _timelines(store: "Store", hindsight: bool) -> dict[str, "Timelines"]:
+    from ...streaming.store.events import EventLog
+
+    if not hindsight:
+        return {level: EventLog(store).timelines(level) for level in LEVELS}
+    with progress("Labelling"):
+        from ...streaming.queries.hindsight import hindsight_timelines
+        from ...streaming.store.versions import library_in_force
+
+        return hindsight_timelines(store, library_in_force(store))
+
+
+def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Sequence[object]]:
+    import numpy as np
+
+    from ...models.arrays import mean_seen
+    from ...models.timeline import VERDICT_IDS
+    from ...streaming.queries.hindsight import network_windows
+
+    area, iso, approach_index = library.areas[NETWORK], _clock(store), store.approaches()
+    ids = dict(enumerate(area.ids)) | VERDICT_IDS
+    places = [tuple(approach_index[column]) for column in area.prototypes.columns] if each else [()]
+    for rows, cut, verdicts in network_windows(store, library):
+        f = cut.features
+        table = np.stack([f.mu, f.sigma, 60 * f.delta, f.tau], axis=2)
+        for first, stop, verdict, values in zip(cut.first, cut.stop, verdicts, table, strict=True):
+            start, end = int(rows.start[first]), int(rows.start[stop - 1]) + rows.span_s
+            window = iso(start), iso(end), end - start, NETWORK, NETWORK, ids[verdict]
+            for place, row in zip(places, values if each else [mean_seen(values)], strict=True):
+                yield *window, *place, *("" if np.isnan(x) else float(f"{x:.3g}") for x in row)
+
+
+def _clock(store: "Store") -> Callable[[int | None], str]:
+    zone = ZoneInfo(store.site().timezone)
+    return lambda time: "" if time is None else datetime.fromtimestamp(time, zone).isoformat()
+
+
+_SINCE = "A local date or time, such as 2026-03-02T06:00."
+_UNTIL = "A date, which is included, or a time."
+
+
+def report(
+    state: State,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The .html file to write.")],
+    since: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TIME", help=_SINCE, show_default="31 days before --to"),
+    ] = None,
+    until: Annotated[
+        str | None,
+        typer.Option("--to", metavar="TIME", help=_UNTIL, show_default="the end of the history"),
+    ] = None,
+) -> None:
+    """Write one self-contained HTML file about a shift or a month."""
+    from ...streaming.store import Store
+    from ..output import check_out, printable, progress, write
+    from ..report.page import render
+    from ..report.period import Period
+
+    check_out(out, (".html", ".htm"), ())
+    with Store.reading(state) as store, progress("Reporting"):
+        period = Period.of(store, since, until)
+        page = render(store, period)
+    write(out, page)
+    print(printable(f"Wrote {out}: {period.title}."))

@@ -1,0 +1,215 @@
+"""The commands that read feeds: `check`, `learn`, `replay` and `demo`."""
+
+import importlib
+import logging
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...simulators.demo.town import NETWORK, OPENING, PAST, TODAY
+from ..output import printable, progress, stop_signal
+from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
+from .modes import print_modes
+from .options import Address, Freeze, Speed, State, grouped, setting
+
+
+@grouped
+def check(
+    feeds: Feeds,
+    site: SiteOptions,
+    reading: FeedOptions,
+    state: Annotated[
+        Path | None, setting("state", "Read the feeds as this folder would.", metavar="DIR")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Do not shorten the lists.")] = False,
+) -> None:
+    """Say how feeds were read, and what is wrong with them. Stores nothing."""
+    from ...streaming.queries.feed_check import check_feed
+    from .feed_report import feed_report
+
+    setup = Setup.of(state, site, reading)
+    with progress("Reading"):
+        feed = setup.read(feeds, needs_tick=False)
+        found = check_feed(feed, setup.network)
+    for title, lines in feed_report(feed, found, setup.network, everything=everything):
+        for number, line in enumerate(lines):
+            print(f"{'' if number else title:<11}{'  ' * bool(number)}{printable(line)}")
+
+
+log = logging.getLogger(__name__)
+
+
+@grouped
+def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -> None:
+    """Add feeds to the history, and learn the modes from it in hindsight."""
+    from ...streaming.errors import InputError
+    from ...streaming.refit.apply import Fate
+    from ...streaming.refit.backfill import add_to_history
+    from ...streaming.refit.schedule import TOO_LITTLE, enough_history
+    from ...streaming.store import Store
+    from ...streaming.store.measured import trim_history
+    from ...streaming.store.versions import Edits
+    from .playback import print_outcomes
+
+    setup = Setup.of(state, site, reading)
+    with progress("Reading"):
+        feed = setup.read(feeds)
+    tick_s = feed.site.tick_s or 0
+    too_short = InputError(f"{feeds[0]}: {TOO_LITTLE}")
+    if not Store.exists(state) and not enough_history(feed.last_tick - feed.first_tick + 1, tick_s):
+        raise too_short
+    with Store.writing(state) as store:
+        setup.save(store, feed.site)
+        with progress("Storing", len(feed)) as advance:
+            add_to_history(store, feed, advance)
+        with progress("Learning"):
+            from ...streaming.refit import modes as learning
+
+            result = learning.learn(store)
+        if result is None:
+            raise too_short
+        fate = result.apply(store)
+        trim_history(store)
+        store.commit()
+        decisions = Edits(store).decisions()
+    if result.warning:
+        log.warning("%s", result.warning)
+    print_modes(decisions.library(result.library))
+    print()
+    if fate is Fate.STALE:
+        print("An edit came meanwhile, so these modes are not in force; learn again.")
+    elif fate is Fate.HELD:
+        print("These modes wait for approval; see `modewatch learning status`.")
+    for note in result.zoning.notes if result.zoning else ():
+        print(printable(note))
+    print_outcomes(feed.outcomes, feed.rejections)
+
+
+SWITCH_S = 0.0002  # by default, the reader would wait 5 ms for its turn after each call to Polars
+RELOAD_S = 0.25  # how often a finished replay looks for operators' edits
+INTERRUPTED = 130  # the shell's status for Ctrl-C
+
+
+@grouped
+def replay(
+    feeds: Feeds,
+    state: State,
+    site: SiteOptions,
+    reading: FeedOptions,
+    address: Address,
+    freeze: Freeze = False,
+    speed: Speed = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Show the live page.")] = False,
+) -> None:
+    """Run feeds as if they were live, seeing only the past.
+
+    It starts cold or from the stored modes, keeps learning, and resumes where it was stopped.
+    """
+    setup = Setup.of(state, site, reading)
+    run_replay(feeds, state, setup, freeze=freeze, speed=speed, address=address if serve else None)
+
+
+def run_replay(
+    feeds: list[Path],
+    state: Path,
+    setup: Setup,
+    *,
+    freeze: bool,
+    speed: float | None,
+    address: Address | None,
+    on_listening: Callable[[str], object] = str,
+) -> None:
+    from ...streaming.store import Store
+
+    sys.setswitchinterval(SWITCH_S)
+    with progress("Reading"), ThreadPoolExecutor(1) as background:
+        reading = background.submit(setup.read, feeds)
+        importlib.import_module(".playback", __package__)  # numba loads in the meantime
+        feed = reading.result()
+    from ...streaming.pipeline import Pipeline
+    from .playback import play
+
+    if address is None:
+        with Store.writing(state, repeatable=True) as store, stop_signal() as stop:
+            setup.save(store, feed.site)
+            play(Pipeline(store), feed, freeze=freeze, speed=speed, stop=stop)
+        raise typer.Exit(INTERRUPTED if stop.is_set() else 0)
+
+    from ..server import listening
+    from ..server.api import Elsewhere
+    from ..server.status import StatusBuilder
+
+    with (
+        listening(address.host, address.port) as web,
+        Store.writing(state, repeatable=True) as store,
+    ):
+        setup.save(store, feed.site)
+        pipeline = Pipeline(store)
+        monitor = StatusBuilder(pipeline, replay=True)
+        with stop_signal() as stop, web.serving(monitor, monitor.metrics, Elsewhere()):
+            log.info("the live page is at %s (Ctrl-C stops it)", web.url)
+            on_listening(web.url)
+            play(pipeline, feed, freeze=freeze, speed=speed, stop=stop, monitor=monitor)
+            monitor.refresh(finished=True)
+            sys.stdout.flush()
+            while not stop.wait(RELOAD_S):
+                if pipeline.reload_edits():
+                    monitor.refresh(finished=True)
+
+
+DEMO_SPEED = 60  # a minute a second: the breakdown comes within a quarter of a minute
+PLANS = {"Morning peak": "AM inbound", "Evening peak": "PM outbound"}
+PLAN_VALID_S = 3 * 3600
+
+
+@grouped
+def demo(address: Address, speed: Speed = DEMO_SPEED) -> None:
+    """Learn two days of a simulated town, then replay the third with the live page on."""
+    import tempfile
+    import threading
+    import webbrowser
+
+    def show(url: str) -> None:
+        if sys.stdout.isatty():
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+    setup = Setup.of(None, SiteOptions(network=NETWORK))
+    with tempfile.TemporaryDirectory(prefix="modewatch-demo-") as folder:
+        state = Path(folder)
+        with progress("Learning the town's past two days"):
+            _prepare(state, setup)
+        run_replay(
+            [TODAY], state, setup, freeze=False, speed=speed, address=address, on_listening=show
+        )
+
+
+def _prepare(state: Path, setup: Setup) -> None:
+    """Learn the past, attach a plan as an engineer would, and run today up to the opening."""
+    from ...streaming.edits.modes import AttachPlan
+    from ...streaming.events import NETWORK as WHOLE
+    from ...streaming.pipeline import Pipeline
+    from ...streaming.refit import modes as learning
+    from ...streaming.refit.backfill import add_to_history
+    from ...streaming.runner.loop import Runner
+    from ...streaming.runner.refitters import InlineRefitter
+    from ...streaming.sources.file import FileSource
+    from ...streaming.store import Store
+
+    past = setup.read([PAST])
+    with Store.writing(state, repeatable=True) as store:
+        setup.save(store, past.site)
+        add_to_history(store, past, advance=lambda _: None)
+        if result := learning.learn(store):
+            result.apply(store)
+            for mode in result.library.areas[WHOLE].modes:
+                if plan := PLANS.get(mode.name):
+                    AttachPlan(mode=mode.id, plan=plan, valid_s=PLAN_VALID_S).apply(store)
+        pipeline = Pipeline(store)
+        early = replace(setup, feed_options=replace(setup.feed_options, until=OPENING))
+        source = FileSource(pipeline, early.read([TODAY]))
+        Runner(pipeline, source, InlineRefitter(pipeline, freeze=True)).run()

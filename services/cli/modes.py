@@ -1,0 +1,102 @@
+"""`modewatch modes`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..output import duration, print_table
+from .controls import New, Old, edit, print_difference
+from .options import State, Version
+
+if TYPE_CHECKING:
+    from ...models.modes.library import Library
+
+app = typer.Typer(help="The modes that have been learned.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_modes(state: State) -> None:
+    """Each mode, with its share of the history and how long a visit usually lasts."""
+    from ...streaming.store import Store
+    from ...streaming.store.versions import latest_library
+
+    with Store.reading(state) as store:
+        library = latest_library(store)
+    if library is None:
+        print("No modes yet: there is too little history.")
+    else:
+        print_modes(library)
+
+
+@app.command()
+def rename(mode: str, name: str, state: State) -> None:
+    """Give a mode a name. It keeps it for as long as it keeps its id."""
+    edit(state, "rename", mode=mode, name=name)
+
+
+@app.command()
+def merge(mode: str, into: str, state: State) -> None:
+    """Announce MODE as INTO from now on."""
+    edit(state, "merge", mode=mode, into=into)
+
+
+@app.command()
+def retire(mode: str, state: State) -> None:
+    """Never announce a mode again."""
+    edit(state, "retire", mode=mode)
+
+
+@app.command()
+def restore(mode: str, state: State) -> None:
+    """Take back a mode's merge or retirement."""
+    edit(state, "restore", mode=mode)
+
+
+@app.command()
+def diff(state: State, old: Old = None, new: New = None) -> None:
+    """How the modes of one library differ from another's."""
+    from ...streaming.store import Store
+    from ...streaming.store.versions import learned_library
+    from ..views.controls import library_difference
+
+    with Store.reading(state) as store:
+        after = learned_library(store, new)
+        before = learned_library(store, after.version - 1 if old is None else old)
+        print(f"From library {before.version} to {after.version}:")
+        print_difference(library_difference(store, before, after))
+
+
+@app.command()
+def rollback(state: State, version: Version = None) -> None:
+    """Go back to a library, by default the one before, and hold new ones for approval."""
+    edit(state, "rollback_modes", version=version)
+
+
+@app.command()
+def attach(
+    mode: str,
+    plan: str,
+    state: State,
+    minutes: Annotated[int, typer.Option(min=1, max=1440, help="Until the advice expires.")] = 60,
+) -> None:
+    """Advise a signal plan whenever a mode begins."""
+    edit(state, "attach_plan", mode=mode, plan=plan, valid_s=60 * minutes)
+
+
+@app.command()
+def detach(mode: str, state: State) -> None:
+    """Advise no signal plan for a mode."""
+    edit(state, "detach_plan", mode=mode)
+
+
+def print_modes(library: "Library") -> None:
+    from ..views.tables import mode_table
+
+    plans = {m.id: m.plan.name for area in library.areas.values() for m in area.modes if m.plan}
+    print_table(
+        ("Level", "Mode", "Name", "Share", "Usual visit", "Plan" if plans else ""),
+        [
+            (level, mode, name, f"{share:.0%}", duration(dwell_s), plans.get(mode, ""))
+            for level, _, mode, name, share, dwell_s in mode_table(library).rows
+        ],
+    )

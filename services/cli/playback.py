@@ -1,0 +1,113 @@
+"""Running a replay: its progress bar, its page and its summary."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from ...models.timeline import Stay
+from ...streaming.events import NETWORK
+from ...streaming.limits import Outcomes, Rejection
+from ...streaming.pipeline import Pipeline
+from ...streaming.readers.feeds import Feed
+from ...streaming.runner.loop import Observer, Runner
+from ...streaming.runner.refitters import InlineRefitter
+from ...streaming.sources.file import FileSource
+from ...streaming.ticks import Ticks
+from ..output import duration, print_table, printable, progress
+
+if TYPE_CHECKING:
+    from ..server.status import StatusBuilder
+
+
+SHOWN_REJECTIONS = 3
+
+
+def print_stays(stays: Sequence[Stay], *, start: int, end: int, timezone: str) -> None:
+    """The time in each mode between `start` and `end`, under its latest name."""
+    first, last = (datetime.fromtimestamp(time, ZoneInfo(timezone)) for time in (start, end))
+    print(
+        f"Replayed {duration(end - start)}, {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M %Z}.\n"
+    )
+    stays = [stay for stay in stays if stay.end is None or stay.end > start]
+    visits, names = Counter(stay.mode for stay in stays), {stay.mode: stay.name for stay in stays}
+    time_s: Counter[str] = Counter()
+    for stay in stays:
+        time_s[stay.mode] += (end if stay.end is None else stay.end) - max(stay.start, start)
+    rows = [
+        (mode, names[mode], duration(seconds), f"{seconds / (end - start):.0%}", visits[mode])
+        for mode, seconds in time_s.most_common()
+    ]
+    print_table(("Mode", "Name", "Time", "Share", "Visits"), rows)
+    print()
+
+
+def print_outcomes(outcomes: Outcomes, rejections: Sequence[Rejection], skipped: int = 0) -> None:
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in asdict(outcomes).items())
+    print(f"Readings: {counts}" + f", {skipped:,} skipped as replayed before" * bool(skipped) + ".")
+    if outcomes.rejected:
+        for rejection in rejections[:SHOWN_REJECTIONS]:
+            print(printable(f"  {rejection.place}: {rejection.reason}"))
+        if outcomes.rejected > SHOWN_REJECTIONS:
+            print("  `modewatch export rejections` lists more.")
+
+
+LEARNING_BLOCK_TICKS = 30  # a block may hold refits, and must not keep Ctrl-C waiting
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Shown(Observer):
+    done: int
+    """The tick after the last."""
+    advance: Callable[[float], None]
+    monitor: "StatusBuilder | None"
+
+    def stepped(self, ticks: Ticks, seconds: float) -> None:
+        self.advance(ticks.numbers[-1] + 1 - self.done)
+        self.done = int(ticks.numbers[-1]) + 1
+        if self.monitor:
+            self.monitor.metrics.observe_step(seconds / len(ticks))
+
+    def turned(self, *, changed: bool) -> None:
+        if self.monitor:
+            self.monitor.refresh()
+
+
+def play(
+    pipeline: Pipeline,
+    feed: Feed,
+    *,
+    freeze: bool,
+    speed: float | None,
+    stop: threading.Event,
+    monitor: "StatusBuilder | None" = None,
+) -> None:
+    """Replay until the feed ends or `stop` is set, then print the summary."""
+    if freeze and pipeline.library is None:
+        log.warning("there are no modes to freeze, so every verdict will be `learning`")
+    tick_s, resumed, before = pipeline.tick_s, pipeline.tick, pipeline.progress.outcomes
+    ticks = None if freeze else LEARNING_BLOCK_TICKS
+    source = FileSource(pipeline, feed, ticks=ticks, speed=speed, stop=stop)
+    first = feed.first_tick if resumed is None else max(feed.first_tick, resumed + 1)
+    with progress("Replaying", feed.last_tick + 1 - first) as advance:
+        shown = _Shown(first, advance, monitor)
+        if source.has_news:
+            Runner(pipeline, source, InlineRefitter(pipeline, freeze=freeze), shown).run(stop)
+    followed = feed.measure == pipeline.site.measure
+    if shown.done > first:
+        stays, timezone = pipeline.timelines[NETWORK], pipeline.site.timezone
+        print_stays(stays, start=first * tick_s, end=shown.done * tick_s, timezone=timezone)
+    elif not source.has_news:
+        print("This feed has been replayed before, so nothing has changed.")
+    elif not stop.is_set():
+        print(
+            f"It has no new {pipeline.site.measure} for the modes. Its other measures are stored."
+        )
+    skipped = 0 if resumed is None or not followed else feed.rows_through(resumed)
+    print_outcomes(pipeline.progress.outcomes - before, feed.rejections, skipped)

@@ -1,0 +1,80 @@
+"""`modewatch zones`."""
+
+from collections import Counter
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import typer
+
+from ..output import print_table, printable
+from .controls import New, Old, edit, print_difference
+from .options import State, Version
+
+app = typer.Typer(help="The zones, and their earlier versions.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_zones(state: State, version: Version = None) -> None:
+    """The zones of the latest zoning, or of an earlier one."""
+    from ...streaming.events import ZONE
+    from ...streaming.store import Store
+    from ...streaming.store.events import EventLog
+    from ...streaming.store.versions import Zonings
+
+    with Store.reading(state) as store:
+        zonings = Zonings(store)
+        zoning, versions = zonings.get(version), zonings.versions()
+        names, pinned = zonings.names(zoning), zonings.pinned and zoning.version == versions[-1]
+        monitored = Counter(zoning.zone_of.get(i) for i in {i for i, _ in store.approaches()})
+        now = {zone: stays[-1] for zone, stays in EventLog(store).timelines(ZONE).items()}
+        until = datetime.fromtimestamp(zoning.made_until, ZoneInfo(store.site().timezone))
+    print(
+        f"Zoning {zoning.version}{' (pinned)' * pinned}, from data up to {until:%Y-%m-%d %H:%M}. "
+        f"Versions {versions[0]} to {versions[-1]} are kept.\n"
+    )
+    nodes = Counter(zoning.zone_of.values())
+    modes = {zone: f"{at.mode} {at.name}" for zone, at in now.items() if at.end is None}
+    print_table(
+        ("Zone", "Name", "Nodes", "Monitored", "Latest mode"),
+        [(z, name, nodes[z], monitored[z], modes.get(z, "-")) for z, name in names.items()],
+    )
+    for note in zoning.notes:
+        print(printable(note))
+
+
+@app.command()
+def rename(zone: str, name: str, state: State) -> None:
+    """Give a zone a name. It keeps it for as long as it keeps its id."""
+    edit(state, "rename_zone", zone=zone, name=name)
+
+
+@app.command()
+def diff(state: State, old: Old = None, new: New = None) -> None:
+    """The nodes that are in another zone in one zoning than in another."""
+    from ...streaming.store import Store
+    from ...streaming.store.versions import Zonings
+    from ..views.controls import zoning_difference
+
+    with Store.reading(state) as store:
+        after = Zonings(store).get(new)
+        before = Zonings(store).get(after.version - 1 if old is None else old)
+    print(f"From zoning {before.version} to {after.version}:")
+    print_difference(zoning_difference(before, after))
+
+
+@app.command()
+def rollback(state: State, version: Version = None) -> None:
+    """Go back to a zoning, by default the one before, and pin it."""
+    edit(state, "rollback_zones", version=version)
+
+
+@app.command()
+def pin(state: State) -> None:
+    """Keep the latest zoning, until `zones unpin`."""
+    edit(state, "pin_zones")
+
+
+@app.command()
+def unpin(state: State) -> None:
+    """Let the daily partition run again."""
+    edit(state, "unpin_zones")

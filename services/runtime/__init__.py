@@ -1,1 +1,0 @@
-"""A running engine: its input, its jobs, its status and its metrics."""

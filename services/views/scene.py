@@ -1,0 +1,298 @@
+"""The modes and open episodes at one time, as the page, the API and the metrics show them."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, computed_field
+
+from ...streaming.events import Event, OpenEpisodes
+from ...streaming.limits import Outcomes
+
+if TYPE_CHECKING:
+    from .snapshot import Snapshot
+
+
+# Light enough for dark text, and strong enough on white and on black. Red is left out, since on
+# a wall it reads as an alarm. The first four stay apart for colour-blind eyes too.
+PALETTE = (
+    "#6aa9f0", "#f0b54d", "#45bfa0", "#b596ee", "#b9cf5a", "#ee9bc6",
+    "#62d0e6", "#d19a6c", "#8fa0c8", "#74c26b", "#e8dc7a", "#cf86d6",
+)  # fmt: skip
+TINTS = (0.0, 0.45, 0.22)  # of white, in each round through the palette
+# Intersections' states are muted, so that none is taken for a mode of the network or a zone.
+LOCAL_PALETTE = ("#c9d6e3", "#a3b6cc", "#d3bf9f", "#c79a85", "#b39bb5", "#93b0a8")
+NO_MODE = "#b4bac4"
+"""Of `learning`, `unknown` and `no_data`."""
+
+
+def colour_of(mode_id: str) -> str:
+    """As `#rrggbb`.
+
+    >>> colour_of("M1"), colour_of("no_data")
+    ('#6aa9f0', '#b4bac4')
+    """
+    if not (parts := re.search(r"([ML])([0-9]{1,9})$", mode_id)):
+        return NO_MODE
+    palette = LOCAL_PALETTE if parts[1] == "L" else PALETTE
+    round_, place = divmod(int(parts[2]) - 1, len(palette))
+    tint = TINTS[round_ % len(TINTS)]
+    channels = bytes.fromhex(palette[place][1:])
+    return "#" + bytes(round(value + tint * (255 - value)) for value in channels).hex()
+
+
+MAX_FAULTS = 200  # in a status: a dead cable can silence thousands of detectors at once
+
+
+class Named(BaseModel):
+    """A mode as it is shown."""
+
+    mode: str
+    """A mode's permanent id, or `learning`, `unknown` or `no_data`."""
+    name: str
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def colour(self) -> str:
+        return colour_of(self.mode)
+
+
+class Verdict(Named):
+    """The current answer for one scope."""
+
+    level: str
+    scope: str
+    since: datetime | None
+    confidence: float | None
+    """The probability of the mode; None where there is no mode."""
+    coverage: float
+    """The share of the scope's approaches that report."""
+
+
+class ModeSummary(BaseModel):
+    id: str
+    name: str
+    level: str
+    share: float
+    """Of the history that the library was learned from."""
+    typical_dwell_s: float | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def colour(self) -> str:
+        return colour_of(self.id)
+
+
+class Stay(Named):
+    start: datetime
+    end: datetime | None
+
+
+class Transition(BaseModel):
+    source: str
+    target: str
+    count: int
+    probability: float
+    """Of going to `target`, given that `source` ends."""
+
+
+class Forecast(Named):
+    horizon_s: int
+    probability: float
+
+
+class Driver(BaseModel):
+    """An approach that drove a change of mode. Values are in the site's measure."""
+
+    intersection: str
+    approach: str
+    before: float | None
+    after: float | None
+    typical: float | None = None
+    """In the new mode."""
+
+
+class Advisory(BaseModel):
+    plan: str
+    expires_at: datetime
+
+
+class Change(BaseModel):
+    """How a scope came to its mode."""
+
+    previous: Named | None
+    drivers: list[Driver]
+    advisory: Advisory | None
+    """None once it has expired."""
+
+
+class Incident(BaseModel):
+    intersection: str
+    approach: str
+    since: datetime
+    """When it was announced."""
+    began_at: datetime
+    value: float | None
+    """The queue when it was announced."""
+
+
+class Fault(BaseModel):
+    intersection: str
+    approach: str
+    fault: str
+    since: datetime
+    offset_s: int | None = None
+    """Of a `clock` fault: how far its sender is ahead, or behind if negative."""
+
+
+class Unusual(Named):
+    """A known mode at the wrong time, or after an improbable transition."""
+
+    level: str
+    scope: str
+    since: datetime
+    reason: str
+    """`time` or `transition`."""
+    previous: Named | None = None
+    usual: Named | None = None
+    probability: float | None = None
+
+
+class Scene(BaseModel):
+    """The modes and the open notices at one time."""
+
+    time: datetime | None
+    """The end of a tick, in event time."""
+    network: Verdict
+    zones: list[Verdict] = []
+    changes: dict[str, Change] = {}
+    """By scope."""
+    incidents: list[Incident] = []
+    unusual: list[Unusual] = []
+    faults: list[Fault] = []
+    """The latest 200 at most, without those of muted detectors."""
+    fault_counts: dict[str, int] = {}
+    """How many there are of each kind, however many are listed."""
+
+
+class Status(Scene):
+    """The scene after the latest tick, and the state of the service."""
+
+    measure: str
+    timezone: str
+    tick_s: int | None
+    lateness_s: int = 0
+    origin: Literal["live", "replay", "simulation"] = "live"
+    """Only live readings keep to the wall clock."""
+    stale: bool
+    """The feed has fallen silent, so every verdict is `no_data`."""
+    finished: bool
+    """A replay has reached the end of its recording."""
+    library: int
+    """The version in force; 0 before the first."""
+    edits: int = 0
+    """How many of the operators' edits are in force."""
+    layout: str = ""
+    """Changes whenever the approaches or the zones do, and with them the map."""
+    zone_names: dict[str, str] = {}
+    intersections: dict[str, int]
+    """How many intersections have each verdict."""
+    modes: list[ModeSummary]
+    timeline: list[Stay]
+    """The network's last 24 hours, oldest first."""
+    transitions: list[Transition]
+    """Between the network's modes."""
+    zone_transitions: dict[str, list[Transition]] = {}
+    forecast: list[Forecast]
+    """The network's likeliest mode in 15, 30 and 60 minutes; empty while it has no mode."""
+    readings: Outcomes
+
+
+class StatusSource(Protocol):
+    """A running engine, as the web layer sees it. Every method may be called from any thread."""
+
+    folder: Path
+    """The state folder."""
+
+    def status(self) -> Status:
+        """Cheap: it returns the same object until something changes."""
+
+    def intersections(self) -> list[Verdict]: ...
+
+    def snapshot(self) -> "Snapshot":
+        """What the views need of the engine's memory. Cheap."""
+
+
+@dataclass(frozen=True)
+class Teller:
+    zone: ZoneInfo
+    names: Mapping[str, str]
+    """Of modes, by id."""
+
+    def tell(self, open_episodes: OpenEpisodes, now: int) -> dict[str, Any]:
+        """By the name of the scene's field."""
+        faults = open_episodes.open("detector_fault")
+        return {
+            "changes": {
+                scope: self._change(e, now) for scope, e in open_episodes.last_change.items()
+            },
+            "incidents": [
+                self._incident(event) for event in open_episodes.open("incident_started")
+            ],
+            "unusual": [self._unusual(event) for event in open_episodes.open("unusual_started")],
+            "faults": [self._fault(event) for event in faults[-MAX_FAULTS:]],
+            "fault_counts": Counter(event.details["fault"] for event in faults),
+        }
+
+    def _change(self, event: Event, now: int) -> Change:
+        advisory = None
+        if (given := event.details.get("advisory")) and given["expires_at"] > now:
+            advisory = Advisory(plan=given["plan"], expires_at=self._time(given["expires_at"]))
+        return Change(
+            previous=self._named(event.details["previous"]),
+            drivers=event.details.get("drivers", []),
+            advisory=advisory,
+        )
+
+    def _incident(self, event: Event) -> Incident:
+        return Incident(
+            intersection=event.details["intersection"],
+            approach=event.details["approach"],
+            since=self._time(event.time),
+            began_at=self._time(event.details["began_at"]),
+            value=event.details["value"],
+        )
+
+    def _unusual(self, event: Event) -> Unusual:
+        details = event.details
+        return Unusual(
+            level=event.level,
+            scope=event.scope,
+            since=self._time(event.time),
+            mode=details["mode"],
+            name=self.names.get(details["mode"], details["name"]),
+            reason=details["reason"],
+            previous=self._named(details["previous"]),
+            usual=self._named(details["usual"]),
+            probability=details["probability"],
+        )
+
+    def _fault(self, event: Event) -> Fault:
+        return Fault(
+            intersection=event.details["intersection"],
+            approach=event.details["approach"],
+            fault=event.details["fault"],
+            offset_s=event.details.get("offset_s"),
+            since=self._time(event.time),
+        )
+
+    def _named(self, mode: str | None) -> Named | None:
+        return Named(mode=mode, name=self.names.get(mode, mode)) if mode else None
+
+    def _time(self, seconds: float) -> datetime:
+        return datetime.fromtimestamp(seconds, self.zone)

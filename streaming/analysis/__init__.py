@@ -1,1 +1,0 @@
-"""Questions asked of what has been read or stored. Nothing here writes."""

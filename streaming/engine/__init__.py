@@ -1,0 +1,1 @@
+"""The engine: one deterministic step from ticks to events and history, and what it remembers."""

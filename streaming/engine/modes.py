@@ -1,0 +1,150 @@
+"""From the present to announced changes of mode, with why they came and what is advised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...models.arrays import Floats, Ints, Mask, widen
+from ...models.features.moments import LEVEL, VALUE
+from ...models.features.smoothing import SmoothedRows
+from ...models.modes.explain import Earlier, drivers
+from ...models.modes.filter import Filter
+from ...models.modes.intersections import any_per_owner
+from ...models.modes.library import AreaModes, LocalModes, Mode
+from ...models.modes.tracker import Tracker, covered
+from ...models.timeline import LEARNING, NO_DATA, UNDECIDED, VERDICT_IDS, VERDICT_NAMES
+from ..events import Event
+from ..ticks import ApproachIndex
+
+_NOTHING = -1
+
+
+Change = tuple[int, int, str, str, str | None, float | None]
+"""The time, scope, mode, name, previous mode and confidence. A named tuple would be slower."""
+
+
+@dataclass
+class CurrentModes:
+    quiet_start: bool = False
+    """Whether a scope's first `no_data` goes unannounced, as it may not have joined yet."""
+    ids: list[str] = field(default_factory=list)  # all that the scopes have shown
+    shown: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # (scope,) into `ids`
+    since: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    confidence: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+
+    def copy(self, scopes: int) -> "CurrentModes":
+        """With room for scopes that have had no verdict yet."""
+        shown, since = widen(self.shown, scopes, _NOTHING), widen(self.since, scopes, 0)
+        confidence = widen(self.confidence, scopes, 0).astype(float)
+        return CurrentModes(
+            self.quiet_start, list(self.ids), shown.copy(), since.copy(), confidence
+        )
+
+    def announce(
+        self, times: Ints, verdicts: Ints, confidence: Floats, modes: Sequence[Mode]
+    ) -> list[Change]:
+        """Take verdicts (tick, scope), which count into `modes`, from ticks that end at `times`."""
+        scopes = verdicts.shape[1]
+        self.shown, self.since = widen(self.shown, scopes, _NOTHING), widen(self.since, scopes, 0)
+        self.confidence = confidence[-1].copy()
+        ids = dict(enumerate(mode.id for mode in modes)) | VERDICT_IDS
+        names = {mode.id: mode.name for mode in modes} | VERDICT_NAMES
+        self.ids += [id_ for id_ in ids.values() if id_ not in self.ids]
+        codes = np.full(len(ids) + 1, _NOTHING)
+        codes[list(ids)] = [self.ids.index(id_) for id_ in ids.values()]
+
+        moved = np.vstack((codes[verdicts[0]] != self.shown, verdicts[1:] != verdicts[:-1]))
+        if not moved.any():
+            return []
+        at = np.nonzero(moved & (verdicts != UNDECIDED))
+        found = times[at[0]], at[1], codes[verdicts[at]], confidence[at].astype(float).round(3)
+        # By code, with one more for `_NOTHING`: all 10,000 scopes may change in one tick.
+        known = [(id_, names.get(id_, ""), id_ not in VERDICT_NAMES) for id_ in self.ids]
+        before = [*self.ids, None]
+        unspoken = _NOTHING, self.ids.index("no_data") if self.quiet_start else None
+        shown, since, changes = self.shown.tolist(), self.since.tolist(), []
+        for time, scope, code, sure in zip(*(column.tolist() for column in found), strict=True):
+            if (was := shown[scope]) != code and (was, code) != unspoken:
+                shown[scope], since[scope] = code, time
+                mode, name, is_mode = known[code]
+                changes.append((time, scope, mode, name, before[was], sure if is_mode else None))
+        self.shown, self.since = np.array(shown, np.int64), np.array(since, np.int64)
+        return changes
+
+
+@dataclass
+class AreaWatch:
+    """Follows the network, or one zone."""
+
+    ids: list[str] = field(default_factory=list)
+    tracker: Tracker = field(default_factory=Tracker)
+    current: CurrentModes = field(default_factory=CurrentModes)
+
+    def follow(
+        self, area: AreaModes | None, present: SmoothedRows, reporting: Mask
+    ) -> list[Change]:
+        if area is None:
+            alive = np.asarray(reporting.any(1))
+            verdicts, confidence = np.full(len(alive), LEARNING), np.zeros(len(alive), np.float32)
+        else:
+            if area.ids != self.ids:
+                self.tracker.mode = self.tracker.mode.renumbered(self.ids, area.ids)
+                self.ids = area.ids
+            alive = covered(reporting, area.prototypes.columns)
+            verdicts, confidence = self.tracker.follow(area.prototypes, present, alive)
+        verdicts = np.where(alive, verdicts, NO_DATA)
+        modes = area.modes if area else ()
+        return self.current.announce(
+            present.rows.end, verdicts[:, None], confidence[:, None], modes
+        )
+
+
+@dataclass
+class LocalWatch:
+    """Follows every intersection."""
+
+    ids: list[str] = field(default_factory=list)
+    filter: Filter = field(default_factory=lambda: Filter.of(0))
+    current: CurrentModes = field(default_factory=lambda: CurrentModes(quiet_start=True))
+
+    def follow(
+        self, local: LocalModes | None, present: SmoothedRows, reporting: Mask, owner: Ints
+    ) -> list[Change]:
+        alive = any_per_owner(reporting, owner)
+        if local is None:
+            verdicts, confidence = np.full(alive.shape, LEARNING), np.zeros(alive.shape, np.float32)
+        else:
+            if local.ids != self.ids:
+                self.filter, self.ids = self.filter.renumbered(self.ids, local.ids), local.ids
+            verdicts, confidence = local.model.follow(
+                self.filter, present.recent[:, LEVEL], owner, alive, span_s=present.rows.span_s
+            )
+        verdicts = np.where(alive, verdicts, NO_DATA)
+        modes = local.modes if local else ()
+        return self.current.announce(present.rows.end, verdicts, confidence, modes)
+
+
+def explain(
+    change: Event,
+    area: AreaModes | None,
+    present: SmoothedRows,
+    earlier: Earlier,
+    approach_index: ApproachIndex,
+) -> dict[str, Any]:
+    details: dict[str, Any] = {"drivers": []}
+    if area is None:
+        return details
+    previous, entered = change.details["previous"], change.details["mode"]
+    if previous and not {previous, entered} & {"learning", "no_data"}:
+        row = int(np.searchsorted(present.rows.end, change.time))
+        then, now = earlier(row), present.recent[row, VALUE]
+        for column, *values in drivers(area, previous, entered, then, now):
+            fields = "intersection", "approach", "before", "after", "typical"
+            details["drivers"].append(
+                dict(zip(fields, (*approach_index.approaches[column], *values), strict=True))
+            )
+    if plan := next((mode.plan for mode in area.modes if mode.id == entered), None):
+        details["advisory"] = {"plan": plan.name, "expires_at": change.time + plan.valid_s}
+    return details

@@ -1,0 +1,127 @@
+"""The stages that need no modes: presence, incidents, detector health and history."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...models.arrays import Floats, Ints, Mask, widen
+from ...models.features.measured import Measured, Tally
+from ...models.features.moments import VALUE, Downsampler, Rows, history_span_s, tick_rows
+from ...models.features.presence import Presence
+from ...models.health.baselines import Baselines
+from ...models.health.faults import CLOCK, FAULTS, MISSING, Diagnosis, Health, Jams
+from ...models.incidents.detector import IncidentWatch, watches
+from ...models.incidents.grouping import Findings, Topology
+from ...models.measures import Measure
+from ..ticks import Ticks
+
+BLOCK_CELLS = 130_000  # worked on at once, so that the arrays of a step stay in the cache
+
+
+class Preprocessed(NamedTuple):
+    rows: Rows
+    """Without what faulty detectors said."""
+    reporting: Mask  # (row, approach)
+    diagnoses: list[Diagnosis]
+    incidents: Findings
+    ticks: Ticks
+
+
+@dataclass
+class Preprocessor:
+    measure: Measure
+    presence: Presence
+    health: Health
+    pool: Downsampler
+    tick: int | None = None
+    """The number of the latest tick."""
+    before: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # its values
+    incidents: IncidentWatch = field(default_factory=IncidentWatch)
+    tally: Tally = field(default_factory=Tally)
+
+    @classmethod
+    def start(cls, measure: Measure, tick_s: int) -> "Preprocessor":
+        return cls(
+            measure, Presence(tick_s), Health(measure, tick_s), Downsampler(history_span_s(tick_s))
+        )
+
+    def blocks(self, ticks: Ticks) -> Iterator[Ticks]:
+        """The ticks in small blocks, and the empty ones between, until nobody is reporting."""
+        numbers, width = ticks.numbers, ticks.values.shape[1]
+        last = numbers[0] - 1 if self.tick is None else self.tick
+        room = np.minimum(np.diff(numbers, prepend=last), self.presence.patience + 1)
+        places = np.cumsum(room) - 1
+        every = np.repeat(np.r_[last, numbers[:-1]] - places + room, room) + np.arange(room.sum())
+        every[places] = numbers
+        size = max(1, BLOCK_CELLS // width)
+        for start in range(0, len(every), size):
+            block = every[start : start + size]
+            real = slice(*np.searchsorted(places, [start, start + size]))
+            part = ticks[real]
+            if len(part) < len(block):
+                values = np.full((len(block), width), np.nan, np.float32)
+                readings, at = np.zeros(values.shape, np.uint8), places[real] - start
+                values[at], readings[at] = part.values, part.behind()
+                part = Ticks(block, ticks.approaches, values, readings)
+            yield part
+
+    def rows(
+        self,
+        ticks: Ticks,
+        topology: Callable[[int], Topology] | None,
+        baselines: Baselines | None = None,
+        muted: Mapping[int, int] = {},
+    ) -> Preprocessed:
+        """Take one block. `muted` says until when to ignore a column.
+
+        Without a layout, incidents are not looked for.
+        """
+        numbers, values = ticks.numbers, ticks.values
+        held, reporting = self.presence.update(numbers, values)
+        before, tick_s = widen(self.before, held.shape[1], np.nan), self.presence.tick_s
+        found = Findings()
+        if topology:
+            found = self.incidents.follow(
+                numbers, values, reporting, topology, muted, measure=self.measure, tick_s=tick_s
+            )
+        jams = Jams(bool(topology) and watches(self.measure, tick_s), found.disturbed)
+        diagnoses = self.health.check(
+            numbers, values, held, reporting, baselines or Baselines.none(), jams
+        )
+        for column, until in muted.items():
+            early = slice(int(np.searchsorted(numbers * tick_s, until)))
+            held[early, column], reporting[early, column] = np.nan, False
+        rows = tick_rows(numbers * tick_s, held, before=before, tick_s=tick_s, measure=self.measure)
+        self.tick, self.before = int(numbers[-1]), held[-1].copy()
+        return Preprocessed(rows, reporting, diagnoses, found, ticks)
+
+    def history(self, recorded: Preprocessed) -> tuple[Measured, Rows]:
+        """The rows of history that a block touches. The last may come again, with more in it."""
+        rows, ticks = recorded.rows, recorded.ticks
+        sound = rows.start, rows.moments[:, VALUE], ticks.behind()
+        measured = self.tally.add(*sound, measure=self.measure, span_s=self.pool.span_s)
+        return measured, self.pool.add(rows)
+
+
+@dataclass
+class ClockWatch:
+    faulty: list[int] = field(default_factory=list)
+    """Columns. While a clock is at fault, no other fault of theirs is announced."""
+
+    def follow(
+        self, offsets_s: Mapping[int, int], health: Ints
+    ) -> Iterator[tuple[str, int, dict[str, Any]]]:
+        """The type, column and details of each event. `health` has each detector's own fault."""
+        before = set(self.faulty)
+        # A sender that is in step again is known to be so before health has seen its readings.
+        lingering = {column for column in before if health[column] == MISSING}
+        self.faulty = sorted(offsets_s.keys() | lingering)
+        for column in sorted(offsets_s.keys() - before):
+            details = {"fault": FAULTS[CLOCK], "offset_s": offsets_s[column]}
+            yield "detector_fault", column, details
+        for column in sorted(before.difference(self.faulty)):
+            yield "detector_recovered", column, {"fault": FAULTS[CLOCK]}
+            if own := FAULTS[health[column]]:
+                yield "detector_fault", column, {"fault": own}

@@ -1,0 +1,182 @@
+"""Normal for this time? Episodes of a mode at the wrong time, or after an improbable transition.
+
+An area is judged when its mode changes, and at the first tick of every slot of the day. So most
+ticks cost nothing, and the result does not depend on how they are cut into calls.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...models.features.moments import Rows
+from ...models.forecast.time_of_day import SLOT_S, DayType
+from ...models.forecast.unusual import ALIKE, EITHER, FAR, MIN_DAYS_OFF, OFF, WORKING, Norms
+from ...models.modes.library import AreaModes
+from ..calendar import SiteCalendar
+from ..events import INTERSECTION, Event
+from ..site import DAY_S, Site
+
+CONFIRM_S = 300  # a passage between two modes takes up to this long
+PATIENCE_S = 1800  # or two ticks, for a mode that is not far from a normal one
+TRANSITION_S = 1800  # an improbable transition is news for this long
+PASSAGE_S = 900  # of `unknown` may lie between the two modes of a transition
+
+
+class Finding(NamedTuple):
+    type: str
+    time: int
+    scope: str
+    details: dict[str, Any]
+
+
+class Episode(NamedTuple):
+    mode: str
+    name: str
+    reason: str
+    previous: str | None
+    usual: str
+    usual_name: str
+    probability: float
+    began_at: int
+
+
+class _Rules:
+    """What one area's history makes normal. Derived from the library, and never stored."""
+
+    def __init__(self, area: AreaModes, site: Site) -> None:
+        self.area, self.calendar = area, SiteCalendar.of(site)
+        self.index = {mode: i for i, mode in enumerate(area.ids)}
+        self._time_of_day = self.calendar.time_of_day(area.backtested, area.ids)
+        self.norms = Norms.of(area, self._time_of_day)
+
+    def kind(self, day: date) -> int:
+        if self.calendar.may_be_off(day):
+            return EITHER
+        return WORKING if self.calendar.day_type(day) == DayType.WORKDAY else OFF
+
+    def usual(self, day: date, slot: int) -> int:
+        return int(
+            self._time_of_day.table(day.toordinal(), self.calendar.day_type(day))[slot].argmax()
+        )
+
+
+@dataclass
+class _AreaState:
+    """Each `since` is the start of the tick that showed it."""
+
+    mode: str = "no_data"
+    since: int = 0
+    previous: str | None = None
+    """The mode that led to this one, if one did."""
+    surprising: bool = True
+    """Whether the way into this mode may still be reported. The way back to normal is not."""
+    odd: bool = False
+    odd_since: int = 0
+    """Since when `odd` has been as it is."""
+    episode: Episode | None = None
+
+    def enter(self, mode: str, since: int) -> None:
+        if self.mode != "unknown":
+            self.previous = None if self.mode in ("no_data", "learning") else self.mode
+            self.surprising = not (self.odd or self.episode)
+        elif since - self.since > PASSAGE_S:
+            self.previous = None
+        self.mode, self.since = mode, since
+
+    def judge(self, rules: _Rules | None, time: int, tick_s: int) -> Episode | None:
+        """The episode that holds after the tick that ends at `time`."""
+        if rules is None or self.mode in ("no_data", "learning"):
+            self.odd = False
+            return None
+        mode, norms = rules.index.get(self.mode), rules.norms
+        day, slot = rules.calendar.place(time)
+        cell = rules.kind(day), slot, mode
+        oddness = 0 if mode is None else norms.oddness[cell]
+        if self.odd != (oddness >= ALIKE):
+            self.odd, self.odd_since = not self.odd, time - tick_s
+        held_s = time - self.odd_since
+        if episode := self.episode:
+            if episode.reason == "time":
+                return episode if self.odd or held_s < CONFIRM_S else None
+            fresh = self.mode == episode.mode and time - episode.began_at < TRANSITION_S
+            if fresh or self.odd:
+                return episode
+        if mode is None or episode:
+            return None
+        before = rules.index.get(self.previous or "") if self.surprising else None
+        if self.odd and held_s >= (CONFIRM_S if oddness >= FAR else max(PATIENCE_S, 2 * tick_s)):
+            reason, chance, began = "time", norms.seen[cell], self.odd_since
+        elif (
+            before is not None and norms.improbable[before, mode] and time - self.since >= CONFIRM_S
+        ):
+            reason, chance, began = "transition", norms.follows[before, mode], self.since
+        else:
+            return None
+        self.surprising = False
+        name, usual = rules.area.modes[mode].name, rules.area.modes[rules.usual(day, slot)]
+        share = round(float(chance), 3)
+        return Episode(self.mode, name, reason, self.previous, usual.id, usual.name, share, began)
+
+
+@dataclass
+class UnusualWatch:
+    """Follows the network and every zone."""
+
+    areas: dict[str, _AreaState] = field(default_factory=dict)
+    slot: int = 0
+    """The latest that was judged, counted from the epoch."""
+
+    def follow(
+        self, events: Iterable[Event], rows: Rows, areas: Mapping[str, AreaModes], site: Site
+    ) -> list[Finding]:
+        """Take one block of ticks, with the changes of mode that it brought among `events`."""
+        findings = []
+        for scope in sorted(self.areas.keys() - areas.keys()):
+            self._derived.pop(scope, None)
+            if episode := self.areas.pop(scope).episode:
+                findings.append(_ended(episode, int(rows.start[0]), scope))
+        changes: dict[str, dict[int, str]] = defaultdict(dict)
+        for event in events:
+            if event.level != INTERSECTION and event.type == "mode_changed":
+                changes[event.scope][event.time] = event.details["mode"]
+        times, marks = rows.end, []
+        if (slot := int(times[-1]) // SLOT_S) != self.slot:
+            marks = times[np.diff(times // SLOT_S, prepend=self.slot) != 0].tolist()
+            self.slot = slot
+        for scope, area in areas.items() if marks or changes else ():
+            state, rules = (
+                self.areas.setdefault(scope, _AreaState()),
+                self._rules(scope, area, site),
+            )
+            for time in sorted({*marks, *changes[scope]}):
+                if mode := changes[scope].get(time):
+                    state.enter(mode, time - rows.span_s)
+                before, state.episode = state.episode, state.judge(rules, time, rows.span_s)
+                if before and not state.episode:
+                    findings.append(_ended(before, time, scope))
+                elif state.episode and not before:
+                    findings.append(
+                        Finding("unusual_started", time, scope, state.episode._asdict())
+                    )
+        return findings
+
+    @cached_property
+    def _derived(self) -> dict[str, _Rules]:
+        return {}
+
+    def _rules(self, scope: str, area: AreaModes, site: Site) -> _Rules | None:
+        if area.until - area.stays[0].start < MIN_DAYS_OFF * DAY_S:
+            return None
+        rules = self._derived.get(scope)
+        if not rules or rules.area is not area or rules.calendar is not SiteCalendar.of(site):
+            rules = self._derived[scope] = _Rules(area, site)
+        return rules
+
+
+def _ended(episode: Episode, time: int, scope: str) -> Finding:
+    return Finding("unusual_ended", time, scope, episode._asdict())

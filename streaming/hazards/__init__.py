@@ -1,1 +1,0 @@
-"""Hazard layers, and the resilience communities that a state folder keeps."""

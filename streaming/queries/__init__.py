@@ -1,0 +1,1 @@
+"""One set of questions about what is stored. The page, the report and the exports all ask these."""

@@ -1,0 +1,1 @@
+"""Reading users' files: feeds, road networks and hazard layers."""

@@ -1,0 +1,264 @@
+"""From the cells of a table to measurements, with a reason for each row that is unreadable."""
+
+import datetime as dt
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ....models.measures import PLAN, Measure
+from ...binning.measurements import Integers, Measurements, run_bounds
+from ...limits import MAX_ID_CHARS, MAX_REJECTIONS, QUOTED_CHARS, Rejection, highest_plausible
+from ...network import Network
+from ...site import MIN_TICK_S, Site
+from ...ticks import Approach
+from ..files import MISSING_WORDS, decimal_mark, plain_numeral
+from ..mapping import UNITS, FeedMapping
+from ..tables import Chunk, Table
+from ..tables.table import Lines, take_lines
+from .cells import Cells, Coded, Names, cell_values
+from .header import Columns
+from .times import SKIPPED, Clock, in_second_pass
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A bounded piece of a table, in any order. Values are in the measure's own unit."""
+
+    rows: Measurements
+    lines: Lines
+    unreadable_ms: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    """For each row that could not be read, the time of one beside it."""
+    rejections: tuple[Rejection, ...] = ()
+    """The first unreadable rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What all tables of a feed share."""
+
+    site: Site
+    measure: Measure | None
+    """The one that was given or is remembered."""
+    mapping: FeedMapping
+    network: Network | None
+    date: dt.date | None
+    clock: Clock
+    names: Names
+
+
+LOOKUP_PAIRS = 1 << 20  # of intersection and approach names: up to here a table beats hashing
+
+Fault = tuple[NDArray[np.bool_], Callable[[int], str]]  # the rows that have it, and its wording
+
+
+class Parser:
+    """Call `read` with each chunk of one table in turn, and then `finish`."""
+
+    def __init__(self, table: Table, columns: Columns, context: Context, *, sparse: bool) -> None:
+        """In a `sparse` table, an empty cell is no reading."""
+        self.measure: str = columns.measure
+        self._table, self._measure, self._context = table, columns.measure, context
+        self._factor = UNITS[columns.unit][1] if columns.unit else 1
+        self._drops_empty = sparse
+        self._only_filled = sparse and columns.layout == "long"  # others have another measure
+        self._decimal: str | None = None  # a number that has shown the table's decimal mark
+        # The rows of a repeated local hour wait for the table's end: rows, lines, later times.
+        self._repeated: list[tuple[Measurements, Integers, Integers]] = []
+        self._newest_first = False
+
+    def cells(self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk) -> Cells:
+        """Of a long table, whose `column` is ours."""
+        return Cells(time, ids, cell_values([column]), chunk.lines, chunk.broken)
+
+    def read(self, cells: Cells) -> Parsed:
+        def place(row: int) -> str:
+            return self._table.place(cells.lines[row])
+
+        earlier_ms, later_ms = self._context.clock.parse(
+            cells.time.texts, lambda code: place(cells.time.first_row(code))
+        )
+        values, value_faults = self._values(cells.value, place)
+        columns, approaches, id_faults = self._columns(cells.ids)
+        faults = [*self._time_faults(cells.time, earlier_ms), *id_faults, *value_faults]
+        if cells.broken is not None:
+            faults.insert(0, (cells.broken, lambda _: self._table.breakage))
+        twice = earlier_ms != later_ms
+        if not (faults or self._drops_empty or twice.any() or columns.min() < 0):
+            bounds = run_bounds(cells.time.codes)
+            times_ms = earlier_ms[cells.time.codes[bounds[:-1]]]
+            return Parsed(Measurements(times_ms, bounds, columns, values, approaches), cells.lines)
+
+        faulty = np.logical_or.reduce([np.zeros(len(values), bool), *(has for has, _ in faults)])
+        sound = ~faulty & (columns >= 0)
+        columns, approaches = _used(columns, approaches, sound)
+        if self._drops_empty:
+            filled = ~np.isnan(values)
+            sound &= filled
+            faulty &= np.logical_or.reduce([filled, *(has for has, _ in value_faults)])
+        if self._only_filled:
+            columns, approaches = _used(columns, approaches, sound)
+        unreadable = np.flatnonzero(faulty)
+        rejections = tuple(
+            Rejection(
+                place(row), next(why(row) for has, why in faults if has[row]), _text(cells, row)
+            )
+            for row in unreadable[:MAX_REJECTIONS].tolist()
+        )
+        times_ms, repeated = earlier_ms[cells.time.codes], twice[cells.time.codes]
+
+        def rows_at(rows: Integers) -> tuple[Measurements, Integers]:
+            part = Measurements.of(times_ms[rows], columns[rows], values[rows], approaches)
+            return part, take_lines(cells.lines, rows)
+
+        if len(held := np.flatnonzero(sound & repeated)):
+            self._repeated.append((*rows_at(held), later_ms[cells.time.codes[held]]))
+            steps = np.diff(times_ms[sound & (columns == columns[held[0]])])
+            self._newest_first |= bool((steps < 0).sum() > (steps > 0).sum() + 1)
+        kept = np.flatnonzero(sound & ~repeated)
+        beside_ms = np.zeros(len(unreadable), np.int64)
+        if len(kept):
+            beside_ms = times_ms[kept[np.maximum(np.searchsorted(kept, unreadable) - 1, 0)]]
+        return Parsed(*rows_at(kept), beside_ms, rejections)
+
+    def finish(self) -> Iterator[Parsed]:
+        if self._repeated:
+            parts, lines, later_ms = zip(*self._repeated, strict=True)
+            rows = Measurements.join(parts)
+            times_ms = rows.row_times_ms
+            second = in_second_pass(times_ms, rows.columns, newest_first=self._newest_first)
+            times_ms = np.where(second, np.concatenate(later_ms), times_ms)
+            rows = Measurements.of(times_ms, rows.columns, rows.values, rows.approaches)
+            yield Parsed(rows, np.concatenate(lines))
+
+    def _values(
+        self, column: Coded | NDArray[np.float32], place: Callable[[int], str]
+    ) -> tuple[NDArray[np.float32], list[Fault]]:
+        measure = self._measure
+        if not isinstance(column, Coded):
+            return (column if self._factor == 1 else _scaled(column, self._factor)), []
+        texts: list[str] = column.texts.to_list()
+        factors = np.full(len(texts), self._factor, np.float64)
+        if measure is Measure.OCCUPANCY:
+            factors[[text.endswith("%") for text in texts]] = 1
+            texts = [text.removesuffix("%").rstrip() for text in texts]
+        mark = decimal_mark(
+            [*texts, self._decimal or ""],
+            separator=self._table.separator,
+            highest=highest_plausible(measure, MIN_TICK_S) / self._factor,
+            whole=measure is Measure.COUNT,
+            place=lambda code: place(column.first_row(code)),
+        )
+        numerals = ["nan" if t.lower() in MISSING_WORDS else plain_numeral(t, mark) for t in texts]
+        if any(numeral and "." in numeral for numeral in numerals):
+            self._decimal = f"0{mark}5"
+        numbers = pl.Series(numerals, dtype=pl.String).cast(pl.Float32)
+        faults = _fault(
+            column,
+            numbers.is_null().to_numpy(),
+            lambda text: (
+                f'{measure} "{text}" is not a number; write it like 42{mark}5, with no unit'
+            ),
+        )
+        return _scaled(numbers.fill_null(math.nan).to_numpy(), factors)[column.codes], faults
+
+    def _time_faults(self, time: Coded, times_ms: Integers) -> list[Fault]:
+        zone = self._context.site.timezone
+        example = "2026-03-02T07:00:10Z"
+        return _fault(
+            time,
+            times_ms < SKIPPED,
+            lambda text: f'"{text}" is not a date and time; write it like {example}',
+        ) + _fault(
+            time,
+            times_ms == SKIPPED,
+            lambda text: f'the clocks skip "{text[:19]}" in {zone}; check --timezone',
+        )
+
+    def _columns(
+        self, ids: tuple[Coded, ...]
+    ) -> tuple[NDArray[np.int32], tuple[Approach, ...], list[Fault]]:
+        """Each row's index into the sorted approaches, or -1 if its detector is left out."""
+        faults = []
+        for column in ids:
+            faults += _fault(
+                column,
+                ~column.texts.str.len_chars().is_between(1, MAX_ID_CHARS).to_numpy(),
+                lambda _: f"an id is empty or too long; give each 1 to {MAX_ID_CHARS} characters",
+            )
+        if len(ids) == 1:
+            numbers, approaches = _numbered(self._context.names.split(ids[0].texts.to_list()))
+            return numbers[ids[0].codes], approaches, faults
+        intersections, names = (column.texts.to_list() for column in ids)
+        pairs = ids[0].codes.astype(np.int64)
+        pairs *= len(names)
+        pairs += ids[1].codes
+        table = None
+        if len(intersections) * len(names) <= LOOKUP_PAIRS:
+            table = np.zeros(len(intersections) * len(names), np.int32)
+            table[pairs] = 1
+            used = np.flatnonzero(table)
+        else:
+            used, pairs = np.unique(pairs, return_inverse=True)
+        numbers, approaches = _numbered(
+            [Approach(intersections[p // len(names)], names[p % len(names)]) for p in used.tolist()]
+        )
+        if table is None:
+            return numbers.take(pairs), approaches, faults
+        table[used] = numbers
+        return table.take(pairs), approaches, faults
+
+
+class PlanParser(Parser):
+    """Reads the plan that each row names, as a column of the row's intersection."""
+
+    def __init__(self, table: Table, columns: Columns, context: Context, *, sparse: bool) -> None:
+        super().__init__(table, replace(columns, unit=None), context, sparse=sparse)
+        self.measure = PLAN
+
+    def cells(self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk) -> Cells:
+        plans, place = Coded.of(column).as_ids(), ids[0]
+        named = (plans.texts != "").to_numpy()[plans.codes]
+        if len(ids) == 1:
+            found = self._context.names.split(place.texts.to_list())
+            place = Coded(pl.Series([a.intersection if a else "" for a in found]), place.codes)
+            named &= (place.texts != "").to_numpy()[place.codes]
+        mentions = np.where(named, np.float32(1), np.float32("nan"))
+        return Cells(time, (place, plans), mentions, chunk.lines, chunk.broken)
+
+
+def _numbered(found: list[Approach | None]) -> tuple[NDArray[np.int32], tuple[Approach, ...]]:
+    approaches = tuple(sorted(dict.fromkeys(filter(None, found))))
+    index: dict[Approach | None, int] = {approach: n for n, approach in enumerate(approaches)}
+    return np.array([index.get(approach, -1) for approach in found], np.int32), approaches
+
+
+def _used(
+    columns: NDArray[np.int32], approaches: tuple[Approach, ...], rows: NDArray[np.bool_]
+) -> tuple[NDArray[np.int32], tuple[Approach, ...]]:
+    """Without the approaches that only unreadable rows name."""
+    used = np.zeros(len(approaches) + 1, np.bool_)
+    used[columns[rows]] = True
+    numbers = np.cumsum(used, dtype=np.int32) - 1
+    return numbers[columns], tuple(approaches[n] for n in np.flatnonzero(used).tolist())
+
+
+def _scaled(
+    values: NDArray[np.float32], factors: float | NDArray[np.float64]
+) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):
+        return (values.astype(np.float64) * factors).astype(np.float32)
+
+
+def _fault(column: Coded, bad_texts: NDArray[np.bool_], why: Callable[[str], str]) -> list[Fault]:
+    if not bad_texts.any():
+        return []
+    return [(bad_texts[column.codes], lambda row: why(column[row][:QUOTED_CHARS]))]
+
+
+def _text(cells: Cells, row: int) -> str:
+    keys = (column[row] for column in (cells.time, *cells.ids))
+    return ",".join((*keys, str(cells.value[row])))[:QUOTED_CHARS]

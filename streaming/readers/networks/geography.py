@@ -1,0 +1,41 @@
+"""Longitude and latitude from projected coordinates, and junctions' names from streets'."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from ...network import Point
+
+
+def in_degrees(points: Sequence[Point], crs: str | None) -> tuple[Sequence[Point], bool]:
+    """The points as longitude and latitude, and True; if that cannot be, as they are, and False.
+
+    With no `crs`, points that fit on the globe are taken to be degrees already.
+    """
+    if not points:
+        return points, False
+    converted = points
+    if crs and not crs.lower().endswith(("4326", "crs84")):
+        from pyproj import Transformer
+        from pyproj.exceptions import ProjError
+
+        try:
+            transformer = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+        except ProjError:
+            return points, False
+        converted = [(lon, lat) for lon, lat in transformer.itransform(points)]
+    fits = all(abs(lon) <= 180 and abs(lat) <= 90 for lon, lat in converted)
+    return converted if fits else points, fits
+
+
+def bent_shapes(
+    lines: Mapping[str, Sequence[Point]], crs: str | None
+) -> dict[str, tuple[Point, ...]]:
+    """The lines that have more points than their two ends, in degrees if there is a `crs`."""
+    bent = {id_: line for id_, line in lines.items() if len(line) > 2}
+    points = iter(in_degrees([point for line in bent.values() for point in line], crs)[0])
+    return {id_: tuple(next(points) for _ in line) for id_, line in bent.items()}
+
+
+def junction_name(streets: Counter[str]) -> str | None:
+    """After its two weightiest streets."""
+    return " / ".join(sorted(streets, key=lambda street: (-streets[street], street))[:2]) or None

@@ -1,0 +1,194 @@
+"""The job that learns a library, and now and then a zoning, from stored history."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from ...models.arrays import Ints
+from ...models.features.moments import Rows
+from ...models.features.presence import RETIRED_S
+from ...models.features.smoothing import SmoothedRows, recent_level
+from ...models.features.windows import Windows, adaptive_windows
+from ...models.health.baselines import Baselines, learn_baselines
+from ...models.modes.intersections import LoadScale
+from ...models.modes.learn import refit_area
+from ...models.modes.learn_intersections import fit_load_scale, learn_local_modes
+from ...models.modes.library import AreaModes, Library, LocalModes
+from ...models.modes.tracker import MIN_COVERAGE
+from ..errors import InputError
+from ..events import NETWORK
+from ..site import DAY_S, Site
+from ..store import Store
+from ..store.history import CalmHistory
+from ..store.versions import Edits, Zonings, learned_library, library_versions
+from ..ticks import ApproachIndex
+from ..zoning import Zoning
+from .apply import RefitRequest, RefitResult
+from .sample import GLANCE_ROWS, calendar_of, evenly, sample_starts
+from .schedule import enough_history, zone_refit_due
+
+MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
+MAX_SAMPLED = 200  # intersections, from which the vocabulary of all is learned
+MAX_BASELINE_CELLS = 25_000_000  # rows × approaches, of the latest history
+MIN_PRESENT = 0.1  # of the sample an approach must have reported in, to take part
+
+EVERYTHING = RefitRequest()
+_THREADS = ThreadpoolController()
+
+
+def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | None:
+    """None while there is too little history. Writes nothing."""
+    site = store.site()
+    if site.tick_s is None:
+        return None
+    history = CalmHistory(store, site.tick_s)
+    decisions, stored = Edits(store).decisions(), history.starts()
+    stored = stored[decisions.learnable(stored, history.span_s)]
+    if len(approach_index := ApproachIndex(store.approaches())):
+        stored = stored[history.calm(stored, np.arange(len(approach_index)))]
+    if not enough_history(len(stored), history.span_s):
+        return None
+    network, zonings = store.network(), Zonings(store)
+    zoning, new, warning = zonings.latest(), None, None
+    if request.partition and network and not zonings.pinned:
+        from .zones import rezone
+
+        try:
+            drawn = rezone(history, stored, approach_index, network, site, zoning)
+            # A zoning from less than a day is replaced even by its like, which settles the count.
+            if not zoning or drawn.zone_of != zoning.zone_of or zoning.history_s < DAY_S:
+                zoning = new = drawn
+        except InputError as error:
+            warning = f"there are no new zones: {error}"
+    baselines = None
+    library = previous = learned_library(store) if library_versions(store) else None
+    rezoned = not previous or previous.zoning != (zoning.version if zoning else 0)
+    if request.modes or request.zones or rezoned:
+        starts, names = sample_starts(stored, history.span_s), network.names if network else {}
+        sample = _Sample(history, len(stored), starts, site, site.tick_s, approach_index, names)
+        was = zonings.get(previous.zoning) if previous and previous.zoning else None
+        with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
+            library = _library(sample, previous, zoning, was, request)
+            if library and (request.modes or not previous):
+                baselines = sample.baselines()
+    if library is None:
+        return None
+    changed = library is not previous
+    return RefitResult(request, library, new, baselines, changed, decisions.refits, warning)
+
+
+def _library(
+    sample: "_Sample",
+    previous: Library | None,
+    zoning: Zoning | None,
+    was: Zoning | None,
+    request: RefitRequest,
+) -> Library | None:
+    """`was` is the zoning of `previous`."""
+    before = previous.retired | previous.areas if previous else {}
+    usable, load_scale = sample.glance()
+    if previous and not request.modes:
+        base = replace(previous, version=previous.version + 1, copy_of=None)
+    elif learned := sample.area(usable, before.get(NETWORK)):
+        whole, rows, windows = learned
+        base = Library(
+            version=previous.version + 1 if previous else 1,
+            areas={NETWORK: whole},
+            retired={},
+            local=sample.local(
+                usable, load_scale, rows, windows, previous.local if previous else None
+            ),
+            zoning=0,
+            history_s=sample.stored_rows * rows.span_s,
+        )
+        del learned, rows, windows  # or they stay in memory beside each zone's
+    else:
+        return None
+    areas, until = {NETWORK: base.areas[NETWORK]}, int(sample.starts[-1]) + sample.history.span_s
+    members = was.columns(sample.approach_index) if was else {}
+    for zone, columns in zoning.columns(sample.approach_index).items() if zoning else ():
+        old, wanted = before.get(zone), request.zones is None or zone in request.zones
+        due = request.modes and old and zone_refit_due(until - old.until, base.history_s)
+        if old and not wanted and not due and np.array_equal(columns, members.get(zone, ())):
+            areas[zone] = old
+        elif learned := sample.area(np.intersect1d(columns, usable), old, zone, areas[NETWORK]):
+            areas[zone] = learned[0]
+    retired = {scope: area for scope, area in before.items() if scope not in areas}
+    return replace(base, areas=areas, retired=retired, zoning=zoning.version if zoning else 0)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    history: CalmHistory
+    stored_rows: int
+    starts: Ints
+    site: Site
+    tick_s: int
+    approach_index: ApproachIndex
+    names: Mapping[str, str]
+
+    def glance(self) -> tuple[Ints, LoadScale]:
+        """The approaches that are worth learning from, and the gauge of all."""
+        rows = self.history.read(
+            evenly(self.starts, GLANCE_ROWS), np.arange(len(self.approach_index))
+        )
+        seen = ~np.isnan(rows.level)
+        share = seen.mean(0) * seen[rows.start >= rows.start[-1] - RETIRED_S].any(0)
+        usable = np.flatnonzero(share >= MIN_PRESENT * share.max())
+        return usable, fit_load_scale(rows.level, self.site.measure)
+
+    def area(
+        self,
+        members: Ints,
+        previous: AreaModes | None,
+        zone: str = "",
+        network: AreaModes | None = None,
+    ) -> tuple[AreaModes, Rows, Windows] | None:
+        if not len(columns := evenly(members, MAX_COLUMNS)):
+            return None
+        starts = self.starts[self.history.calm(self.starts, members)]
+        rows = self.history.read(starts, columns).covered(MIN_COVERAGE)
+        if not enough_history(len(rows), rows.span_s):
+            return None
+        windows = adaptive_windows(rows)
+        intersections = (self.approach_index.approaches[column].intersection for column in columns)
+        area = refit_area(
+            SmoothedRows.of(rows),
+            windows,
+            columns,
+            previous=previous,
+            prefix=f"{zone}.M" if zone else "M",
+            network=network,
+            calendar=calendar_of(rows.start, self.site.timezone, self.site.holidays),
+            places=[self.names.get(id_, id_) for id_ in intersections],
+            measure=self.site.measure,
+            tick_s=self.tick_s,
+        )
+        return area, rows, windows
+
+    def local(
+        self,
+        usable: Ints,
+        load_scale: LoadScale,
+        rows: Rows,
+        windows: Windows,
+        previous: LocalModes | None,
+    ) -> LocalModes:
+        """`rows` are the network's, which `windows` cut."""
+        owner = self.approach_index.owner
+        columns = usable[np.isin(owner[usable], evenly(np.unique(owner[usable]), MAX_SAMPLED))]
+        if len(usable) > MAX_COLUMNS or len(columns) < len(usable):
+            rows = self.history.read(rows.start, columns)
+        sampled = np.unique(owner[columns], return_inverse=True)[1]
+        points = load_scale.only(columns).points(recent_level(rows), sampled)
+        return learn_local_modes(points, windows, load_scale, previous)
+
+    def baselines(self) -> Baselines:
+        width = len(self.approach_index)
+        starts = self.starts[-(MAX_BASELINE_CELLS // width) :]
+        parts = np.array_split(np.arange(width), -(-width // MAX_COLUMNS))
+        return learn_baselines(
+            (self.history.read(starts, part) for part in parts), self.site.measure
+        )

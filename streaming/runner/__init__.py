@@ -1,0 +1,1 @@
+"""Running a source through the engine: the one loop, its refits, and going live."""

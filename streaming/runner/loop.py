@@ -1,0 +1,77 @@
+"""The one loop, for files, HTTP and Kafka alike: poll, step, commit, acknowledge."""
+
+import threading
+import time
+
+from ..pipeline import Pipeline
+from ..sources.source import Delivery, Source
+from ..ticks import Ticks
+from .refitters import Refitter
+
+
+class Observer:
+    """Whatever shows a run. It is called from the runner's thread, and may read the pipeline."""
+
+    def stepped(self, ticks: Ticks, seconds: float) -> None:
+        """The engine has taken these ticks."""
+
+    def turned(self, *, changed: bool) -> None:
+        """After each turn of the loop. `changed` says that there was a commit or an edit."""
+
+
+class Runner:
+    """The source's place, the engine, events and history are stored in one transaction.
+
+    Nothing is written between two commits, so an operator's edit never waits for a source.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        source: Source,
+        refitter: Refitter,
+        observer: Observer | None = None,
+    ) -> None:
+        self._pipeline, self._source, self._refitter = pipeline, source, refitter
+        self._observer = observer or Observer()
+        self._committed, self._commit_s = time.monotonic(), 0.0
+
+    def run(self, stop: threading.Event | None = None) -> None:
+        """Until the source ends or `stop` is set. A failure commits nothing."""
+        while not (self._source.finished or (stop and stop.is_set())):
+            self.turn()
+        self.commit()
+        self._observer.turned(changed=True)
+        self._source.acknowledge()
+
+    def turn(self) -> None:
+        edited = False
+        for delivery in self._source.poll():
+            edited |= bool(delivery.ticks) and self._pipeline.reload_edits()
+            self._feed(delivery)
+        if due := time.monotonic() - self._committed >= self._source.patience_s(self._commit_s):
+            self.commit()
+        self._observer.turned(changed=self._pipeline.reload_edits() or edited or due)
+        self._source.acknowledge()
+        if self._refitter.poll_jobs():
+            self.commit()
+            self._observer.turned(changed=True)
+
+    def commit(self) -> None:
+        began, pipeline = time.monotonic(), self._pipeline
+        pipeline.write()
+        for late in self._source.late():
+            pipeline.backfill(late)
+        self._source.save()
+        pipeline.commit()
+        self._committed = time.monotonic()
+        self._commit_s = self._committed - began
+
+    def _feed(self, delivery: Delivery) -> None:
+        if ticks := delivery.ticks:
+            began = time.perf_counter()
+            for part in self._refitter.cut(ticks):
+                self._pipeline.feed(part)
+            self._observer.stepped(ticks, time.perf_counter() - began)
+        self._pipeline.feed(None, delivery.outcomes)
+        self._pipeline.reject(delivery.rejections)

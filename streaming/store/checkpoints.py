@@ -1,0 +1,45 @@
+"""The small things that a state folder has one of."""
+
+from dataclasses import dataclass, field
+
+from ..limits import Outcomes
+from . import Store
+
+
+@dataclass
+class Progress:
+    outcomes: Outcomes = field(default_factory=Outcomes)
+    ticks: int = 0
+    """That had a value."""
+    refitted_at: int = 0
+    """The count of ticks when the last refit of the network's modes began."""
+    job_at: int = 0
+    """And when the last job of any kind did."""
+    partition_at: int = 0
+    """No partition begins before this event time."""
+    refits_done: int = 0
+    """Of those that operators' decisions have called for."""
+    trimmed_on: int = 0
+    """The day, from the epoch, on which old data was last thinned."""
+
+    @classmethod
+    def of(cls, store: Store) -> "Progress":
+        return store.load(cls) or cls()
+
+    def save(self, store: Store) -> None:
+        store.save(self)
+
+
+@dataclass(frozen=True)
+class Communities:
+    community_of: dict[str, int]
+    """For every node of the network, counted from 1."""
+    summaries: tuple[str, ...]
+    """One short line each; community n has `summaries[n - 1]`."""
+
+
+@dataclass(frozen=True)
+class LastLive:
+    """When the live service last committed, so that a boot with a slow clock rewinds nothing."""
+
+    time: float

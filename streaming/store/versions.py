@@ -1,0 +1,181 @@
+"""The versions of the library and the zoning, and the edits that choose among them.
+
+The latest version is the wanted one. It is in force once a library has been learned for it.
+"""
+
+import json
+import time
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from ...models.modes.library import Library
+from ..decisions import Decisions
+from ..errors import StateError
+from ..zoning import Zoning
+from .codec import decode, encode
+from .database import Store
+
+
+class Logged(NamedTuple):
+    sequence: int
+    time: int
+    """Epoch seconds, by the wall clock."""
+    by: str
+    summary: str
+    edit: dict[str, Any]
+
+
+class Edits:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def decisions(self) -> Decisions:
+        return self._store.load(Decisions) or Decisions()
+
+    def decide(self, decisions: Decisions) -> None:
+        self._store.save(decisions)
+
+    def count(self) -> int:
+        latest = self.log(limit=1)
+        return latest[0].sequence if latest else 0
+
+    def log(self, *, limit: int = -1) -> list[Logged]:
+        """The latest first."""
+        rows = self._store.sql.execute("SELECT * FROM edits ORDER BY 1 DESC LIMIT ?", (limit,))
+        return [Logged._make((*row[:-1], json.loads(row[-1]))) for row in rows]
+
+    def add(self, edit: str, *, by: str, summary: str) -> Logged:
+        """`edit` is JSON."""
+        row = int(time.time()), by, summary, edit
+        self._store.sql.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?)", row)
+        return self.log(limit=1)[0]
+
+
+KEPT_LIBRARIES = 50
+
+
+def library_versions(store: Store) -> list[int]:
+    return [v for (v,) in store.sql.execute("SELECT version FROM libraries ORDER BY version")]
+
+
+def learned_library(store: Store, version: int | None = None) -> Library:
+    """As it was learned; by default the latest. Raises StateError if there is no such version."""
+    if not (versions := library_versions(store)):
+        raise StateError("there are no modes yet; give the folder history with `modewatch learn`")
+    if (version := versions[-1] if version is None else version) not in versions:
+        raise StateError(f"there is no library {version}; choose {versions[0]} to {versions[-1]}")
+    query = "SELECT library FROM libraries WHERE version = ?"
+    return decode(Library, store.sql.execute(query, (version,)).fetchone()[0])
+
+
+def library_in_force(store: Store) -> Library:
+    """With operators' decisions laid over it. Raises StateError if there is none yet."""
+    return Edits(store).decisions().library(learned_library(store))
+
+
+def latest_library(store: Store) -> Library | None:
+    """The library in force, if there is one."""
+    return library_in_force(store) if library_versions(store) else None
+
+
+def save_library(store: Store, library: Library) -> None:
+    store.sql.execute("INSERT INTO libraries VALUES (?, ?)", (library.version, encode(library)))
+    store.sql.execute(
+        "DELETE FROM libraries WHERE version <= ?", (library.version - KEPT_LIBRARIES,)
+    )
+
+
+KEPT_ZONINGS = 100
+
+
+class Zonings:
+    def __init__(self, store: Store) -> None:
+        self._store, self._sql = store, store.sql
+
+    def versions(self) -> list[int]:
+        return [v for (v,) in self._sql.execute("SELECT version FROM zonings ORDER BY version")]
+
+    def latest_version(self) -> int:
+        return max(self.versions(), default=0)
+
+    def latest(self) -> Zoning | None:
+        return self.get(version) if (version := self.latest_version()) else None
+
+    def get(self, version: int | None = None) -> Zoning:
+        """The latest by default. Raises StateError if there is no such version."""
+        versions, folder = self.versions(), self._store.folder
+        if not versions:
+            raise StateError(f"{folder}: it has no zones; learn or replay a feed with --network")
+        if (version := versions[-1] if version is None else version) not in versions:
+            raise StateError(
+                f"{folder}: it has no zoning {version}; choose {versions[0]} to {versions[-1]}"
+            )
+        query = "SELECT zoning FROM zonings WHERE version = ?"
+        return decode(Zoning, self._sql.execute(query, (version,)).fetchone()[0])
+
+    def add(self, zoning: Zoning) -> None:
+        self._sql.execute("INSERT INTO zonings VALUES (?, ?)", (zoning.version, encode(zoning)))
+        self._sql.execute(
+            "DELETE FROM zonings WHERE version <= ?", (zoning.version - KEPT_ZONINGS,)
+        )
+
+    def restore(self, version: int) -> Zoning:
+        """Make an older version the latest again, under a new number."""
+        old, latest = self.get(version), self.get()
+        if old.version == latest.version:
+            return latest
+        zoning = replace(
+            old, version=latest.version + 1, issued=latest.issued, made_until=latest.made_until
+        )
+        self.add(zoning)
+        return zoning
+
+    @property
+    def pinned(self) -> bool:
+        return self._store.get("zoning_pinned") == b"1"
+
+    def pin(self, pinned: bool) -> None:
+        self._store.put("zoning_pinned", b"1" if pinned else b"0")
+
+    def names(self, zoning: Zoning) -> dict[str, str]:
+        given = dict(self._sql.execute("SELECT zone, name FROM zone_names"))
+        return {zone: given.get(zone, name) for zone, name in zoning.names.items()}
+
+    def rename(self, zone: str, name: str) -> None:
+        if zone not in (zones := self.get().names):
+            raise StateError(f'there is no zone "{zone}"; choose one of {", ".join(zones)}')
+        self._sql.execute("INSERT OR REPLACE INTO zone_names VALUES (?, ?)", (zone, name))
+
+
+@dataclass(frozen=True)
+class Proposal:
+    number: int
+    """Never used twice, so that nobody approves one that they have not seen."""
+    library: Library
+    zoning: Zoning | None
+
+
+class Proposals:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def waiting(self) -> Proposal | None:
+        return self._store.load(Proposal)
+
+    def any(self) -> bool:
+        return self._store.has(Proposal)
+
+    def propose(self, library: Library, zoning: Zoning | None) -> None:
+        number = int(self._store.get("proposals") or 0) + 1
+        self._store.put("proposals", b"%d" % number)
+        self._store.save(Proposal(number, library, zoning))
+
+    def drop(self) -> None:
+        self._store.drop(Proposal)
+
+
+def put_in_force(store: Store, library: Library, zoning: Zoning | None = None) -> None:
+    if zoning:
+        Zonings(store).add(zoning)
+    save_library(store, library)
+    Proposals(store).drop()

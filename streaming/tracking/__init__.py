@@ -1,1 +1,0 @@
-"""The parts of the engine's step, and what they remember between ticks."""

@@ -52,7 +52,7 @@ Trial = tuple[int, dict[str, float]]
 
 
 def trials(site: Site, area: AreaModes, announced: Sequence[Stay]) -> Iterator[Trial]:
-    calendar, forecasts, known = SiteCalendar.of(site), ForecastCache(), area.backtested
+    calendar, cache, known = SiteCalendar.of(site), ForecastCache(), area.backtested
     # A history that seems to reach far ahead takes in none of the held-out days.
     sealed = replace(area, backtested=(*known, Stay(known[-1].end or 0, 2**40, "no_data")))
     time_of_day, leads, ids = (
@@ -84,7 +84,7 @@ def trials(site: Site, area: AreaModes, announced: Sequence[Stay]) -> Iterator[T
         for time in range(stay.start + -stay.start % step_s, stay.end or 0, step_s):
             outcomes = modes_at(announced, time + leads).tolist()
             at = calendar.locate(time + leads + (step_s - SLOT_S) // 2)
-            made = forecasts.forecast(site, "", sealed, [stay._replace(end=None)], time)
+            made = cache.forecast(site, "", sealed, [stay._replace(end=None)], time)
             for h, (prediction, outcome) in enumerate(zip(made, outcomes, strict=False)):
                 if outcome == "no_data":
                     continue

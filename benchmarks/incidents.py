@@ -44,11 +44,11 @@ Detector = Callable[[Run, Ticks], list[Alarm]]
 def modewatch(run: Run, ticks: Ticks) -> list[Alarm]:
     """The part of the engine that finds incidents. It needs no library."""
     approach_index, preprocessor = ApproachIndex(), Preprocessor.start(Measure.QUEUE_M, TICK_S)
-    layouts = Topologies(approach_index, lambda: read_network(run.folder / "city.net.xml"))
+    topologies = Topologies(approach_index, read_network(run.folder / "city.net.xml"))
     return [
         Alarm(news.time, approach_index.approaches[news.approach].intersection)
         for block in preprocessor.blocks(approach_index.align(ticks))
-        for news in preprocessor.rows(block, layouts).incidents.news
+        for news in preprocessor.rows(block, topologies).incidents.news
         if news.started
     ]
 

@@ -24,6 +24,7 @@ from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.refit.schedule import MARK_S
 from modewatch.streaming.runner import refitters
+from modewatch.streaming.runner.schedule import RefitSchedule
 from modewatch.streaming.site import DAY_S, Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.history import COARSE_S, FINE_DAYS
@@ -52,7 +53,7 @@ def soak(season: Season, folder: Path, *, zones: int | None = None) -> Iterator[
     ):
         store.save(Site(tick_s=season.tick_s, timezone=TIMEZONE, zones=zones))
         store.save(season.network)
-        pipeline = Pipeline(store)
+        schedule = RefitSchedule(pipeline := Pipeline(store))
         for number in range(DAYS):
             ticks, steps_s, runs = season.day(number), [], 0
             mark = max(1, (MARK_S if number == 0 else 3600) // season.tick_s)
@@ -65,10 +66,10 @@ def soak(season: Season, folder: Path, *, zones: int | None = None) -> Iterator[
                     steps_s += [time.process_time() - began] * timed
                 pipeline.trim()
                 pipeline.commit()
-                if request := pipeline.begin_refit():
+                if request := schedule.begin():
                     job.start(request)
                     if result := job.take():
-                        pipeline.adopt(result)
+                        schedule.adopt(result)
                     runs += 1
             pipeline.commit()
             del ticks, part, piece
@@ -76,7 +77,7 @@ def soak(season: Season, folder: Path, *, zones: int | None = None) -> Iterator[
 
 
 def _measure(pipeline: Pipeline, number: int, step_ms: float, runs: int) -> Day:
-    areas = pipeline.library.areas.values() if pipeline.library else ()
+    areas = pipeline.in_force.library.areas.values() if pipeline.in_force.library else ()
     modes, *zone_modes = (len(area.modes) for area in areas)
     fine_days = min(number + 1, FINE_DAYS + 1)
     rows = (

@@ -1,8 +1,10 @@
 """A scope's timeline: its stays in modes, how they follow each other, and how long they last."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,8 @@ LEARNING, UNKNOWN, NO_DATA = -2, -3, -4
 
 VERDICT_IDS = {LEARNING: "learning", UNKNOWN: "unknown", NO_DATA: "no_data"}
 VERDICT_NAMES = {"learning": "Learning", "unknown": "Unknown", "no_data": "No data"}
-
+ANNOUNCED, HINDSIGHT = "announced", "hindsight"
+ALWAYS = -(2**61), 2**61
 
 STEP_S = 60  # of the forecast
 PRIOR_VISITS = 1.0  # the weight of "it could end at any time, in any mode" beside those seen
@@ -30,6 +33,11 @@ class Stay(NamedTuple):
     end: int | None
     mode: str
     name: str = ""
+    source: str = ""
+    """`announced` or `hindsight`, where a query gives it."""
+
+
+START = attrgetter("start")
 
 
 def between(stays: Sequence[Stay], start: int, end: int) -> list[Stay]:
@@ -41,10 +49,55 @@ def between(stays: Sequence[Stay], start: int, end: int) -> list[Stay]:
     ]
 
 
+def joined(stays: Iterable[Stay]) -> list[Stay]:
+    """Neighbours in one mode, and from one source, as one stay."""
+    whole: list[Stay] = []
+    for stay in stays:
+        last = whole[-1] if whole else None
+        if last and (last.end, last.mode, last.source) == (stay.start, stay.mode, stay.source):
+            whole[-1] = last._replace(end=stay.end)
+        else:
+            whole.append(stay)
+    return whole
+
+
+def with_data(stays: Iterable[Stay]) -> list[Stay]:
+    return [stay for stay in stays if stay.mode != "no_data"]
+
+
+def holes(stays: Iterable[Stay], start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The parts of a period that no stay covers."""
+    for stay in stays:
+        if start < min(stay.start, end):
+            yield start, min(stay.start, end)
+        start = end if stay.end is None else max(start, stay.end)
+    if start < end:
+        yield start, end
+
+
+def filled(stays: Sequence[Stay], *period: int) -> list[Stay]:
+    """With `no_data` in each hole, from the first stay to the last or throughout a period."""
+    start, end = period or ((stays[0].start, stays[-1].start) if stays else (0, 0))
+    gaps = (Stay(*gap, "no_data", "No data", HINDSIGHT) for gap in holes(stays, start, end))
+    return joined(sorted([*stays, *gaps], key=START))
+
+
+def overlay(upper: Sequence[Stay], lower: Sequence[Stay]) -> list[Stay]:
+    """The lower timeline shows through where the upper has no data, or no stay."""
+    stays = with_data(upper)
+    for layer in (with_data(lower), upper, lower):
+        parts = []
+        for start, end in holes(stays, *ALWAYS):
+            first = max(bisect_right(layer, start, key=START) - 1, 0)
+            parts += between(layer[first : bisect_left(layer, end, key=START)], start, end)
+        stays = sorted(stays + parts, key=START)
+    return joined(stay._replace(end=None) if stay.end == ALWAYS[1] else stay for stay in stays)
+
+
 def modes_at(stays: Sequence[Stay], times: Ints) -> NDArray[np.str_]:
     """`no_data` for a time in no stay."""
     which = np.searchsorted([stay.start for stay in stays], times, side="right")
-    ends = np.array([0, *(2**62 if stay.end is None else stay.end for stay in stays)])
+    ends = np.array([0, *(ALWAYS[1] if stay.end is None else stay.end for stay in stays)])
     modes = np.array(["no_data", *(stay.mode for stay in stays)])
     return modes[np.where(times < ends[which], which, 0)]
 

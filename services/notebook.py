@@ -14,10 +14,9 @@ import polars as pl
 from ..models.health.baselines import Baselines
 from ..models.measures import Measure
 from ..models.modes.library import Library
-from ..streaming.engine.preprocess import Preprocessor
 from ..streaming.engine.step import Engine, EngineState, Output
 from ..streaming.errors import InputError
-from ..streaming.queries.hindsight import hindsight_timelines
+from ..streaming.queries.hindsight import Hindsight
 from ..streaming.readers.feeds import Feed, read_feed
 from ..streaming.readers.networks import read_network
 from ..streaming.refit.backfill import add_to_history
@@ -53,7 +52,7 @@ class Found(Generic[Frame]):
     def follow(self, frame: Frame) -> Frame:
         """The timeline that would be announced for other readings, seeing only the past."""
         site, output = self._site, Output()
-        state = EngineState(Preprocessor.start(site.measure, site.tick_s or 0))
+        state = EngineState.start(site)
         engine = Engine(
             state, ApproachIndex(self._approaches), self._library, site, baselines=self._baselines
         )
@@ -64,7 +63,7 @@ class Found(Generic[Frame]):
                 output.history.clear()
         for event in output.events:
             extend(levels[event.level], event)
-        return _like(frame, timeline_table(levels, {}, site.timezone))
+        return _like(frame, timeline_table(levels, site.timezone))
 
 
 def find_modes(
@@ -86,11 +85,11 @@ def find_modes(
         if result.warning:
             raise InputError(f"{network}: {result.warning}")
         library, approaches = result.library, store.approaches()
-        levels = hindsight_timelines(store, library)
+        levels = Hindsight(store, library).everything()
     zone_of = result.zoning.zone_of if result.zoning else {}
     return Found(
         modes=_like(frame, mode_table(library)),
-        timeline=_like(frame, timeline_table(levels, {}, timezone)),
+        timeline=_like(frame, timeline_table(levels, timezone)),
         transitions=_like(frame, transition_table(levels)),
         profiles=_like(frame, _profiles(library, approaches, feed.site.measure)),
         zones=_like(frame, Table(("node", "zone"), list(zone_of.items()))),

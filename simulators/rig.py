@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ..models.measures import Measure
 from ..models.modes.library import Library
-from ..models.timeline import Stay
+from ..models.timeline import ALWAYS, Stay
 from ..streaming.events import Event
 from ..streaming.network import Network
 from ..streaming.pipeline import Pipeline
-from ..streaming.queries.hindsight import hindsight_timelines
+from ..streaming.queries.hindsight import Hindsight
 from ..streaming.readers.feeds import Feed, read_feed
 from ..streaming.refit.backfill import add_to_history
 from ..streaming.refit.modes import learn
@@ -55,7 +55,7 @@ class Bench:
         raise LookupError("nothing has been learned")
 
     def hindsight(self) -> list[Stay]:
-        return hindsight_timelines(self.store, self.library)["network"]["network"]
+        return Hindsight(self.store, self.library).area("network", *ALWAYS)
 
     def timelines(self, level: str) -> dict[str, list[Stay]]:
         return EventLog(self.store).timelines(level)

@@ -1,9 +1,10 @@
-"""Things that happened, and those of them that still hold."""
+"""Things that happened, a class for each type, and the episodes that they begin and end."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from datetime import datetime, tzinfo
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, ClassVar, Generic, TypedDict, TypeVar
 
 from .ticks import Approach
 
@@ -15,35 +16,176 @@ def level_of(area: str) -> str:
     return NETWORK if area == NETWORK else ZONE
 
 
-class Event(NamedTuple):
-    type: str
+@dataclass
+class Event:
+    """The names of the fields are stored and published. An optional one is left out while None."""
+
+    type: ClassVar[str]
     time: int
     """Epoch seconds of event time."""
     library: int
     zoning: int
     level: str
     scope: str
-    details: dict[str, Any]
 
     @property
     def id(self) -> str:
         """The same whenever the same readings are processed again."""
-        parts = [self.type, self.time, self.level, self.scope]
-        if "approach" in self.details:
-            parts.append(self.details["approach"])
+        parts = self.type, self.time, *self.place
         return "/".join(str(part).replace("%", "%25").replace("/", "%2F") for part in parts)
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        return self.level, self.scope
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The fields of its own type."""
+        return {
+            name: value
+            for name, required in _own_fields(self.type)
+            if (value := getattr(self, name)) is not None or required
+        }
 
     def to_json(self, zone: tzinfo) -> dict[str, Any]:
         """As `export events` prints it."""
-        fields = {"id": self.id, **self._asdict(), **self.details}
-        del fields["details"]
-        return _with_dates(fields, zone)
+        shared = {name: getattr(self, name) for name in ("id", "type", *Event.__match_args__)}
+        return _with_dates(shared | self.details, zone)
 
 
-def _with_dates(fields: dict[str, Any], zone: tzinfo) -> dict[str, Any]:
+class Driver(TypedDict):
+    intersection: str
+    approach: str
+    before: float | None
+    after: float | None
+    typical: float | None
+
+
+class Advisory(TypedDict):
+    plan: str
+    expires_at: int
+
+
+@dataclass
+class ModeChanged(Event):
+    type = "mode_changed"
+    mode: str
+    name: str
+    previous: str | None
+    confidence: float | None
+    drivers: list[Driver] | None = None
+    """Of the network and zones."""
+    advisory: Advisory | None = None
+
+
+@dataclass
+class LibraryChanged(Event):
+    type = "library_changed"
+    modes: dict[str, str]
+    """The network's names, by id."""
+
+
+@dataclass
+class ZoningChanged(Event):
+    type = "zoning_changed"
+    zones: list[str]
+
+
+@dataclass
+class ZoneEnded(Event):
+    type = "zone_ended"
+
+
+@dataclass
+class DetectorEvent(Event):
+    intersection: str
+    approach: str
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        return self.level, self.scope, self.approach
+
+    @property
+    def detector(self) -> Approach:
+        return Approach(self.intersection, self.approach)
+
+
+@dataclass
+class DetectorFault(DetectorEvent):
+    type = "detector_fault"
+    fault: str
+    offset_s: int | None = None
+    """Of a `clock` fault."""
+
+
+@dataclass
+class DetectorRecovered(DetectorEvent):
+    type = "detector_recovered"
+    fault: str
+
+
+@dataclass
+class IncidentEvent(DetectorEvent):
+    began_at: int
+    value: float | None
+
+
+class IncidentStarted(IncidentEvent):
+    type = "incident_started"
+
+
+class IncidentEnded(IncidentEvent):
+    type = "incident_ended"
+
+
+@dataclass
+class UnusualEvent(Event):
+    mode: str
+    name: str
+    reason: str
+    previous: str | None
+    usual: str
+    usual_name: str
+    probability: float
+    began_at: int
+
+
+class UnusualStarted(UnusualEvent):
+    type = "unusual_started"
+
+
+class UnusualEnded(UnusualEvent):
+    type = "unusual_ended"
+
+
+E = TypeVar("E", bound=Event)
+
+ENDINGS: dict[type[Event], type[Event]] = {
+    IncidentStarted: IncidentEnded,
+    DetectorFault: DetectorRecovered,
+    UnusualStarted: UnusualEnded,
+}
+"""Of each kind of episode, by the event that begins it."""
+_BEGINNINGS = {ending: beginning for beginning, ending in ENDINGS.items()}
+_ALONE: list[type[Event]] = [ModeChanged, LibraryChanged, ZoningChanged, ZoneEnded]
+TYPES = {kind.type: kind for kind in (*_ALONE, *ENDINGS, *_BEGINNINGS)}
+
+
+@cache
+def _own_fields(type_: str) -> list[tuple[str, bool]]:
+    """Each with whether it is required."""
+    return [(f.name, f.default is MISSING) for f in fields(TYPES[type_])[len(fields(Event)) :]]
+
+
+def ending_of(beginning: Event, time: int) -> Event:
+    ending = ENDINGS[type(beginning)]
+    return ending(time, *(getattr(beginning, f.name) for f in fields(ending)[1:]))
+
+
+def _with_dates(said: dict[str, Any], zone: tzinfo) -> dict[str, Any]:
     """`time`, and each field whose name ends in `_at`, as ISO 8601."""
-    dated = dict(fields)
-    for name, value in fields.items():
+    dated = dict(said)
+    for name, value in said.items():
         if isinstance(value, dict):
             dated[name] = _with_dates(value, zone)
         elif isinstance(value, int) and (name == "time" or name.endswith("_at")):
@@ -51,41 +193,56 @@ def _with_dates(fields: dict[str, Any], zone: tzinfo) -> dict[str, Any]:
     return dated
 
 
-BEGINNINGS = {
-    "incident_ended": "incident_started",
-    "detector_recovered": "detector_fault",
-    "unusual_ended": "unusual_started",
-}
-"""Of each kind of episode, by the event that ends it."""
+@dataclass
+class Episode(Generic[E]):
+    event: E
+    """That announced it."""
+    end: int | None = None
+    """None while it holds."""
+
+    @property
+    def start(self) -> int:
+        event = self.event
+        return event.began_at if isinstance(event, IncidentEvent | UnusualEvent) else event.time
+
+    def within_s(self, start: int, end: int) -> int:
+        return max(min(self.end or end, end) - max(self.start, start), 0)
 
 
 @dataclass
 class OpenEpisodes:
-    last_change: dict[str, Event] = field(default_factory=dict)
-    """The latest `mode_changed` of the network and of each zone."""
+    last_change: dict[str, ModeChanged] = field(default_factory=dict)
+    """Of the network and of each zone."""
     muted: frozenset[Approach] = frozenset()
     """Detectors whose faults are recorded, but shown to nobody."""
-    _open: dict[str, dict[tuple[str, str, str | None], Event]] = field(
-        default_factory=lambda: {beginning: {} for beginning in BEGINNINGS.values()}
+    _open: dict[type[Event], dict[tuple[str, ...], Episode[Any]]] = field(
+        default_factory=lambda: {beginning: {} for beginning in ENDINGS}
     )
 
-    def open(self, beginning: str) -> list[Event]:
+    def open(self, beginning: type[E]) -> list[E]:
         """The events of this type that nothing has ended yet, the oldest first."""
-        events = list(self._open[beginning].values())
-        if beginning == "detector_fault" and self.muted:
-            return [e for e in events if (e.scope, e.details["approach"]) not in self.muted]
+        events = [episode.event for episode in self._open[beginning].values()]
+        if beginning is DetectorFault and self.muted:
+            return [event for event in events if event.detector not in self.muted]
         return events
 
-    def note(self, events: Iterable[Event]) -> None:
+    def note(self, events: Iterable[Event]) -> list[Episode[Any]]:
+        """Returns the episodes that began. Each gets its end when that is noted.
+
+        A beginning also ends what was open in its place, as when one fault turns into another.
+        """
+        begun = []
         for event in events:
-            if event.type == "mode_changed":
+            kind = _BEGINNINGS.get(type(event), type(event))
+            if isinstance(event, ModeChanged):
                 if event.level != INTERSECTION:
                     self.last_change[event.scope] = event
-            elif event.type == "zone_ended":
+            elif isinstance(event, ZoneEnded):
                 self.last_change.pop(event.scope, None)
-                self._open["unusual_started"].pop((event.level, event.scope, None), None)
-            elif (kind := BEGINNINGS.get(event.type, event.type)) in self._open:
-                key = event.level, event.scope, event.details.get("approach")
-                self._open[kind].pop(key, None)
-                if kind == event.type:
-                    self._open[kind][key] = event
+                kind = UnusualStarted
+            if (open_ := self._open.get(kind)) is not None:
+                if earlier := open_.pop(event.place, None):
+                    earlier.end = event.time
+                if isinstance(event, kind):
+                    begun.append(open_.setdefault(event.place, Episode(event)))
+        return begun

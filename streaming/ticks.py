@@ -78,6 +78,8 @@ class ApproachIndex:
         self.intersections: list[str] = []
         self.owner = np.zeros(0, np.int64)
         """Each approach's place in `intersections`."""
+        self.unheard: dict[Approach, int] = {}
+        """Those that have been named without a value, each with the first tick that did so."""
         self._columns: dict[Approach, int] = {}
         self._places: dict[str, int] = {}
         self._in_order: tuple[Approach, ...] = ()
@@ -87,6 +89,9 @@ class ApproachIndex:
 
     def __len__(self) -> int:
         return len(self.approaches)
+
+    def __contains__(self, approach: Approach) -> bool:
+        return approach in self._columns
 
     def column(self, approach: Approach) -> int:
         return self._columns[approach]
@@ -106,6 +111,8 @@ class ApproachIndex:
         """
         if ticks.approaches is not self._layout:
             self._look_up(ticks.approaches)
+            for stranger in np.flatnonzero(self._targets < 0):
+                self.unheard.setdefault(ticks.approaches[stranger], int(ticks.numbers[0]))
         strangers = np.flatnonzero(self._targets < 0)
         seen = ~np.isnan(ticks.values[:, strangers])
         if seen.any():
@@ -135,6 +142,7 @@ class ApproachIndex:
         for approach in approaches:
             self._columns[approach] = len(self.approaches)
             self.approaches.append(approach)
+            self.unheard.pop(approach, None)
             owners.append(self._places.setdefault(approach.intersection, len(self._places)))
         self.intersections, self._in_order = list(self._places), tuple(self.approaches)
         self.owner = np.concatenate((self.owner, np.array(owners, np.int64)))

@@ -37,7 +37,7 @@ class IncidentWatch:
         measure: Measure,
         tick_s: int,
     ) -> Findings:
-        """`layout` is asked for so many first approaches, and only when some queue is blocked."""
+        """`topology` is asked for so many first approaches, and only when some queue is blocked."""
         found = Findings()
         if not watches(measure, tick_s):
             return found

@@ -149,7 +149,7 @@ class Grouping:
     _reach: dict[int, Incident] = field(default_factory=dict)
     """The incident whose spillback may come to each intersection next."""
 
-    def run(self, layout_of: Callable[[int], Topology]) -> None:
+    def run(self, topology_of: Callable[[int], Topology]) -> None:
         for incident in self.incidents:
             self._follow(incident)
         self.incidents[:] = [i for i in self.incidents if not self._over(i)]
@@ -158,7 +158,7 @@ class Grouping:
         overdue = [a for a in np.flatnonzero(self.memory[FINDING]).tolist() if a not in known]
         if overdue and (self.incidents or BLOCKED in self.memory[FINDING, overdue]):
             # Approaches that first report later in this block must not count yet.
-            topology = layout_of(int(np.flatnonzero(~np.isnan(self.memory[LAST]))[-1]) + 1)
+            topology = topology_of(int(np.flatnonzero(~np.isnan(self.memory[LAST]))[-1]) + 1)
             for incident in self.incidents:
                 for member in incident.members:
                     self._extend(incident, member, topology)

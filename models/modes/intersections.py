@@ -30,7 +30,10 @@ class LoadScale:
     """Whether load lowers the level, as it does a speed."""
 
     def only(self, columns: Ints) -> "LoadScale":
-        return self if self.usual is None else LoadScale(self.usual[columns], self.falling)
+        if self.usual is None:
+            return self
+        usual = widen(self.usual, max(len(self.usual), columns.max() + 1), np.nan)
+        return LoadScale(usual[columns], self.falling)
 
     def knows(self, owner: Ints) -> Mask:
         """Whether each intersection has an approach whose load can be told."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..timeline import VERDICT_NAMES, Stay
+from ..timeline import Stay, joined
 from .intersections import IntersectionModel
 from .prototypes import Prototypes
 
@@ -113,23 +113,17 @@ class ModeDecisions:
     retired: tuple[str, ...] = ()
     plans: dict[str, Plan] = field(default_factory=dict)
 
-    def current(self, mode: str) -> str:
-        """The id that a mode now goes by. A retired one is `unknown`."""
+    def after_merges(self, mode: str) -> str:
         while mode in self.merged:
             mode = self.merged[mode]
-        return "unknown" if mode in self.retired else mode
+        return mode
 
-    def stays(self, stays: Iterable[Stay]) -> list[Stay]:
-        """A timeline in today's ids."""
-        joined: list[Stay] = []
-        for stay in stays:
-            mode = self.current(stay.mode)
-            if joined and joined[-1].mode == mode and joined[-1].end == stay.start:
-                joined[-1] = joined[-1]._replace(end=stay.end)
-            else:
-                name = self.names.get(mode) or VERDICT_NAMES.get(mode, stay.name)
-                joined.append(Stay(stay.start, stay.end, mode, name))
-        return joined
+    def current(self, mode: str) -> str:
+        """The id under which a mode is now announced. A retired one is `unknown`."""
+        return "unknown" if (mode := self.after_merges(mode)) in self.retired else mode
+
+    def _stays(self, stays: Iterable[Stay]) -> tuple[Stay, ...]:
+        return tuple(joined(Stay(s.start, s.end, self.current(s.mode)) for s in stays))
 
     def library(self, learned: Library) -> Library:
         return replace(
@@ -160,8 +154,8 @@ class ModeDecisions:
             area,
             modes=tuple(map(self._mode, modes)),
             prototypes=replace(area.prototypes, members=members, value=value.astype(np.float32)),
-            stays=tuple(self.stays(area.stays)),
-            backtested=tuple(self.stays(area.backtested)),
+            stays=self._stays(area.stays),
+            backtested=self._stays(area.backtested),
         )
 
 

@@ -24,32 +24,34 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Print what a state folder holds, even while it is in use.")
 
-Hindsight = Annotated[
+InHindsight = Annotated[
     bool, typer.Option("--hindsight", help="Label the stored history with the current modes.")
+]
+Joined = Annotated[
+    bool,
+    typer.Option("--joined", help="As the page shows it: announced, and else in hindsight."),
 ]
 
 
 @app.command()
-def timeline(state: State, hindsight: Hindsight = False) -> None:
+def timeline(state: State, hindsight: InHindsight = False, joined: Joined = False) -> None:
     """Every scope's modes over time, as CSV."""
     from ...streaming.store import Store
-    from ...streaming.store.versions import Edits
     from ..views.tables import timeline_table
 
     with Store.reading(state) as store:
-        names, timezone = Edits(store).decisions().names, store.site().timezone
-        levels = _timelines(store, hindsight)
-    write_csv(*timeline_table(levels, names, timezone))
+        levels, timezone = timelines_of(store, hindsight, joined), store.site().timezone
+    write_csv(*timeline_table(levels, timezone, sources=joined))
 
 
 @app.command()
-def transitions(state: State, hindsight: Hindsight = False) -> None:
+def transitions(state: State, hindsight: InHindsight = False) -> None:
     """How often each mode followed another, and how long the first one lasts, as CSV."""
     from ...streaming.store import Store
     from ..views.tables import transition_table
 
     with Store.reading(state) as store:
-        levels = _timelines(store, hindsight)
+        levels = timelines_of(store, hindsight)
     write_csv(*transition_table(levels))
 
 
@@ -162,16 +164,28 @@ def edits(state: State) -> None:
     )
 
 
-def _timelines(store: "Store", hindsight: bool) -> dict[str, "Timelines"]:
+def timelines_of(store: "Store", hindsight: bool, joined: bool = False) -> dict[str, "Timelines"]:
+    """By level."""
+    from ...streaming.queries.names import Names
     from ...streaming.store.events import EventLog
 
-    if not hindsight:
-        return {level: EventLog(store).timelines(level) for level in LEVELS}
+    if hindsight and joined:
+        raise InputError("give --hindsight or --joined, not both")
+    if not (hindsight or joined):
+        names, announced = Names.stored(store), EventLog(store).timelines
+        return {
+            level: {scope: names.edited(stays) for scope, stays in announced(level).items()}
+            for level in LEVELS
+        }
     with progress("Labelling"):
-        from ...streaming.queries.hindsight import hindsight_timelines
+        from ...streaming.queries.hindsight import Hindsight
+        from ...streaming.queries.snapshot import Snapshot
+        from ...streaming.queries.timeline import Past
         from ...streaming.store.versions import library_in_force
 
-        return hindsight_timelines(store, library_in_force(store))
+        if joined:
+            return Past(store, Snapshot.of(store)).everything()
+        return Hindsight(store, library_in_force(store)).everything()
 
 
 def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Sequence[object]]:

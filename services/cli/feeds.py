@@ -150,16 +150,21 @@ def run_replay(
     ):
         setup.save(store, feed.site)
         pipeline = Pipeline(store)
-        monitor = StatusBuilder(pipeline, replay=True)
-        with stop_signal() as stop, web.serving(monitor, monitor.metrics, Elsewhere()):
+        status_builder = StatusBuilder(pipeline, replay=True)
+        with (
+            stop_signal() as stop,
+            web.serving(status_builder, status_builder.metrics, Elsewhere()),
+        ):
             log.info("the live page is at %s (Ctrl-C stops it)", web.url)
             on_listening(web.url)
-            play(pipeline, feed, freeze=freeze, speed=speed, stop=stop, monitor=monitor)
-            monitor.refresh(finished=True)
+            play(
+                pipeline, feed, freeze=freeze, speed=speed, stop=stop, status_builder=status_builder
+            )
+            status_builder.refresh(finished=True)
             sys.stdout.flush()
             while not stop.wait(RELOAD_S):
                 if pipeline.reload_edits():
-                    monitor.refresh(finished=True)
+                    status_builder.refresh(finished=True)
 
 
 DEMO_SPEED = 60  # a minute a second: the breakdown comes within a quarter of a minute

@@ -48,7 +48,7 @@ def serve(
             rewind_to_present(store, time.time())
             pipeline = Pipeline(store)
             service = Service(pipeline, cluster, freeze=freeze, free_measure=not setup.measure)
-            with web.serving(service.monitor, service.monitor.metrics, service.sink):
+            with web.serving(service.status_builder, service.status_builder.metrics, service.sink):
                 log.info("the live page is at %s (Ctrl-C stops it)", web.url)
                 service.run(stop, worker=not no_worker)
 

@@ -28,7 +28,7 @@ SHOWN_REJECTIONS = 3
 
 
 def print_stays(stays: Sequence[Stay], *, start: int, end: int, timezone: str) -> None:
-    """The time in each mode between `start` and `end`, under its latest name."""
+    """The time in each mode between `start` and `end`."""
     first, last = (datetime.fromtimestamp(time, ZoneInfo(timezone)) for time in (start, end))
     print(
         f"Replayed {duration(end - start)}, {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M %Z}.\n"
@@ -66,17 +66,17 @@ class _Shown(Observer):
     done: int
     """The tick after the last."""
     advance: Callable[[float], None]
-    monitor: "StatusBuilder | None"
+    status_builder: "StatusBuilder | None"
 
     def stepped(self, ticks: Ticks, seconds: float) -> None:
         self.advance(ticks.numbers[-1] + 1 - self.done)
         self.done = int(ticks.numbers[-1]) + 1
-        if self.monitor:
-            self.monitor.metrics.observe_step(seconds / len(ticks))
+        if self.status_builder:
+            self.status_builder.metrics.observe_step(seconds / len(ticks))
 
     def turned(self, *, changed: bool) -> None:
-        if self.monitor:
-            self.monitor.refresh()
+        if self.status_builder:
+            self.status_builder.refresh()
 
 
 def play(
@@ -86,22 +86,23 @@ def play(
     freeze: bool,
     speed: float | None,
     stop: threading.Event,
-    monitor: "StatusBuilder | None" = None,
+    status_builder: "StatusBuilder | None" = None,
 ) -> None:
     """Replay until the feed ends or `stop` is set, then print the summary."""
-    if freeze and pipeline.library is None:
+    if freeze and pipeline.in_force.library is None:
         log.warning("there are no modes to freeze, so every verdict will be `learning`")
     tick_s, resumed, before = pipeline.tick_s, pipeline.tick, pipeline.progress.outcomes
     ticks = None if freeze else LEARNING_BLOCK_TICKS
     source = FileSource(pipeline, feed, ticks=ticks, speed=speed, stop=stop)
     first = feed.first_tick if resumed is None else max(feed.first_tick, resumed + 1)
     with progress("Replaying", feed.last_tick + 1 - first) as advance:
-        shown = _Shown(first, advance, monitor)
+        shown = _Shown(first, advance, status_builder)
         if source.has_news:
             Runner(pipeline, source, InlineRefitter(pipeline, freeze=freeze), shown).run(stop)
     followed = feed.measure == pipeline.site.measure
     if shown.done > first:
-        stays, timezone = pipeline.timelines[NETWORK], pipeline.site.timezone
+        stays = pipeline.in_force.names.stays(pipeline.timelines[NETWORK])
+        timezone = pipeline.site.timezone
         print_stays(stays, start=first * tick_s, end=shown.done * tick_s, timezone=timezone)
     elif not source.has_news:
         print("This feed has been replayed before, so nothing has changed.")

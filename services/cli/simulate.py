@@ -10,7 +10,7 @@ import typer
 from ...streaming.errors import InputError, StateError
 from ...streaming.events import NETWORK
 from ..output import print_table
-from .export import Hindsight, _timelines
+from .export import InHindsight, timelines_of
 from .options import KafkaOptions, Speed, State, SumoDate, grouped, setting
 
 
@@ -102,7 +102,7 @@ _MEANINGS = {
 def evaluate(
     truth: Annotated[Path, typer.Argument(help="start,end,label, as `simulate` writes it.")],
     state: State,
-    hindsight: Hindsight = False,
+    hindsight: InHindsight = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score the network's timeline against the truth."""
@@ -111,7 +111,7 @@ def evaluate(
 
     with Store.reading(state) as store:
         stays = read_truth(truth, store.site().timezone)
-        timeline = _timelines(store, hindsight)[NETWORK].get(NETWORK, [])
+        timeline = timelines_of(store, hindsight)[NETWORK].get(NETWORK, [])
     if not (scores := score_timeline(timeline, stays)):
         raise StateError(
             f"{state}: its timeline has no mode in the time that {truth} covers; "

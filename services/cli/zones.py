@@ -17,6 +17,7 @@ app = typer.Typer(help="The zones, and their earlier versions.", no_args_is_help
 def list_zones(state: State, version: Version = None) -> None:
     """The zones of the latest zoning, or of an earlier one."""
     from ...streaming.events import ZONE
+    from ...streaming.queries.names import Names
     from ...streaming.store import Store
     from ...streaming.store.events import EventLog
     from ...streaming.store.versions import Zonings
@@ -26,7 +27,8 @@ def list_zones(state: State, version: Version = None) -> None:
         zoning, versions = zonings.get(version), zonings.versions()
         names, pinned = zonings.names(zoning), zonings.pinned and zoning.version == versions[-1]
         monitored = Counter(zoning.zone_of.get(i) for i in {i for i, _ in store.approaches()})
-        now = {zone: stays[-1] for zone, stays in EventLog(store).timelines(ZONE).items()}
+        today, announced = Names.stored(store), EventLog(store).timelines(ZONE)
+        now = {zone: today.stays(stays[-1:])[0] for zone, stays in announced.items() if stays}
         until = datetime.fromtimestamp(zoning.made_until, ZoneInfo(store.site().timezone))
     print(
         f"Zoning {zoning.version}{' (pinned)' * pinned}, from data up to {until:%Y-%m-%d %H:%M}. "

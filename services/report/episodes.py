@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...streaming.queries.episodes import Episode, episodes_until, fault_episodes
+from ...streaming.events import E, Episode
+from ...streaming.queries.episodes import episodes, fault_episodes
 from ...streaming.store import Store
 from ...streaming.store.versions import Edits
 from .period import Period
@@ -24,19 +25,20 @@ class Fault:
     """Episodes that were over before the period."""
     duration_s: int
     open: bool
+    """Even now."""
     muted: bool
 
 
-def episodes(store: Store, ending: str, period: Period) -> list[Episode]:
+def episodes_in(store: Store, beginning: type[E], period: Period) -> list[Episode[E]]:
     """Those that reach into the period, in the order in which they were announced."""
-    found = episodes_until(store, ending, period.end)
-    return [episode for episode in found if episode.within_s(period.start, period.end)]
+    return [one for one in episodes(store, beginning) if one.within_s(period.start, period.end)]
 
 
 def faults(store: Store, period: Period) -> list[Fault]:
     """The open ones first, and then the longest."""
     muted, found = Edits(store).decisions().muted(period.end), []
-    for key, ones in fault_episodes(store, period.end).items():
+    for key, ever in fault_episodes(store).items():
+        ones = [one for one in ever if one.start <= period.end]
         if inside := [one for one in ones if one.end is None or one.end > period.start]:
             fresh = ones[0].start >= period.start
             fault = Fault(

@@ -9,35 +9,39 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...models.timeline import VERDICT_NAMES, Stay, between, transition_counts
+from ...models.timeline import HINDSIGHT, VERDICT_NAMES, Stay, between, transition_counts
 from ...streaming.errors import StateError
-from ...streaming.events import NETWORK
-from ...streaming.queries.episodes import Episode
+from ...streaming.events import NETWORK, Episode, IncidentStarted, UnusualStarted
 from ...streaming.queries.forecast import forecast_record
+from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
-from ...streaming.store.versions import Edits, latest_library
+from ...streaming.store.versions import Edits, Zonings
 from ..output import duration
 from ..views.cards import UNITS, mode_cards, usual_day
 from ..views.scene import colour_of
 from ..views.window_plot import WindowMap, window_map
 from . import strips
-from .episodes import episodes, faults
+from .episodes import episodes_in, faults
 from .period import Period
-from .timelines import Timelines, seconds_in
+from .timelines import PeriodModes, seconds_in
 from .timetable import timetable
 
 MAP_SIZE = (440, 330)
 
 
 def render(store: Store, period: Period) -> str:
-    site, network, library = store.site(), store.network(), latest_library(store)
-    lines, calendar = Timelines.of(store, library, period), period.calendar
-    stays, streets = lines.shown[NETWORK], network.names if network else {}
-    unusual = episodes(store, "unusual_ended", period)
-    incidents = episodes(store, "incident_ended", period)
+    snapshot, network, calendar = Snapshot.of(store), store.network(), period.calendar
+    site, library, names = snapshot.site, snapshot.library, snapshot.names
+    lines, streets = PeriodModes.of(store, snapshot, period), network.names if network else {}
+    stays, scopes = lines.visits, {NETWORK: "Network"} | Zonings(store).all_names()
+    announced_as = {stay.mode: stay.name for own in lines.shown.values() for stay in own}
+    unusual = episodes_in(store, UnusualStarted, period)
+    incidents = episodes_in(store, IncidentStarted, period)
     table = timetable(library.areas[NETWORK], lines.hindsight, period) if library else None
     usual = table.planned if table else []
-    if library and lines.live_s and period.is_shift:  # announcements lag, and so must their match
+    if (
+        library and lines.seconds() and period.is_shift
+    ):  # announcements lag, and so must their match
         spans = (s for day in period.days for s in usual_day(store, day, NETWORK, library).stays)
         usual = [Stay(int(s.start.timestamp()), int(s.end.timestamp()), s.mode) for s in spans]
         usual = between(usual, period.start, period.end)
@@ -55,9 +59,9 @@ def render(store: Store, period: Period) -> str:
         "percent": _percent,
         "amount": lambda value: f"{value:,.0f}" if value >= 10 else f"{value:.1f}",
         "when": lambda time: f"{(at := calendar.local(time)):%a} {at.day} {at:%b %H:%M}",
-        "current": lines.current,
-        "name": lambda mode: lines.names.get(mode, mode),
-        "scope": lambda scope: lines.scopes.get(scope, scope),
+        "current": names.id,
+        "name": lambda mode: names.name(mode, announced_as.get(mode, "")),
+        "scope": lambda scope: scopes.get(scope, scope),
         "street": lambda intersection: streets.get(intersection, intersection),
         "example_bars": lambda example: strips.example_bars(example, calendar),
         "table_bars": strips.table_bars,
@@ -67,7 +71,8 @@ def render(store: Store, period: Period) -> str:
         site=site,
         unit=UNITS[site.measure],
         period=period,
-        live_s=lines.live_s,
+        live_s=lines.seconds(),
+        hindsight_s=lines.seconds(HINDSIGHT),
         day_axis=strips.DAY_AXIS,
         time_s=time_s,
         visits=Counter(stay.mode for stay in stays),
@@ -84,14 +89,15 @@ def render(store: Store, period: Period) -> str:
         edits=[e for e in Edits(store).log()[::-1] if period.start <= e.time < period.end],
         cards=mode_cards(store, NETWORK, library) if library else None,
         map=_map(store) if library else None,
-        **_calendar(lines, unusual, incidents, usual, period),
+        **_calendar(lines, scopes, unusual, incidents, usual, period),
     )
 
 
 def _calendar(
-    lines: Timelines,
-    unusual: list[Episode],
-    incidents: list[Episode],
+    lines: PeriodModes,
+    scopes: dict[str, str],
+    unusual: list[Episode[UnusualStarted]],
+    incidents: list[Episode[IncidentStarted]],
     usual: list[Stay],
     period: Period,
 ) -> dict[str, Any]:
@@ -101,7 +107,7 @@ def _calendar(
         return {"axis": strips.DAY_AXIS, "strips": rows, "zone_strips": []}
     network, *zones = (
         strips.shift_strip(
-            lines.scopes.get(scope, scope),
+            scopes.get(scope, scope),
             stays,
             period,
             odd[scope],

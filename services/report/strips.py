@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...models.forecast.time_of_day import DayType
-from ...models.timeline import Stay, between
+from ...models.timeline import HINDSIGHT, Stay, between
 from ...streaming.calendar import SiteCalendar
-from ...streaming.queries.episodes import Episode
+from ...streaming.events import Episode
 from ...streaming.site import DAY_S
 from ..views.cards import ExampleDay
 from .period import Period
@@ -23,6 +23,7 @@ class Bar(NamedTuple):
     width: float
     mode: str
     hours: str
+    hindsight: bool
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,10 @@ class Strip:
 
 
 def calendar_strips(
-    stays: Sequence[Stay], unusual: Sequence[Episode], incidents: Sequence[Episode], period: Period
+    stays: Sequence[Stay],
+    unusual: Sequence[Episode[Any]],
+    incidents: Sequence[Episode[Any]],
+    period: Period,
 ) -> list[Strip]:
     """A row for each day, by the local clock."""
     calendar, layers = period.calendar, (stays, _spans(unusual, period), _spans(incidents, period))
@@ -53,8 +57,8 @@ def shift_strip(
     label: str,
     stays: Sequence[Stay],
     period: Period,
-    unusual: Sequence[Episode] = (),
-    incidents: Sequence[Episode] = (),
+    unusual: Sequence[Episode[Any]] = (),
+    incidents: Sequence[Episode[Any]] = (),
 ) -> Strip:
     """The whole period in one row."""
     modes, odd, blocked = (
@@ -100,7 +104,7 @@ def _along(period: Period, time: int) -> float:
     return 100 * (time - period.start) / period.length_s
 
 
-def _spans(episodes: Sequence[Episode], period: Period) -> list[Stay]:
+def _spans(episodes: Sequence[Episode[Any]], period: Period) -> list[Stay]:
     spans = [Stay(episode.start, episode.end, "") for episode in episodes]
     return between(spans, period.start, period.end)
 
@@ -112,5 +116,6 @@ def _bars(
     for stay in stays:
         start, end = stay.start, stay.end or stay.start
         x, hours = place(start), f"{calendar.local(start):%H:%M}–{calendar.local(end):%H:%M}"
-        bars.append(Bar(round(x, 2), round(max(place(end) - x, 0), 2), stay.mode, hours))
+        found = stay.source == HINDSIGHT and stay.mode != "no_data"
+        bars.append(Bar(round(x, 2), round(max(place(end) - x, 0), 2), stay.mode, hours, found))
     return bars

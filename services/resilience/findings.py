@@ -16,6 +16,7 @@ from ...models.resilience.communities import find_communities
 from ...models.resilience.features import Features
 from ...models.resilience.methods import Method
 from ...streaming.errors import StateError
+from ...streaming.events import IncidentStarted
 from ...streaming.network import Network
 from ...streaming.readers.hazards import Hazard, Streets
 from ...streaming.readers.networks.road_graph import RoadGraph
@@ -23,7 +24,6 @@ from ...streaming.refit.sample import sample_starts
 from ...streaming.store import Store
 from ...streaming.store.events import EventLog
 from ...streaming.store.history import History
-from ...streaming.ticks import Approach
 from ..output import progress, share_progress
 
 READ_CELLS = 2_000_000  # rows × approaches of history held at once
@@ -63,9 +63,8 @@ def observe(store: Store, places: RoadGraph) -> Observed | None:
     )
 
     incidents = np.zeros(len(places), np.int64)
-    for _, event in EventLog(store).of_types("incident_started"):
-        place = places.of(Approach(event.details["intersection"], event.details["approach"]))
-        if place >= 0:
+    for event in EventLog(store).of_types(IncidentStarted):
+        if (place := places.of(event.detector)) >= 0:
             incidents[place] += 1
     return Observed(site.measure, typical, incidents)
 

@@ -26,17 +26,17 @@ log = logging.getLogger(__name__)
 
 
 class LiveView(Observer):
-    """Keeps `monitor`, which any thread may read, up to date. It notices a silent feed."""
+    """Keeps `status_builder`, which any thread may read, up to date. It notices a silent feed."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self.monitor = pipeline, StatusBuilder(pipeline)
+        self._pipeline, self.status_builder = pipeline, StatusBuilder(pipeline)
         # After a restart the stored verdicts are as old as their data, not as the process.
         self._last_tick_at = min(time.time(), pipeline.time or 0)
         self._astray: set[str] = set()
         self.turned(changed=True)
 
     def stepped(self, ticks: Ticks, seconds: float) -> None:
-        self.monitor.metrics.observe_step(seconds / len(ticks))
+        self.status_builder.metrics.observe_step(seconds / len(ticks))
         self._last_tick_at = time.time()
         offsets_s = {approach.intersection: s for approach, s in ticks.clock_offsets_s.items()}
         if new := sorted(offsets_s.keys() - self._astray):
@@ -46,10 +46,10 @@ class LiveView(Observer):
         self._astray = set(offsets_s)
 
     def turned(self, *, changed: bool) -> None:
-        status, stale = self.monitor.status(), self._stale()
+        status, stale = self.status_builder.status(), self._stale()
         counted = status.readings != self._pipeline.progress.outcomes
         if changed or stale != status.stale or (counted and time.monotonic() >= self._show_at):
-            self.monitor.refresh(stale=stale)
+            self.status_builder.refresh(stale=stale)
             self._show_at: float = time.monotonic() + COUNTS_S
 
     def _stale(self) -> bool:
@@ -66,16 +66,16 @@ class Service:
         self, pipeline: Pipeline, cluster: Cluster | None, *, freeze: bool, free_measure: bool
     ) -> None:
         view, self._cluster = LiveView(pipeline), cluster
-        self.monitor = view.monitor
+        self.status_builder = view.status_builder
         self._source: HttpSource | KafkaSource
         if cluster:
             self._source = kafka = KafkaSource(pipeline, cluster, free_measure=free_measure)
             advice = f"this service reads from Kafka; send readings to the topic {cluster.readings}"
             self.sink: ReadingSink = Elsewhere(advice, kafka.not_ready)
-            self.monitor.metrics.watch_kafka(kafka)
+            self.status_builder.metrics.watch_kafka(kafka)
         else:
             self.sink = self._source = HttpSource(pipeline, free_measure=free_measure)
-        self._refitter = BackgroundRefitter(pipeline, self.monitor.metrics, freeze=freeze)
+        self._refitter = BackgroundRefitter(pipeline, self.status_builder.metrics, freeze=freeze)
         self._runner = Runner(pipeline, self._source, self._refitter, view)
         self._runner.commit()  # what was acknowledged before a crash
         view.turned(changed=True)

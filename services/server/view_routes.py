@@ -10,8 +10,10 @@ from pydantic import BaseModel
 
 from ...streaming.errors import InputError
 from ...streaming.events import NETWORK
+from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from ...streaming.store.checkpoints import Communities
+from ...streaming.store.history import History
 from ..views.cards import Cards, mode_cards
 from ..views.history import (
     NEWSWORTHY,
@@ -28,7 +30,6 @@ from ..views.history import (
 )
 from ..views.map import MapView, map_view
 from ..views.scene import StatusSource
-from ..views.snapshot import Snapshot
 from ..views.window_plot import Method, WindowMap, window_map
 from .api import Problem
 
@@ -73,22 +74,23 @@ def view_router(source: StatusSource) -> APIRouter:
     def moment(
         at: Annotated[datetime | None, Query(description="Without an offset, local.")] = None,
     ) -> Moment:
-        """Each approach's value now; or at a past time, with the modes and notices of that time."""
+        """Each approach's value now; or at a past time, with its modes and episodes."""
         snapshot = source.snapshot()
         if at is None:
             return present(snapshot)
         _check_year(at)
-        time = int(at.replace(tzinfo=at.tzinfo or snapshot.zone).timestamp())
-        if snapshot.time is None or time > snapshot.time:
-            raise HTTPException(404, "the readings have not reached that time")
+        time = int(at.replace(tzinfo=at.tzinfo or snapshot.timezone).timestamp())
         with Store.reading(source.folder) as store:
+            history = History(store, snapshot.site.tick_s or 1)
+            if time > max(snapshot.time or 0, history.until() - history.span_s):
+                raise HTTPException(404, "the readings have not reached that time")
             return moment_at(store, snapshot, time)
 
     @router.get("/day", responses=_missing("There is no such scope or day."))
     def day(scope: Scope = NETWORK, day: Date = None) -> Day:
         """A day's timeline of the network or a zone, beside a usual day."""
         snapshot = source.snapshot()
-        if scope != NETWORK:
+        if scope != NETWORK and not snapshot.announced.get(scope):
             _check_modes(snapshot, scope)
         with Store.reading(source.folder) as store:
             return area_day(store, snapshot, scope, _chosen(snapshot, day))

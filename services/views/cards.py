@@ -198,9 +198,7 @@ def usual_day(
     """What a local day such as this one usually holds, by all the other days."""
     area, calendar = area_of(store, scope, library)[1], SiteCalendar.of(store.site())
     begins, ends = calendar.midnight(day), calendar.midnight(day + timedelta(1))
-    time_of_day = calendar.time_of_day(
-        area.backtested, area.ids
-    )  # it is shown beside what is announced
+    time_of_day = calendar.time_of_day(area.backtested, area.ids)  # shown beside the announced
     type_, names = calendar.day_type(day), _names(area)
     times = np.arange(begins, ends, SLOT_S)
     table = time_of_day.table(day.toordinal(), type_)[calendar.locate(times).slot]
@@ -271,7 +269,7 @@ def _example(
     day, local = date.fromordinal(ordinal), calendar.local
     begins, ends = calendar.midnight(day), calendar.midnight(day + timedelta(1))
     spans = [
-        Span(start=local(start), end=local(end or ends), mode=mode, name=names[mode])
-        for start, end, mode, _ in timeline.between(stays, begins, ends)
+        Span(start=local(s.start), end=local(s.end or ends), mode=s.mode, name=names[s.mode])
+        for s in timeline.between(stays, begins, ends)
     ]
     return ExampleDay(day=day, start=local(begins), end=local(ends), stays=spans)

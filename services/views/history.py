@@ -1,59 +1,44 @@
 """Looking back: one moment, one local day, and the log of events."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ...models import timeline as transitions
-from ...models.arrays import Floats, Ints, widen
-from ...models.features.moments import VALUE
+from ...models import timeline
+from ...models.arrays import Floats, widen
 from ...models.measures import Measure
-from ...models.timeline import VERDICT_NAMES
+from ...models.timeline import ANNOUNCED, HINDSIGHT
 from ...streaming.calendar import SiteCalendar
-from ...streaming.events import INTERSECTION, NETWORK, ZONE, Event, level_of
+from ...streaming.events import (
+    ENDINGS,
+    INTERSECTION,
+    NETWORK,
+    ZONE,
+    DetectorEvent,
+    DetectorFault,
+    IncidentStarted,
+    LibraryChanged,
+    OpenEpisodes,
+    UnusualStarted,
+    ZoneEnded,
+    ZoningChanged,
+    level_of,
+)
+from ...streaming.queries.snapshot import Snapshot
+from ...streaming.queries.timeline import Past, stay_at
+from ...streaming.queries.values import coverage_at, means, values_at
 from ...streaming.store import Store
-from ...streaming.store.events import EventLog
+from ...streaming.store.events import EventLog, Kinds, Numbered
 from ...streaming.store.history import History
+from ...streaming.store.versions import Zonings
+from ...streaming.ticks import ApproachIndex
 from .cards import UsualDay, usual_day
-from .scene import Scene, Stay, Teller, Verdict
-from .snapshot import Snapshot
-
-
-def timeline(snapshot: Snapshot, scope: str) -> list[transitions.Stay]:
-    """What was announced for an area; before the first announcement, what `learn` found."""
-    announced = snapshot.announced(scope)
-    area = snapshot.library.areas.get(scope) if snapshot.library else None
-    first = announced[0].start if announced else None
-    learned = [stay for stay in area.stays if first is None or stay.start < first] if area else []
-    if learned and first is not None:
-        # The first announcement comes a few ticks after the first reading. That is no gap.
-        end = learned[-1].end or first
-        end = first if first - end <= 2 * max(snapshot.site.tick_s or 0, 300) else end
-        learned[-1] = learned[-1]._replace(end=end)
-    # The library holds a sample of the history, so a gap in it need not be a gap in the data.
-    return named(snapshot, [*(stay for stay in learned if stay.mode != "no_data"), *announced])
-
-
-def named(snapshot: Snapshot, stays: Sequence[transitions.Stay]) -> list[transitions.Stay]:
-    """In today's ids and names."""
-    names = VERDICT_NAMES | dict(snapshot.names)
-    return [s._replace(name=names.get(s.mode, s.name)) for s in snapshot.decisions.stays(stays)]
-
-
-def values_at(store: Store, snapshot: Snapshot, time: int) -> Floats:
-    """Each approach's mean in the row that ends at or just after `time`; NaN in a gap."""
-    columns = np.arange(len(snapshot.values))
-    history = History(store, snapshot.site.tick_s or 0)
-    for span_s, starts in history.overlapping(time - 1, time) if len(columns) else ():
-        rows = history.read(starts[:1], columns, span_s)
-        values: Floats = rows.moments[0, VALUE]
-        return values
-    return np.full(len(columns), np.nan, np.float32)
-
+from .scene import Scene, Stay, Verdict, episode_fields
 
 LONG_QUEUE = {Measure.QUEUE_M: 200, Measure.QUEUE_VEH: 27}  # it will not clear in one cycle
 CRAWL = 0.3  # of the speed in free flow
@@ -72,7 +57,9 @@ class Moment(BaseModel):
     scene: Scene | None = None
     """Of a past time. The present one is the status."""
     watched: bool = True
-    """False for history that `learn` stored: nothing was announced then, whatever happened."""
+    """False where the network's mode was not announced, and no incident or fault could be."""
+    zone_names: dict[str, str] = {}
+    """Of a past time's zones."""
 
 
 def present(snapshot: Snapshot) -> Moment:
@@ -80,32 +67,36 @@ def present(snapshot: Snapshot) -> Moment:
 
 
 def moment_at(store: Store, snapshot: Snapshot, time: int) -> Moment:
-    values = values_at(store, snapshot, time)
-    zone_of = snapshot.zoning.zone_of if snapshot.zoning else {}
-    zones = np.array([zone_of.get(approach.intersection, "") for approach in snapshot.approaches])
-    verdicts = []
-    began: dict[str, int] = {}
-    for scope in snapshot.library.areas if snapshot.library else [NETWORK]:
-        stays = timeline(snapshot, scope)
-        stay = next((s for s in reversed(stays) if s.start <= time < (s.end or math.inf)), None)
-        own = values if scope == NETWORK else values[zones == scope]
-        verdict = Verdict(
+    past, history = Past(store, snapshot), History(store, snapshot.site.tick_s or 0)
+    stays, moment = (
+        past.areas_at(time),
+        _moment(snapshot, time, values_at(history, len(snapshot.values), time)),
+    )
+    announced = [scope for scope, stay in stays.items() if stay and stay.source == ANNOUNCED]
+    moment.watched = NETWORK in announced
+    open_episodes = (
+        EventLog(store).open_episodes_at(time, announced) if announced else OpenEpisodes()
+    )
+    coverage = coverage_at(history, snapshot, time, open_episodes.open(DetectorFault))
+    open_episodes.muted, columns = snapshot.decisions.muted(time), {}
+    if zoning := past.zoning_at(time, ANNOUNCED if moment.watched else HINDSIGHT):
+        columns = zoning.columns(ApproachIndex(snapshot.approaches))
+        moment.zone_names = Zonings(store).names(zoning)
+    network, *zones = (
+        Verdict(
             level=level_of(scope),
             scope=scope,
             mode=stay.mode if stay else "no_data",
             name=stay.name if stay else "No data",
             since=snapshot.local(stay.start) if stay else None,
             confidence=None,
-            coverage=round(float(np.isfinite(own).sum()) / max(len(own), 1), 3),
+            coverage=round(coverage.of(columns.get(scope, slice(None))), 3),
+            source="announced" if scope in announced else "hindsight",
         )
-        verdicts.append(verdict)
-        began |= {scope: stay.start} if stay else {}
-    open_episodes = EventLog(store).open_episodes_at(time, began)
-    open_episodes.muted = snapshot.decisions.muted(time)
-    told = Teller(snapshot.zone, snapshot.names).tell(open_episodes, time)
-    moment = _moment(snapshot, time, values)
-    moment.watched = any(stay.start <= time for stay in snapshot.announced(NETWORK)[:1])
-    moment.scene = Scene(time=moment.time, network=verdicts[0], zones=verdicts[1:], **told)
+        for scope, stay in stays.items()
+    )
+    episodes = episode_fields(open_episodes, snapshot.names, snapshot.timezone, time)
+    moment.scene = Scene(time=moment.time, network=network, zones=zones, **episodes)
     return moment
 
 
@@ -141,7 +132,6 @@ def _loads(snapshot: Snapshot, values: Floats) -> Floats:
 
 
 STEP_S = 300  # of a chart: several signal cycles, so that it shows the traffic and not the signal
-MAX_CELLS = 12_000_000  # rows × approaches read for a chart; a vast network's rows are sampled
 MAX_EPISODES = 200
 
 
@@ -159,7 +149,7 @@ class Day(BaseModel):
     start: datetime
     end: datetime
     stays: list[Stay]
-    """As announced; before the first announcement, as learned in hindsight."""
+    """As announced, and in hindsight wherever no mode was."""
     usual: UsualDay | None
     episodes: list[Episode]
     """That began on this day: the scope's unusual ones, and the incidents inside it."""
@@ -179,12 +169,17 @@ class IntersectionDay(Day):
 
 
 def area_day(store: Store, snapshot: Snapshot, scope: str, day: date) -> Day:
-    shown = _day(store, snapshot, scope, day, timeline(snapshot, scope))
+    past = Past(store, snapshot)
+    shown = _day(store, snapshot, scope, day, partial(past.area, scope))
     if snapshot.library and scope in snapshot.library.areas:
         shown.usual = usual_day(store, day, scope, snapshot.library)
-    zone_of = snapshot.zoning.zone_of if snapshot.zoning else {}
-    if level_of(scope) == "zone":
-        shown.episodes = [e for e in shown.episodes if scope in (e.scope, zone_of.get(e.scope))]
+
+    def zone_of(episode: Episode) -> str:
+        zoning = past.zoning_at(int(episode.start.timestamp()), ANNOUNCED)
+        return zoning.zone_of.get(episode.scope, "") if zoning else ""
+
+    if level_of(scope) == ZONE:
+        shown.episodes = [e for e in shown.episodes if scope in (e.scope, zone_of(e))]
     else:
         shown.episodes = [e for e in shown.episodes if e.kind == "incident" or e.scope == scope]
     return shown
@@ -192,14 +187,16 @@ def area_day(store: Store, snapshot: Snapshot, scope: str, day: date) -> Day:
 
 def intersection_day(store: Store, snapshot: Snapshot, id_: str, day: date) -> IntersectionDay:
     start, end = _bounds(snapshot, day)
-    stays = EventLog(store).intersection_stays(id_, start, end)
-    shown = _day(store, snapshot, id_, day, named(snapshot, stays))
+    shown = _day(store, snapshot, id_, day, partial(Past(store, snapshot).intersection, id_))
     shown.episodes = [e for e in shown.episodes if e.kind == "incident" and e.scope == id_]
     approaches = {n: a.name for n, a in enumerate(snapshot.approaches) if a.intersection == id_}
-    step_s, means = _means(store, snapshot, np.array(list(approaches)), start, end)
+    history, width = History(store, snapshot.site.tick_s or 0), len(snapshot.values)
+    step_s, table = means(
+        history, np.array([*approaches]), start, end, width=width, least_step_s=STEP_S
+    )
     series = [
         Series(approach=name, values=listed(values, 1))
-        for name, values in zip(approaches.values(), means.T, strict=True)
+        for name, values in zip(approaches.values(), table.T, strict=True)
     ]
     return IntersectionDay(**dict(shown), step_s=step_s, series=series)
 
@@ -210,28 +207,31 @@ def _bounds(snapshot: Snapshot, day: date) -> tuple[int, int]:
 
 
 def _day(
-    store: Store, snapshot: Snapshot, scope: str, day: date, stays: Sequence[transitions.Stay]
+    store: Store,
+    snapshot: Snapshot,
+    scope: str,
+    day: date,
+    stays_of: Callable[[int, int], list[timeline.Stay]],
 ) -> Day:
     (start, end), local = _bounds(snapshot, day), snapshot.local
     span = History(store, snapshot.site.tick_s or 0).period()
-    beginnings = "incident_started", "unusual_started"
-    events = EventLog(store).between(beginnings, start, end, limit=MAX_EPISODES)
+    events = EventLog(store).between(
+        (IncidentStarted, UnusualStarted), start, end, limit=MAX_EPISODES
+    )
+    if (stays := stays_of(start, end)) and (first := stay_at(stays_of, start)):
+        stays[0] = stays[0]._replace(start=first.start)
     return Day(
         scope=scope,
         date=day,
         start=local(start),
         end=local(end),
-        stays=[
-            Stay(start=local(began), end=ended and local(ended), mode=mode, name=name)
-            for began, ended, mode, name in stays
-            if began < end and (ended is None or ended > start)
-        ],
+        stays=[Stay.of(stay, snapshot.timezone) for stay in stays],
         usual=None,
         episodes=[
             Episode(
                 kind=event.type.removesuffix("_started"),
                 scope=event.scope,
-                approach=event.details.get("approach"),
+                approach=event.approach if isinstance(event, DetectorEvent) else None,
                 start=local(event.time),
             )
             for event in events
@@ -240,38 +240,20 @@ def _day(
     )
 
 
-def _means(
-    store: Store, snapshot: Snapshot, columns: Ints, start: int, end: int
-) -> tuple[int, Floats]:
-    """The step, and the means (step, column)."""
-    history = History(store, snapshot.site.tick_s or 0)
-    stored = list(history.overlapping(start, end))
-    most = max(MAX_CELLS // len(snapshot.values), 1)
-    strides = [-(-len(starts) // most) for _, starts in stored]
-    step_s = max([STEP_S, *(span_s * n for (span_s, _), n in zip(stored, strides, strict=True))])
-    total, count = np.zeros((2, -(-(end - start) // step_s), len(columns)))
-    for (span_s, starts), stride in zip(stored, strides, strict=True):
-        rows = history.read(starts[::stride], columns, span_s)
-        steps, values = np.maximum(rows.start - start, 0) // step_s, rows.moments[:, VALUE]
-        np.add.at(total, steps, np.nan_to_num(values))
-        np.add.at(count, steps, np.isfinite(values))
-    return step_s, total / np.where(count, count, np.nan)
-
-
 Topic = Literal["modes", "incidents", "unusual", "faults", "learning", "intersections"]
 
-_TYPES = {
-    "incidents": ("incident_started", "incident_ended"),
-    "unusual": ("unusual_started", "unusual_ended"),
-    "faults": ("detector_fault", "detector_recovered"),
-    "learning": ("library_changed", "zoning_changed", "zone_ended"),
+_KINDS: dict[str, Kinds] = {
+    "incidents": (IncidentStarted, ENDINGS[IncidentStarted]),
+    "unusual": (UnusualStarted, ENDINGS[UnusualStarted]),
+    "faults": (DetectorFault, ENDINGS[DetectorFault]),
+    "learning": (LibraryChanged, ZoningChanged, ZoneEnded),
 }
 _LEVELS = {"modes": (NETWORK, ZONE), "intersections": (INTERSECTION,)}
 NEWSWORTHY: tuple[Topic, ...] = ("modes", "incidents", "unusual", "faults")
 
 
 class Entry(BaseModel):
-    """An event as `export events` prints it, with the fields of its type."""
+    """An event as `export events` prints it, but with today's ids and names of modes."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -294,13 +276,13 @@ def latest_events(
     limit: int,
 ) -> list[Entry]:
     log = EventLog(store)
-    found: list[tuple[int, Event]] = []
+    found: list[Numbered] = []
     for topic in topics:
         if topic in _LEVELS:
             found += log.latest_changes(_LEVELS[topic], before=before, scope=scope, limit=limit)
         else:
-            found += log.latest(_TYPES[topic], before=before, scope=scope, limit=limit)
+            found += log.latest(_KINDS[topic], before=before, scope=scope, limit=limit)
     return [
-        Entry(sequence=sequence, **event.to_json(snapshot.zone))
+        Entry(sequence=sequence, **snapshot.names.event(event).to_json(snapshot.timezone))
         for sequence, event in sorted(found, key=lambda numbered: -numbered[0])[:limit]
     ]

@@ -14,10 +14,10 @@ from scipy.spatial import KDTree, Voronoi
 from ...models.arrays import Floats
 from ...streaming.events import NETWORK
 from ...streaming.network import Link, Network
+from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from ...streaming.store.checkpoints import Communities
 from ...streaming.ticks import Approach
-from .snapshot import Snapshot
 
 GHOSTS = 10  # around each point: enough for a rounded edge
 

@@ -2,8 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -11,11 +9,20 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, computed_field
 
-from ...streaming.events import Event, OpenEpisodes
+from ...models import timeline
+from ...streaming.events import (
+    DetectorFault,
+    Event,
+    IncidentStarted,
+    ModeChanged,
+    OpenEpisodes,
+    UnusualStarted,
+)
 from ...streaming.limits import Outcomes
 
 if TYPE_CHECKING:
-    from .snapshot import Snapshot
+    from ...streaming.queries.names import Names
+    from ...streaming.queries.snapshot import Snapshot
 
 
 # Light enough for dark text, and strong enough on white and on black. Red is left out, since on
@@ -48,6 +55,9 @@ def colour_of(mode_id: str) -> str:
 
 MAX_FAULTS = 200  # in a status: a dead cable can silence thousands of detectors at once
 
+Source = Literal["announced", "hindsight"]
+"""Whether the engine said so at the time, or it was found later with today's modes."""
+
 
 class Named(BaseModel):
     """A mode as it is shown."""
@@ -72,6 +82,7 @@ class Verdict(Named):
     """The probability of the mode; None where there is no mode."""
     coverage: float
     """The share of the scope's approaches that report."""
+    source: Source = "announced"
 
 
 class ModeSummary(BaseModel):
@@ -91,6 +102,12 @@ class ModeSummary(BaseModel):
 class Stay(Named):
     start: datetime
     end: datetime | None
+    source: Source = "announced"
+
+    @classmethod
+    def of(cls, stay: timeline.Stay, zone: ZoneInfo) -> "Stay":
+        start, end = (None if t is None else datetime.fromtimestamp(t, zone) for t in stay[:2])
+        return cls.model_validate(stay._asdict() | {"start": start, "end": end})
 
 
 class Transition(BaseModel):
@@ -164,7 +181,7 @@ class Unusual(Named):
 
 
 class Scene(BaseModel):
-    """The modes and the open notices at one time."""
+    """The modes and the open episodes at one time."""
 
     time: datetime | None
     """The end of a tick, in event time."""
@@ -204,7 +221,7 @@ class Status(Scene):
     """How many intersections have each verdict."""
     modes: list[ModeSummary]
     timeline: list[Stay]
-    """The network's last 24 hours, oldest first."""
+    """What was announced for the network in the last 24 hours, oldest first."""
     transitions: list[Transition]
     """Between the network's modes."""
     zone_transitions: dict[str, list[Transition]] = {}
@@ -228,71 +245,36 @@ class StatusSource(Protocol):
         """What the views need of the engine's memory. Cheap."""
 
 
-@dataclass(frozen=True)
-class Teller:
-    zone: ZoneInfo
-    names: Mapping[str, str]
-    """Of modes, by id."""
+def episode_fields(
+    open_episodes: OpenEpisodes, names: "Names", zone: ZoneInfo, now: int
+) -> dict[str, Any]:
+    """By the name of the scene's field."""
 
-    def tell(self, open_episodes: OpenEpisodes, now: int) -> dict[str, Any]:
-        """By the name of the scene's field."""
-        faults = open_episodes.open("detector_fault")
-        return {
-            "changes": {
-                scope: self._change(e, now) for scope, e in open_episodes.last_change.items()
-            },
-            "incidents": [
-                self._incident(event) for event in open_episodes.open("incident_started")
-            ],
-            "unusual": [self._unusual(event) for event in open_episodes.open("unusual_started")],
-            "faults": [self._fault(event) for event in faults[-MAX_FAULTS:]],
-            "fault_counts": Counter(event.details["fault"] for event in faults),
-        }
+    def local(seconds: int) -> datetime:
+        return datetime.fromtimestamp(seconds, zone)
 
-    def _change(self, event: Event, now: int) -> Change:
+    def named(mode: str | None) -> Named | None:
+        return Named(mode=mode, name=names.name(mode)) if mode else None
+
+    def change(event: ModeChanged) -> Change:
         advisory = None
-        if (given := event.details.get("advisory")) and given["expires_at"] > now:
-            advisory = Advisory(plan=given["plan"], expires_at=self._time(given["expires_at"]))
-        return Change(
-            previous=self._named(event.details["previous"]),
-            drivers=event.details.get("drivers", []),
-            advisory=advisory,
-        )
+        if (given := event.advisory) and given["expires_at"] > now:
+            advisory = Advisory(plan=given["plan"], expires_at=local(given["expires_at"]))
+        drivers = [Driver(**driver) for driver in event.drivers or ()]
+        return Change(previous=named(event.previous), drivers=drivers, advisory=advisory)
 
-    def _incident(self, event: Event) -> Incident:
-        return Incident(
-            intersection=event.details["intersection"],
-            approach=event.details["approach"],
-            since=self._time(event.time),
-            began_at=self._time(event.details["began_at"]),
-            value=event.details["value"],
-        )
+    def episode(event: Event, **fields: object) -> dict[str, Any]:
+        return vars(event) | {"since": local(event.time)} | fields
 
-    def _unusual(self, event: Event) -> Unusual:
-        details = event.details
-        return Unusual(
-            level=event.level,
-            scope=event.scope,
-            since=self._time(event.time),
-            mode=details["mode"],
-            name=self.names.get(details["mode"], details["name"]),
-            reason=details["reason"],
-            previous=self._named(details["previous"]),
-            usual=self._named(details["usual"]),
-            probability=details["probability"],
-        )
-
-    def _fault(self, event: Event) -> Fault:
-        return Fault(
-            intersection=event.details["intersection"],
-            approach=event.details["approach"],
-            fault=event.details["fault"],
-            offset_s=event.details.get("offset_s"),
-            since=self._time(event.time),
-        )
-
-    def _named(self, mode: str | None) -> Named | None:
-        return Named(mode=mode, name=self.names.get(mode, mode)) if mode else None
-
-    def _time(self, seconds: float) -> datetime:
-        return datetime.fromtimestamp(seconds, self.zone)
+    faults, changes = open_episodes.open(DetectorFault), open_episodes.last_change
+    incidents, unusual = open_episodes.open(IncidentStarted), open_episodes.open(UnusualStarted)
+    return {
+        "changes": {scope: change(names.event(event)) for scope, event in changes.items()},
+        "incidents": [episode(event, began_at=local(event.began_at)) for event in incidents],
+        "unusual": [
+            episode(event, previous=named(event.previous), usual=named(event.usual))
+            for event in map(names.event, unusual)
+        ],
+        "faults": [episode(event) for event in faults[-MAX_FAULTS:]],
+        "fault_counts": Counter(event.fault for event in faults),
+    }

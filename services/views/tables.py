@@ -19,8 +19,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
-def timeline_table(levels: Levels, names: Mapping[str, str], timezone: str) -> Table:
-    """`names` go before those that were announced."""
+def timeline_table(levels: Levels, timezone: str, *, sources: bool = False) -> Table:
     zone = ZoneInfo(timezone)
 
     def at(time: int | None) -> datetime | None:
@@ -33,10 +32,11 @@ def timeline_table(levels: Levels, names: Mapping[str, str], timezone: str) -> T
         for stay in timeline
     ]
     rows = [
-        (at(start), at(stay.end), LEVELS[level], scope, stay.mode, names.get(stay.mode, stay.name))
+        (at(start), at(stay.end), LEVELS[level], scope, stay.mode, stay.name, stay.source)
         for start, level, scope, stay in sorted(stays, key=lambda row: row[:3])
     ]
-    return Table(("start", "end", "level", "scope", "mode", "name"), rows)
+    header = ("start", "end", "level", "scope", "mode", "name") + ("source",) * sources
+    return Table(header, [row[: len(header)] for row in rows])
 
 
 def transition_table(levels: Levels) -> Table:

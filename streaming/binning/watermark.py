@@ -160,14 +160,13 @@ class Watermark:
     def _looks_back(self, latest: Records, known: Records, timing: Timing) -> Mask:
         """Which deliveries are repeats or backlogs, beside their senders' newer and sound times.
 
-        A time that was a glitch, or that its sender does not keep up, gives way.
+        A time that leapt, or that its sender does not keep up, gives way.
         """
-        front = self.open["number"].max(initial=self.closed or 0)
-        sound_ms = np.minimum(known["time_ms"], timing.end_ms(int(front)))
-        if not timing.site.simulated:
-            sound_ms = np.minimum(sound_ms, 1000 * known["arrival"] + timing.lateness_ms)
+        lead_ms = known["time_ms"] - 1000 * known["arrival"]
+        punctual = (-timing.behind_ms <= lead_ms) & (lead_ms <= timing.lateness_ms)
+        steady = (known["last_step_ms"] <= 2 * known["step_ms"]) & (lead_ms < 0)
         recent = latest["arrival"] - known["arrival"] <= timing.silence_s
-        back: Mask = (latest["time_ms"] < sound_ms) & (sound_ms == known["time_ms"]) & recent
+        back: Mask = (latest["time_ms"] < known["time_ms"]) & (punctual | steady) & recent
         return back
 
     def _places(self, timing: Timing) -> tuple[Records, Integers]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from ...models.modes.intersections import any_per_owner
 from ...models.modes.library import AreaModes, LocalModes, Mode
 from ...models.modes.tracker import Tracker, covered
 from ...models.timeline import LEARNING, NO_DATA, UNDECIDED, VERDICT_IDS, VERDICT_NAMES
-from ..events import Event
+from ..events import Advisory, Driver, ModeChanged
 from ..ticks import ApproachIndex
 
 _NOTHING = -1
@@ -126,25 +125,27 @@ class LocalWatch:
         return self.current.announce(present.rows.end, verdicts, confidence, modes)
 
 
-def explain(
-    change: Event,
+def explained(
+    change: ModeChanged,
     area: AreaModes | None,
-    present: SmoothedRows,
+    smoothed: SmoothedRows,
     earlier: Earlier,
     approach_index: ApproachIndex,
-) -> dict[str, Any]:
-    details: dict[str, Any] = {"drivers": []}
+) -> ModeChanged:
+    """With the approaches that drove it, and the plan that is advised."""
+    change.drivers = []
     if area is None:
-        return details
-    previous, entered = change.details["previous"], change.details["mode"]
-    if previous and not {previous, entered} & {"learning", "no_data"}:
-        row = int(np.searchsorted(present.rows.end, change.time))
-        then, now = earlier(row), present.recent[row, VALUE]
-        for column, *values in drivers(area, previous, entered, then, now):
-            fields = "intersection", "approach", "before", "after", "typical"
-            details["drivers"].append(
-                dict(zip(fields, (*approach_index.approaches[column], *values), strict=True))
+        return change
+    if change.previous and not {change.previous, change.mode} & {"learning", "no_data"}:
+        row = int(np.searchsorted(smoothed.rows.end, change.time))
+        then, now = earlier(row), smoothed.recent[row, VALUE]
+        for column, before, after, typical in drivers(
+            area, change.previous, change.mode, then, now
+        ):
+            id_, name = approach_index.approaches[column]
+            change.drivers.append(
+                Driver(intersection=id_, approach=name, before=before, after=after, typical=typical)
             )
-    if plan := next((mode.plan for mode in area.modes if mode.id == entered), None):
-        details["advisory"] = {"plan": plan.name, "expires_at": change.time + plan.valid_s}
-    return details
+    if plan := next((mode.plan for mode in area.modes if mode.id == change.mode), None):
+        change.advisory = Advisory(plan=plan.name, expires_at=change.time + plan.valid_s)
+    return change

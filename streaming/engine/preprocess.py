@@ -1,8 +1,8 @@
 """The stages that need no modes: presence, incidents, detector health and history."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,18 @@ from ...models.health.faults import CLOCK, FAULTS, MISSING, Diagnosis, Health, J
 from ...models.incidents.detector import IncidentWatch, watches
 from ...models.incidents.grouping import Findings, Topology
 from ...models.measures import Measure
-from ..ticks import Ticks
+from ..decisions import Mute
+from ..ticks import ApproachIndex, Ticks
 
 BLOCK_CELLS = 130_000  # worked on at once, so that the arrays of a step stay in the cache
+
+
+class FaultNews(NamedTuple):
+    time: int
+    column: int
+    fault: int
+    recovered: bool = False
+    offset_s: int | None = None
 
 
 class Preprocessed(NamedTuple):
@@ -27,6 +36,17 @@ class Preprocessed(NamedTuple):
     diagnoses: list[Diagnosis]
     incidents: Findings
     ticks: Ticks
+
+    def faults(self) -> Iterator[FaultNews]:
+        for row, column, fault, before in self.diagnoses:
+            if FAULTS[named := fault if FAULTS[fault] else before]:
+                time = int(self.rows.start[row]) + self.rows.span_s
+                yield FaultNews(time, column, named, recovered=not FAULTS[fault])
+
+
+def muted_columns(mutes: Iterable[Mute], index: ApproachIndex) -> dict[int, int]:
+    """Until when each is ignored."""
+    return {index.column(mute.detector): mute.until for mute in mutes}
 
 
 @dataclass
@@ -76,7 +96,7 @@ class Preprocessor:
     ) -> Preprocessed:
         """Take one block. `muted` says until when to ignore a column.
 
-        Without a layout, incidents are not looked for.
+        Without a topology, incidents are not looked for.
         """
         numbers, values = ticks.numbers, ticks.values
         held, reporting = self.presence.update(numbers, values)
@@ -97,9 +117,9 @@ class Preprocessor:
         self.tick, self.before = int(numbers[-1]), held[-1].copy()
         return Preprocessed(rows, reporting, diagnoses, found, ticks)
 
-    def history(self, recorded: Preprocessed) -> tuple[Measured, Rows]:
+    def history(self, clean: Preprocessed) -> tuple[Measured, Rows]:
         """The rows of history that a block touches. The last may come again, with more in it."""
-        rows, ticks = recorded.rows, recorded.ticks
+        rows, ticks = clean.rows, clean.ticks
         sound = rows.start, rows.moments[:, VALUE], ticks.behind()
         measured = self.tally.add(*sound, measure=self.measure, span_s=self.pool.span_s)
         return measured, self.pool.add(rows)
@@ -110,18 +130,15 @@ class ClockWatch:
     faulty: list[int] = field(default_factory=list)
     """Columns. While a clock is at fault, no other fault of theirs is announced."""
 
-    def follow(
-        self, offsets_s: Mapping[int, int], health: Ints
-    ) -> Iterator[tuple[str, int, dict[str, Any]]]:
-        """The type, column and details of each event. `health` has each detector's own fault."""
+    def follow(self, offsets_s: Mapping[int, int], health: Ints, time: int) -> Iterator[FaultNews]:
+        """`health` has each detector's own fault."""
         before = set(self.faulty)
         # A sender that is in step again is known to be so before health has seen its readings.
         lingering = {column for column in before if health[column] == MISSING}
         self.faulty = sorted(offsets_s.keys() | lingering)
         for column in sorted(offsets_s.keys() - before):
-            details = {"fault": FAULTS[CLOCK], "offset_s": offsets_s[column]}
-            yield "detector_fault", column, details
+            yield FaultNews(time, column, CLOCK, offset_s=offsets_s[column])
         for column in sorted(before.difference(self.faulty)):
-            yield "detector_recovered", column, {"fault": FAULTS[CLOCK]}
-            if own := FAULTS[health[column]]:
-                yield "detector_fault", column, {"fault": own}
+            yield FaultNews(time, column, CLOCK, recovered=True)
+            if FAULTS[health[column]]:
+                yield FaultNews(time, column, health[column])

@@ -1,4 +1,4 @@
-"""One deterministic step: ticks in, events and history out. It reads no clock and does no I/O.
+"""One deterministic step: ticks in, events and history out. It has no clock, thread or I/O.
 
 The output does not depend on how the ticks are cut into calls, nor on the order of their columns.
 """
@@ -6,25 +6,40 @@ The output does not depend on how the ticks are cut into calls, nor on the order
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from ...models.arrays import Mask
+from ...models.arrays import Ints, Mask, widen
 from ...models.features.measured import Measured
-from ...models.features.moments import Rows
+from ...models.features.moments import VALUE, Rows
 from ...models.features.smoothing import SmoothedRows, Smoother
 from ...models.health.baselines import Baselines
-from ...models.health.faults import FAULTS, Diagnosis
-from ...models.incidents.grouping import Disturbance, IncidentUpdate
+from ...models.health.faults import FAULTS, MISSING
+from ...models.incidents.grouping import Disturbance
 from ...models.modes.explain import Lookback
 from ...models.modes.library import Library, by_id
-from ..background import one_ahead
 from ..decisions import Mute
-from ..events import INTERSECTION, NETWORK, ZONE, Event, level_of
+from ..events import (
+    INTERSECTION,
+    NETWORK,
+    ZONE,
+    DetectorFault,
+    DetectorRecovered,
+    Event,
+    IncidentEnded,
+    IncidentStarted,
+    LibraryChanged,
+    ModeChanged,
+    ZoneEnded,
+    ZoningChanged,
+    level_of,
+)
 from ..site import Site
 from ..ticks import ApproachIndex, Ticks
-from .modes import AreaWatch, Change, LocalWatch, explain
-from .preprocess import ClockWatch, Preprocessed, Preprocessor
+from .modes import AreaWatch, Change, LocalWatch, explained
+from .preprocess import ClockWatch, FaultNews, Preprocessed, Preprocessor, muted_columns
+from .status import Coverage, EngineStatus
 from .topology import Topologies
 from .unusual import UnusualWatch
 
@@ -34,7 +49,7 @@ class EngineState:
     """All that the engine remembers between two ticks."""
 
     preprocessor: Preprocessor
-    running: Smoother = field(default_factory=Smoother)
+    smoother: Smoother = field(default_factory=Smoother)
     areas: dict[str, AreaWatch] = field(default_factory=lambda: {NETWORK: AreaWatch()})
     local: LocalWatch = field(default_factory=LocalWatch)
     lookback: Lookback = field(default_factory=Lookback)
@@ -43,6 +58,10 @@ class EngineState:
     """The version that was last announced."""
     zoning: int = 0
     clocks: ClockWatch = field(default_factory=ClockWatch)
+
+    @classmethod
+    def start(cls, site: Site) -> "EngineState":
+        return cls(Preprocessor.start(site.measure, site.tick_s or 0))
 
     @property
     def time(self) -> int | None:
@@ -59,12 +78,21 @@ class Output:
     disturbances: dict[tuple[int, int], Disturbance] = field(default_factory=dict)
 
 
+class Block(NamedTuple):
+    """What the first half of a step hands to the second."""
+
+    clean: Preprocessed
+    smoothed: SmoothedRows
+    faults: list[FaultNews]
+    clock_faults: list[FaultNews]
+
+
 @dataclass
 class Engine:
     state: EngineState
     approach_index: ApproachIndex
     library: Library | None
-    """May be replaced between two steps."""
+    """May be replaced between two steps, as may the mutes and the baselines."""
     site: Site = field(default_factory=Site)
     mutes: Sequence[Mute] = ()
     topologies: Topologies | None = None
@@ -73,37 +101,74 @@ class Engine:
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
-        aligned = self.approach_index.align(ticks)
-        astray = self.approach_index.enrol(ticks.clock_offsets_s).tolist()
-        if aligned.values.shape[1] < len(self.approach_index):
-            aligned = self.approach_index.align(ticks)
-        blocks, unspoken = self._measure(aligned, output), {*astray, *self.state.clocks.faulty}
-        for recorded, present in one_ahead(blocks) if len(ticks) > 1 else blocks:
-            rows, reporting, diagnoses, incidents, _ = recorded
-            events = self._adopt_library(int(rows.start[0]))
-            events += self._report_health([d for d in diagnoses if d[1] not in unspoken], rows)
-            events += map(self._report_incident, incidents.news)
-            events += self._follow_areas(present, reporting)
-            events += self._find_unusual(events, rows)
-            events += self._follow_intersections(present, reporting)
-            output.events += sorted(events, key=attrgetter("time"))
-        if unspoken:
-            offsets_s = dict(zip(astray, ticks.clock_offsets_s.values(), strict=True))
-            output.events += self._report_clocks(offsets_s, int(ticks.numbers[-1]))
+        for block in self.preprocess(ticks, output):
+            output.events += self.announce(block)
 
-    def _measure(self, ticks: Ticks, output: Output) -> Iterator[tuple[Preprocessed, SmoothedRows]]:
-        """The half of a step that needs no modes, and so may run a block ahead of the other."""
-        preprocessor = self.state.preprocessor
-        muted = {self.approach_index.column(mute.detector): mute.until for mute in self.mutes}
-        topologies = self.topologies = self.topologies or Topologies(self.approach_index)
-        for block in preprocessor.blocks(ticks):
-            recorded = preprocessor.rows(block, topologies, self.baselines, muted)
-            output.disturbances |= recorded.incidents.disturbances
-            output.history.append(preprocessor.history(recorded))
-            yield (
-                recorded,
-                replace(self.state.running.update(recorded.rows), stale=block.stand_ins()),
-            )
+    def preprocess(self, ticks: Ticks, output: Output) -> Iterator[Block]:
+        """Presence, incidents, health, history and smoothing.
+
+        This half shares no memory with `announce`, so a caller may run it a block ahead.
+        """
+        index, preprocessor = self.approach_index, self.state.preprocessor
+        aligned, astray = index.align(ticks), index.enrol(ticks.clock_offsets_s).tolist()
+        if aligned.values.shape[1] < len(index):
+            aligned = index.align(ticks)
+        out_of_step, muted = {*astray, *self.state.clocks.faulty}, muted_columns(self.mutes, index)
+        self.topologies = self.topologies or Topologies(index)
+        for part in preprocessor.blocks(aligned):
+            clean = preprocessor.rows(part, self.topologies, self.baselines, muted)
+            output.disturbances |= clean.incidents.disturbances
+            output.history.append(preprocessor.history(clean))
+            smoothed = replace(self.state.smoother.update(clean.rows), stale=part.stand_ins())
+            faults, clock_faults = [f for f in clean.faults() if f.column not in out_of_step], []
+            if out_of_step and part.numbers[-1] == ticks.numbers[-1]:
+                self.expect(np.array(astray, np.int64), int(part.numbers[-1]))
+                offsets_s = dict(zip(astray, ticks.clock_offsets_s.values(), strict=True))
+                time, health = int(clean.rows.end[-1]), preprocessor.health.fault
+                clock_faults = list(self.state.clocks.follow(offsets_s, health, time))
+            yield Block(clean, smoothed, faults, clock_faults)
+
+    def announce(self, block: Block) -> list[Event]:
+        """A new library, faults, incidents, areas' modes, the unusual, and intersections' modes."""
+        rows, reporting = block.clean.rows, block.clean.reporting
+        events = self._adopt_library(int(rows.start[0]))
+        events += map(self._fault, block.faults)
+        for news in block.clean.incidents.news:
+            kind = IncidentStarted if news.started else IncidentEnded
+            events.append(kind(*self._at(news.time, news.approach), news.began, news.value))
+        events += (changes := self._follow_areas(block.smoothed, reporting))
+        events += self._find_unusual(changes, rows)
+        events += self._follow_intersections(block.smoothed, reporting)
+        events += map(self._fault, block.clock_faults)
+        return sorted(events, key=attrgetter("time"))
+
+    def status(self) -> EngineStatus:
+        """After the latest tick. It shares nothing that a later step changes."""
+        state, index, time = self.state, self.approach_index, self.state.time or 0
+        preprocessor, averages = state.preprocessor, state.smoother.quick.mean
+        reporting, expected = preprocessor.presence.at(preprocessor.tick or 0, len(index))
+        reporting[self.faulty()] = False
+        muted = [column for column, end in muted_columns(self.mutes, index).items() if time < end]
+        reporting[muted] = expected[muted] = False
+        values = averages[VALUE] if averages.size else preprocessor.before  # of a long tick
+        return EngineStatus(
+            np.where(reporting, widen(values, len(index), np.nan), np.nan),
+            Coverage(reporting, expected),
+            {scope: watch.current.copy(1) for scope, watch in state.areas.items()},
+            state.local.current.copy(len(index.intersections)),
+        )
+
+    def faulty(self) -> Ints:
+        """The columns whose values cannot be believed."""
+        return np.flatnonzero(self.state.preprocessor.health.fault > MISSING)
+
+    def strangers(self) -> Ints:
+        """The columns that it has neither heard nor been told to expect."""
+        return self.state.preprocessor.presence.strangers(len(self.approach_index))
+
+    def expect(self, columns: Ints, tick: int | Ints) -> None:
+        """Have coverage count approaches that are known of, though none came in time."""
+        self.state.preprocessor.presence.expect(columns, tick, len(self.approach_index))
 
     def _adopt_library(self, time: int) -> list[Event]:
         state, library = self.state, self.library
@@ -113,67 +178,50 @@ class Engine:
         state.library, state.zoning = library.version, library.zoning
         state.areas = {scope: state.areas.get(scope) or AreaWatch() for scope in library.areas}
         modes = {mode.id: mode.name for mode in by_id(library.areas[NETWORK].modes)}
-        events = [self._event("library_changed", time, NETWORK, NETWORK, modes=modes)]
+        when = time, state.library, state.zoning
+        events: list[Event] = [LibraryChanged(*when, NETWORK, NETWORK, modes)]
         if rezoned:
             zones = [scope for scope in library.areas if scope != NETWORK]
-            events.append(self._event("zoning_changed", time, NETWORK, NETWORK, zones=zones))
-        return events + [self._event("zone_ended", time, ZONE, zone) for zone in ended]
+            events.append(ZoningChanged(*when, NETWORK, NETWORK, zones))
+        return events + [ZoneEnded(*when, ZONE, zone) for zone in ended]
 
-    def _report_health(self, diagnoses: list[Diagnosis], rows: Rows) -> list[Event]:
-        events = []
-        for tick, column, fault, before in diagnoses:
-            if not (name := FAULTS[fault] or FAULTS[before]):
-                continue
-            type_ = "detector_fault" if FAULTS[fault] else "detector_recovered"
-            time = int(rows.start[tick]) + rows.span_s
-            events.append(self._detector_event(type_, time, column, fault=name))
-        return events
+    def _fault(self, news: FaultNews) -> Event:
+        place, fault = self._at(news.time, news.column), FAULTS[news.fault]
+        if news.recovered:
+            return DetectorRecovered(*place, fault)
+        return DetectorFault(*place, fault, news.offset_s)
 
-    def _report_clocks(self, offsets_s: dict[int, int], tick: int) -> list[Event]:
-        preprocessor = self.state.preprocessor
-        preprocessor.presence.expect(
-            np.array([*offsets_s], np.int64), tick, len(self.approach_index)
-        )
-        time = (tick + 1) * preprocessor.presence.tick_s
-        news = self.state.clocks.follow(offsets_s, preprocessor.health.fault)
-        return [self._detector_event(type_, time, column, **said) for type_, column, said in news]
-
-    def _report_incident(self, news: IncidentUpdate) -> Event:
-        type_ = "incident_started" if news.started else "incident_ended"
-        details = {"began_at": news.began, "value": news.value}
-        return self._detector_event(type_, news.time, news.approach, **details)
-
-    def _follow_areas(self, present: SmoothedRows, reporting: Mask) -> list[Event]:
+    def _follow_areas(self, smoothed: SmoothedRows, reporting: Mask) -> list[ModeChanged]:
         areas = self.library.areas if self.library else {}
-        earlier, events = self.state.lookback.update(present), []
+        earlier, events = self.state.lookback.update(smoothed), []
         for scope, watch in self.state.areas.items():
-            changes = watch.follow(area := areas.get(scope), present, reporting)
+            changes = watch.follow(area := areas.get(scope), smoothed, reporting)
             for event in self._mode_changes(level_of(scope), [scope], changes):
-                event.details.update(explain(event, area, present, earlier, self.approach_index))
-                events.append(event)
+                events.append(explained(event, area, smoothed, earlier, self.approach_index))
         return events
 
-    def _find_unusual(self, changes: list[Event], rows: Rows) -> list[Event]:
-        areas = self.library.areas if self.library else {}
-        found = self.state.unusual.follow(changes, rows, areas, self.site)
-        return [self._event(f.type, f.time, level_of(f.scope), f.scope, **f.details) for f in found]
+    def _find_unusual(self, changes: list[ModeChanged], rows: Rows) -> list[Event]:
+        state, areas = self.state, self.library.areas if self.library else {}
+        return [
+            kind(time, state.library, state.zoning, level_of(scope), scope, *episode)
+            for kind, time, scope, episode in state.unusual.follow(changes, rows, areas, self.site)
+        ]
 
-    def _follow_intersections(self, present: SmoothedRows, reporting: Mask) -> list[Event]:
+    def _follow_intersections(self, smoothed: SmoothedRows, reporting: Mask) -> list[ModeChanged]:
         local = self.library.local if self.library else None
-        changes = self.state.local.follow(local, present, reporting, self.approach_index.owner)
+        changes = self.state.local.follow(local, smoothed, reporting, self.approach_index.owner)
         return self._mode_changes(INTERSECTION, self.approach_index.intersections, changes)
 
-    def _mode_changes(self, level: str, scopes: list[str], changes: list[Change]) -> list[Event]:
-        library, zoning, events = self.state.library, self.state.zoning, []
-        for time, scope, mode, name, previous, confidence in changes:
-            said = {"mode": mode, "name": name, "previous": previous, "confidence": confidence}
-            events.append(Event("mode_changed", time, library, zoning, level, scopes[scope], said))
-        return events
+    def _mode_changes(
+        self, level: str, scopes: list[str], changes: list[Change]
+    ) -> list[ModeChanged]:
+        library, zoning = self.state.library, self.state.zoning
+        return [
+            ModeChanged(time, library, zoning, level, scopes[scope], mode, name, previous, sure)
+            for time, scope, mode, name, previous, sure in changes
+        ]
 
-    def _detector_event(self, type_: str, time: int, column: int, **details: object) -> Event:
-        intersection, approach = self.approach_index.approaches[column]
-        place = {"intersection": intersection, "approach": approach}
-        return self._event(type_, time, INTERSECTION, intersection, **place, **details)
-
-    def _event(self, type_: str, time: int, level: str, scope: str, **details: object) -> Event:
-        return Event(type_, time, self.state.library, self.state.zoning, level, scope, details)
+    def _at(self, time: int, column: int) -> tuple[int, int, int, str, str, str, str]:
+        """The fields that every event of a detector has."""
+        id_, approach = self.approach_index.approaches[column]
+        return time, self.state.library, self.state.zoning, INTERSECTION, id_, id_, approach

@@ -1,35 +1,30 @@
 """Where approaches lie, from the road network and from their names."""
 
-import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from ...models.incidents.grouping import Topology
-from ..network import Network
+from ..network import Link, Network
 from ..ticks import Approach, ApproachIndex
 
 REACH_M = 1500  # over unmonitored junctions: signals further apart do not back up into each other
 BLOCK_M = 100  # of a link with no length
 JOINERS = "-_>: "
 
-Streets = Mapping[str, Sequence[tuple[str, float]]]
-
 
 class Topologies:
-    """Works the layout out when it is first needed, which at most sites is seldom."""
+    """Works the topology out when it is first needed, which at most sites is seldom."""
 
-    def __init__(
-        self, approach_index: ApproachIndex, network: Callable[[], Network | None] = lambda: None
-    ):
+    def __init__(self, approach_index: ApproachIndex, network: Network | None = None) -> None:
         self._approach_index, self._network = approach_index, network
         self._latest: Topology | None = None
 
     def __call__(self, width: int) -> Topology:
-        """Of the roster's first approaches."""
+        """Of so many first approaches."""
         if self._latest is None or len(self._latest.owner) != width:
-            self._latest = _topology(self._approach_index, width, self._network())
+            self._latest = _topology(self._approach_index, width, self._network)
         return self._latest
 
 
@@ -40,11 +35,9 @@ def _topology(approach_index: ApproachIndex, width: int, network: Network | None
     starts = {Approach(link.target, link.id): link.source for link in links}
     source = [places.get(starts.get(a) or _named_source(a), -1) for a in approaches]
     pairs = [(a, b) for a, b in zip(source, owner.tolist(), strict=True) if a >= 0]
-    streets = defaultdict(list)
-    for link in links:
-        streets[link.source].append((link.target, link.length_m or BLOCK_M))
-        streets[link.target].append((link.source, link.length_m or BLOCK_M))
-    pairs += [(places[a], places[b]) for a in places for b in _next_to(a, streets, places)]
+    pairs += (
+        [(places[a], places[b]) for a, b in _next_to_each_other(links, places)] if links else []
+    )
     neighbours = defaultdict(set)
     for a, b in pairs:
         neighbours[a].add(b)
@@ -60,16 +53,20 @@ def _named_source(approach: Approach) -> str:
     return name.removesuffix(own).rstrip(JOINERS).removesuffix("to").rstrip(JOINERS)
 
 
-def _next_to(start: str, streets: Streets, monitored: Mapping[str, int]) -> Iterator[str]:
-    """The monitored intersections that a road reaches without passing another."""
-    frontier, seen = [(0.0, start)], set()
-    while frontier:
-        distance_m, node = heapq.heappop(frontier)
-        if node in seen:
-            continue
-        seen.add(node)
-        if node != start and node in monitored:
-            yield node
-        elif distance_m < REACH_M:
-            for other, length_m in streets.get(node, ()):
-                heapq.heappush(frontier, (distance_m + length_m, other))
+def _next_to_each_other(
+    links: Iterable[Link], monitored: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """Pairs of monitored intersections that a road joins without passing a third."""
+    import networkx as nx
+
+    roads = nx.Graph()
+    lengths = ((link.source, link.target, link.length_m or BLOCK_M) for link in links)
+    roads.add_weighted_edges_from(sorted(lengths, key=lambda edge: -edge[2]))  # the shortest stays
+
+    def length_m(_: str, to: str, road: Mapping[str, float]) -> float | None:
+        return None if to in monitored else road["weight"]
+
+    for start in filter(roads.has_node, monitored):
+        reached = nx.single_source_dijkstra_path_length(roads, start, REACH_M, length_m)
+        ends = {end for node, far_m in reached.items() if far_m < REACH_M for end in roads[node]}
+        yield from ((start, end) for end in ends - {start} if end in monitored)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ...models.forecast.time_of_day import SLOT_S, DayType
 from ...models.forecast.unusual import ALIKE, EITHER, FAR, MIN_DAYS_OFF, OFF, WORKING, Norms
 from ...models.modes.library import AreaModes
 from ..calendar import SiteCalendar
-from ..events import INTERSECTION, Event
+from ..events import ModeChanged, UnusualEnded, UnusualEvent, UnusualStarted
 from ..site import DAY_S, Site
 
 CONFIRM_S = 300  # a passage between two modes takes up to this long
@@ -27,14 +27,9 @@ TRANSITION_S = 1800  # an improbable transition is news for this long
 PASSAGE_S = 900  # of `unknown` may lie between the two modes of a transition
 
 
-class Finding(NamedTuple):
-    type: str
-    time: int
-    scope: str
-    details: dict[str, Any]
+class Oddity(NamedTuple):
+    """The fields of an `UnusualEvent`."""
 
-
-class Episode(NamedTuple):
     mode: str
     name: str
     reason: str
@@ -43,6 +38,10 @@ class Episode(NamedTuple):
     usual_name: str
     probability: float
     began_at: int
+
+
+Finding = tuple[type[UnusualEvent], int, str, Oddity]
+"""The type of event, its time and its scope."""
 
 
 class _Rules:
@@ -78,7 +77,7 @@ class _AreaState:
     odd: bool = False
     odd_since: int = 0
     """Since when `odd` has been as it is."""
-    episode: Episode | None = None
+    episode: Oddity | None = None
 
     def enter(self, mode: str, since: int) -> None:
         if self.mode != "unknown":
@@ -88,7 +87,7 @@ class _AreaState:
             self.previous = None
         self.mode, self.since = mode, since
 
-    def judge(self, rules: _Rules | None, time: int, tick_s: int) -> Episode | None:
+    def judge(self, rules: _Rules | None, time: int, tick_s: int) -> Oddity | None:
         """The episode that holds after the tick that ends at `time`."""
         if rules is None or self.mode in ("no_data", "learning"):
             self.odd = False
@@ -120,7 +119,7 @@ class _AreaState:
         self.surprising = False
         name, usual = rules.area.modes[mode].name, rules.area.modes[rules.usual(day, slot)]
         share = round(float(chance), 3)
-        return Episode(self.mode, name, reason, self.previous, usual.id, usual.name, share, began)
+        return Oddity(self.mode, name, reason, self.previous, usual.id, usual.name, share, began)
 
 
 @dataclass
@@ -132,37 +131,32 @@ class UnusualWatch:
     """The latest that was judged, counted from the epoch."""
 
     def follow(
-        self, events: Iterable[Event], rows: Rows, areas: Mapping[str, AreaModes], site: Site
+        self, events: Iterable[ModeChanged], rows: Rows, areas: Mapping[str, AreaModes], site: Site
     ) -> list[Finding]:
-        """Take one block of ticks, with the changes of mode that it brought among `events`."""
-        findings = []
+        """Take one block of ticks, with the changes of mode that it brought."""
+        findings: list[Finding] = []
         for scope in sorted(self.areas.keys() - areas.keys()):
             self._derived.pop(scope, None)
             if episode := self.areas.pop(scope).episode:
-                findings.append(_ended(episode, int(rows.start[0]), scope))
+                findings.append((UnusualEnded, int(rows.start[0]), scope, episode))
         changes: dict[str, dict[int, str]] = defaultdict(dict)
         for event in events:
-            if event.level != INTERSECTION and event.type == "mode_changed":
-                changes[event.scope][event.time] = event.details["mode"]
+            changes[event.scope][event.time] = event.mode
         times, marks = rows.end, []
         if (slot := int(times[-1]) // SLOT_S) != self.slot:
             marks = times[np.diff(times // SLOT_S, prepend=self.slot) != 0].tolist()
             self.slot = slot
         for scope, area in areas.items() if marks or changes else ():
-            state, rules = (
-                self.areas.setdefault(scope, _AreaState()),
-                self._rules(scope, area, site),
-            )
+            state = self.areas.setdefault(scope, _AreaState())
+            rules = self._rules(scope, area, site)
             for time in sorted({*marks, *changes[scope]}):
                 if mode := changes[scope].get(time):
                     state.enter(mode, time - rows.span_s)
                 before, state.episode = state.episode, state.judge(rules, time, rows.span_s)
                 if before and not state.episode:
-                    findings.append(_ended(before, time, scope))
+                    findings.append((UnusualEnded, time, scope, before))
                 elif state.episode and not before:
-                    findings.append(
-                        Finding("unusual_started", time, scope, state.episode._asdict())
-                    )
+                    findings.append((UnusualStarted, time, scope, state.episode))
         return findings
 
     @cached_property
@@ -176,7 +170,3 @@ class UnusualWatch:
         if not rules or rules.area is not area or rules.calendar is not SiteCalendar.of(site):
             rules = self._derived[scope] = _Rules(area, site)
         return rules
-
-
-def _ended(episode: Episode, time: int, scope: str) -> Finding:
-    return Finding("unusual_ended", time, scope, episode._asdict())

@@ -1,54 +1,67 @@
 """Incidents, detector faults and unusual modes as episodes, and the repair list."""
 
-import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from ...models.features.moments import VALUE
+from ...models.timeline import ALWAYS
 from ..engine.step import EngineState
-from ..events import BEGINNINGS, Event
+from ..events import ENDINGS, INTERSECTION, DetectorFault, E, Episode, OpenEpisodes, ZoneEnded
+from ..refit.sample import GLANCE_ROWS, evenly
+from ..site import DAY_S
 from ..store import Store
+from ..store.checkpoints import Unheard
 from ..store.events import EventLog
+from ..store.history import History
+from ..ticks import Approach
 
 FaultKey = tuple[str, str, str]
 """The intersection, the approach and the fault."""
 
 
-@dataclass
-class Episode:
-    event: Event
-    """That announced it."""
-    end: int | None = None
-    """None if it still held."""
-
-    @property
-    def start(self) -> int:
-        return int(self.event.details.get("began_at", self.event.time))
-
-    def within_s(self, start: int, end: int) -> int:
-        return max((self.end or end) - max(self.start, start), 0)
+def episodes(store: Store, beginning: type[E]) -> list[Episode[E]]:
+    """All that there have been, in the order in which they were announced."""
+    return OpenEpisodes().note(EventLog(store).of_types(beginning, ENDINGS[beginning], ZoneEnded))
 
 
-def episodes_until(store: Store, ending: str, until: float = math.inf) -> list[Episode]:
-    """A beginning also ends what was open in its place, as when one fault turns into another."""
-    found: list[Episode] = []
-    open_: dict[tuple[str, str, str | None], Episode] = {}
-    for _, event in EventLog(store).of_types(BEGINNINGS[ending], ending):
-        if event.time > until:
-            break
-        key = event.level, event.scope, event.details.get("approach")
-        if earlier := open_.pop(key, None):
-            earlier.end = event.time
-        if event.type != ending:
-            found.append(open_.setdefault(key, Episode(event)))
-    return found
-
-
-def fault_episodes(store: Store, until: float = math.inf) -> dict[FaultKey, list[Episode]]:
+def fault_episodes(store: Store) -> dict[FaultKey, list[Episode[DetectorFault]]]:
+    """Those that were announced, and one for each detector that has been dead throughout."""
     by_fault = defaultdict(list)
-    for episode in episodes_until(store, "detector_recovered", until):
-        details = episode.event.details
-        by_fault[episode.event.scope, details["approach"], details["fault"]].append(episode)
+    for episode in episodes(store, DetectorFault):
+        by_fault[*episode.event.detector, episode.event.fault].append(episode)
+    for (id_, approach), fault, since in _dead_throughout(store):
+        event = DetectorFault(since, 0, 0, INTERSECTION, id_, id_, approach, fault)
+        by_fault.setdefault((id_, approach, fault), [Episode(event)])
     return by_fault
+
+
+def _dead_throughout(store: Store) -> Iterator[tuple[Approach, str, int]]:
+    """For a day or more. The engine never saw them stir, so it cannot say that they stopped."""
+    history, approaches = History(store, store.site().tick_s or 1), store.approaches()
+    if not (period := history.period()):
+        return
+    known = set(approaches)
+    for id_, name, since in (store.load(Unheard) or Unheard()).approaches:
+        if (approach := Approach(id_, name)) not in known and period[1] - since >= DAY_S:
+            yield approach, "missing", since
+    zero, stored = np.arange(len(approaches)), list(history.overlapping(*ALWAYS))
+    for span_s, starts in stored:
+        zero = zero[~(history.read(evenly(starts, GLANCE_ROWS), zero, span_s).level > 0).any(0)]
+    first, seen_s = np.full(len(approaches), period[1]), np.zeros(len(approaches), np.int64)
+    for span_s, starts in stored:
+        for part in np.split(starts, range(GLANCE_ROWS, len(starts), GLANCE_ROWS)):
+            if not len(zero):
+                return
+            values = history.read(part, zero, span_s).moments[:, VALUE]
+            seen_s[zero] += span_s * (values == 0).sum(0)
+            times = np.where(values == 0, part[:, None], period[1])
+            first[zero] = np.minimum(first[zero], times.min(0))
+            zero = zero[~(values > 0).any(0)]
+    for column in zero[seen_s[zero] >= DAY_S]:
+        yield approaches[column], "stuck_at_zero", int(first[column])
 
 
 @dataclass(frozen=True)
@@ -63,13 +76,14 @@ class Repair:
 
 def repair_list(store: Store) -> list[tuple[FaultKey, Repair]]:
     """The open faults first, and then the longest."""
-    now = (state := store.load(EngineState)) and state.time or 0
+    state = store.load(EngineState)
+    now = (state and state.time) or History(store, store.site().tick_s or 1).until()
     repairs = {
         key: Repair(
             first=ones[0].start,
             latest=ones[-1].start,
             episodes=len(ones),
-            duration_s=sum((one.end or now) - one.start for one in ones),
+            duration_s=sum(one.within_s(one.start, one.end or now) for one in ones),
             open=ones[-1].end is None,
         )
         for key, ones in fault_episodes(store).items()

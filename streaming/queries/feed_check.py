@@ -19,33 +19,28 @@ from ..refit.schedule import enough_history
 from ..site import DAY_S
 from ..ticks import ApproachIndex
 
-BLOCK_S, BLOCK_TICKS = 3600, 24  # whichever is longer: habits change only between blocks
-GROWTH = 2  # habits are learned again from this many times as much history
-MOST_BASELINE_S, MOST_BASELINE_CELLS = (
-    14 * 86400,
-    4_000_000,
-)  # of history; then they stay as they are
-NEIGHBOURS = 1000  # approaches, among which each finds its witnesses
+BLOCK_S, BLOCK_TICKS = 3600, 24  # whichever is longer: baselines change only between blocks
+GROWTH = 2  # baselines are learned again from this many times as much history
+MOST_BASELINE_S, MOST_BASELINE_CELLS = 14 * DAY_S, 4_000_000  # of history; then they stay
+NEIGHBOURS = 1000  # approaches, among which each finds its reference detectors
 
 
 def watched(feed: Feed, network: Network | None = None) -> Iterator[Preprocessed]:
-    """Block by block. As in a replay, a detector is judged by the habits that it showed before."""
+    """Block by block. As in a replay, a detector is judged by how it behaved before."""
     tick_s, width = feed.site.tick_s or 1, len(feed.approaches)
     preprocessor = Preprocessor.start(feed.site.measure, tick_s)
-    layouts, span_s = (
-        Topologies(ApproachIndex(feed.approaches), lambda: network),
-        preprocessor.pool.span_s,
-    )
+    topologies = Topologies(ApproachIndex(feed.approaches), network)
+    span_s = preprocessor.pool.span_s
     groups = np.array_split(np.arange(width), -(-width // NEIGHBOURS))
     most_rows = min(MOST_BASELINE_S // span_s, MOST_BASELINE_CELLS // width)
     history: dict[int, Floats] = {}
     baselines, learned_rows = None, 0
     for ticks, _ in feed.blocks(ticks=max(BLOCK_TICKS, BLOCK_S // tick_s)):
         for block in preprocessor.blocks(ticks):
-            recorded = preprocessor.rows(block, layouts, baselines)
-            yield recorded
+            clean = preprocessor.rows(block, topologies, baselines)
+            yield clean
             if len(history) < most_rows:
-                pooled = preprocessor.pool.add(recorded.rows)
+                pooled = preprocessor.pool.add(clean.rows)
                 history.update(zip(pooled.start.tolist(), pooled.moments, strict=True))
         due = len(history) >= min(GROWTH * learned_rows, most_rows) and len(history) > learned_rows
         if due and enough_history(len(history), span_s):
@@ -58,7 +53,7 @@ def feed_history(feed: Feed, network: Network) -> Rows:
     """The values from which zones are made. The columns follow the feed's approaches."""
     tick_s = feed.site.tick_s or 1
     return pooled_values(
-        (recorded.rows for recorded in watched(feed, network)),
+        (clean.rows for clean in watched(feed, network)),
         span_s=history_span_s(tick_s),
         history_s=len(feed) * tick_s,
         width=len(feed.approaches),
@@ -112,9 +107,9 @@ def check_feed(feed: Feed, network: Network | None = None) -> FeedCheck:
 def _diagnosed(feed: Feed, network: Network | None) -> dict[tuple[int, str], FeedFault]:
     tick_s = feed.site.tick_s or 1
     faults: dict[tuple[int, str], FeedFault] = {}
-    for recorded in watched(feed, network):
-        for row, column, now, before in recorded.diagnoses:
-            start_s = int(recorded.rows.start[row])
+    for clean in watched(feed, network):
+        for row, column, now, before in clean.diagnoses:
+            start_s = int(clean.rows.start[row])
             rest_s = tick_s * (len(feed) - int(feed.numbers.searchsorted(start_s // tick_s)))
             if kind := FAULTS[before]:
                 faults[column, kind].duration_s -= rest_s

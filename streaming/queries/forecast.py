@@ -13,7 +13,7 @@ from ...models.forecast.time_of_day import SLOT_S
 from ...models.modes.library import AreaModes
 from ...models.timeline import STEP_S, Stay, between, modes_at
 from ..calendar import SiteCalendar
-from ..events import NETWORK
+from ..events import NETWORK, LibraryChanged
 from ..refit.sample import MAX_DAYS
 from ..site import DAY_S, Site
 from ..store import Store
@@ -152,7 +152,7 @@ def forecast_record(store: Store, announced: Sequence[Stay], start: int, end: in
 def trials(store: Store, announced: Sequence[Stay], start: int, end: int) -> Iterator[Trial]:
     """With the library then in force, unless it is no longer kept or had seen what came later."""
     site, decisions, forecasts = store.site(), Edits(store).decisions(), ForecastCache()
-    swaps = [event for _, event in EventLog(store).of_types("library_changed")]
+    swaps = list(EventLog(store).of_types(LibraryChanged))
     tick_s, kept = site.tick_s or EVERY_S, set(library_versions(store))
     step_s = tick_s * -(-max(EVERY_S, (end - start) // MAX_MOMENTS) // tick_s)
     moments, starts = np.arange(start + -start % step_s, end, step_s), [s.start for s in announced]

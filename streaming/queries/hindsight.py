@@ -1,7 +1,12 @@
-"""Stored history, looked at with the current library."""
+"""Stored history, labelled with one library.
+
+It is worked out in blocks that lie fixed in time, so that every period gives the same answer.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,89 +14,93 @@ from ...models.arrays import Ints
 from ...models.features.moments import Rows
 from ...models.features.smoothing import SmoothedRows
 from ...models.features.windows import Windows, adaptive_windows
-from ...models.modes.library import AreaModes, Library, Mode
+from ...models.modes.library import Library, Mode
 from ...models.modes.tracker import MIN_COVERAGE, hindsight, stays_of
-from ...models.timeline import VERDICT_NAMES, Stay, between
+from ...models.timeline import ALWAYS, HINDSIGHT, VERDICT_NAMES, Stay, between, filled, overlay
 from ..events import INTERSECTION, NETWORK, level_of
 from ..store import Store
 from ..store.events import Timelines
 from ..store.history import History
 from ..ticks import ApproachIndex
 
-BATCH_CELLS = 5_000_000  # rows × approaches in memory at once
-CONTEXT_S = 3600  # on each side of a period, for the averages to settle
-MIN_BATCH_ROWS = 240  # each batch starts without a past, which must stay rare
+BLOCK_CELLS = 5_000_000  # rows × approaches in memory at once
+BLOCK_ROWS = 1440, 480, 240  # the first that fits
+CONTEXT_ROWS = 60  # on each side of a block, for the averages and the best path to settle
 
 
-def hindsight_timelines(store: Store, library: Library) -> dict[str, Timelines]:
-    """By level."""
-    history, approach_index = (
-        History(store, store.site().tick_s or 0),
-        ApproachIndex(store.approaches()),
-    )
-    levels: dict[str, Timelines] = defaultdict(lambda: defaultdict(list))
-    for span_s in history.spans_s():
-        starts = history.starts(span_s)
-        for scope, area in library.areas.items():
-            batches = _batches(history, span_s, area.prototypes.columns)
-            verdicts = np.concatenate(
-                [hindsight(area.prototypes, SmoothedRows.of(r)) for r in batches]
-            )
-            _extend(levels[level_of(scope)][scope], verdicts, starts, span_s, area.modes)
-        batches = _batches(history, span_s, np.arange(len(approach_index)))
-        model = library.local.model
-        table = np.concatenate([model.hindsight(rows, approach_index.owner) for rows in batches])
-        for scope, verdicts in zip(approach_index.intersections, table.T, strict=True):
-            _extend(levels[INTERSECTION][scope], verdicts, starts, span_s, library.local.modes)
-    return levels
+class Hindsight:
+    def __init__(self, store: Store, library: Library) -> None:
+        self._history, self._library = History(store, store.site().tick_s or 0), library
+        self._index = ApproachIndex(store.approaches())
+        fitting = (rows for rows in BLOCK_ROWS if rows * len(self._index) <= BLOCK_CELLS)
+        self._block_rows = next(fitting, BLOCK_ROWS[-1])
+        self._areas = cache(self._label_areas)
+
+    def area(self, scope: str, start: int, end: int) -> list[Stay]:
+        return self._joined(self._areas, start, end)[scope]
+
+    def intersections(self, only: str | None = None, period: tuple[int, int] = ALWAYS) -> Timelines:
+        columns = [
+            c for c, a in enumerate(self._index.approaches) if only in (None, a.intersection)
+        ]
+        label = partial(self._label_intersections, np.array(columns))
+        return self._joined(label, *period) if columns else {}
+
+    def everything(self) -> dict[str, Timelines]:
+        """By level."""
+        levels: dict[str, Timelines] = defaultdict(dict)
+        for scope, stays in self._joined(self._areas, *ALWAYS).items():
+            levels[level_of(scope)][scope] = stays
+        return levels | {INTERSECTION: self.intersections()}
+
+    def _joined(self, label: Callable[[int, int], Timelines], start: int, end: int) -> Timelines:
+        """Thinned rows go before the few late ones that may have come for their time."""
+        timelines: Timelines = defaultdict(list)
+        margin_s = self._history.coarse_s  # a stay goes on through one missing row
+        for span_s, starts in self._history.overlapping(start - margin_s, end + margin_s):
+            block_s = span_s * self._block_rows
+            parts: Timelines = defaultdict(list)
+            for first in (np.unique(starts // block_s) * block_s).tolist():
+                for scope, stays in label(span_s, first).items():
+                    parts[scope] += between(stays, max(start, first), min(end, first + block_s))
+            for scope, stays in parts.items():
+                timelines[scope] = filled(overlay(stays, timelines[scope]))
+        return timelines
+
+    def _label_areas(self, span_s: int, first: int) -> Timelines:
+        every, timelines = self._read(np.arange(len(self._index)), span_s, first), {}
+        for scope, area in self._library.areas.items():
+            smoothed = SmoothedRows.of(every.columns(area.prototypes.columns))
+            timelines[scope] = _stays(hindsight(area.prototypes, smoothed), every, area.modes)
+        return timelines
+
+    def _label_intersections(self, columns: Ints, span_s: int, first: int) -> Timelines:
+        rows, local = self._read(columns, span_s, first), self._library.local
+        model = replace(local.model, load_scale=local.model.load_scale.only(columns))
+        places, owner = np.unique(self._index.owner[columns], return_inverse=True)
+        return {
+            self._index.intersections[place]: _stays(verdicts, rows, local.modes)
+            for place, verdicts in zip(places, model.hindsight(rows, owner).T, strict=True)
+        }
+
+    def _read(self, columns: Ints, span_s: int, first: int) -> Rows:
+        start, end = (first + span_s * n for n in (-CONTEXT_ROWS, self._block_rows + CONTEXT_ROWS))
+        starts = dict(self._history.overlapping(start, end))[span_s]
+        return self._history.read(starts, columns, span_s)
 
 
-def hindsight_between(store: Store, area: AreaModes, start: int, end: int) -> list[Stay]:
-    """One area's timeline over part of the history."""
-    history = History(store, store.site().tick_s or 0)
-    timeline: list[Stay] = []
-    for span_s in history.spans_s():
-        starts = history.starts(span_s)
-        starts = starts[(starts > start - span_s - CONTEXT_S) & (starts < end + CONTEXT_S)]
-        if len(starts):
-            batches = _batches(history, span_s, area.prototypes.columns, starts)
-            verdicts = np.concatenate(
-                [hindsight(area.prototypes, SmoothedRows.of(r)) for r in batches]
-            )
-            _extend(timeline, verdicts, starts, span_s, area.modes)
-    return between(timeline, start, end)
+def _stays(verdicts: Ints, rows: Rows, modes: Sequence[Mode]) -> list[Stay]:
+    names = {mode.id: mode.name for mode in modes} | VERDICT_NAMES
+    stays = stays_of(verdicts, rows.start, rows.span_s, [mode.id for mode in modes])
+    return [Stay(stay.start, stay.end, stay.mode, names[stay.mode], HINDSIGHT) for stay in stays]
 
 
 def network_windows(store: Store, library: Library) -> Iterator[tuple[Rows, Windows, Ints]]:
     """The detailed history in batches: its rows, their windows, and each window's verdict."""
-    history, prototypes = (
-        History(store, store.site().tick_s or 0),
-        library.areas[NETWORK].prototypes,
-    )
-    for batch in _batches(history, history.span_s, prototypes.columns):
-        if rows := batch.covered(MIN_COVERAGE):
-            windows = adaptive_windows(rows)
-            yield rows, windows, hindsight(prototypes, SmoothedRows.of(rows))[windows.middle]
-
-
-def _batches(
-    history: History, span_s: int, columns: Ints, starts: Ints | None = None
-) -> Iterator[Rows]:
-    starts = history.starts(span_s) if starts is None else starts
-    size = max(MIN_BATCH_ROWS, BATCH_CELLS // len(columns))
+    history, area = History(store, store.site().tick_s or 0), library.areas[NETWORK]
+    starts, columns = history.starts(), area.prototypes.columns
+    size = max(BLOCK_ROWS[-1], BLOCK_CELLS // len(columns))
     for first in range(0, len(starts), size):
-        yield history.read(starts[first : first + size], columns, span_s)
-
-
-def _extend(
-    timeline: list[Stay], verdicts: Ints, starts: Ints, span_s: int, modes: Sequence[Mode]
-) -> None:
-    names = {mode.id: mode.name for mode in modes} | VERDICT_NAMES
-    stays = stays_of(verdicts, starts, span_s, [mode.id for mode in modes])
-    if timeline and (end := timeline[-1].end or 0) < stays[0].start:
-        stays.insert(0, Stay(end, stays[0].start, "no_data"))
-    for stay in stays:
-        if timeline and timeline[-1].mode == stay.mode:
-            timeline[-1] = timeline[-1]._replace(end=stay.end)
-        else:
-            timeline.append(stay._replace(name=names[stay.mode]))
+        if rows := history.read(starts[first : first + size], columns).covered(MIN_COVERAGE):
+            windows = adaptive_windows(rows)
+            yield rows, windows, hindsight(area.prototypes, SmoothedRows.of(rows))[windows.middle]

@@ -10,12 +10,14 @@ from ...models.arrays import Ints, Mask
 from ...models.features.measured import Measured, Tally, no_cells
 from ...models.features.moments import MOMENTS, Rows, history_span_s
 from ...models.health.baselines import Baselines
-from ..engine.preprocess import BLOCK_CELLS, Preprocessor
+from ..engine.preprocess import BLOCK_CELLS, Preprocessor, muted_columns
 from ..engine.topology import Topologies
 from ..store import Store
+from ..store.checkpoints import save_approaches
 from ..store.events import EventLog
 from ..store.history import save_disturbances
 from ..store.measured import MeasuredHistory
+from ..store.versions import Edits
 from ..ticks import ApproachIndex, Late, Ticks
 
 if TYPE_CHECKING:
@@ -28,14 +30,15 @@ def add_to_history(store: Store, feed: "Feed", advance: Callable[[int], None]) -
     if feed.measure == site.measure:
         approach_index, history = ApproachIndex(store.approaches()), _history(store, site.measure)
         preprocessor = Preprocessor.start(site.measure, site.tick_s or 0)
-        layouts, baselines = Topologies(approach_index, store.network), store.load(Baselines)
+        topologies, baselines = Topologies(approach_index, store.network()), store.load(Baselines)
+        muted = muted_columns(Edits(store).decisions().mutes, approach_index)
         for ticks, _ in feed.blocks():
             for block in preprocessor.blocks(approach_index.align(ticks)):
-                recorded = preprocessor.rows(block, layouts, baselines)
-                history.add(*preprocessor.history(recorded))
-                save_disturbances(store, recorded.incidents.disturbances.values())
+                clean = preprocessor.rows(block, topologies, baselines, muted)
+                history.add(*preprocessor.history(clean))
+                save_disturbances(store, clean.incidents.disturbances.values())
             advance(len(ticks))
-        store.save_approaches(approach_index.approaches, site.measure)
+        save_approaches(store, approach_index, site)
     add_other_measures(store, feed.parts)
     EventLog(store).reject(feed.rejections)
 
@@ -62,13 +65,10 @@ def add_late(store: Store, late: Late, columns: Ints, width: int, ignored: Mask)
     Their approaches have these `columns` of all. Those `ignored` are muted or faulty.
     """
     site = store.site()
-    history, preprocessor = (
-        _history(store, site.measure),
-        Preprocessor.start(site.measure, site.tick_s or 0),
-    )
-    baselines = (store.load(Baselines) or Baselines.none()).only(
-        columns, preprocessor.health.patience
-    )
+    history = _history(store, site.measure)
+    preprocessor = Preprocessor.start(site.measure, site.tick_s or 0)
+    known = store.load(Baselines) or Baselines.none()
+    baselines = known.only(columns, preprocessor.health.patience)
     muted = dict.fromkeys(np.flatnonzero(ignored).tolist(), 2**62)
     rows_at_once = max(1, BLOCK_CELLS // width)
     for ticks in late.blocks:

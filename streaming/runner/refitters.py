@@ -16,6 +16,7 @@ from ..refit.apply import Fate, RefitRequest, RefitResult
 from ..refit.schedule import MARK_S
 from ..store import Store
 from ..ticks import Ticks
+from .schedule import RefitSchedule
 
 T = TypeVar("T")
 
@@ -77,10 +78,10 @@ def _serve_parent() -> None:
 
 
 def learn(folder: Path, request: RefitRequest) -> RefitResult | None:
-    from ..refit import modes as learning
+    from ..refit import modes
 
     with Store.reading(folder) as store:
-        return learning.learn(store, request)
+        return modes.learn(store, request)
 
 
 POLL_JOBS_S = 0.25
@@ -108,7 +109,7 @@ class InlineRefitter:
     """Refits at fixed counts of ticks, so that a replay is the same however often it is resumed."""
 
     def __init__(self, pipeline: Pipeline, *, freeze: bool) -> None:
-        self._pipeline, self._freeze = pipeline, freeze
+        self._pipeline, self._schedule, self._freeze = pipeline, RefitSchedule(pipeline), freeze
 
     def cut(self, ticks: Ticks) -> Iterator[Ticks]:
         pipeline = self._pipeline
@@ -126,12 +127,12 @@ class InlineRefitter:
     def _refit_if_due(self) -> None:
         pipeline = self._pipeline
         pipeline.trim()
-        if request := pipeline.begin_refit(freeze=self._freeze):
-            from ..refit import modes as learning
+        if request := self._schedule.begin(freeze=self._freeze):
+            from ..refit import modes
 
             pipeline.write()
-            if result := learning.learn(pipeline.store, request):
-                pipeline.adopt(result)
+            if result := modes.learn(pipeline.store, request):
+                self._schedule.adopt(result)
 
 
 class BackgroundRefitter:
@@ -139,6 +140,7 @@ class BackgroundRefitter:
 
     def __init__(self, pipeline: Pipeline, watcher: RefitWatcher, *, freeze: bool) -> None:
         self._pipeline, self._watcher, self._freeze = pipeline, watcher, freeze
+        self._schedule = RefitSchedule(pipeline)
         self._job = Job(learn, pipeline.store.folder)
         self._tasks: tuple[str, ...] = ()  # that the running job does
         self._polled = 0.0
@@ -153,7 +155,7 @@ class BackgroundRefitter:
         pipeline.prepare()
         if self._job.done:
             return self._collect()
-        if not self._job.running and (request := pipeline.begin_refit(freeze=self._freeze)):
+        if not self._job.running and (request := self._schedule.begin(freeze=self._freeze)):
             self._tasks = ("learn", "partition") if request.partition else ("learn",)
             self._job.start(request)
             for task in self._tasks:
@@ -172,7 +174,7 @@ class BackgroundRefitter:
         for task in self._tasks:
             self._watcher.job_finished(task, ok=ok)
         if result:
-            fate = self._pipeline.adopt(result)
+            fate = self._schedule.adopt(result)
             self._watcher.refit_ended(fate)
             # A young site refits every few minutes, and the events tell of each new library.
             level = logging.INFO if fate in (Fate.HELD, Fate.STALE) else logging.DEBUG

@@ -9,7 +9,7 @@ from ..binning.binner import BinnerState
 from ..binning.watermark import Watermark
 from ..binning.wrong_clocks import FAST_S
 from ..engine.step import EngineState
-from ..events import BEGINNINGS, Event
+from ..events import ENDINGS, ending_of
 from ..store import Store
 from ..store.checkpoints import LastLive, Progress
 from ..store.events import EventLog
@@ -24,17 +24,14 @@ def rewind_to_present(store: Store, now: float) -> None:
     Otherwise every live reading would be late until the clock had caught up.
     """
     site, state, last = store.site(), store.load(EngineState), store.load(LastLive)
-    if site.simulated or not (site.tick_s and state and state.preprocessor.tick):
+    if site.simulated or not (site.tick_s and state and state.time):
         return
-    reached, events = state.preprocessor.tick * site.tick_s, EventLog(store)
+    reached, events = state.time - site.tick_s, EventLog(store)
     if reached <= max(now, last.time if last else 0) + FAST_S:
         return
     cut = int(now) - site.lateness_s - site.tick_s
     count, open_episodes = events.set_aside(after=cut), events.open_episodes()
-    endings = [
-        _ending(e, end, cut) for end, begin in BEGINNINGS.items() for e in open_episodes.open(begin)
-    ]
-    events.add(endings)
+    events.add([ending_of(e, cut) for kind in ENDINGS for e in open_episodes.open(kind)])
     store.drop(EngineState)
     ReadingStore(store).clear()
     closed = cut // site.tick_s - 1 if events.last_sequence() else None
@@ -45,8 +42,3 @@ def rewind_to_present(store: Store, now: float) -> None:
         "history are kept, and its %d events are set aside so that live readings count",
         *(store.folder, f"{datetime.fromtimestamp(reached, ZoneInfo(site.timezone)):%F %R}", count),
     )
-
-
-def _ending(beginning: Event, type_: str, time: int) -> Event:
-    details = {name: value for name, value in beginning.details.items() if name != "offset_s"}
-    return beginning._replace(type=type_, time=time, details=details)

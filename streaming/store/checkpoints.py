@@ -1,8 +1,11 @@
 """The small things that a state folder has one of."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..limits import Outcomes
+from ..site import Site
+from ..ticks import Approach, ApproachIndex
 from . import Store
 
 
@@ -43,3 +46,26 @@ class LastLive:
     """When the live service last committed, so that a boot with a slow clock rewinds nothing."""
 
     time: float
+
+
+class Named(NamedTuple):
+    intersection: str
+    approach: str
+    since: int
+
+
+@dataclass(frozen=True)
+class Unheard:
+    """Approaches that a feed has named without a value. Some may have reported since."""
+
+    approaches: tuple[Named, ...] = ()
+
+
+def save_approaches(store: Store, index: ApproachIndex, site: Site) -> None:
+    store.save_approaches(index.approaches, site.measure)
+    if index.unheard:
+        since = {approach: tick * (site.tick_s or 0) for approach, tick in index.unheard.items()}
+        for id_, name, time in (store.load(Unheard) or Unheard()).approaches:
+            if (key := Approach(id_, name)) not in index:
+                since[key] = min(time, since.get(key, time))
+        store.save(Unheard(tuple(Named(*approach, time) for approach, time in since.items())))

@@ -4,16 +4,31 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
+from typing import cast
 
-from ...models.timeline import Stay
-from ..events import BEGINNINGS, INTERSECTION, NETWORK, ZONE, Event, OpenEpisodes, level_of
+from ...models.timeline import ANNOUNCED, Stay
+from ..events import (
+    ENDINGS,
+    INTERSECTION,
+    NETWORK,
+    TYPES,
+    ZONE,
+    E,
+    Event,
+    ModeChanged,
+    OpenEpisodes,
+    ZoneEnded,
+    level_of,
+)
 from ..limits import Rejection
 from .database import Store
 
 KEPT_REJECTIONS = 10_000
 PAGE = 5000  # events that are read at once
 _RARE = "type != 'mode_changed'"  # in these very words, a query may use the index of rare events
+_OWN_CHANGES = "level = ? AND scope = ? AND type = 'mode_changed' AND time"
 
+Kinds = Collection[type[Event]]
 Numbered = tuple[int, Event]
 """An event with its sequence number, which only rises."""
 Timelines = dict[str, list[Stay]]
@@ -27,7 +42,10 @@ class EventLog:
     def add(self, events: Iterable[Event]) -> None:
         self._sql.executemany(
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            ((*event[:-1], json.dumps(event.details)) for event in events),
+            (
+                (e.type, e.time, e.library, e.zoning, e.level, e.scope, json.dumps(e.details))
+                for e in events
+            ),
         )
 
     def last_sequence(self) -> int:
@@ -40,14 +58,13 @@ class EventLog:
             yield from page
             after = page[-1][0]
 
-    def of_types(self, *types: str) -> Iterator[Numbered]:
-        return self._select(f"{_among(types)} ORDER BY +sequence", *types)
+    def of_types(self, *kinds: type[E]) -> Iterator[E]:
+        rows = self._select(f"{_among(kinds)} ORDER BY +sequence")
+        return (cast(E, event) for _, event in rows)
 
-    def latest(
-        self, types: Collection[str], *, before: int, scope: str | None, limit: int
-    ) -> list[Numbered]:
+    def latest(self, kinds: Kinds, *, before: int, scope: str | None, limit: int) -> list[Numbered]:
         """Of some types other than `mode_changed`, the latest first."""
-        return self._latest(_among(types), types, "+sequence", before, scope, limit)
+        return self._latest(_among(kinds), (), "+sequence", before, scope, limit)
 
     def latest_changes(
         self, levels: Collection[str], *, before: int, scope: str | None, limit: int
@@ -58,49 +75,46 @@ class EventLog:
         order = "sequence" if INTERSECTION in levels else "+sequence"
         return self._latest(where, levels, order, before, scope, limit)
 
-    def between(self, types: Collection[str], start: int, end: int, *, limit: int) -> list[Event]:
+    def between(self, kinds: Kinds, start: int, end: int, *, limit: int) -> list[Event]:
         """The latest first."""
-        where = f"{_among(types)} AND time >= ? AND time < ? ORDER BY time DESC LIMIT ?"
-        return [event for _, event in self._select(where, *types, start, end, limit)]
+        where = f"{_among(kinds)} AND time >= ? AND time < ? ORDER BY time DESC LIMIT ?"
+        return [event for _, event in self._select(where, start, end, limit)]
 
     def open_episodes(self) -> OpenEpisodes:
         """As they stand after the latest event."""
         areas = self._select("level IN (?, ?)", NETWORK, ZONE)
-        events = dict(chain(areas, self.of_types(*BEGINNINGS, *BEGINNINGS.values())))
+        events = dict(chain(areas, self._select(_among([*ENDINGS, *ENDINGS.values()]))))
         open_episodes = OpenEpisodes()
         open_episodes.note(events[sequence] for sequence in sorted(events))
         return open_episodes
 
-    def open_episodes_at(self, time: int, began: dict[str, int]) -> OpenEpisodes:
-        """What was open then. `began` has the start of each area's stay at that time."""
-        open_episodes = OpenEpisodes()
-        latest = (
-            f"sequence IN (SELECT max(sequence) FROM events WHERE {_RARE} AND type IN (?, ?)"
-            " AND time <= ? GROUP BY level, scope, json_extract(details, '$.approach'))"
-            " ORDER BY sequence"
-        )
-        for ending, beginning in BEGINNINGS.items():
-            events = (event for _, event in self._select(latest, beginning, ending, time))
-            open_episodes.note(e for e in events if e.type != "unusual_started" or e.scope in began)
-        change = "level = ? AND time = ? AND scope = ? AND type = 'mode_changed'"
-        for scope, start in began.items():
-            open_episodes.note(
-                event for _, event in self._select(change, level_of(scope), start, scope)
+    def open_episodes_at(self, time: int, announced: Iterable[str]) -> OpenEpisodes:
+        """What was open then, with the last change of each area that was being `announced`."""
+        open_episodes, areas = OpenEpisodes(), set(announced)
+        for pair in ENDINGS.items():
+            latest = (
+                f"sequence IN (SELECT max(sequence) FROM events WHERE {_among(pair)} AND time <= ?"
+                " GROUP BY level, scope, json_extract(details, '$.approach')) ORDER BY sequence"
             )
+            events = (event for _, event in self._select(latest, time))
+            open_episodes.note(e for e in events if e.level == INTERSECTION or e.scope in areas)
+        for scope in sorted(areas):
+            open_episodes.note(e for _, e in self._change_at(level_of(scope), scope, time))
         return open_episodes
+
+    def area_timelines(self) -> Timelines:
+        timelines = self.timelines(NETWORK)
+        timelines |= self.timelines(ZONE)
+        return timelines
 
     def timelines(self, level: str) -> Timelines:
         return _timelines(self._select("level = ? ORDER BY time, sequence", level))
 
     def intersection_stays(self, id_: str, start: int, end: int) -> list[Stay]:
         """Those that overlap a period."""
-        own, place = (
-            "level = ? AND scope = ? AND type = 'mode_changed' AND time",
-            (INTERSECTION, id_),
-        )
-        before = self._select(f"{own} <= ? ORDER BY time DESC LIMIT 1", *place, start)
-        during = self._select(f"{own} > ? AND time < ? ORDER BY time", *place, start, end)
-        return _timelines(chain(before, during))[id_]
+        where = f"{_OWN_CHANGES} > ? AND time < ? ORDER BY time"
+        during = self._select(where, INTERSECTION, id_, start, end)
+        return _timelines(chain(self._change_at(INTERSECTION, id_, start), during))[id_]
 
     def trim(self, *, before: int) -> None:
         """Forget intersections' old changes. The rest is small enough to keep for good."""
@@ -130,6 +144,9 @@ class EventLog:
         rows = self._sql.execute("SELECT place, reason, text FROM rejections ORDER BY sequence")
         return [Rejection(*row) for row in rows]
 
+    def _change_at(self, level: str, scope: str, time: int) -> Iterator[Numbered]:
+        return self._select(f"{_OWN_CHANGES} <= ? ORDER BY time DESC LIMIT 1", level, scope, time)
+
     def _latest(
         self,
         where: str,
@@ -143,13 +160,14 @@ class EventLog:
         return list(self._select(f"{where} AND {rest}", *values, before, scope, scope, limit))
 
     def _select(self, where: str, *values: object) -> Iterator[Numbered]:
-        for row in self._sql.execute(f"SELECT * FROM events WHERE {where}", values):
-            yield row[0], Event._make((*row[1:-1], json.loads(row[-1])))
+        query = f"SELECT * FROM events WHERE {where}"
+        for sequence, type_, *shared, details in self._sql.execute(query, values):
+            yield sequence, TYPES[type_](*shared, **json.loads(details))
 
 
-def _among(types: Collection[str]) -> str:
-    rare = "" if "mode_changed" in types else f" AND {_RARE}"
-    return f"type IN ({', '.join('?' * len(types))}){rare}"
+def _among(kinds: Kinds) -> str:
+    rare = "" if ModeChanged in kinds else f" AND {_RARE}"
+    return f"type IN ({', '.join(repr(kind.type) for kind in kinds)}){rare}"
 
 
 def _timelines(events: Iterable[Numbered]) -> Timelines:
@@ -161,10 +179,10 @@ def _timelines(events: Iterable[Numbered]) -> Timelines:
 
 def extend(timelines: Timelines, event: Event) -> None:
     """Carry a scope's timeline on by one event."""
-    if event.type not in ("mode_changed", "zone_ended"):
+    if not isinstance(event, ModeChanged | ZoneEnded):
         return
     stays = timelines[event.scope]
     if stays and stays[-1].end is None:
         stays[-1] = stays[-1]._replace(end=event.time)
-    if event.type == "mode_changed":
-        stays.append(Stay(event.time, None, event.details["mode"], event.details["name"]))
+    if isinstance(event, ModeChanged):
+        stays.append(Stay(event.time, None, event.mode, event.name, ANNOUNCED))

@@ -96,7 +96,7 @@ class History:
         for size, alike in groupby(blobs, key=len):
             while batch := list(islice(alike, BATCH_BYTES // size + 1)):
                 coded = np.frombuffer(b"".join(batch), "<f2").reshape(len(batch), MOMENTS, -1)
-                coded = widen(coded, max(columns.max() + 1, coded.shape[2]), np.nan)
+                coded = widen(coded, max(columns.max(initial=0) + 1, coded.shape[2]), np.nan)
                 _decode(coded.take(columns, 2), moments[row : row + len(batch)])
                 row += len(batch)
         return Rows(np.asarray(starts, np.int64), span_s, moments)

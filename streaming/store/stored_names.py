@@ -17,6 +17,7 @@ ENTRIES = {
     "EngineState": "engine",
     "BinnerState": "binning",
     "LastLive": "last_live",
+    "Unheard": "unheard",
     "Position": "kafka_position",
     "Offsets": "kafka_offsets",
 }
@@ -48,9 +49,10 @@ FIELDS = {
     # The engine's checkpoint
     "Progress": "outcomes ticks refitted_at job_at partition_at refits_heeded=refits_done "
     "trimmed_on",
+    "Unheard": "approaches",
     "Outcomes": "accepted duplicate late rejected",
-    "EngineState": "recorder=preprocessor running areas local lookback unusual library zoning "
-    "clocks",
+    "EngineState": "recorder=preprocessor running=smoother areas local lookback unusual library "
+    "zoning clocks",
     "ClockWatch": "faulty",
     "Tally": "open_start sums marks",
     "Preprocessor": "measure presence health pool tick before incidents tally",

@@ -141,6 +141,11 @@ class Zonings:
         given = dict(self._sql.execute("SELECT zone, name FROM zone_names"))
         return {zone: given.get(zone, name) for zone, name in zoning.names.items()}
 
+    def all_names(self) -> dict[str, str]:
+        """Of every zone that is remembered, as it was last called."""
+        zonings = map(self.get, self.versions())
+        return {zone: name for zoning in zonings for zone, name in self.names(zoning).items()}
+
     def rename(self, zone: str, name: str) -> None:
         if zone not in (zones := self.get().names):
             raise StateError(f'there is no zone "{zone}"; choose one of {", ".join(zones)}')

@@ -98,14 +98,16 @@ def test_every_route_needs_a_token_and_the_walls_can_only_read(guarded):
     routes = [(method, path) for path, methods in paths.items() for method in methods]
     assert len(routes) > 15
 
-    def statuses(token, routes):
+    def status_builder(token, routes):
         headers = {"Authorization": f"Bearer {token}"}
         return {
             guarded.request(*route, json=RENAME, headers=headers).status_code for route in routes
         }
 
-    assert statuses("wrong", [r for r in routes if r[1] not in ("/healthz", "/readyz")]) == {401}
-    assert statuses(WALL, [route for route in routes if route[0] != "get"]) == {403}
+    assert status_builder("wrong", [r for r in routes if r[1] not in ("/healthz", "/readyz")]) == {
+        401
+    }
+    assert status_builder(WALL, [route for route in routes if route[0] != "get"]) == {403}
     assert guarded.get("/api/v1/controls", auth=("wall", WALL)).json()["may_edit"] is False
     elsewhere = guarded.post("/api/v1/edits", json=RENAME, headers={"Origin": "http://localhost:1"})
     assert (elsewhere.status_code, guarded.get("/api/v1/edits").json()) == (403, [])

@@ -9,7 +9,7 @@ import pytest
 from modewatch.services.cli.export import report
 from modewatch.services.report.period import Period
 from modewatch.streaming.errors import InputError
-from modewatch.streaming.events import Event
+from modewatch.streaming.events import TYPES
 from modewatch.streaming.network import Network, Node
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.events import EventLog
@@ -22,7 +22,7 @@ MONDAY, TUESDAY = date(2026, 3, 23), date(2026, 3, 24)
 
 def detector(type_, hour, approach, **details):
     details |= {"intersection": "J0", "approach": approach}
-    return Event(type_, at(MONDAY, hour), 1, 0, "intersection", "J0", details)
+    return TYPES[type_](at(MONDAY, hour), 1, 0, "intersection", "J0", **details)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def site():
             detector("detector_recovered", 26, "east", fault="stuck"),
             detector("detector_fault", 27, HOSTILE, fault="stuck"),
             detector("incident_started", 28, HOSTILE, began_at=at(MONDAY, 27.9), value=120.0),
-            detector("incident_ended", 28.5, HOSTILE),
+            detector("incident_ended", 28.5, HOSTILE, began_at=at(MONDAY, 27.9), value=120.0),
         ]
         EventLog(store).add(events)
         store.save(Network((Node("J0", name=HOSTILE),), ()))

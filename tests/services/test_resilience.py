@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from modewatch.models.features.moments import MOMENTS, Rows
 from modewatch.services.cli import app
 from modewatch.streaming.errors import InputError
-from modewatch.streaming.events import Event
+from modewatch.streaming.events import IncidentStarted
 from modewatch.streaming.readers.networks import read_network
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
@@ -142,7 +142,9 @@ def test_a_running_state_folder_lends_its_network_and_traffic_and_gets_the_resul
         store.save_approaches([Approach(id_, "in") for id_ in IDS], "queue_m")
         History(store, 60).add(Rows(60 * np.arange(9), 60, np.tile(queues, (9, MOMENTS, 1))))
         jams = [{"intersection": id_, "approach": "in"} for id_ in [*IDS[:4], "stranger"]]
-        EventLog(store).add(Event("incident_started", 0, 1, 1, "intersection", "", x) for x in jams)
+        EventLog(store).add(
+            IncidentStarted(0, 1, 1, "intersection", "", **x, began_at=0, value=90) for x in jams
+        )
         store.commit()
         result = resilience(*asked)
         stored = store.load(Communities)

@@ -9,10 +9,11 @@ from modewatch.services.server import listening
 from modewatch.services.server.api import Elsewhere
 from modewatch.services.server.status import StatusBuilder
 from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
-from modewatch.streaming.events import Event
+from modewatch.streaming.events import TYPES
 from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.refit.apply import RefitRequest
 from modewatch.streaming.refit.backfill import add_to_history
 from modewatch.streaming.refit.modes import learn
 from modewatch.streaming.site import Site
@@ -69,20 +70,27 @@ def found(folder, *, network=NETWORK, past=PAST, **settings):
 class Town:
     def __init__(self, store, *, replay=True):
         self.store, self.folder, self.pipeline = store, store.folder, Pipeline(store)
-        self.monitor = StatusBuilder(self.pipeline, replay=replay)
+        self.status_builder = StatusBuilder(self.pipeline, replay=replay)
 
     def run_until(self, time, ticks=TODAY):
         self.pipeline.reload_edits()
         self.pipeline.feed(ticks[: (time - MIDNIGHT) // TICK_S], Outcomes())
         self.show()
 
+    def learn(self, ticks):
+        """As the command does, while the engine is stopped."""
+        self.pipeline.commit()
+        add_to_history(self.store, _Recorded(self.pipeline.site, ticks), lambda _: None)
+        learn(self.store, RefitRequest(partition=False)).apply(self.store)
+        self.pipeline.reload()
+
     def show(self, **how):
         self.pipeline.reload_edits()
         self.pipeline.commit()
-        self.monitor.refresh(**how)
+        self.status_builder.refresh(**how)
 
     def announce(self, type_, time, level, scope, **details):
-        event = Event(type_, time, 1, 1, level, scope, details)
+        event = TYPES[type_](time, 1, 1, level, scope, **details)
         EventLog(self.store).add([event])
         self.pipeline.open_episodes.note([event])
         self.show()
@@ -93,14 +101,14 @@ class Town:
         began = {"began_at": start - 240, "value": 180.0}
         self.announce("incident_started", start, "intersection", "J4", **where, **began)
         if end:
-            self.announce("incident_ended", end, "intersection", "J4", **where)
+            self.announce("incident_ended", end, "intersection", "J4", **where, **began)
 
     @contextmanager
     def served(self, port=0, **environment):
         with (
             patch.dict(os.environ, environment),
             listening("127.0.0.1", port) as web,
-            web.serving(self.monitor, self.monitor.metrics, Elsewhere()),
+            web.serving(self.status_builder, self.status_builder.metrics, Elsewhere()),
         ):
             yield web.url
 

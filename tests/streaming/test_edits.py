@@ -11,6 +11,7 @@ from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
 from modewatch.simulators.rig import bench
 from modewatch.streaming import edits
 from modewatch.streaming.errors import StateError
+from modewatch.streaming.events import DetectorFault
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.refit.modes import learn
 from modewatch.streaming.refit.schedule import refit_as_decided
@@ -62,13 +63,13 @@ def test_a_name_is_announced_and_survives_refits(site):
     edit(site, edits.RenameMode(mode="M2", name="Going home"))
     site.replay(day(1, "inbound", "outbound", "outbound"))
     assert site.library.version > 1
-    assert changes(site)[-1].details["name"] == "Going home"
+    assert changes(site)[-1].name == "Going home"
 
 
 def test_merged_modes_are_one_through_refits_until_restored(site):
     edit(site, edits.Merge(mode="M2", into="M1"))
     assert announced(site, 1, "outbound", "inbound", "across") == ["M1", "M1", "M3"]
-    assert [change.details["mode"] for change in changes(site)] == ["M1", "M3"]
+    assert [change.mode for change in changes(site)] == ["M1", "M3"]
     assert site.library.version > 1
     assert {stay.mode for stay in site.hindsight()} == {"M1", "M3", "no_data"}
     assert sum(mode.share for mode in site.library.areas["network"].modes) == pytest.approx(1)
@@ -152,12 +153,12 @@ def test_a_muted_detector_is_ignored_and_raises_no_alarm_until_its_date(site):
     intersection, approach = ticks.approaches[0]
     edit(site, edits.MuteDetector(intersection=intersection, approach=approach, until=at(1, 100)))
     site.replay(ticks[:540], freeze=True)
-    assert Pipeline(site.store).open_episodes.open("detector_fault") == []
+    assert Pipeline(site.store).open_episodes.open(DetectorFault) == []
     column = np.array([site.store.approaches().index(ticks.approaches[0])])
     assert np.isnan(History(site.store, 10).read([MONDAY + DAY_S], column).level).all()
     site.replay(ticks[540:], freeze=True)
-    (fault,) = Pipeline(site.store).open_episodes.open("detector_fault")
-    assert (fault.scope, fault.details["approach"]) == (intersection, approach)
+    (fault,) = Pipeline(site.store).open_episodes.open(DetectorFault)
+    assert (fault.scope, fault.approach) == (intersection, approach)
 
 
 def test_a_change_to_a_mode_with_a_plan_carries_an_advisory_that_expires(site):
@@ -173,7 +174,7 @@ def test_a_change_to_a_mode_with_a_plan_carries_an_advisory_that_expires(site):
 def test_a_change_names_the_approaches_that_drove_it(site):
     ticks = day(1, "inbound", "outbound")
     site.replay(ticks, freeze=True)
-    first, second = (change.details["drivers"] for change in changes(site))
+    first, second = (change.drivers for change in changes(site))
     was, now = ticks.values[:240].mean(0), ticks.values[240:].mean(0)
     assert (first, len(second)) == ([], 3)
     for driver in second:

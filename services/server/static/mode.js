@@ -36,6 +36,7 @@ export function learnModes(answer) {
 export const colourOf = (id) => known.get(id)?.colour ?? "#b4bac4";
 export const nameOf = (id) => NO_MODE[id]?.name ?? known.get(id)?.name ?? id;
 export const signOf = (id) => NO_MODE[id]?.sign ?? id;
+export const inHindsight = ({ mode, source }) => source === "hindsight" && mode !== "no_data";
 
 /** The attributes that give an element a mode's colour, or the pattern for having none. */
 export function paint(id) {

@@ -6,6 +6,7 @@ export const site = {
   /** Counts connections: what was fetched on an earlier one may be out of date. */
   connection: 0,
   atlas: null,
+  pastZoneNames: {},
   /** The service's clock, less the browser's. */
   skewMs: 0,
 };
@@ -55,5 +56,6 @@ export function wayName(detector) {
 
 export function scopeName(scope) {
   if (scope === "network") return "Network";
-  return Object.hasOwn(site.status.zone_names, scope) ? site.status.zone_names[scope] : scope;
+  const names = { ...site.pastZoneNames, ...site.status.zone_names };
+  return Object.hasOwn(names, scope) ? names[scope] : scope;
 }

@@ -9,6 +9,7 @@ from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, RenameMode
 from modewatch.streaming.edits.zones import RenameZone
 from modewatch.streaming.refit.modes import learn
+from modewatch.streaming.runner.schedule import RefitSchedule
 from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.store.versions import Edits
 from tests.services.running import until
@@ -77,18 +78,18 @@ def test_a_held_library_is_shown_as_a_difference_approved_and_rolled_back(wall, 
     wall.keyboard.press("4")
     edit(wall, "Hold for approval")
     edit(wall, "Exclude a period", "Exclude", From="2026-03-02T15:00", Until="2026-03-03T21:00")
-    town.pipeline.adopt(learn(town.store))  # both evening peaks are left out
+    RefitSchedule(town.pipeline).adopt(learn(town.store))  # both evening peaks are left out
     town.show()
     wall.keyboard.press("1")
     wall.locator(".alert.held").click()
     expect(wall.locator(".proposal tr", has_text="Gone").first).to_contain_text("M3")
     edit(wall, "Approve")
-    assert town.pipeline.library.areas["network"].ids in (["M1", "M2"], ["M2", "M1"])
+    assert town.pipeline.in_force.library.areas["network"].ids in (["M1", "M2"], ["M2", "M1"])
     wall.get_by_role("button", name="Roll back").first.click()
     expect(wall.locator(".preview tr", has_text="New").first).to_contain_text("M3")
     wall.keyboard.press("Escape")
     edit(wall, "Roll back", "Roll back")
-    assert "M3" in town.pipeline.library.areas["network"].ids
+    assert "M3" in town.pipeline.in_force.library.areas["network"].ids
 
 
 def test_a_refusal_is_shown_in_the_dialog(town, watched):

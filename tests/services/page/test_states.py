@@ -58,12 +58,12 @@ def test_old_readings_are_not_live_whatever_the_browsers_clock(town_folder, page
 
 
 def test_a_hung_service_shows_as_disconnected_though_its_connection_is_open(page, town):
-    hung, thawed, status = threading.Event(), threading.Event(), town.monitor.status()
+    hung, thawed, status = threading.Event(), threading.Event(), town.status_builder.status()
     page.clock.install()
     with town.served() as url:
         page.goto(url)
         expect(page.locator("#state")).to_have_text("Replay")
-        town.monitor.status = lambda: hung.set() or (thawed.wait() and status)
+        town.status_builder.status = lambda: hung.set() or (thawed.wait() and status)
         try:
             hung.wait()
             page.clock.fast_forward(7000)

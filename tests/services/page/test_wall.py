@@ -50,7 +50,7 @@ def test_the_wall_answers_what_since_when_why_and_what_next_on_the_sites_clock(w
 
 
 def test_a_mode_has_one_colour_in_every_view_and_theme(wall, town):
-    inked(wall, "ground", colour_of(town.monitor.status().zones[0].mode))
+    inked(wall, "ground", colour_of(town.status_builder.status().zones[0].mode))
     colours = set()
     for step, view in (("#theme", "wall"), ("text=Modes", "modes"), ("#tabs >> text=Log", "log")):
         wall.locator(step).first.click()
@@ -86,8 +86,9 @@ def test_an_incident_is_listed_and_its_queue_is_drawn_on_its_approach(wall, town
 
 def test_unusual_modes_and_faults_need_attention(wall, town):
     details = {"mode": "M2", "name": "", "previous": "M1", "usual": "M3", "probability": 0.01}
+    details |= {"usual_name": "", "began_at": at(7)}
     town.announce("unusual_started", at(7), "network", "network", reason="time", **details)
-    usual = next(mode.name for mode in town.monitor.status().modes if mode.id == "M3")
+    usual = next(mode.name for mode in town.status_builder.status().modes if mode.id == "M3")
     expect(wall.locator(".normality")).to_have_text(f"Unusual: {usual} is usual now")
     for count, id_ in enumerate(("J0", "J1", "J2", "J3"), 1):
         fault = {"intersection": id_, "approach": "east", "fault": "stuck_at_zero"}

@@ -171,7 +171,7 @@ def test_what_is_not_there_is_not_found(get):
 def test_a_high_count_and_a_low_speed_are_heavy(tmp_path, measure, heaviest):
     with opened(found(tmp_path, network=None, measure=Measure(measure))) as town:
         town.run_until(at(7))  # values are high from the north, and low where they were high before
-        snapshot = town.monitor.snapshot()
+        snapshot = town.status_builder.snapshot()
     loads = np.array(present(snapshot).loads)
     own = np.array([approach.name == heaviest for approach in snapshot.approaches])
     other = {"north": "east", "east": "north"}[heaviest]

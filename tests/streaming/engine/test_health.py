@@ -32,7 +32,7 @@ def spoiled(spoil, regime="day"):
         site.learn(history)
         stays = site.replay(ticks, freeze=True)
         events = [
-            (e.type, e.scope, e.details["approach"], e.details["fault"], (e.time - TUESDAY) / 60)
+            (e.type, e.scope, e.approach, e.fault, (e.time - TUESDAY) / 60)
             for e in site.events()
             if e.type.startswith("detector")
         ]
@@ -100,10 +100,10 @@ def test_a_loop_that_counts_once_a_second_is_stuck_even_with_no_clean_past():
     assert (key, repair.open) == (("J1", "east", "stuck_at_value"), True)
 
 
-def test_a_detector_that_is_never_active_is_nobodys_witness():
+def test_a_detector_that_is_never_active_is_nobodys_reference():
     rng = np.random.default_rng(0)
     values = (rng.poisson(20, (2000, 10)) * (np.arange(10) >= 4)).astype(np.float32)
     rows = tick_rows(
         300 * np.arange(2000), values, before=values[0], tick_s=300, measure=Measure.COUNT
     )
-    assert learn_baselines([rows], Measure.COUNT).witnesses.min() >= 4
+    assert learn_baselines([rows], Measure.COUNT).references.min() >= 4

@@ -64,8 +64,10 @@ def events(ticks, cuts=(), *, network=None, measure=Measure.QUEUE_M, tick_s=10, 
     if mutes:
         approach_index = ApproachIndex(ticks.approaches)
     for start, stop in zip([0, *cuts], [*cuts, len(ticks)], strict=True):
-        layouts = Topologies(approach_index, lambda: network)
-        Engine(state, approach_index, None, Site(), mutes, layouts).step(ticks[start:stop], output)
+        topologies = Topologies(approach_index, network)
+        Engine(state, approach_index, None, Site(), mutes, topologies).step(
+            ticks[start:stop], output
+        )
         state = decode(EngineState, encode(state))
     return [event for event in output.events if event.type != "mode_changed"]
 
@@ -87,11 +89,11 @@ def test_a_blockage_and_its_spillback_are_one_incident_at_its_head(names, networ
     started, ended = events(spilling(road(names), 5), network=network)
     assert [(started.type, started.scope), (ended.type, ended.scope)] == ONE
     for event in (started, ended):
-        assert (event.details["intersection"], event.details["approach"]) == ("J5", NAMES[names](5))
-        assert minutes(event.details["began_at"]) == pytest.approx(40, abs=1.5)
+        assert (event.intersection, event.approach) == ("J5", NAMES[names](5))
+        assert minutes(event.began_at) == pytest.approx(40, abs=1.5)
     assert 42 < minutes(started.time) <= 46
     assert 70 < minutes(ended.time) <= 76
-    assert 130 < started.details["value"] <= 195
+    assert 130 < started.value <= 195
 
 
 @pytest.mark.parametrize(("names", "network"), LAYOUTS)

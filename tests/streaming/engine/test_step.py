@@ -68,7 +68,7 @@ def run(learned, ticks, cuts=(), *, restart=False, shuffle=None):
 
 def network_changes(events):
     changes = [e for e in events if e.type == "mode_changed" and e.level == "network"]
-    return [(event.time, event.details["mode"]) for event in changes]
+    return [(event.time, event.mode) for event in changes]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -128,7 +128,7 @@ def test_approaches_may_come_and_go():
     approaches = Approach("A", "N"), Approach("A", "S"), Approach("B", "E")
     values = np.array([[1, 2, np.nan], [3, np.nan, np.nan], [4, np.nan, 5]], np.float32)
     ticks = Ticks(np.arange(3), approaches, values)
-    said = [(e.time, e.scope, e.details["mode"]) for e in run((None, [], None), ticks)]
+    said = [(e.time, e.scope, e.mode) for e in run((None, [], None), ticks)]
     assert said == [(10, "network", "learning"), (10, "A", "learning"), (30, "B", "learning")]
 
 

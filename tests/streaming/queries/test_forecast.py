@@ -62,7 +62,7 @@ def test_the_record_holds_what_was_shown_then_and_knows_no_future():
         pipeline, ticks = Pipeline(site.store), town(date(2026, 3, 9), 2)
         for i in range(len(ticks)):
             pipeline.feed(ticks[i : i + 1], pipeline.progress.outcomes)
-            area, stays = pipeline.library.areas["network"], pipeline.timelines["network"]
+            area, stays = pipeline.in_force.library.areas["network"], pipeline.timelines["network"]
             for made in forecasts.forecast(SITE, "network", area, stays, pipeline.time):
                 shown[pipeline.time, made.horizon_s] = made
         pipeline.commit()

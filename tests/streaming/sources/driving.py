@@ -14,6 +14,7 @@ import polars as pl
 
 from modewatch.services.server.status import StatusBuilder
 from modewatch.services.views.plain_feed import write_history
+from modewatch.streaming.events import DetectorFault
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.refit.backfill import add_to_history
@@ -138,8 +139,8 @@ class Driven(ExitStack, Observer):
 
     def faults(self):
         """Those that are open, by intersection."""
-        events = self.pipeline.open_episodes.open("detector_fault")
-        return {e.scope: (e.details["fault"], e.details.get("offset_s")) for e in events}
+        events = self.pipeline.open_episodes.open(DetectorFault)
+        return {e.scope: (e.fault, e.offset_s) for e in events}
 
     def reasons(self):
         self.runner.commit()

@@ -263,7 +263,7 @@ def test_a_poller_that_repeats_the_interval_before_delays_no_tick(source):
     site = source(tick_s=900, measure=Measure.COUNT)
     for second in range(900, 9000, 900):
         site.now = second + 900
-        site.send(town([second])).wait(1, 1).send(town([second - 900])).wait(895)
+        site.send(town([second])).wait(1, 1).send(town([max(second - 900, 900)])).wait(895)
     assert max(closed - second - 900 for second, closed in site.closings.items()) < 40
 
 

@@ -64,7 +64,7 @@ function item(kind, [what, when], title, detail, href) {
 
 /** No news is good news only while readings are coming. */
 function quiet({ past, scene, moment }) {
-  if (moment?.watched === false) return note("Nothing was being watched yet.");
+  if (moment?.watched === false) return note("Nothing was being watched then.");
   const known = scene.network.mode !== "no_data" && (past || isCurrent() || site.status.finished);
   return known
     ? element("p.clear", element("i.sign.over"), "All clear")

@@ -13,7 +13,7 @@ import {
   weekday,
 } from "../format.js";
 import { state } from "../freshness.js";
-import { NO_MODE, badge, colourOf, label, nameOf } from "../mode.js";
+import { NO_MODE, badge, colourOf, inHindsight, label, nameOf } from "../mode.js";
 import { addressOf } from "../route.js";
 import { scopeName, site } from "../site.js";
 import { detectorRow, whyUnusual } from "./rows.js";
@@ -48,7 +48,7 @@ function meaning(reason) {
 }
 
 function verdictOf({ scene, scope }) {
-  return scene.zones.find((zone) => zone.scope === scope) ?? scene.network;
+  return [scene.network, ...scene.zones].find((one) => one.scope === scope) ?? { mode: "no_data" };
 }
 
 /** An intersection's, from its day. */
@@ -57,7 +57,8 @@ function stateOf({ day, scene, moment: present, place, past }) {
   const stay = site.status.stale && !past ? null : stayAt(day.stays, scene.time);
   const heard = place.ways.filter((way) => (present?.values[way.column] ?? null) !== null);
   const coverage = heard.length / place.ways.length;
-  return { mode: stay?.mode ?? "no_data", since: stay?.start, confidence: null, coverage };
+  const { mode = "no_data", start: since, source } = stay ?? {};
+  return { mode, since, source, confidence: null, coverage };
 }
 
 function stayAt(stays, time) {
@@ -91,7 +92,7 @@ function normality({ scene, scope, day }, verdict) {
   return element("p.normality", element("span", "More often ", text(usual.name), ` on ${when}`));
 }
 
-function facts({ since, confidence, coverage }, time) {
+function facts({ mode, source, since, confidence, coverage }, time) {
   const lasted_s = seconds(time) - seconds(since);
   const fact = (term, value) => element("div", element("dt", term), element("dd", value));
   return element(
@@ -99,6 +100,7 @@ function facts({ since, confidence, coverage }, time) {
     since && time && fact("Since", moment(since, time)),
     lasted_s >= 60 && fact("For", duration(lasted_s)),
     confidence !== null && fact("Confidence", chance(confidence)),
+    inHindsight({ mode, source }) && fact("Found", "In hindsight"),
     fact("Coverage", percent(coverage)),
   );
 }

@@ -3,7 +3,7 @@
 import { element, note, show } from "../dom.js";
 import { clock, day as dayName, isoDate, percent, plural, seconds } from "../format.js";
 import { isCurrent } from "../freshness.js";
-import { inOrder, label, nameOf, paint, signOf } from "../mode.js";
+import { inHindsight, inOrder, label, nameOf, paint, signOf } from "../mode.js";
 import { address, route } from "../route.js";
 import { placeName, site } from "../site.js";
 
@@ -19,17 +19,19 @@ export function along(day, time_s) {
 
 /** A strip of stays, each with its id and name where there is room. An open one lasts to `now_s`. */
 export function band(day, stays, now_s = Infinity) {
-  const parts = stays.map(({ start, end, mode, probability }) => {
+  const parts = stays.map(({ start, end, mode, probability, source }) => {
     const [from, to] = [along(day, seconds(start)), along(day, end ? seconds(end) : now_s)];
     const often = probability ? `, on ${percent(probability)} of days` : "";
-    const title = `${nameOf(mode)} from ${clock(start)}${end ? ` to ${clock(end)}` : ""}${often}`;
+    const found = inHindsight({ mode, source }) ? ", found in hindsight" : "";
+    const hours = `from ${clock(start)}${end ? ` to ${clock(end)}` : ""}`;
+    const title = `${nameOf(mode)} ${hours}${often}${found}`;
     const words = element(
       "span",
       element("b", signOf(mode).replace(/^.*\./, "")),
       element("bdi", nameOf(mode)),
     );
     const place = { "--from": from, "--to": to, title, role: "img", "aria-label": title };
-    return element("span.stay", paint(mode), place, words);
+    return element(found ? "span.stay.hindsight" : "span.stay", paint(mode), place, words);
   });
   return element("div.band", parts);
 }
@@ -86,6 +88,7 @@ function heading({ day, at, place }, now_s) {
     element("h2", dayName(1000 * shown_s), day?.usual?.holiday && ` · ${day.usual.holiday}`),
     element(
       "div.key",
+      day?.stays.some(inHindsight) && element("span.hindsight", "In hindsight"),
       modes.map((mode) => label(mode)),
     ),
     at

@@ -49,7 +49,9 @@ function gather(here) {
   const moment = wanted ?? (at ? moments.data : null);
   const scene = moment?.scene ?? status;
   const place = placeOf(here.intersection);
-  const zone = status.zones.find(({ scope }) => scope === (place ? place.zone : here.zone))?.scope;
+  const zones = [...status.zones, ...scene.zones];
+  const zone = zones.find(({ scope }) => scope === (place ? place.zone : here.zone))?.scope;
+  Object.assign(site.pastZoneNames, moment?.zone_names);
   const scope = zone ?? "network";
   const fits = atlas && moment && moment.values.length >= atlas.approaches.length;
   return {
@@ -74,7 +76,7 @@ function dayOf(place, scope, time) {
   const verdicts = [status.network, ...status.zones];
   const news = [
     Math.floor(seconds(status.time) / (place ? 60 : 300)),
-    verdicts.find((verdict) => verdict.scope === scope).since,
+    verdicts.find((verdict) => verdict.scope === scope)?.since,
     status.incidents.length,
     status.finished,
   ];

@@ -22,7 +22,7 @@ from kafka.admin import ConfigResource
 from kafka.errors import KafkaError
 
 from modewatch.services.server.service import Service
-from modewatch.streaming.events import Event
+from modewatch.streaming.events import ZoneEnded
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.sources.kafka import outbox
 from modewatch.streaming.sources.kafka.batch import BATCH_KEY, Packer, Span
@@ -360,7 +360,7 @@ def test_an_edit_while_events_are_on_their_way_stops_nothing(tmp_path, cluster, 
     ensure_topics(cluster, cluster.events)
     with Store.writing(tmp_path) as store, closing(Editing(cluster)) as producer:
         waiting = Outbox(store, cluster, "UTC")
-        EventLog(store).add(Event("zone_ended", t, 1, 1, "zone", "Z1", {}) for t in range(7))
+        EventLog(store).add(ZoneEnded(t, 1, 1, "zone", "Z1") for t in range(7))
         store.commit()
         waiting.publish(producer)
     assert len(records(cluster, cluster.events)) == 7

@@ -223,7 +223,7 @@ def test_gateways_that_are_behind_count_live_or_are_shown_and_all_reach_history(
     assert faults == dict.fromkeys(CITY[36:], ("clock", -1200))
     assert status["network"]["coverage"] == 0.9
     assert {line.split(",")[1] for line in history.splitlines()[1:]} == set(CITY)
-    assert "J36 is 20 min behind (as are 3 more)" in log
+    assert re.search(r"J36 is (19|20) min behind \(as are 3 more\)", log)  # it is known to a tick
 
 
 @by_either

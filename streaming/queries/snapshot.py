@@ -1,0 +1,85 @@
+"""What is in force at one moment. A query takes it beside the store, from any thread."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from ...models.arrays import Floats
+from ...models.modes.library import Library
+from ...models.timeline import Stay
+from ..decisions import Decisions
+from ..engine.step import EngineState
+from ..site import Site
+from ..store import Store
+from ..store.events import EventLog
+from ..store.versions import Edits, Zonings, learned_library, library_versions
+from ..ticks import Approach
+from ..zoning import Zoning
+from .names import Names
+
+
+class InForce(NamedTuple):
+    edits: int
+    """How many there have been."""
+    decisions: Decisions
+    library: Library | None
+    """With the decisions laid over it."""
+    zoning: Zoning | None
+    """The one that the library was learned for."""
+    names: Names
+
+    @classmethod
+    def of(cls, store: Store, known: Zoning | None = None) -> "InForce":
+        edits = Edits(store).count()  # first, so that none can slip by
+        decisions = Edits(store).decisions()
+        learned = learned_library(store) if library_versions(store) else None
+        if learned and learned.zoning and learned.zoning != (known and known.version):
+            known = Zonings(store).get(learned.zoning)
+        library = learned and decisions.library(learned)
+        return cls(edits, decisions, library, known, Names.of(learned, decisions))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    edits: int
+    decisions: Decisions
+    library: Library | None
+    zoning: Zoning | None
+    names: Names
+    site: Site
+    time: int | None
+    """The end of the engine's latest tick."""
+    values: Floats
+    """Of that tick, by approach. NaN unless a running engine says otherwise."""
+    # A running engine only appends to these lists or replaces their last item: they need no copy.
+    _approaches: Sequence[Approach]
+    announced: Mapping[str, Sequence[Stay]]
+    """The timelines of the network and of every zone that there has been, word for word."""
+
+    @classmethod
+    def of(cls, store: Store) -> "Snapshot":
+        """As of the last commit."""
+        state, approaches = store.load(EngineState), store.approaches()
+        time, values = state.time if state else None, np.full(len(approaches), np.nan, np.float32)
+        announced = EventLog(store).area_timelines()
+        return cls(*InForce.of(store), store.site(), time, values, approaches, announced)
+
+    @property
+    def approaches(self) -> Sequence[Approach]:
+        return self._approaches[: len(self.values)]
+
+    @property
+    def layout(self) -> str:
+        """Changes whenever the approaches or the zones do."""
+        return f"{len(self.values)}.{self.zoning.version if self.zoning else 0}"
+
+    @property
+    def timezone(self) -> ZoneInfo:
+        return ZoneInfo(self.site.timezone)
+
+    def local(self, seconds: float) -> datetime:
+        return datetime.fromtimestamp(seconds, self.timezone)

@@ -1,0 +1,80 @@
+"""Which refit a running engine is due, and taking up its result."""
+
+import logging
+
+from ..events import NETWORK
+from ..network import Network
+from ..pipeline import Pipeline
+from ..refit.apply import CHOSEN_ZONING, Fate, RefitRequest, RefitResult
+from ..refit.schedule import MARK_S, RETRY_S, REZONE_S, grown, unknown_too_long
+from ..store.versions import Proposals, Zonings
+
+log = logging.getLogger(__name__)
+
+
+class RefitSchedule:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._zonings = pipeline, Zonings(pipeline.store)
+        self._has_network, self._zoning_tried = pipeline.store.has(Network), 0
+
+    def begin(self, *, freeze: bool = False) -> RefitRequest | None:
+        """What to learn now, if anything. Frozen, only the modes of an operator's zoning."""
+        pipeline = self._pipeline
+        if pipeline.time is None:
+            return None
+        progress, wanted = pipeline.progress, self._zonings.latest_version()
+        if pipeline.in_force.library and wanted not in (
+            pipeline.in_force.library.zoning,
+            self._zoning_tried,
+        ):
+            self._zoning_tried = wanted
+            return CHOSEN_ZONING
+        if freeze or not (request := self._due()) or Proposals(pipeline.store).any():
+            return None
+        if request.modes:
+            progress.refitted_at, progress.refits_done = (
+                progress.ticks,
+                pipeline.in_force.decisions.refits,
+            )
+            self._zoning_tried = 0
+        if request.partition:
+            progress.partition_at = pipeline.time + RETRY_S
+        progress.job_at = progress.ticks
+        return request
+
+    def adopt(self, result: RefitResult) -> Fate:
+        """Use a job's result from the next tick, unless it is held or has been overtaken."""
+        pipeline = self._pipeline
+        if result.warning:
+            log.warning("%s", result.warning)
+        if result.request.partition:
+            pipeline.progress.partition_at = (pipeline.time or 0) + REZONE_S
+        fate = result.apply(pipeline.store)
+        pipeline.reload()
+        return fate
+
+    def _due(self) -> RefitRequest | None:
+        pipeline = self._pipeline
+        progress, unknown_s = pipeline.progress, self._unknown_s()
+        if progress.refits_done != pipeline.in_force.decisions.refits:
+            return RefitRequest(self._partition_due())
+        fresh_s = (progress.ticks - progress.refitted_at) * pipeline.tick_s
+        idle_s = (progress.ticks - progress.job_at) * pipeline.tick_s
+        history_s = pipeline.in_force.library.history_s if pipeline.in_force.library else 0
+        modes = grown(fresh_s, history_s) or unknown_too_long(unknown_s.pop(NETWORK, 0), fresh_s)
+        partition = idle_s >= MARK_S and self._partition_due()
+        if modes or partition or any(unknown_too_long(s, idle_s) for s in unknown_s.values()):
+            return RefitRequest(partition, frozenset(unknown_s), modes)
+        return None
+
+    def _unknown_s(self) -> dict[str, int]:
+        """For how long each area that fits no mode has fitted none."""
+        changes = self._pipeline.open_episodes.last_change.items()
+        return {s: (self._pipeline.time or 0) - e.time for s, e in changes if e.mode == "unknown"}
+
+    def _partition_due(self) -> bool:
+        pipeline = self._pipeline
+        if not (pipeline.in_force.library and self._has_network) or self._zonings.pinned:
+            return False
+        after = pipeline.in_force.zoning.made_until + REZONE_S if pipeline.in_force.zoning else 0
+        return (pipeline.time or 0) >= max(after, pipeline.progress.partition_at)

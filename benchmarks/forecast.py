@@ -55,11 +55,9 @@ def trials(site: Site, area: AreaModes, announced: Sequence[Stay]) -> Iterator[T
     calendar, cache, known = SiteCalendar.of(site), ForecastCache(), area.backtested
     # A history that seems to reach far ahead takes in none of the held-out days.
     sealed = replace(area, backtested=(*known, Stay(known[-1].end or 0, 2**40, "no_data")))
-    time_of_day, leads, ids = (
-        calendar.time_of_day(known, area.ids),
-        np.array(leads_s(site)),
-        area.ids,
-    )
+    time_of_day = calendar.time_of_day(known, area.ids)
+    leads = np.array(leads_s(site))
+    ids = area.ids
     later = modes_at(known, time_of_day.times + leads[:, None])
     onward = {  # what followed each mode, with half a count for every possibility
         (h, now): shares(

@@ -44,7 +44,7 @@ class Recording:
         history = feed_history(feed, network)
         return cls(network, feed.approaches, history, feed.site.measure, timezone, raw)
 
-    def study(
+    def partition_input(
         self, first_day: float = 0, days: float = 10_000, *, recent: bool = False
     ) -> PartitionInput:
         day = (self.history.start - self.history.start[0]) / 86_400

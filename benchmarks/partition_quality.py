@@ -39,7 +39,7 @@ def least_variance(exact: Exact, k: int, min_size: int) -> Ints:
 
 
 def compare(name: str, recording: Recording, k: int) -> Iterator[tuple[object, ...]]:
-    graph = recording.study().survey.graph()
+    graph = recording.partition_input().measured.graph()
     graph = graph[main_component(graph)]
     exact, adjacency, ours = Exact(graph), graph.adjacency, find_zones(graph, Settings(k=k))
     structure, attributes, floor = exact.structure, exact.attributes, ours.min_size
@@ -75,14 +75,14 @@ def tvn_on_raw_curves(
     recording: Recording, k: int, *, shape_only: bool = False
 ) -> tuple[float, float]:
     """Ours with default settings and Ward's, on one approach a node in rows of five minutes."""
-    study = recording.study()
+    given = recording.partition_input()
     if shape_only:
-        own, *others = study.survey.attributes
+        own, *others = given.measured.attributes
         shapes = Attribute.curves(own.series, band=own.band, shape_only=True, weight=own.weight)
-        study = replace(study, survey=replace(study.survey, attributes=(shapes, *others)))
-    graph, zoning = study.survey.graph(), study.partition(Settings(k=k))
+        given = replace(given, measured=replace(given.measured, attributes=(shapes, *others)))
+    graph, zoning = given.measured.graph(), given.partition(Settings(k=k))
     main = main_component(graph)
-    columns = np.argsort([study.places.of(approach) for approach in recording.approaches])[main]
+    columns = np.argsort([given.places.of(approach) for approach in recording.approaches])[main]
     values = recording.raw[:, columns]
     curves = values.reshape(-1, 3, len(main)).mean(1, dtype=np.float64).T
     ours = np.array([zoning.groups[recording.approaches[c].intersection] for c in columns])

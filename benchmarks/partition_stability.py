@@ -41,42 +41,42 @@ def made_up(nodes: int) -> Recording:
 
 def job(recording: Recording, day: int, days: int = JOB_DAYS) -> PartitionInput:
     """What the daily job reads at the end of a day, counted from 1."""
-    return recording.study(day - days, days, recent=True)
+    return recording.partition_input(day - days, days, recent=True)
 
 
 def in_force(zoning: Partitioned) -> dict[str, str]:
     return {node: zoning.carried.get(group, f"z{group}") for node, group in zoning.groups.items()}
 
 
-def site_labels(study: PartitionInput, zones: dict[str, str]) -> Ints:
-    labels = np.unique([zones[node] for node in study.places.index], return_inverse=True)[1]
-    return labels[study.survey.sites]
+def site_labels(given: PartitionInput, zones: dict[str, str]) -> Ints:
+    labels = np.unique([zones[node] for node in given.places.index], return_inverse=True)[1]
+    return labels[given.measured.sites]
 
 
 def moved_shares(recording: Recording, week: int) -> tuple[float, float]:
     """Of the measured intersections, in the next week: with the previous zones, and afresh."""
-    zones = in_force(recording.study(7 * week, 7).partition(Settings(k=K)))
+    zones = in_force(recording.partition_input(7 * week, 7).partition(Settings(k=K)))
     after = job(recording, 7 * week + 14)
     moved = [after.places.index[node] for node in after.partition(Settings(), previous=zones).moved]
-    fresh = in_force(recording.study(7 * week + 7, 7).partition(Settings(k=K)))
+    fresh = in_force(recording.partition_input(7 * week + 7, 7).partition(Settings(k=K)))
     old, new = site_labels(after, zones), site_labels(after, fresh)
-    return np.isin(after.survey.sites, moved).mean(), np.mean(matching(new, old)[new] != old)
+    return np.isin(after.measured.sites, moved).mean(), np.mean(matching(new, old)[new] != old)
 
 
 def most_moved_in_a_day(recording: Recording, weeks: int) -> float:
-    zones, shares = in_force(recording.study(0, 7).partition(Settings(k=K))), []
+    zones, shares = in_force(recording.partition_input(0, 7).partition(Settings(k=K))), []
     for day in range(8, 7 * weeks + 1):
-        study = job(recording, day)
-        before, zones = zones, in_force(study.partition(Settings(), previous=zones))
-        moved = np.array([before[node] != zones[node] for node in study.places.index])
-        shares.append(moved[study.survey.sites].mean())
+        given = job(recording, day)
+        before, zones = zones, in_force(given.partition(Settings(), previous=zones))
+        moved = np.array([before[node] != zones[node] for node in given.places.index])
+        shares.append(moved[given.measured.sites].mean())
     return max(shares)
 
 
 def overlaps(recording: Recording, zones: dict[str, str], seed: int, days: int) -> list[float]:
     """The district's best overlap with a zone: in `zones`, and after each of two daily runs."""
-    first = recording.study(0, 7)
-    graph = first.survey.graph()
+    first = recording.partition_input(0, 7)
+    graph = first.measured.graph()
     centre = np.random.default_rng(seed).choice(main_component(graph), 1)
     district = graph.sites[np.argsort(graph.path_lengths(centre)[0])[: len(graph) // K]]
     history = recording.history
@@ -88,23 +88,23 @@ def overlaps(recording: Recording, zones: dict[str, str], seed: int, days: int) 
     moments[:, VALUE][changed] *= FACTOR
     recording = replace(recording, history=Rows(history.start, history.span_s, moments))
 
-    def overlap(study: PartitionInput, zones: dict[str, str]) -> float:
-        labels, inside = site_labels(study, zones), np.isin(study.survey.sites, district)
+    def overlap(given: PartitionInput, zones: dict[str, str]) -> float:
+        labels, inside = site_labels(given, zones), np.isin(given.measured.sites, district)
         shared = np.bincount(labels, inside)
         return float((shared / (np.bincount(labels) + inside.sum() - shared)).max())
 
     found = [overlap(first, zones)]
     for day in (8, 9):
-        study = job(recording, day, days)
-        zones = in_force(study.partition(Settings(), previous=zones))
-        found.append(overlap(study, zones))
+        given = job(recording, day, days)
+        zones = in_force(given.partition(Settings(), previous=zones))
+        found.append(overlap(given, zones))
     return found
 
 
 def row(name: str, recording: Recording) -> list[str]:
     weeks = round(np.ptp(recording.history.start) / WEEK_S)
     moved = np.array([moved_shares(recording, week) for week in range(weeks - 1)]).T
-    zones = in_force(recording.study(0, 7).partition(Settings(k=K)))
+    zones = in_force(recording.partition_input(0, 7).partition(Settings(k=K)))
     found, plain = (
         np.array([overlaps(recording, zones, seed, days) for seed in DISTRICTS]).T
         for days in (JOB_DAYS, 7)

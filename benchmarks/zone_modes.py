@@ -18,11 +18,9 @@ def main() -> None:
     rows = []
     for seed in networks():
         history, run = Run.of(seed, "local"), Run.of(seed, "local2")
-        network, ticks, labels = (
-            read_network(run.folder / "city.net.xml"),
-            run.ticks(),
-            run.labels(),
-        )
+        network = read_network(run.folder / "city.net.xml")
+        ticks = run.ticks()
+        labels = run.labels()
         with bench(network=network) as site:
             site.learn(history.feed)
             site.replay(run.feed, freeze=True)

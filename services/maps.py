@@ -171,10 +171,8 @@ def map_figure(layers: Layers, noun: str) -> tuple[list[dict[str, Any]], dict[st
     for node, zone in layers.nodes:
         dots[zone].append(node)
     size = len(layers.nodes) or len(layers.links)
-    kind, diameter = (
-        "scatter" if size < MOST_SVG_POINTS else "scattergl",
-        max(3, 15 - 3 * math.log10(size)),
-    )
+    kind = "scatter" if size < MOST_SVG_POINTS else "scattergl"
+    diameter = max(3, 15 - 3 * math.log10(size))
 
     def trace(lines: Sequence[Sequence[Any]], zone: str | None, **style: Any) -> dict[str, Any]:
         name = f"{noun} {escape(zone or '')}"

@@ -65,10 +65,15 @@ def printable(text: str) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table, page = Table(*header, box=None, pad_edge=False, header_style=None), io.StringIO()
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    Console(file=page, width=sys.maxsize, color_system=None).print(table)  # a row is never wrapped
+    print("\n".join(line.rstrip() for line in page.getvalue().splitlines()))
 
 
 def write_csv(

@@ -170,11 +170,9 @@ class Pipeline:
         return Topologies(self.approach_index, network)
 
     def _engine(self, state: EngineState, topologies: Topologies | None = None) -> Engine:
-        index, library, mutes = (
-            self.approach_index,
-            self.in_force.library,
-            self.in_force.decisions.mutes,
-        )
+        index = self.approach_index
+        library = self.in_force.library
+        mutes = self.in_force.decisions.mutes
         return Engine(state, index, library, self.site, mutes, topologies, self._baselines)
 
     def _take_up(self) -> None:
@@ -183,9 +181,7 @@ class Pipeline:
 
     def _expect_known(self, engine: Engine, tick: int) -> None:
         """Coverage counts the detectors of history's last week, even if they never report live."""
-        history, strangers, self._expecting = (
-            History(self.store, self.tick_s),
-            engine.strangers(),
-            True,
-        )
+        history = History(self.store, self.tick_s)
+        strangers = engine.strangers()
+        self._expecting = True
         engine.expect(strangers[heard_lately(history, strangers, history.until())], tick)

@@ -177,10 +177,8 @@ class Features:
                 return np.log(self.mu + 1)
             case Trait.SIGMA:
                 return np.log(self.sigma + 1)
-            case Trait.DELTA:
-                return np.tanh(
-                    self.delta * TREND_S / (size + 1)
-                )  # or one jump would outweigh an hour
+            case Trait.DELTA:  # bounded, or one jump would outweigh an hour
+                return np.tanh(self.delta * TREND_S / (size + 1))
             case Trait.TAU:
                 # −½ log(1 − τ), held near 0 where the queue hardly moves
                 return np.log((2 * self.sigma**2 + 1) / (self.moments[:, JITTER] + 1)) / 2

@@ -94,10 +94,8 @@ class Smoother:
         earlier = self.earlier.update(rows.start, recent[:, LEVEL], before=is_short)
         # What a faulty detector said last must not linger in the slow averages.
         if (gone := np.isnan(quick[:, LEVEL])).any():
-            recent, earlier = (
-                np.where(gone[:, None], np.nan, recent),
-                np.where(gone, np.nan, earlier),
-            )
+            recent = np.where(gone[:, None], np.nan, recent)
+            earlier = np.where(gone, np.nan, earlier)
         return SmoothedRows(rows, quick, recent, earlier)
 
 

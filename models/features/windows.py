@@ -21,12 +21,8 @@ from .smoothing import Average
 
 SHORTEST_S = 120  # a signal cycle must fit
 LONGEST_S, LONGEST_ROWS = 1200, 3  # whichever is longer; more would hide a short visit
-FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = (
-    3,
-    10,
-    6,
-    20,
-)  # the memories of the signal's averages
+# The memories of the signal's averages.
+FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = 3, 10, 6, 20
 CALM_ROWS, CALM_QUANTILE = 240, 0.35  # the signal's usual value is this quantile of so many rows
 DRIFT_SLACK, DRIFT_THRESHOLD = 0.1, 0.3  # Page-Hinkley's, on the log of the signal over its usual
 JUMP = 8  # times the usual squared step between two rows: a change that needs no waiting for

@@ -1,1 +1,1 @@
-"""Which detectors are faulty, by their own habits and by the word of their neighbours."""
+"""Which detectors are faulty, by their own baselines and by the word of their neighbours."""

@@ -1,7 +1,7 @@
 """What is normal for each detector, and learning it from history.
 
-Health is judged in beats, which are the rows of history: a minute, or a tick if that is longer.
-A detector is active in a beat if its value changes.
+Health is judged in intervals, which are the rows of history: a minute, or a tick if that is longer.
+A detector is active in an interval if its value changes.
 """
 
 from collections.abc import Iterable
@@ -25,9 +25,9 @@ class Baselines:
     references: Ints  # (WITNESSES, approach)
     """The approaches that are most often active when this one is."""
     zero_limit: Floats
-    """How many beats of its witnesses' activity it may stay at zero through."""
+    """How many intervals of its references' activity it may stay at zero through."""
     value_limit: Floats
-    """How many beats it may stay at any other value."""
+    """How many intervals it may stay at any other value."""
     high: Floats
     """A value that it seldom passes."""
     ceiling: Floats
@@ -40,7 +40,7 @@ class Baselines:
         return cls(np.zeros((REFERENCES, 0), np.int64), *np.zeros((5, 0), np.float32))
 
     def only(self, columns: Ints, patience: int) -> "Baselines":
-        """For some approaches by themselves. One whose witness is not among them has none."""
+        """For some approaches by themselves. One whose reference is not among them has none."""
         width = max(self.references.shape[1], int(columns.max()) + 1)
         references, limits = self.table(width, patience)
         place = np.full(width, -1)
@@ -49,7 +49,7 @@ class Baselines:
         return Baselines(np.ascontiguousarray(np.where(among < 0, own, among)), *limits[:, columns])
 
     def table(self, width: int, patience: int) -> tuple[Ints, Floats]:
-        """The witnesses, and the other arrays as rows. A newcomer has the benefit of the doubt."""
+        """The references, and the other arrays as rows. A newcomer has the benefit of the doubt."""
         limits = self.zero_limit, self.value_limit, self.high, self.ceiling, self.leap
         unknown = np.inf, patience, 0, np.inf, np.inf
         rows = [widen(limit, width, fill) for limit, fill in zip(limits, unknown, strict=True)]
@@ -57,10 +57,10 @@ class Baselines:
 
 
 TOGETHER_S = 600  # activity is compared between detectors over this long
-MARGINS = 1.25, 2.0  # times its longest spell, which may have been a fault, and its second-longest
-SURPRISE = 17.0  # in nats: how improbable a spell at zero must be, if beats were independent
+MARGINS = 1.25, 2.0  # times its longest run, which may have been a fault, and its second-longest
+SURPRISE = 17.0  # in nats: how improbable a run at zero must be, if intervals were independent
 YOUNG_S = 8 * 3600  # a history this short has seen half of what traffic does
-DEAD_S = 2 * 86400  # of its witnesses' activity: however quiet a lane, this long at zero is a fault
+DEAD_S = 2 * 86400  # at zero while its references are active is a fault, however quiet a lane
 HIGH_QUANTILE = 0.99
 CEILING_OWN, CEILING_ALL = 4, 2  # times its own high, and the highest of its neighbours'
 LEAST_CEILING = {Measure.QUEUE_M: 1000, Measure.QUEUE_VEH: 150}  # a jam dwarfs all usual queues
@@ -73,7 +73,7 @@ def learn_baselines(parts: Iterable[Rows], measure: Measure) -> Baselines:
     for rows in parts:
         value, step = rows.moments[:, VALUE], np.sqrt(rows.moments[:, JITTER])
         active = np.where(np.isnan(step), np.nan, step > SAME * value).astype(np.float32)
-        chosen = _witnesses(active, max(1, TOGETHER_S // rows.span_s))
+        chosen = _references(active, max(1, TOGETHER_S // rows.span_s))
         high, leap = (np.nan_to_num(quantile_seen(x, HIGH_QUANTILE)) for x in (value, step))
         ceiling = np.maximum(CEILING_OWN * high, CEILING_ALL * high.max())
         ceiling = np.maximum(ceiling, LEAST_CEILING.get(measure, 0))
@@ -81,19 +81,17 @@ def learn_baselines(parts: Iterable[Rows], measure: Measure) -> Baselines:
         # A night alone says nothing of the day's heights.
         if len(rows) * rows.span_s < (YOUNG_S if measure.is_queue else 86400):
             ceiling, leap = np.full((2, len(high)), np.inf)
-        limits.append(
-            [*_spell_limits(active, value == 0, chosen, rows.span_s), high, ceiling, leap]
-        )
+        limits.append([*_run_limits(active, value == 0, chosen, rows.span_s), high, ceiling, leap])
         references.append(chosen + sum(part.shape[1] for part in references))
     return Baselines(np.hstack(references), *np.hstack(limits).astype(np.float32))
 
 
-def _witnesses(active: Floats, size: int) -> Ints:
+def _references(active: Floats, size: int) -> Ints:
     first = np.arange(0, len(active), size)
     means = mean_between(active, first, first + size)
     centred = np.nan_to_num(means - mean_seen(means))
     centred /= np.linalg.norm(centred, axis=0) + 1e-6
-    # Among equals, as when all are always active, the more active make the better witnesses.
+    # Among equals, as when all are always active, the more active make the better references.
     likeness = centred.T @ centred + 1e-3 * np.nan_to_num(mean_seen(active))
     likeness[:, ~(mean_seen(active) > 0)] = -2  # one that is never active can vouch for nothing
     np.fill_diagonal(likeness, -np.inf)
@@ -101,17 +99,15 @@ def _witnesses(active: Floats, size: int) -> Ints:
     return np.ascontiguousarray(others[:, np.arange(REFERENCES) % others.shape[1]].T)
 
 
-def _spell_limits(active: Floats, zero: Mask, references: Ints, span_s: int) -> Floats:
+def _run_limits(active: Floats, zero: Mask, references: Ints, span_s: int) -> Floats:
     seen = ~np.isnan(active)
     heard = np.nan_to_num(active)
     reference_activity = (
-        sum(heard[:, witness] for witness in references) / np.float32(REFERENCES) * seen
+        sum(heard[:, reference] for reference in references) / np.float32(REFERENCES) * seen
     )
-    longest, second = _longest_spells(active, zero, reference_activity**2)
-    at_zero, at_value = (
-        np.maximum(MARGINS[0] * longest[0], MARGINS[1] * second[0]),
-        MARGINS[1] * second[1],
-    )
+    longest, second = _longest_runs(active, zero, reference_activity**2)
+    at_zero = np.maximum(MARGINS[0] * longest[0], MARGINS[1] * second[0])
+    at_value = MARGINS[1] * second[1]
     rate = np.minimum(heard.sum(0) / (reference_activity.sum(0) + 1), 0.98)
     caution = 1 + YOUNG_S / np.maximum(seen.sum(0) * span_s, 1)
     by_chance = SURPRISE / np.maximum(-np.log1p(-rate), 1e-6)
@@ -120,20 +116,18 @@ def _spell_limits(active: Floats, zero: Mask, references: Ints, span_s: int) -> 
 
 
 @numba.njit("UniTuple(f4[:, ::1], 2)(f4[:, :], b1[:, :], f4[:, :])", cache=True)
-def _longest_spells(
-    active: Floats, zero: Mask, reference_activity: Floats
-) -> tuple[Floats, Floats]:
+def _longest_runs(active: Floats, zero: Mask, reference_activity: Floats) -> tuple[Floats, Floats]:
     """Each approach's two longest that ended in activity: at zero, and at another value."""
     longest = np.zeros((2, active.shape[1]), np.float32)
-    second, spell = longest.copy(), longest.copy()
+    second, run = longest.copy(), longest.copy()
     for t in range(len(active)):
         for a in range(active.shape[1]):
             if active[t, a] == 0:
-                spell[0 if zero[t, a] else 1, a] += reference_activity[t, a] if zero[t, a] else 1
+                run[0 if zero[t, a] else 1, a] += reference_activity[t, a] if zero[t, a] else 1
                 continue
             for kind in range(2):
                 if active[t, a] == 1:
-                    second[kind, a] = max(second[kind, a], min(spell[kind, a], longest[kind, a]))
-                    longest[kind, a] = max(longest[kind, a], spell[kind, a])
-                spell[kind, a] = 0
+                    second[kind, a] = max(second[kind, a], min(run[kind, a], longest[kind, a]))
+                    longest[kind, a] = max(longest[kind, a], run[kind, a])
+                run[kind, a] = 0
     return longest, second

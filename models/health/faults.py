@@ -17,15 +17,16 @@ HEALTHY, MISSING, SUSPECT, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC, CLOCK = r
 A clock is at fault where its sender is far out of step, which is not judged here."""
 FAULTS = ("", "missing", "", "stuck_at_zero", "stuck_at_value", "implausible", "erratic", "clock")
 
-PATIENCE_S, PATIENCE_BEATS = 900, 4  # whichever is longer: no spell is a fault sooner
-JAM_S, JAM_BEATS = 7200, 8  # nor is any spell at a value excused for longer, by habit or as a jam
-SUSPECT_BEATS = 3
+PATIENCE_S, PATIENCE_INTERVALS = 900, 4  # whichever is longer: no run is a fault sooner
+# Nor is any run at a value excused for longer, by its baseline or as a jam.
+JAM_S, JAM_INTERVALS = 7200, 8
+SUSPECT_INTERVALS = 3
 LARGE = 20  # in any measure's unit: a value from here up seldom comes twice running
 QUORUM = 0.25  # with fewer reporting, the feed is down and no one detector is missing
 MEMORY = 30  # readings, over which implausible values and leaps are counted
 FAULTY, SOUND = 0.3, 0.05  # shares of those readings at which such a fault begins and ends
 
-# The rows of `Health.memory`, and of the habits' table.
+# The rows of `Health.memory`, and of the baselines' table.
 _LAST, _WAY, _CLIMB, _ODD, _WILD, _ACTIVE, _HEARD, _FLAT, _REFERENCE_ACTIVITY, _AWAY = range(10)
 _ZERO_LIMIT, _VALUE_LIMIT, _HIGH, _CEILING, _LEAP = range(5)
 
@@ -50,8 +51,8 @@ class Health:
 
     @property
     def patience(self) -> int:
-        """In beats."""
-        return max(PATIENCE_BEATS, math.ceil(PATIENCE_S / history_span_s(self.tick_s)))
+        """In intervals."""
+        return max(PATIENCE_INTERVALS, math.ceil(PATIENCE_S / history_span_s(self.tick_s)))
 
     def check(
         self,
@@ -63,15 +64,15 @@ class Health:
         jams: Jams,
     ) -> list[Diagnosis]:
         """Judge the readings `values`, and strike the faulty from `held` and `reporting`."""
-        width, beat_s = values.shape[1], history_span_s(self.tick_s)
+        width, interval_s = values.shape[1], history_span_s(self.tick_s)
         self.fault, self.memory = widen(self.fault, width, HEALTHY), widen(self.memory, width, 0)
         patience = self.patience
-        longest = max(JAM_BEATS, math.ceil(JAM_S / beat_s))
-        ends_beat = (numbers + 1) % (beat_s // self.tick_s) == 0
+        longest = max(JAM_INTERVALS, math.ceil(JAM_S / interval_s))
+        ends_interval = (numbers + 1) % (interval_s // self.tick_s) == 0
         state = self.fault, self.memory, *baselines.table(width, patience)
         disturbed = np.zeros((0, width), np.bool_) if jams.disturbed is None else jams.disturbed
         runs = patience, patience if jams.watched else longest, longest
-        ticks = values, held, reporting, disturbed, ends_beat
+        ticks = values, held, reporting, disturbed, ends_interval
         return _check(*ticks, *state, runs, self.measure.is_queue)
 
 
@@ -113,8 +114,8 @@ def _fade(share: np.float32, hit: bool, seen: bool) -> np.float32:
 
 
 @numba.njit(inline="always")
-def _count_beat(reporting: Mask, memory: Floats, references: Ints) -> None:
-    """A spell grows only while others are active, and an absence only while others report."""
+def _count_interval(reporting: Mask, memory: Floats, references: Ints) -> None:
+    """A run grows only while others are active, and an absence only while others report."""
     active, heard = memory[_ACTIVE], memory[_HEARD]
     stirring, expected, present = active.sum() > 0, 0, 0
     for a in range(len(active)):
@@ -141,7 +142,7 @@ def _count_beat(reporting: Mask, memory: Floats, references: Ints) -> None:
 def _diagnose(
     fault: Ints, memory: Floats, limits: Floats, runs: tuple[int, int, int], queues: bool
 ) -> Ints:
-    """`spells` are the beats before any spell is a fault, one at the top, and every one."""
+    """`runs` are the intervals before any run is a fault, one at the top, and every one."""
     patience, at_top, longest = runs
     found = np.full_like(fault, HEALTHY)
     for a in range(len(fault)):
@@ -152,9 +153,9 @@ def _diagnose(
             found[a] = IMPLAUSIBLE
         elif memory[_WILD, a] > (SOUND if now == ERRATIC else FAULTY):
             found[a] = ERRATIC
-        elif flat < SUSPECT_BEATS:
+        elif flat < SUSPECT_INTERVALS:
             continue
-        elif now in (STUCK, STUCK_AT_ZERO):  # new habits do not clear it: only a change does
+        elif now in (STUCK, STUCK_AT_ZERO):  # new baselines do not clear it: only a change does
             found[a] = now
         elif last == 0:
             if flat >= patience and memory[_REFERENCE_ACTIVITY, a] > limits[_ZERO_LIMIT, a]:
@@ -166,7 +167,7 @@ def _diagnose(
             )
             excused = max(at_top * topped, min(limits[_VALUE_LIMIT, a], longest))
             flat *= min(1, math.log1p(last) / math.log1p(LARGE))  # small numbers repeat by chance
-            if flat >= max(excused, SUSPECT_BEATS):
+            if flat >= max(excused, SUSPECT_INTERVALS):
                 found[a] = STUCK if flat >= patience else SUSPECT
     return found
 
@@ -183,7 +184,7 @@ def _check(
     held: Floats,
     reporting: Mask,
     disturbed: Mask,
-    ends_beat: Mask,
+    ends_interval: Mask,
     fault: Ints,
     memory: Floats,
     references: Ints,
@@ -195,8 +196,8 @@ def _check(
     masked = np.flatnonzero(fault > MISSING)
     for t in range(len(values)):
         _read(values[t], memory, limits)
-        if ends_beat[t]:
-            _count_beat(reporting[t], memory, references)
+        if ends_interval[t]:
+            _count_interval(reporting[t], memory, references)
             for a in range(len(fault) if len(disturbed) else 0):
                 if disturbed[t, a] and fault[a] not in (STUCK, STUCK_AT_ZERO):
                     memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = 0

@@ -41,15 +41,15 @@ class Clustering:
 
 
 def cluster(
-    course: WindowSeries, *, most: int = MAX_MODES, current: Ints | None = None
+    series: WindowSeries, *, most: int = MAX_MODES, current: Ints | None = None
 ) -> Clustering:
     """Find the modes among windows. `current` labels them by the modes in force, or -1."""
-    labels = np.zeros(len(course), np.int64)
-    if len(course) < 4 or (slow := course.slow()).points.shape[1] == 0:
+    labels = np.zeros(len(series), np.int64)
+    if len(series) < 4 or (slow := series.slow()).points.shape[1] == 0:
         return Clustering(labels, labels > 0)
-    tested = partial(validate, course=slow, apartness=partial(_apartness, course, slow))
+    tested = partial(validate, series=slow, apartness=partial(_apartness, series, slow))
     dense = _hdbscan(slow, SCL)
-    proposals = [k_means(slow, k) for k in range(2, min(most, len(course) // 2) + 1)]
+    proposals = [k_means(slow, k) for k in range(2, min(most, len(series) // 2) + 1)]
     if 1 <= dense.max() < most:
         proposals.append(k_means(slow, slow.centres(dense)))
     labels = min([labels, *map(tested, proposals)], key=slow.error)
@@ -58,52 +58,52 @@ def cluster(
         kept = tested(k_means(slow, slow.centres(kept)))
         labels = kept if LOYALTY * slow.error(kept) <= slow.error(labels) else labels
     if most == MAX_MODES:
-        labels = _with_rare_modes(labels, course, slow)
+        labels = _with_rare_modes(labels, series, slow)
     spread = ((slow.points - slow.centres(labels)[labels]) ** 2).sum(1)
     radius = np.bincount(labels, spread) / np.bincount(labels)
     return Clustering(labels, (dense < 0) & (spread > NOISE_RADII**2 * radius[labels] + 1e-9))
 
 
-def k_means(course: WindowSeries, start: int | Floats, *, tries: int = 4) -> Ints:
+def k_means(series: WindowSeries, start: int | Floats, *, tries: int = 4) -> Ints:
     """From a number of clusters, or from their first centres."""
     if isinstance(start, int):
         model = KMeans(start, n_init=tries, random_state=0)
     else:
         model = KMeans(len(start), init=start, n_init=1)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal points
-        return renumber(model.fit_predict(course.points, sample_weight=course.duration_s))
+        return renumber(model.fit_predict(series.points, sample_weight=series.duration_s))
 
 
-def _hdbscan(course: WindowSeries, scl: float) -> Ints:
-    size = max(3, math.ceil(len(course) * scl))
+def _hdbscan(series: WindowSeries, scl: float) -> Ints:
+    size = max(3, math.ceil(len(series) * scl))
     neighbours = math.ceil(size * BETA)
-    reach = NearestNeighbors(n_neighbors=neighbours).fit(course.points).kneighbors()[0][:, -1]
+    reach = NearestNeighbors(n_neighbors=neighbours).fit(series.points).kneighbors()[0][:, -1]
     epsilon = GAMMA * float(np.median(reach))
     model = hdbscan.HDBSCAN(size, neighbours, cluster_selection_epsilon=epsilon, core_dist_n_jobs=1)
-    return np.asarray(model.fit_predict(course.points), np.int64)
+    return np.asarray(model.fit_predict(series.points), np.int64)
 
 
-def _common(course: WindowSeries, labels: Ints, most: int) -> Ints:
+def _common(series: WindowSeries, labels: Ints, most: int) -> Ints:
     """The `most` longest-lived clusters, numbered from 0; -1 for the rest."""
-    time_s = np.bincount(labels[labels >= 0], course.duration_s[labels >= 0])
+    time_s = np.bincount(labels[labels >= 0], series.duration_s[labels >= 0])
     kept = np.argsort(-time_s, kind="stable")[: min(most, np.count_nonzero(time_s))]
     matches = labels[:, None] == kept
     return np.where(matches.any(1), matches.argmax(1), -1)
 
 
-def _gaps(course: WindowSeries, slow: WindowSeries, labels: Ints) -> tuple[Floats, Floats]:
+def _gaps(series: WindowSeries, slow: WindowSeries, labels: Ints) -> tuple[Floats, Floats]:
     """Distances between clusters less what noise explains, and their lengths."""
     pair_s = 1 / (1 / slow.duration_s[1:] + 1 / slow.duration_s[:-1])
     noise = np.median((np.diff(slow.points, axis=0) ** 2).sum(1) * pair_s)
     time_s, centres = np.bincount(labels, slow.duration_s), slow.centres(labels)
     squared = squared_distances(centres, centres) - noise * np.add.outer(1 / time_s, 1 / time_s)
-    length = np.maximum(np.linalg.norm(course.centres(labels), axis=1), course.unit)
+    length = np.maximum(np.linalg.norm(series.centres(labels), axis=1), series.unit)
     return np.sqrt(np.maximum(squared, 0)), length
 
 
-def _apartness(course: WindowSeries, slow: WindowSeries, labels: Ints) -> Floats:
+def _apartness(series: WindowSeries, slow: WindowSeries, labels: Ints) -> Floats:
     """Visits are the evidence, not windows: the windows of one visit share its accidents."""
-    (gap, length), radius = _gaps(course, slow, labels), course.radii(labels)
+    (gap, length), radius = _gaps(series, slow, labels), series.radii(labels)
     length = np.maximum.outer(length, length)
     visits = slow.visits(labels)[0]
     by_chance = APART_ONCE * length / np.sqrt(np.maximum(np.minimum.outer(visits, visits), 1e-6))
@@ -113,14 +113,14 @@ def _apartness(course: WindowSeries, slow: WindowSeries, labels: Ints) -> Floats
     return apart
 
 
-def _with_rare_modes(labels: Ints, course: WindowSeries, slow: WindowSeries) -> Ints:
+def _with_rare_modes(labels: Ints, series: WindowSeries, slow: WindowSeries) -> Ints:
     """Add HDBSCAN's small clusters that last, and that lie clear of every mode."""
     cap = labels.max() + 1 + MAX_RARE
     for rare in _rare_clusters(slow, labels):
         trial = renumber(np.where(rare, labels.max() + 1, labels))
-        if not labels.max() < trial.max() < cap or course.visits(trial)[1].min() < LASTING_SHARE:
+        if not labels.max() < trial.max() < cap or series.visits(trial)[1].min() < LASTING_SHARE:
             continue
-        gap, length = _gaps(course, slow, trial)
+        gap, length = _gaps(series, slow, trial)
         nearest = gap[-1, :-1].argmin()
         if gap[-1, nearest] >= APART_FLOOR * length[-1] and _alone(
             slow, rare, slow.radii(trial)[nearest]

@@ -34,11 +34,14 @@ class Lookback:
     mark: int = 0
     kept: Floats = field(default_factory=lambda: np.zeros((2, 0), np.float32))
 
-    def update(self, present: SmoothedRows) -> Earlier:
-        rows = present.rows
+    def update(self, smoothed: SmoothedRows) -> Earlier:
+        rows = smoothed.rows
         marks = rows.start // max(MARK_S, 2 * rows.span_s)
         opens = np.diff(marks, prepend=self.mark) != 0
-        taken = [*widen(self.kept, present.recent.shape[2], np.nan), *present.recent[opens, VALUE]]
+        taken = [
+            *widen(self.kept, smoothed.recent.shape[2], np.nan),
+            *smoothed.recent[opens, VALUE],
+        ]
         self.mark, passed = int(marks[-1]), np.cumsum(opens)
         if passed[-1]:
             self.kept = np.stack(taken[-2:])

@@ -44,10 +44,8 @@ def twins(labels: Ints, starts: Ints, stays: Sequence[Stay]) -> list[tuple[int, 
         return []
     numbers = [0, *(0 if s.mode in VERDICT_NAMES else int(s.mode.removeprefix("M")) for s in stays)]
     during = np.array(numbers)[np.searchsorted([stay.start for stay in stays], starts, "right")]
-    rows, together = (
-        np.bincount(labels),
-        Counter(zip(labels.tolist(), during.tolist(), strict=True)),
-    )
+    rows = np.bincount(labels)
+    together = Counter(zip(labels.tolist(), during.tolist(), strict=True))
     return [
         (label, n) for (label, n), count in together.most_common() if n and 2 * count > rows[label]
     ]
@@ -78,7 +76,7 @@ def inherit(prototypes: Prototypes, labels: Ints, previous: AreaModes, before: I
             matches[new] = previous.modes[old]
 
     dormant = [old for old in previous.remembered() if old.mode not in matches]
-    orphans = [new for new, forebear in enumerate(matches) if forebear is None]
+    orphans = [new for new, match in enumerate(matches) if match is None]
     if dormant and orphans:
         distances = np.array([_distances(old, prototypes) for old in dormant])
         for old, orphan in zip(*linear_sum_assignment(distances[:, orphans]), strict=True):

@@ -1,4 +1,4 @@
-"""Intersections' modes: one small vocabulary that all of them share, tracked in one array.
+"""Intersections' modes: one small model that all of them share, tracked in one array.
 
 With four approaches, where the queues lie says little, and 10,000 libraries would be too slow to
 learn. So an intersection is a point of two numbers: its load, and how far its heaviest approach

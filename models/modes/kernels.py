@@ -82,11 +82,9 @@ def shape_evidence(
     x is the tick's level, moved on by `lead` of its recent movement. Its own length is too noisy.
     """
     width, evidence = len(columns), np.empty((len(moments), len(centres)), np.float32)
-    q, x, missing = (
-        np.empty(width, np.float32),
-        np.empty(width, np.float32),
-        np.empty(width, np.int64),
-    )
+    q = np.empty(width, np.float32)
+    x = np.empty(width, np.float32)
+    missing = np.empty(width, np.int64)
     by, places = np.ones(len(centres), np.float32), np.empty((len(centres), len(axes)), np.float32)
     for k in range(len(centres)):
         for d in range(len(axes)):

@@ -31,7 +31,7 @@ REACH_ONCE = 0.12  # of its length: how much further the next visit of a mode se
 class Fitter:
     """What stays the same while the labels are refined. See `Prototypes` for most of it."""
 
-    present: SmoothedRows
+    smoothed: SmoothedRows
     columns: Ints
     space: Space
     traits: tuple[Trait, ...]
@@ -41,13 +41,13 @@ class Fitter:
 
     def fit(self, labels: Ints, family: Ints) -> Prototypes:
         """`labels` gives each row's mode, and `family` each mode's family."""
-        rows, space, families = self.present.rows, self.space, family[labels]
+        rows, space, families = self.smoothed.rows, self.space, family[labels]
         clean = _at_least_one(self.typical, labels)
         settled = _at_least_one(clean & _settled(rows, labels), labels)
         moments = filled(centres_of(rows.moments[clean], labels[clean]))
         trait_discriminant = None
         if self.traits:
-            points = filled(trait_points(hindsight_features(self.present), self.traits, self.size))
+            points = filled(trait_points(hindsight_features(self.smoothed), self.traits, self.size))
             trait_discriminant = fit_discriminant(points[settled], labels[settled])
         draft = Prototypes(
             columns=self.columns,
@@ -57,7 +57,9 @@ class Fitter:
             traits=self.traits,
             size=self.size,
             trait_discriminant=trait_discriminant,
-            settled=centres_of(space.embed(self.present.recent[settled, LEVEL]), families[settled]),
+            settled=centres_of(
+                space.embed(self.smoothed.recent[settled, LEVEL]), families[settled]
+            ),
             reach=np.ones(len(self.visits)),
             level=moments[:, LEVEL],
             value=moments[:, VALUE],
@@ -66,12 +68,12 @@ class Fitter:
 
     def _reach(self, draft: Prototypes, families: Ints) -> Floats:
         """As far as a family's own rows go, and further the less of it has been seen."""
-        distances, reach = draft.distances(self.present), []
+        distances, reach = draft.distances(self.smoothed), []
         for f, norm in enumerate(draft.norms):
             own, sure = families == f, math.sqrt(max(self.visits[f], 1))
             usual = REACH_MARGIN * np.quantile(distances[own, f], 1 - OUTLYING / sure)
             # The centre holds some of its own rows' noise: so they seem near, and others far.
-            scatter = self.space.embed(self.present.rows.level[own]).var(0).sum()
+            scatter = self.space.embed(self.smoothed.rows.level[own]).var(0).sum()
             usual = math.sqrt(usual**2 + 2 * scatter * ROWS_PER_SAMPLE / own.sum())
             further = min(REACH_ONCE * norm / sure, APART_RADII * usual)
             reach.append(max(math.hypot(usual, further), APART_FLOOR * norm + 1e-3))
@@ -104,7 +106,7 @@ MAX_DYNAMIC_TICK_S = 60  # slower feeds have too few samples in a visit to show 
 
 
 def learn_scope(
-    present: SmoothedRows,
+    smoothed: SmoothedRows,
     windows: Windows,
     columns: Ints,
     *,
@@ -112,38 +114,38 @@ def learn_scope(
     tick_s: int,
     current: Ints | None = None,
 ) -> tuple[Prototypes, Ints]:
-    """The modes of the approaches `columns`, which `present` holds, and each row's mode.
+    """The modes of the approaches `columns`, which `smoothed` holds, and each row's mode.
 
     `current` gives each row's family under the modes in force, or -1.
     """
     space = Space.fit(windows.features.level, windows.duration_s, measure)
     points = space.embed(windows.features.level).astype(float)
-    course = WindowSeries(
+    series = WindowSeries(
         points, windows.duration_s, windows.after_gap, unit=float(space.shape_only)
     )
-    found = cluster(course, current=None if current is None else current[windows.middle])
+    found = cluster(series, current=None if current is None else current[windows.middle])
 
     size = filled(centres_of(windows.features.mu + windows.features.sigma, found.labels)).max(0)
     wanted = [Trait.LOAD] * space.shape_only
     wanted += [Trait.SIGMA, Trait.TAU, Trait.DELTA] * (tick_s <= MAX_DYNAMIC_TICK_S)
     modes, traits = split_by_traits(
-        found.labels, windows, hindsight_features(present), size, wanted, most=MAX_MODES + MAX_RARE
+        found.labels, windows, hindsight_features(smoothed), size, wanted, most=MAX_MODES + MAX_RARE
     )
     family = found.labels[np.unique(modes, return_index=True)[1]]
 
-    typical, visits = ~windows.of_rows(found.noise), course.visits(found.labels)[0]
-    fitter = Fitter(present, columns, space, traits, size, typical, visits)
+    typical, visits = ~windows.of_rows(found.noise), series.visits(found.labels)[0]
+    fitter = Fitter(smoothed, columns, space, traits, size, typical, visits)
     labels, family = _by_rows(fitter, windows.of_rows(modes), family)
     return fitter.fit(labels, family), labels
 
 
 def _by_rows(fitter: Fitter, labels: Ints, family: Ints) -> tuple[Ints, Ints]:
     """Windows put a change within minutes. Rows put it where it happened."""
-    draft, present = fitter.fit(labels, family), fitter.present
-    path = fit_in_hindsight(draft, present).astype(np.int64)
-    kept = ~_passages(path, present.rows, family)
+    draft, smoothed = fitter.fit(labels, family), fitter.smoothed
+    path = fit_in_hindsight(draft, smoothed).astype(np.int64)
+    kept = ~_passages(path, smoothed.rows, family)
     if not kept.all():
-        path = fit_in_hindsight(draft, present, among=kept).astype(np.int64)
+        path = fit_in_hindsight(draft, smoothed, among=kept).astype(np.int64)
     if not np.isin(
         np.flatnonzero(kept), path
     ).all():  # a whole family is too faint for rows to show
@@ -153,11 +155,11 @@ def _by_rows(fitter: Fitter, labels: Ints, family: Ints) -> tuple[Ints, Ints]:
 
 def _passages(path: Ints, rows: Rows, family: Ints) -> Mask:
     """The modes that a trait split off, and that were only windows astride two others."""
-    course = WindowSeries(
+    series = WindowSeries(
         np.zeros((len(path), 0)), np.full(len(path), 1.0 * rows.span_s), rows.after_gap
     )
     lasting = np.zeros(len(family))
-    lasting[np.unique(path)] = course.visits(renumber(path))[1]
+    lasting[np.unique(path)] = series.visits(renumber(path))[1]
     best = np.array([lasting[family == f].max() for f in family])
     passages: Mask = (lasting < LASTING_SHARE) & (lasting < best)
     return passages
@@ -167,7 +169,7 @@ MAX_STAYS = 2000  # the latest, for the forecast
 
 
 def refit_area(
-    present: SmoothedRows,
+    smoothed: SmoothedRows,
     windows: Windows,
     columns: Ints,
     *,
@@ -179,16 +181,16 @@ def refit_area(
     tick_s: int,
     network: AreaModes | None = None,
 ) -> AreaModes:
-    """`present` holds the approaches `columns`. New ids are `prefix` and a number.
+    """`smoothed` holds the approaches `columns`. New ids are `prefix` and a number.
 
     A zone's new mode takes, if it can, the number of the `network`'s mode that it comes with.
     """
-    rows, current = present.rows, None
+    rows, current = smoothed.rows, None
     if previous:
-        before = hindsight(previous.prototypes, _as_learned(present, columns, previous))
+        before = hindsight(previous.prototypes, _as_learned(smoothed, columns, previous))
         current = np.where(before >= 0, previous.prototypes.family[np.maximum(before, 0)], -1)
     prototypes, labels = learn_scope(
-        present, windows, columns, measure=measure, tick_s=tick_s, current=current
+        smoothed, windows, columns, measure=measure, tick_s=tick_s, current=current
     )
     inheritance = Inheritance([None] * len(prototypes.family), ())
     if previous:
@@ -208,18 +210,18 @@ def refit_area(
     shares = (np.bincount(labels) / len(labels)).tolist()
     modes = tuple(Mode(*mode) for mode in zip(ids, names, shares, strict=True))
     stays = tuple(stays_of(labels, rows.start, rows.span_s, ids)[-MAX_STAYS:])
-    backtested = tuple(backtest(prototypes, present, ids)[-MAX_STAYS:])
+    backtested = tuple(backtest(prototypes, smoothed, ids)[-MAX_STAYS:])
     return AreaModes(
         modes, prototypes, stays, inheritance.dormant, numbers.issued, numbers.skipped, backtested
     )
 
 
-def _as_learned(present: SmoothedRows, columns: Ints, area: AreaModes) -> SmoothedRows:
+def _as_learned(smoothed: SmoothedRows, columns: Ints, area: AreaModes) -> SmoothedRows:
     """The columns that the area's modes were learned on, with NaN for those that are not here."""
     wanted = area.prototypes.columns
     if np.array_equal(columns, wanted):
-        return present
-    rows = present.rows
+        return smoothed
+    rows = smoothed.rows
     moments = np.full((*rows.moments.shape[:2], len(wanted)), np.nan, np.float32)
     _, here, there = np.intersect1d(columns, wanted, return_indices=True)
     moments[..., there] = rows.moments[..., here]

@@ -1,4 +1,4 @@
-"""Learning the intersections' shared vocabulary, by the same hybrid as the network's modes."""
+"""Learning the intersections' shared model, by the same hybrid as the network's modes."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -13,7 +13,7 @@ from .validation import WindowSeries, squared_distances
 
 MAX_LOCAL_MODES = 4  # what a glance at a map can tell apart
 MAX_POINTS = 2000  # windows, over all the sampled intersections
-MIN_TEACHERS = 24  # intersections, however long the history
+MIN_SAMPLED = 24  # intersections, however long the history
 USUAL_QUANTILE = 0.95
 MIN_SPREAD = 0.04  # of the largest centre's length: noiseless input must not give endless evidence
 
@@ -39,36 +39,36 @@ def learn_local_modes(
     points: Floats, windows: Windows, load_scale: LoadScale, previous: LocalModes | None
 ) -> LocalModes:
     """From some intersections' `points` (row, intersection, 2), over the network's windows."""
-    course = _course(mean_between(points, windows.first, windows.stop), windows)
+    series = _series(mean_between(points, windows.first, windows.stop), windows)
     current = None
     if previous:
-        current = squared_distances(course.points, previous.model.centres).argmin(1)
-    labels = cluster(course, most=MAX_LOCAL_MODES, current=current).labels
-    labels = np.argsort(np.argsort(course.centres(labels)[:, 0]))[labels]
-    centres = course.centres(labels).astype(np.float32)
-    spread = np.sqrt(course.error(labels) / course.duration_s.sum() / 2)
+        current = squared_distances(series.points, previous.model.centres).argmin(1)
+    labels = cluster(series, most=MAX_LOCAL_MODES, current=current).labels
+    labels = np.argsort(np.argsort(series.centres(labels)[:, 0]))[labels]
+    centres = series.centres(labels).astype(np.float32)
+    spread = np.sqrt(series.error(labels) / series.duration_s.sum() / 2)
     spread = max(spread, MIN_SPREAD * np.linalg.norm(centres, axis=1).max(), 1e-3)
 
     ids, issued = _ids(centres, previous)
-    shares = np.bincount(labels, course.duration_s) / course.duration_s.sum()
+    shares = np.bincount(labels, series.duration_s) / series.duration_s.sum()
     modes = zip(ids, _names(centres), shares.tolist(), strict=True)
     model = IntersectionModel(load_scale, centres, float(spread))
     return LocalModes(tuple(Mode(*mode) for mode in modes), model, issued)
 
 
-def _course(points: Floats, windows: Windows) -> WindowSeries:
+def _series(points: Floats, windows: Windows) -> WindowSeries:
     """One intersection's windows after another's. Of a long history, each gives another part."""
     count = points.shape[1]
-    sampled = min(count, max(MIN_TEACHERS, MAX_POINTS // len(windows)))
+    sampled = min(count, max(MIN_SAMPLED, MAX_POINTS // len(windows)))
     length = min(len(windows), MAX_POINTS // sampled)
     who = np.linspace(0, count - 1, sampled).round().astype(int).repeat(length)
     offsets = np.linspace(0, len(windows) - length, sampled).round().astype(int)
     when = (offsets[:, None] + np.arange(length)).ravel()
     after_gap = windows.after_gap[when] | (np.diff(who, prepend=-1) != 0)
-    course = WindowSeries(
+    series = WindowSeries(
         points[when, who].astype(float), windows.duration_s[when], after_gap, False
     )
-    return course.only(~np.isnan(course.points[:, 0]))
+    return series.only(~np.isnan(series.points[:, 0]))
 
 
 def _ids(centres: Floats, previous: LocalModes | None) -> tuple[list[str], tuple[Floats, ...]]:

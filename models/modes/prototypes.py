@@ -47,19 +47,19 @@ class Prototypes:
         mean: Floats = level.mean(0)
         return mean
 
-    def evidence(self, present: SmoothedRows, features: Features | None = None) -> Floats:
+    def evidence(self, smoothed: SmoothedRows, features: Features | None = None) -> Floats:
         """Log-likelihood (row, mode), up to a constant per row. `features` override its own."""
         evidence = shape_evidence(
-            present.rows.moments,
-            present.quick,
-            present.recent,
-            self._places(present),
+            smoothed.rows.moments,
+            smoothed.quick,
+            smoothed.recent,
+            self._places(smoothed),
             *self._shape,
             LEAD,
             self.space.shape_only,
         )[:, self.family]
         if self.trait_discriminant is not None:
-            features = features or present.columns(self.columns).features()
+            features = features or smoothed.columns(self.columns).features()
             sight = MaskedPoints.of(trait_points(features, self.traits, self.size))
             fit = log_likelihood(self.trait_discriminant.offsets(sight))
             for family in np.unique(self.family):
@@ -67,23 +67,23 @@ class Prototypes:
                 evidence[:, self.family == family] += siblings - siblings.max(1, keepdims=True)
         if self.members is not None:
             evidence = np.stack([evidence[:, own].max(1) for own in self.members], 1)
-        return evidence * min(1, present.rows.span_s / INDEPENDENT_S)
+        return evidence * min(1, smoothed.rows.span_s / INDEPENDENT_S)
 
     def contrast(self, span_s: int) -> Floats:
         """The evidence (mode, mode) for the first against the second, at the first's centre."""
         return self._contrast * min(1, span_s / INDEPENDENT_S)
 
-    def distances(self, present: SmoothedRows) -> Floats:
+    def distances(self, smoothed: SmoothedRows) -> Floats:
         """To where each family settles (row, family)."""
-        return self._departures(present)[0]
+        return self._departures(smoothed)[0]
 
-    def novelty(self, present: SmoothedRows) -> Floats:
+    def novelty(self, smoothed: SmoothedRows) -> Floats:
         """How far the present lies from its nearest mode. Beyond 1, it fits none."""
-        distances, heavier = self._departures(present)
-        strange = np.maximum((distances / self.reach)[:, self.family], np.abs(heavier) / APART_LOAD)
+        distances, heavier = self._departures(smoothed)
+        novel = np.maximum((distances / self.reach)[:, self.family], np.abs(heavier) / APART_LOAD)
         if self.members is not None:
-            strange = strange[:, self.members.any(0)]
-        nearest: Floats = strange.min(1)
+            novel = novel[:, self.members.any(0)]
+        nearest: Floats = novel.min(1)
         return nearest
 
     @property
@@ -93,12 +93,12 @@ class Prototypes:
         norms: Floats = np.maximum(np.linalg.norm(self.settled, axis=1), least)
         return norms
 
-    def _departures(self, present: SmoothedRows) -> tuple[Floats, Floats]:
-        averages = present.quick, present.recent, present.earlier
-        return departures(*averages, self._places(present), *self._settled, self.space.shape_only)
+    def _departures(self, smoothed: SmoothedRows) -> tuple[Floats, Floats]:
+        averages = smoothed.quick, smoothed.recent, smoothed.earlier
+        return departures(*averages, self._places(smoothed), *self._settled, self.space.shape_only)
 
-    def _places(self, present: SmoothedRows) -> Ints:
-        width = present.quick.shape[2]
+    def _places(self, smoothed: SmoothedRows) -> Ints:
+        width = smoothed.quick.shape[2]
         if width != len(self.columns) and width <= self.columns[-1]:
             raise ValueError("the present lacks some of these modes' approaches")
         return (np.arange(width) if width == len(self.columns) else self.columns).astype(np.uint32)
@@ -134,7 +134,7 @@ def _plain(array: Floats) -> Floats:
     return np.ascontiguousarray(array, np.float32)
 
 
-def nowcast(prototypes: Prototypes, present: SmoothedRows, stale: Mask) -> SmoothedRows:
+def nowcast(prototypes: Prototypes, smoothed: SmoothedRows, stale: Mask) -> SmoothedRows:
     """Of the prototypes' columns. Where most are stale (row, approach), all stay as they are.
 
     An old value argues for the old mode, and leaving it out loses what only its district shows. So
@@ -142,7 +142,7 @@ def nowcast(prototypes: Prototypes, present: SmoothedRows, stale: Mask) -> Smoot
     they do. That level lags by its delay as well as its memory, which makes about twice their
     movement.
     """
-    own, stale = present.columns(prototypes.columns), stale[:, prototypes.columns]
+    own, stale = smoothed.columns(prototypes.columns), stale[:, prototypes.columns]
     moments, quick, recent = own.rows.moments.copy(), own.quick.copy(), own.recent.copy()
     scale = prototypes.space.scale
     levels, movements = prototypes.level / scale, (quick[:, LEVEL] - recent[:, LEVEL]) / scale

@@ -18,8 +18,8 @@ from .filter import Filter, best_path, most_evidence
 from .prototypes import Prototypes, nowcast
 
 MIN_COVERAGE = 0.25  # of a scope's approaches must report
-STRANGE_S = 300  # a passage between two modes fits neither, and takes up to this long, or a row
-STRANGE_PER_S = 3.0  # evidence per unit of log strangeness
+NOVEL_S = 300  # a passage between two modes fits neither, and takes up to this long, or a row
+NOVEL_PER_S = 3.0  # evidence per unit of log novelty
 
 
 def covered(flags: Mask, columns: Ints) -> Mask:
@@ -31,15 +31,15 @@ def covered(flags: Mask, columns: Ints) -> Mask:
     return enough
 
 
-def _doubt(prototypes: Prototypes, present: SmoothedRows, age_s: Ints) -> Floats:
+def _doubt(prototypes: Prototypes, smoothed: SmoothedRows, age_s: Ints) -> Floats:
     """Evidence for the two states "known" and "unknown". Doubt grows slowly, and goes quickly.
 
     `age_s` is how long the data has run unbroken: young averages are too noisy to doubt.
     """
-    span_s = present.rows.span_s
-    strange = np.log(np.maximum(prototypes.novelty(present), 1e-3))
-    strange = np.where(age_s < SETTLED_S, -1, strange) * STRANGE_PER_S * min(span_s, STRANGE_S)
-    doubt = np.minimum(strange, most_evidence(span_s, max(STRANGE_S, 2 * span_s)))
+    span_s = smoothed.rows.span_s
+    novel = np.log(np.maximum(prototypes.novelty(smoothed), 1e-3))
+    novel = np.where(age_s < SETTLED_S, -1, novel) * NOVEL_PER_S * min(span_s, NOVEL_S)
+    doubt = np.minimum(novel, most_evidence(span_s, max(NOVEL_S, 2 * span_s)))
     return np.stack([np.zeros_like(doubt), doubt], axis=1)
 
 
@@ -49,52 +49,52 @@ def _where_heard(evidence: Floats, heard: Mask) -> Floats:
 
 
 def fit_in_hindsight(
-    prototypes: Prototypes, present: SmoothedRows, among: Mask | bool = True
+    prototypes: Prototypes, smoothed: SmoothedRows, among: Mask | bool = True
 ) -> Ints:
-    """The likeliest mode for each row, knowing the later rows. `present` has our columns."""
-    rows = present.rows
-    fit = prototypes.evidence(present, hindsight_features(present) if prototypes.traits else None)
+    """The likeliest mode for each row, knowing the later rows. `smoothed` has our columns."""
+    rows = smoothed.rows
+    fit = prototypes.evidence(smoothed, hindsight_features(smoothed) if prototypes.traits else None)
     fit = np.where(among, _where_heard(fit, rows.heard(MIN_COVERAGE)), -np.inf)
     return best_path(fit, rows.after_gap, span_s=rows.span_s)[:, 0]
 
 
-def hindsight_features(present: SmoothedRows) -> Features:
-    features = present.features()
-    return Features(features.moments, features.delta[catch_up(present.rows)])
+def hindsight_features(smoothed: SmoothedRows) -> Features:
+    features = smoothed.features()
+    return Features(features.moments, features.delta[catch_up(smoothed.rows)])
 
 
 @dataclass
 class Tracker:
     mode: Filter = field(default_factory=lambda: Filter.of(0))
-    strange: Filter = field(default_factory=lambda: Filter.of(2))
+    novel: Filter = field(default_factory=lambda: Filter.of(2))
     alive_since: int | None = None
 
     def follow(
-        self, prototypes: Prototypes, present: SmoothedRows, alive: Mask
+        self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask
     ) -> tuple[Ints, Floats]:
         """A verdict and its confidence for each row in which the scope is `alive`."""
-        rows = present.rows
+        rows = smoothed.rows
         since = int(rows.start[0]) if self.alive_since is None else self.alive_since
         began = np.maximum.accumulate(np.where(alive, since, rows.end))
         self.alive_since = int(began[-1])
-        heard, span_s = covered(present.seen, prototypes.columns), rows.span_s
-        now = present if present.stale is None else nowcast(prototypes, present, present.stale)
+        heard, span_s = covered(smoothed.seen, prototypes.columns), rows.span_s
+        now = smoothed if smoothed.stale is None else nowcast(prototypes, smoothed, smoothed.stale)
         fit = _where_heard(prototypes.evidence(now), heard)
-        doubt = _where_heard(_doubt(prototypes, present, rows.end - began), heard)
+        doubt = _where_heard(_doubt(prototypes, smoothed, rows.end - began), heard)
         contrast = prototypes.contrast(span_s)
         modes, confidence = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
-        strange, sure = self.strange.follow(doubt, alive[:, None], span_s=span_s)
-        verdicts = np.where((strange == 1) & (modes != UNDECIDED), UNKNOWN, modes)
+        novel, sure = self.novel.follow(doubt, alive[:, None], span_s=span_s)
+        verdicts = np.where((novel == 1) & (modes != UNDECIDED), UNKNOWN, modes)
         return verdicts[:, 0], (confidence * sure)[:, 0]
 
 
-def hindsight(prototypes: Prototypes, present: SmoothedRows) -> Ints:
+def hindsight(prototypes: Prototypes, smoothed: SmoothedRows) -> Ints:
     """As `fit_in_hindsight`, but a row may also be unknown, or have no data."""
-    rows, heard = present.rows, present.rows.heard(MIN_COVERAGE)
+    rows, heard = smoothed.rows, smoothed.rows.heard(MIN_COVERAGE)
     began = np.maximum.accumulate(np.where(rows.after_gap, rows.start, rows.start[0]))
-    doubt = _where_heard(_doubt(prototypes, present.in_hindsight(), rows.end - began), heard)
-    strange = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * STRANGE_S)[:, 0]
-    verdicts = np.where(strange == 1, UNKNOWN, fit_in_hindsight(prototypes, present))
+    doubt = _where_heard(_doubt(prototypes, smoothed.in_hindsight(), rows.end - began), heard)
+    novel = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * NOVEL_S)[:, 0]
+    verdicts = np.where(novel == 1, UNKNOWN, fit_in_hindsight(prototypes, smoothed))
     return np.where(heard, verdicts, NO_DATA)
 
 
@@ -113,8 +113,10 @@ def stays_of(verdicts: Ints, start: Ints, span_s: int, ids: Sequence[str]) -> li
     return [Stay(time, end, mode) for (time, mode), end in zip(changes, ends, strict=True)]
 
 
-def backtest(prototypes: Prototypes, present: SmoothedRows, ids: Sequence[str]) -> list[Stay]:
-    """`present` holds the prototypes' columns, and no others."""
-    rows = present.rows
-    verdicts, _ = Tracker(Filter.of(len(ids))).follow(prototypes, present, np.ones(len(rows), bool))
+def backtest(prototypes: Prototypes, smoothed: SmoothedRows, ids: Sequence[str]) -> list[Stay]:
+    """`smoothed` holds the prototypes' columns, and no others."""
+    rows = smoothed.rows
+    verdicts, _ = Tracker(Filter.of(len(ids))).follow(
+        prototypes, smoothed, np.ones(len(rows), bool)
+    )
     return stays_of(np.where(verdicts == UNDECIDED, NO_DATA, verdicts), rows.end, rows.span_s, ids)

@@ -38,14 +38,14 @@ def split_by_traits(
     A window's own σ, δ and τ depend on its length, so each is taken as the mean over its rows.
     """
     labels, used = labels.copy(), []
-    mu = _course(np.log(windows.features.mu + 1), windows)
+    mu = _series(np.log(windows.features.mu + 1), windows)
     for trait in traits:
-        course = _course(
+        series = _series(
             mean_between(by_row.trait(trait, size), windows.first, windows.stop), windows
         )
         for mode in range(labels.max() + 1):
             inside, room = labels == mode, min(MAX_PARTS, most - labels.max())
-            parts = _split(course.only(inside), mu.only(inside), trait, int(room))
+            parts = _split(series.only(inside), mu.only(inside), trait, int(room))
             labels[inside] = np.where(parts > 0, labels.max() + parts, mode)
             used += [trait] * bool(parts.any())
     if Trait.SIGMA in used or Trait.TAU in used:  # over a short time, these two blend with δ
@@ -53,7 +53,7 @@ def split_by_traits(
     return labels, tuple(trait for trait in traits if trait in used)
 
 
-def _course(values: Floats, windows: Windows) -> WindowSeries:
+def _series(values: Floats, windows: Windows) -> WindowSeries:
     """Scaled so that a distance is a root mean square over approaches."""
     seen = ~np.isnan(values)
     usual = np.where(seen, values, 0).sum(0) / np.maximum(seen.sum(0), 1)
@@ -61,27 +61,27 @@ def _course(values: Floats, windows: Windows) -> WindowSeries:
     return WindowSeries(points, windows.duration_s, windows.after_gap)
 
 
-def _split(course: WindowSeries, mu: WindowSeries, trait: Trait, room: int) -> Ints:
-    whole = np.zeros(len(course), np.int64)
-    most = min(room, len(course) // MIN_WINDOWS)
-    if most < 2 or (slow := course.slow()).points.shape[1] == 0:
+def _split(series: WindowSeries, mu: WindowSeries, trait: Trait, room: int) -> Ints:
+    whole = np.zeros(len(series), np.int64)
+    most = min(room, len(series) // MIN_WINDOWS)
+    if most < 2 or (slow := series.slow()).points.shape[1] == 0:
         return whole
-    apartness = partial(_apartness, course, mu, trait)
+    apartness = partial(_apartness, series, mu, trait)
     # Parts with clear space between them are found at the first try.
     found = [validate(k_means(slow, k, tries=1), slow, apartness) for k in range(2, most + 1)]
     return min([whole, *found], key=slow.error)
 
 
-def _apartness(course: WindowSeries, mu: WindowSeries, trait: Trait, labels: Ints) -> Floats:
+def _apartness(series: WindowSeries, mu: WindowSeries, trait: Trait, labels: Ints) -> Floats:
     apart = np.zeros((labels.max() + 1,) * 2)
-    parts = [course.only(labels == part) for part in range(len(apart))]
+    parts = [series.only(labels == part) for part in range(len(apart))]
     for a, b in combinations(range(len(apart)), 2):
         sides = parts[a], parts[b]
         if all(len(side) >= MIN_WINDOWS and side.duration_s.sum() >= MIN_PART_S for side in sides):
             effect, deviation = _contrast(*sides)
             if trait is Trait.LOAD:  # a jam in a few places is still the same mode: take the median
                 rise = np.median(np.subtract(*(_centre(side) for side in sides)))
-                needed = APART_LOAD * effect / max(abs(rise) * course.points.shape[1] ** 0.5, 1e-9)
+                needed = APART_LOAD * effect / max(abs(rise) * series.points.shape[1] ** 0.5, 1e-9)
             else:
                 in_mu = _contrast(mu.only(labels == a), mu.only(labels == b))[0]
                 needed = max(APART_TRAIT, BEYOND_MU * in_mu)

@@ -63,10 +63,8 @@ class WindowSeries:
 
     def radii(self, labels: Ints) -> Floats:
         """How far each cluster's windows lie from its true centre, as a root mean square."""
-        spread, count = (
-            ((self.points - self.centres(labels)[labels]) ** 2).sum(1),
-            np.bincount(labels),
-        )
+        spread = ((self.points - self.centres(labels)[labels]) ** 2).sum(1)
+        count = np.bincount(labels)
         mean = np.bincount(labels, spread * self.duration_s) / np.bincount(labels, self.duration_s)
         radii: Floats = np.sqrt(mean * count / np.maximum(count - 1, 1))
         return np.where(count > 1, radii, np.inf)  # one window may lie astride two modes
@@ -97,13 +95,13 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     return distances
 
 
-def validate(labels: Ints, course: WindowSeries, apartness: Apartness) -> Ints:
+def validate(labels: Ints, series: WindowSeries, apartness: Apartness) -> Ints:
     """Dissolve the clusters that do not last, and merge those that are not apart."""
     while (labels := renumber(labels)).max() > 0:
-        lasting = course.visits(labels)[1]
+        lasting = series.visits(labels)[1]
         if lasting.min() < LASTING_SHARE:
             worst = labels == lasting.argmin()
-            distances = squared_distances(course.points[worst], course.centres(labels))
+            distances = squared_distances(series.points[worst], series.centres(labels))
             distances[:, lasting.argmin()] = np.inf
             labels[worst] = distances.argmin(1)
             continue

@@ -11,7 +11,7 @@ from .blocks import Blocks
 from .embedding import Embedding
 from .graph import AttributedGraph, best_medoids, membership, objective, tvn, variance_left
 from .multilevel import Coarse, Level, coarsen
-from .solver import in_order_of_appearance, srfgw
+from .solver import Solver, in_order_of_appearance, srfgw
 
 
 class Exact:
@@ -31,8 +31,8 @@ class Exact:
         blocks = Blocks(np.ones(len(nodes)), squared, pairs, self.graph.adjacency)
         return Coarse(blocks, nodes, lambda labels, *_: labels)
 
-    def unconstrained(self, k: int, alpha: float, seed: int) -> Ints:
-        return srfgw(self.structure, self.attributes, k, alpha, seed=seed).labels
+    def unconstrained(self, k: int, alpha: float, seed: int, solver: Solver) -> Ints:
+        return srfgw(self.structure, self.attributes, k, alpha, seed=seed, solver=solver).labels
 
     def tvn(self, labels: Ints) -> float:
         return tvn(labels, self.attributes, self.graph.lengths)
@@ -88,11 +88,11 @@ class Sketch:
 
         return Coarse(Blocks(mass, squared.pairs(), pairs, last.adjacency), last.block_of, refine)
 
-    def unconstrained(self, k: int, alpha: float, seed: int) -> Ints:
+    def unconstrained(self, k: int, alpha: float, seed: int, solver: Solver) -> Ints:
         sample = self._drawn[-SAMPLE:]
         structure = self.structure[sample].pairs().clip(0, 1)
         attributes = np.sqrt(self.squared[sample].pairs().clip(0, 1))
-        found = srfgw(structure, attributes, k, alpha, SAMPLE_RESTARTS, seed)
+        found = srfgw(structure, attributes, k, alpha, SAMPLE_RESTARTS, seed, solver=solver)
         zones = self.structure[sample].summed(membership(found.labels))
         cost = 2 * self.delta * self.structure.against(zones) - self.delta**2 * zones.mass
         cost *= 2 * alpha / len(sample)

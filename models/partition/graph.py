@@ -167,3 +167,11 @@ def largest_pieces(labels: Ints, adjacency: csr_array, lengths: Floats | None = 
 def connectivity(labels: Ints, adjacency: csr_array, lengths: Floats | None = None) -> float:
     """The share of the network that lies in the largest connected piece of its zone."""
     return float(np.average(largest_pieces(labels, adjacency, lengths) >= 0, weights=lengths))
+
+
+def paired(size: int, first: Ints, second: Ints, most: int) -> Ints:
+    """Each node's parent, once so many edges are contracted. They are given with the best first."""
+    ends = np.column_stack((first, second)).ravel()
+    chosen = np.unique(np.unique(ends, return_index=True)[1] // 2)[:most]  # the best of one end
+    parent: Ints = connected_components(undirected(size, first[chosen], second[chosen]))[1]
+    return parent.astype(np.int64)

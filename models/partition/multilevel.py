@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 from scipy.sparse import csr_array, triu
-from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints
 from .blocks import Blocks
 from .embedding import Embedding
-from .graph import contracted, membership, undirected
+from .graph import contracted, membership, paired
 from .search import Walker, holds_without
 
 
@@ -74,10 +73,7 @@ def coarsen(
         first, second = edges.row[allowed], edges.col[allowed]
         cost = squared.merging_cost(first, second) + level.structure.merging_cost(first, second)
         order = np.argsort(cost, kind="stable")
-        ends = np.column_stack((first[order], second[order])).ravel()
-        favourites = np.unique(np.unique(ends, return_index=True)[1] // 2)  # of one of their ends
-        merged = order[favourites[: min(size // 3 + 1, size - blocks)]]
-        parent = connected_components(undirected(size, first[merged], second[merged]))[1]
+        parent = paired(size, first[order], second[order], min(size // 3 + 1, size - blocks))
         members = membership(parent)
         squared = squared.summed(members)
         level = Level(

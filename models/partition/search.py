@@ -298,10 +298,8 @@ def _kick(tables: _Tables, walker: Walker, state: _State, draw: Floats) -> None:
         while zones[labels[block], SIZE] <= mass[block]:
             block = (block + 1) % size
     # The zone grows by its most similar neighbour, each time.
-    border, target = (
-        np.zeros(size, np.bool_),
-        zones[zone, SIZE] + draw[3] ** 2 * mass.sum() / len(zones),
-    )
+    border = np.zeros(size, np.bool_)
+    target = zones[zone, SIZE] + draw[3] ** 2 * mass.sum() / len(zones)
     while block >= 0 and zones[labels[block], SIZE] > mass[block]:
         count = leavers(walker, labels, mass, block)
         _move(tables, state, queue, count, zone)

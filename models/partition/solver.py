@@ -14,6 +14,8 @@ from .graph import best_medoids, equation_one
 
 MOST_ROUNDS = 100
 
+Solver = Literal["tuned", "pot"]
+
 
 def transport_plan(
     structure: Floats, attributes: Floats, k: int, alpha: float, restarts: int, seed: int
@@ -68,7 +70,7 @@ def srfgw(
     restarts: int = RESTARTS,
     seed: int = 0,
     *,
-    solver: Literal["tuned", "pot"] = "tuned",
+    solver: Solver = "tuned",
 ) -> Solution:
     """Split N nodes into at most `k` zones by the semi-relaxed fused Gromov–Wasserstein method.
 

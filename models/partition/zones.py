@@ -13,6 +13,7 @@ from .blocks import Blocks
 from .distances import Exact, Sketch
 from .graph import AttributedGraph, connectivity
 from .search import Goal, Search
+from .solver import Solver
 
 ALPHAS = (0.1, 0.3, 0.5, 0.7, 0.9)  # the paper's range
 KICKED_BLOCKS = 80_000  # kicks from each start × blocks, so that small graphs get more kicks
@@ -167,6 +168,8 @@ class Settings:
     min_size: int | None = None
     """Of connected zones, in nodes."""
     seed: int = 0
+    solver: Solver = "tuned"
+    """Of zones that need not be connected."""
 
 
 @dataclass(frozen=True)
@@ -228,7 +231,7 @@ def _solve(
 
     progress(0.6)
     if not settings.connected:
-        (labels, alpha), min_size = _unconstrained(distances, k, alpha, seed), 1
+        (labels, alpha), min_size = _unconstrained(distances, k, alpha, settings), 1
     elif home is None:
         labels, alpha = fresh_zones(coarse.blocks, k, alpha, min_size, seed)
         labels = coarse.refine(labels, alpha, min_size, 0.0)
@@ -247,11 +250,11 @@ def _solve(
 
 
 def _unconstrained(
-    distances: Exact | Sketch, k: int, alpha: float | None, seed: int
+    distances: Exact | Sketch, k: int, alpha: float | None, settings: Settings
 ) -> tuple[Ints, float]:
     """Left open, α is the paper's choice: connectivity and TVn count equally over their range."""
     alphas = ALPHAS[::-1] if alpha is None else (alpha,)
-    found = [distances.unconstrained(k, alpha, seed) for alpha in alphas]
+    found = [distances.unconstrained(k, alpha, settings.seed, settings.solver) for alpha in alphas]
     adjacency, lengths = distances.graph.adjacency, distances.graph.lengths
     merits = np.array([(connectivity(c, adjacency, lengths), -distances.tvn(c)) for c in found])
     best = (merits / np.maximum(np.ptp(merits, axis=0), 1e-9)).sum(1).argmax()

@@ -12,10 +12,9 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 from scipy.sparse import csr_array, triu
-from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints
-from ..partition.graph import membership
+from ..partition.graph import membership, paired
 from ..partition.search import Walker, holds_without
 from ..partition.zones import Progress, quietly
 
@@ -109,12 +108,7 @@ def _pairing(level: _Level, k: int, labels: Ints | None, rng: np.random.Generato
     gap = np.square(one[:, 2:] / one[:, :1] - other[:, 2:] / other[:, :1]).sum(1)
     cost = 2 * one[:, 1] * other[:, 1] + gap / (1 / one[:, 0] + 1 / other[:, 0])
     order = np.argsort(cost / edges.data[within] * rng.uniform(1, 2, len(cost)))
-    ends = np.column_stack((first[order], second[order])).ravel()
-    favourites = np.unique(np.unique(ends, return_index=True)[1] // 2)  # of one of their ends
-    chosen = order[favourites[: min(size // 2, (size - k + 1) // 2)]]
-    pairs = csr_array((np.ones(len(chosen)), (first[chosen], second[chosen])), shape=(size, size))
-    parent: Ints = connected_components(pairs, directed=False)[1].astype(np.int64)
-    return parent
+    return paired(size, first[order], second[order], min(size // 2, (size - k + 1) // 2))
 
 
 @numba.njit(cache=True, nogil=True, inline="always")

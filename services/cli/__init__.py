@@ -73,6 +73,7 @@ def main() -> None:
     # Our matrices are small, and the idle threads of OpenBLAS and OpenMP spin.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    logging.getLogger("urllib3").setLevel(logging.ERROR)  # it tells of every retry
     logging.getLogger("modewatch").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -24,7 +24,7 @@ Section = tuple[str, list[str]]
 
 
 def feed_report(
-    feed: Feed, survey: FeedCheck, network: Network | None, *, everything: bool
+    feed: Feed, checked: FeedCheck, network: Network | None, *, everything: bool
 ) -> Iterator[Section]:
     site, approaches = feed.site, feed.approaches
     tick_s = site.tick_s or 0
@@ -50,7 +50,7 @@ def feed_report(
     yield "Read as", [text + f" ({count} tables)" * (count > 1) for text, count in readings]
     unit = RULES[site.measure].unit + " a tick" * (site.measure is Measure.COUNT)
     also = [_other_measure(other) for other in feed.others]
-    yield "Measure", [f"{site.measure}, up to {survey.highest:.4g} {unit}", *also]
+    yield "Measure", [f"{site.measure}, up to {checked.highest:.4g} {unit}", *also]
     yield "Cadence", [f"a tick every {tick_s} s" if feed.sources.tick_known else _NO_CADENCE]
     span = f"{clock(start_s)} to {clock(end_s)} {site.timezone}"
     yield "Span", [f"{span} ({duration(end_s - start_s)})"]
@@ -61,17 +61,17 @@ def feed_report(
         f"{r.place}: {r.reason}" for r in feed.rejections[: None if everything else SHOWN]
     ]
     yield "Readings", [f"{totals}, {counts.rejected:,} rejected", *rejections]
-    gaps = [f"{clock(start)} for {duration(end - start)}" for start, end in survey.gaps]
+    gaps = [f"{clock(start)} for {duration(end - start)}" for start, end in checked.gaps]
     yield "Gaps", listing("without any reading", gaps)
     for title, kinds in _FAULTS.items():
-        yield title, listing("in all", [told(f) for f in survey.faults if f.kind in kinds])
+        yield title, listing("in all", [told(f) for f in checked.faults if f.kind in kinds])
     unmapped = [f"{detector} is left out" for detector in feed.sources.unmapped]
     if network:
         strangers = sorted(intersections - {node.id for node in network.nodes})
         unmapped += [f"{stranger} is not in the network, so in no zone" for stranger in strangers]
     yield "Unmapped", listing("in all", unmapped)
     yield "History", [_history(len(feed), tick_s, feed.last_tick - feed.first_tick + 1)]
-    if hints := list(_hints(feed, survey)):
+    if hints := list(_hints(feed, checked)):
         yield "Check", hints
 
 
@@ -93,11 +93,11 @@ def _history(measured: int, tick_s: int, spanned: int) -> str:
     return "enough, with weekdays and weekends"
 
 
-def _hints(feed: Feed, survey: FeedCheck) -> Iterator[str]:
+def _hints(feed: Feed, checked: FeedCheck) -> Iterator[str]:
     """About what the files cannot tell."""
     if feed.sources.local_times and feed.site.timezone == "UTC":
         yield "times have no offset and were read as UTC; if they are local, add --timezone"
-    if feed.site.measure is Measure.OCCUPANCY and survey.highest <= 1:
+    if feed.site.measure is Measure.OCCUPANCY and checked.highest <= 1:
         yield "no occupancy is above 1%; if they are fractions, add --unit fraction"
     alone = len({approach.intersection for approach in feed.approaches}) == len(feed.approaches)
     if alone and any("SUMO detectors" in text for text in feed.sources.readings):

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from ...streaming.errors import InputError
 from .feed_options import FeedOptions, SiteOptions
 from .options import grouped
 
@@ -52,7 +53,14 @@ class ZoneOptions:
             show_default="chosen",
         ),
     ] = None
-    connected: Annotated[bool, typer.Option(help="Keep each zone in one piece.")] = True
+    connected: Annotated[
+        bool | None,
+        typer.Option(help="Keep each zone in one piece.", show_default="yes, unless --solver pot"),
+    ] = None
+    solver: Annotated[
+        Literal["tuned", "pot"],
+        typer.Option(help="pot runs the paper's algorithm on POT, and is much slower."),
+    ] = "tuned"
     min_size: Annotated[
         int | None,
         typer.Option(
@@ -79,5 +87,11 @@ def partition(
     """Split a network into zones of similar traffic."""
     from .partitioning import write_sweep, write_zones
 
-    asked = replace(asked, k=asked.k or site.zones)
+    if asked.solver == "pot" and (asked.connected or asked.previous or sweep):
+        raise InputError(
+            "--solver pot solves the paper's own problem, whose zones may have several pieces; "
+            "leave out --connected, --previous and --sweep"
+        )
+    connected = asked.solver != "pot" and asked.connected is not False
+    asked = replace(asked, k=asked.k or site.zones, connected=connected)
     (write_sweep if sweep else write_zones)(out, site, graph, asked, reading)

@@ -31,16 +31,20 @@ def write_zones(
     out: Path, site: SiteOptions, graph: GraphOptions, asked: ZoneOptions, reading: FeedOptions
 ) -> None:
     kind = _check_out(out, (".csv", ".geojson", ".html"), site, graph)
-    network, study = _read(site, graph, reading, recent=bool(asked.previous))
+    network, given = _read(site, graph, reading, recent=bool(asked.previous))
     if kind != ".csv" and not any(node.position for node in network.nodes):
         raise InputError(f"{out}: a map needs positions; give --nodes, or write a .csv")
-    _check_size(study, asked, asked.k or 1)
-    previous = _read_previous(asked.previous, study) if asked.previous else {}
+    _check_size(given, asked, asked.k or 1)
+    previous = _read_previous(asked.previous, given) if asked.previous else {}
     settings = Settings(
-        k=asked.k, alpha=asked.alpha, connected=asked.connected, min_size=asked.min_size
+        k=asked.k,
+        alpha=asked.alpha,
+        connected=bool(asked.connected),
+        min_size=asked.min_size,
+        solver=asked.solver,
     )
     with share_progress("Partitioning") as reached:
-        zoning = study.partition(settings, previous=previous, progress=reached)
+        zoning = given.partition(settings, previous=previous, progress=reached)
 
     unused = (str(n) for n in itertools.count(1) if str(n) not in set(previous.values()))
     ids = [zoning.carried.get(g) or next(unused) for g in range(max(zoning.groups.values()) + 1)]
@@ -68,10 +72,10 @@ def write_sweep(
         raise InputError("--sweep weighs traffic against roads; give --feed or --trips")
     if asked.alpha is not None or asked.previous:
         raise InputError("--sweep tries every alpha afresh; leave out --alpha and --previous")
-    _, study = _read(site, graph, reading)
-    most = _check_size(study, asked, asked.k or SWEPT_KS[0])
+    _, given = _read(site, graph, reading)
+    most = _check_size(given, asked, asked.k or SWEPT_KS[0])
     ks = [asked.k] if asked.k else [k for k in SWEPT_KS if k <= most]
-    sites, rows = study.survey.graph(), []
+    sites, rows = given.measured.graph(), []
     with progress("Sweeping", 2 * len(ks) * len(ALPHAS)) as advance:
         for k, connected, found in sweep(sites[main_component(sites)], ks, asked.min_size):
             measures = (round(m, 6) for m in (found.tvn, found.connectivity, found.objective))
@@ -118,7 +122,7 @@ def _read(
         measure, timezone = feed.site.measure, feed.site.timezone
         history = feed_history(feed, network)
         try:
-            study = PartitionInput.of_history(
+            given = PartitionInput.of_history(
                 places, feed.approaches, history, measure=measure, timezone=timezone, recent=recent
             )
         except InputError as error:
@@ -126,12 +130,12 @@ def _read(
     if feed.rejections:
         first = feed.rejections[0]
         note(f"Rejected rows: {feed.outcomes.rejected:,} (first {first.place}: {first.reason}).")
-    return network, study
+    return network, given
 
 
-def _read_previous(path: Path, study: PartitionInput) -> dict[str, str]:
+def _read_previous(path: Path, given: PartitionInput) -> dict[str, str]:
     table = read_table(path, ("node", "zone"), example="node,zone")
-    known = study.places.index
+    known = given.places.index
     nodes = (node if node in known else node.removeprefix("'") for node in table.ids("node"))
     previous = dict(zip(nodes, table.ids("zone"), strict=True))
     check_ids_meet(path, previous, Path("the network"), known)
@@ -142,9 +146,9 @@ def _check_out(out: Path, kinds: tuple[str, ...], site: SiteOptions, graph: Grap
     return check_out(out, kinds, (site.network, site.nodes, graph.trips, *(graph.feed or ())))
 
 
-def _check_size(study: PartitionInput, asked: ZoneOptions, k: int) -> int:
+def _check_size(given: PartitionInput, asked: ZoneOptions, k: int) -> int:
     """Returns the most zones that fit."""
-    size = len(main_component(study.survey.graph()))
+    size = len(main_component(given.measured.graph()))
     each = asked.min_size if asked.min_size and asked.connected else 1
     if k * each > size:
         raise InputError(

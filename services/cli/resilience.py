@@ -13,7 +13,6 @@ from ..resilience import Inputs
 from .options import grouped, setting
 
 MOST_COMMUNITIES = 500
-_NEEDS = {Method.SEARCH: ("shapely",), Method.PCE: ("shapely", "jax", "optax")}
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,9 @@ def resilience(
     seed: Annotated[int, typer.Option(min=0, help="The same one gives the same result.")] = 0,
 ) -> None:
     """Find the districts that share their exposure to hazards, and their critical roads."""
-    if absent := [name for name in _NEEDS[method] if not find_spec(name)]:
+    if method is Method.PCE and (absent := [n for n in ("jax", "optax") if not find_spec(n)]):
         raise InputError(
-            f"this needs the resilience extra, modewatch[resilience] ({', '.join(absent)} not "
+            f"--method pce needs the extra modewatch[resilience] ({', '.join(absent)} not "
             "installed); run `pip install '.[resilience]'` in Modewatch's folder"
         )
     from ..resilience.run import write_communities

@@ -64,11 +64,9 @@ class Period:
 
     @property
     def title(self) -> str:
-        first, last, days = (
-            self.calendar.local(self.start),
-            self.calendar.local(self.end),
-            self.days,
-        )
+        first = self.calendar.local(self.start)
+        last = self.calendar.local(self.end)
+        days = self.days
         if f"{first:%H%M}{last:%H%M}" == "00000000":
             return " to ".join(_spelled(day) for day in sorted({days[0], days[-1]}))
         if len(days) == 1:

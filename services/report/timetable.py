@@ -45,10 +45,8 @@ def timetable(area: AreaModes, hindsight: Sequence[Stay], period: Period) -> Tim
     """From the library's history and the period itself. None if no hour was seen on two days."""
     before, after = between(area.stays, 0, period.start), between(area.stays, period.end, 2**62)
     time_of_day = period.calendar.time_of_day([*before, *hindsight, *after], area.ids)
-    inside, at = (
-        (time_of_day.times >= period.start) & (time_of_day.times < period.end),
-        time_of_day.at,
-    )
+    inside = (time_of_day.times >= period.start) & (time_of_day.times < period.end)
+    at = time_of_day.at
     plans, days = np.full((len(DayType), SLOTS), -1), []
     for type_ in DayType:
         enough = time_of_day.counts(alike := at.type == type_).sum(1) >= MIN_DAYS

@@ -94,7 +94,7 @@ class _StatusCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         status = self._source.status()
         yield from _verdicts([status.network, *status.zones])
-        yield from _notices(status)
+        yield from _episodes(status)
         yield from _library(status)
         yield from _feed(status)
 
@@ -165,7 +165,7 @@ def _verdicts(verdicts: list[Verdict]) -> Iterator[Metric]:
     yield from (mode, since, confidence, coverage)
 
 
-def _notices(status: Status) -> Iterator[Metric]:
+def _episodes(status: Status) -> Iterator[Metric]:
     """Counts only. The page and the API say where."""
     yield GaugeMetricFamily(
         "modewatch_incidents", "Blockages that are open.", value=len(status.incidents)

@@ -68,10 +68,8 @@ def present(snapshot: Snapshot) -> Moment:
 
 def moment_at(store: Store, snapshot: Snapshot, time: int) -> Moment:
     past, history = Past(store, snapshot), History(store, snapshot.site.tick_s or 0)
-    stays, moment = (
-        past.areas_at(time),
-        _moment(snapshot, time, values_at(history, len(snapshot.values), time)),
-    )
+    stays = past.areas_at(time)
+    moment = _moment(snapshot, time, values_at(history, len(snapshot.values), time))
     announced = [scope for scope, stay in stays.items() if stay and stay.source == ANNOUNCED]
     moment.watched = NETWORK in announced
     open_episodes = (

@@ -8,12 +8,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from pydantic import BaseModel
-from scipy.spatial import KDTree, Voronoi
+from scipy.spatial import KDTree
 
 from ...models.arrays import Floats
 from ...streaming.events import NETWORK
-from ...streaming.network import Link, Network
+from ...streaming.network import Link, Network, Point
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from ...streaming.store.checkpoints import Communities
@@ -27,21 +28,17 @@ Ring = list[int]
 
 def outlines(points: Floats, groups: Sequence[str], reach_m: float) -> dict[str, list[Ring]]:
     """Each group's rings, to be filled by the even-odd rule. None lies far beyond `reach_m`."""
-    sites = np.vstack((points, _ghosts(points, 2 * reach_m)))
-    labels = np.array([*groups, *[""] * (len(sites) - len(points))])
-    diagram = Voronoi(sites)
-    sides = labels[diagram.ridge_points]
-    borders: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for ridge in np.flatnonzero(sides[:, 0] != sides[:, 1]).tolist():
-        a, b = diagram.ridge_vertices[ridge]
-        for group in filter(None, sides[ridge].tolist()):
-            borders[group][a].append(b)
-            borders[group][b].append(a)
-    corners = diagram.vertices.round().astype(int)
-    return {
-        group: [corners[ring].ravel().tolist() for ring in _rings(border)]
-        for group, border in sorted(borders.items())
-    }
+    sites, first = np.unique(
+        np.vstack((points, _ghosts(points, 2 * reach_m))).round(), axis=0, return_index=True
+    )
+    cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(sites), ordered=True))
+    labels, rings = np.append(groups, "")[np.minimum(first, len(points))], {}
+    for group in sorted(set(labels.tolist()) - {""}):
+        area = shapely.coverage_union_all(cells[labels == group])
+        rings[group] = [
+            _line(ring.coords[:-1]) for ring in shapely.get_rings(shapely.get_parts(area))
+        ]
+    return rings
 
 
 def label_point(points: Floats, rings: Sequence[Ring], block_m: float) -> tuple[float, float]:
@@ -64,29 +61,12 @@ def _ghosts(points: Floats, distance_m: float) -> Floats:
     return ghosts
 
 
-def _rings(neighbours: dict[int, list[int]]) -> list[list[int]]:
-    """Uses up `neighbours`. Every corner has an even number, so each walk comes home."""
-    rings = []
-    for start in list(neighbours):
-        ring, corner = [], start
-        while neighbours[corner]:
-            ring.append(corner)
-            following = neighbours[corner].pop()
-            neighbours[following].remove(corner)
-            corner = following
-        if ring:
-            rings.append(ring)
-    return rings
-
-
 METRES_PER_DEGREE = 111_195
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 ALIGNED_DEG = 45  # a road this near to an approach's compass point is taken to be its road
 MAX_WAYPOINTS = 60  # on one road
 STRAY_M, STRAY_TIMES = 200_000, 50  # from the middle, and times as far as most nodes: misplaced
 _POINTS = {point: 45 * n for n, point in enumerate(("n", "ne", "e", "se", "s", "sw", "w", "nw"))}
-
-Point = tuple[float, float]
 
 
 class Arm(NamedTuple):

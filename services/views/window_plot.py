@@ -26,13 +26,15 @@ MIN_UMAP_POINTS = 20  # it builds a graph of each point's 15 nearest
 
 def pca(points: Floats) -> tuple[Floats, Floats]:
     """The points on their first two principal axes, and the share of variance along each."""
-    centred = (points - points.mean(0)).astype(float)
-    variance, axes = np.linalg.eigh(centred.T @ centred)
-    total, variance, axes = variance.sum(), variance[::-1][:2], axes[:, ::-1][:, :2]
-    axes = axes * np.where(axes.sum(0) < 0, -1, 1)  # so that a refit does not mirror the map
-    missing = 2 - len(variance)
-    explained = np.maximum(variance, 0) / max(total, 1e-12)
-    return np.pad(centred @ axes, ((0, 0), (0, missing))), np.pad(explained, (0, missing))
+    from sklearn.decomposition import PCA
+
+    if not np.ptp(points, axis=0).any():
+        return np.zeros((len(points), 2)), np.zeros(2)
+    fitted = PCA(axes := min(2, *points.shape), svd_solver="covariance_eigh")
+    plane = fitted.fit_transform(points.astype(float))
+    plane *= np.where(fitted.components_.sum(1) < 0, -1, 1)  # so that a refit does not mirror it
+    missing = 0, 2 - axes
+    return np.pad(plane, ((0, 0), missing)), np.pad(fitted.explained_variance_ratio_, missing)
 
 
 def umap(points: Floats) -> Floats:

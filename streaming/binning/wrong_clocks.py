@@ -74,10 +74,8 @@ class Unconfirmed:
     def _taken_back(self, readings: Readings, believed: Mask, mark: Watermark) -> Mask:
         """Those held before whose sender has since gone on without the jump."""
         records = readings.records
-        held, streams = (
-            len(self.held),
-            records["sender"].astype(np.int64) << 20 | records["partition"],
-        )
+        held = len(self.held)
+        streams = records["sender"].astype(np.int64) << 20 | records["partition"]
         went_on = believed & (readings.times_ms >= mark.reached_ms)
         went_on[:held] = False
         back = np.isin(streams, streams[went_on]) & (readings.times_ms > (self.front_ms or 0))

@@ -82,7 +82,7 @@ class AreaWatch:
     current: CurrentModes = field(default_factory=CurrentModes)
 
     def follow(
-        self, area: AreaModes | None, present: SmoothedRows, reporting: Mask
+        self, area: AreaModes | None, smoothed: SmoothedRows, reporting: Mask
     ) -> list[Change]:
         if area is None:
             alive = np.asarray(reporting.any(1))
@@ -92,11 +92,11 @@ class AreaWatch:
                 self.tracker.mode = self.tracker.mode.renumbered(self.ids, area.ids)
                 self.ids = area.ids
             alive = covered(reporting, area.prototypes.columns)
-            verdicts, confidence = self.tracker.follow(area.prototypes, present, alive)
+            verdicts, confidence = self.tracker.follow(area.prototypes, smoothed, alive)
         verdicts = np.where(alive, verdicts, NO_DATA)
         modes = area.modes if area else ()
         return self.current.announce(
-            present.rows.end, verdicts[:, None], confidence[:, None], modes
+            smoothed.rows.end, verdicts[:, None], confidence[:, None], modes
         )
 
 
@@ -109,7 +109,7 @@ class LocalWatch:
     current: CurrentModes = field(default_factory=lambda: CurrentModes(quiet_start=True))
 
     def follow(
-        self, local: LocalModes | None, present: SmoothedRows, reporting: Mask, owner: Ints
+        self, local: LocalModes | None, smoothed: SmoothedRows, reporting: Mask, owner: Ints
     ) -> list[Change]:
         alive = any_per_owner(reporting, owner)
         if local is None:
@@ -118,11 +118,11 @@ class LocalWatch:
             if local.ids != self.ids:
                 self.filter, self.ids = self.filter.renumbered(self.ids, local.ids), local.ids
             verdicts, confidence = local.model.follow(
-                self.filter, present.recent[:, LEVEL], owner, alive, span_s=present.rows.span_s
+                self.filter, smoothed.recent[:, LEVEL], owner, alive, span_s=smoothed.rows.span_s
             )
         verdicts = np.where(alive, verdicts, NO_DATA)
         modes = local.modes if local else ()
-        return self.current.announce(present.rows.end, verdicts, confidence, modes)
+        return self.current.announce(smoothed.rows.end, verdicts, confidence, modes)
 
 
 def explained(

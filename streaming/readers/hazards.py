@@ -1,7 +1,4 @@
-"""A hazard layer: its GeoJSON polygons, how far each node is from them, and the roads they close.
-
-Needs the `resilience` extra.
-"""
+"""A hazard layer: its polygons, how far each node is from them, and the roads that they close."""
 
 import json
 from collections import Counter

@@ -79,7 +79,7 @@ class PartitionInput:
     """Places, with what was measured at them."""
 
     places: RoadGraph
-    survey: MeasuredGraph
+    measured: MeasuredGraph
     silent: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     unmatched: tuple[str, ...] = ()
 
@@ -116,14 +116,14 @@ class PartitionInput:
         if not history.moments.size:
             raise no_data
         profiles = Profiles.of(history, measure=measure, timezone=timezone, recent=recent)
-        measured = owners[profiles.usable]
-        rows = np.flatnonzero(measured >= 0)
+        usable = owners[profiles.usable]
+        rows = np.flatnonzero(usable >= 0)
         if not len(rows):
             raise no_data
-        sites, site_of_row = np.unique(measured[rows], return_inverse=True)
+        sites, site_of_row = np.unique(usable[rows], return_inverse=True)
         attributes = profiles.attributes(rows, site_of_row)
-        survey = MeasuredGraph(places.roads, places.positions, sites, attributes, places.lengths)
-        return cls(places, survey, np.setdiff1d(owners[owners >= 0], sites), unmatched)
+        measured = MeasuredGraph(places.roads, places.positions, sites, attributes, places.lengths)
+        return cls(places, measured, np.setdiff1d(owners[owners >= 0], sites), unmatched)
 
     def partition(
         self,
@@ -138,7 +138,7 @@ class PartitionInput:
         before = np.full(len(self.places), -1)
         for name in sorted(previous.keys() & index.keys()):
             before[index[name]] = label_of[previous[name]]
-        plan = self.survey.plan(settings, previous=before, silent=self.silent, progress=progress)
+        plan = self.measured.plan(settings, previous=before, silent=self.silent, progress=progress)
 
         def named(chosen: Ints) -> tuple[str, ...]:
             wanted = set(chosen.tolist())
@@ -152,13 +152,13 @@ class PartitionInput:
             k=main.k,
             alpha=main.alpha,
             objective=main.objective,
-            tvn=main.tvn if self.survey.attributes else None,
+            tvn=main.tvn if self.measured.attributes else None,
             connectivity=main.connectivity,
             min_size=main.min_size,
             undersized=int((np.bincount(main.labels) < main.min_size).sum()),
             unmatched=self.unmatched,
             silent=named(self.silent),
-            unmeasured=len(self.places) - len(self.survey.sites),
+            unmeasured=len(self.places) - len(self.measured.sites),
             islands=named(np.flatnonzero(plan.island)),
         )
 
@@ -180,10 +180,10 @@ def partition_history(
     overlap. Raises InputError if no intersection of the network has data.
     """
     places = RoadGraph.intersections(network)
-    study = PartitionInput.of_history(
+    given = PartitionInput.of_history(
         places, approaches, history, measure=measure, timezone=timezone, recent=bool(previous)
     )
-    return study.partition(Settings(k=k), previous=previous)
+    return given.partition(Settings(k=k), previous=previous)
 
 
 def _some(ids: Sequence[str]) -> str:

@@ -32,10 +32,8 @@ class RefitSchedule:
         if freeze or not (request := self._due()) or Proposals(pipeline.store).any():
             return None
         if request.modes:
-            progress.refitted_at, progress.refits_done = (
-                progress.ticks,
-                pipeline.in_force.decisions.refits,
-            )
+            progress.refitted_at = progress.ticks
+            progress.refits_done = pipeline.in_force.decisions.refits
             self._zoning_tried = 0
         if request.partition:
             progress.partition_at = pipeline.time + RETRY_S

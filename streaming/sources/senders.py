@@ -1,7 +1,6 @@
 """Sending live readings to Kafka or to a service's URL."""
 
 import heapq
-import http.client
 import json
 import logging
 import time
@@ -11,9 +10,9 @@ from functools import cache
 from itertools import chain, groupby, repeat
 from operator import itemgetter
 from typing import TYPE_CHECKING, Protocol
-from urllib.parse import urlsplit
 
 import numpy as np
+import urllib3
 from kafka.errors import KafkaError
 
 from ...models.measures import PLAN, RULES, Measure
@@ -172,27 +171,45 @@ class KafkaSender:
         raise InputError(f"{trouble}; check --kafka and --kafka-config, then send again")
 
 
+class _Patience(urllib3.Retry):
+    """Says once that it waits. A body that is sent twice counts once, so any may be sent again."""
+
+    def sleep(self, response: urllib3.BaseHTTPResponse | None = None) -> None:
+        if len(self.history) == 2:  # the first may only have met a connection that had been idle
+            log.warning("the service is not available; trying for %d s", PATIENCE_S)
+        super().sleep(response)
+
+
+_RETRIES = _Patience(
+    total=11,  # their pauses add up to about `PATIENCE_S`
+    read=2,
+    allowed_methods=None,
+    status_forcelist=(429, 502, 503, 504),
+    backoff_factor=0.25,
+    backoff_max=max(BACKOFF_S),
+)
+
+
 class HttpSender:
     def __init__(self, url: str, token: str | None) -> None:
         self.outcomes = Outcomes()
         """What the service's receipts add up to."""
         try:
-            parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
+            parts = urllib3.util.parse_url(url)
+            if parts.scheme not in ("http", "https") or not parts.host or parts.auth:
                 raise ValueError
-            secure = parts.scheme == "https"
-            kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-            self._connection = kind(parts.hostname, parts.port, timeout=PATIENCE_S)
-        except (ValueError, http.client.InvalidURL):
+        except ValueError:
             raise InputError(
                 "--url takes the address that `modewatch serve` printed, such as "
                 "http://127.0.0.1:8470; a token goes in MODEWATCH_TOKEN"
             ) from None
+        timeout = urllib3.Timeout(connect=max(BACKOFF_S), read=PATIENCE_S)
+        self._pool = urllib3.connection_from_url(url, timeout=timeout, retries=_RETRIES)
         self._url = url
-        self._path = parts.path.rstrip("/").removesuffix(READINGS_PATH) + READINGS_PATH
-        self._headers = {"Content-Type": b"application/x-ndjson"}
+        self._path = (parts.path or "").rstrip("/").removesuffix(READINGS_PATH) + READINGS_PATH
+        self._headers = {"Content-Type": "application/x-ndjson"}
         if token:
-            self._headers["Authorization"] = f"Bearer {token.strip()}".encode()
+            self._headers["Authorization"] = f"Bearer {token.strip()}".encode().decode("latin-1")
         self._body = bytearray()
 
     def send(self, readings: Sequence[Encoded]) -> None:
@@ -220,21 +237,16 @@ class HttpSender:
         self._body.clear()
 
     def close(self) -> None:
-        self._connection.close()
+        self._pool.close()
 
     def _post(self) -> tuple[int, bytes]:
-        trouble = ""
-        for attempt in _attempts():
-            try:
-                self._connection.request("POST", self._path, bytes(self._body), self._headers)
-                response = self._connection.getresponse()
-                if response.status not in (429, 502, 503, 504):
-                    return response.status, response.read()
-                trouble = f"{self._url} answered {response.status}"
-            except (OSError, http.client.HTTPException) as error:
-                trouble = f"{self._url} is not available ({error})"
-            finally:
-                self.close()  # or the service drops it between two slow ticks
-            if not attempt:
-                log.warning("%s; trying for %d s", trouble, PATIENCE_S)
-        raise InputError(f"{trouble}; start `modewatch serve`, or check --url")
+        try:
+            answer = self._pool.urlopen(
+                "POST", self._path, bytes(self._body), self._headers, redirect=False
+            )
+        except urllib3.exceptions.MaxRetryError as error:
+            raise InputError(
+                f"{self._url} is not available ({error.reason}); "
+                "start `modewatch serve`, or check --url"
+            ) from None
+        return answer.status, answer.data

@@ -65,7 +65,7 @@ FIELDS = {
     "Average": "memory_s time mean weight",
     "AreaWatch": "ids tracker board=current",
     "LocalWatch": "ids filter board=current",
-    "Tracker": "mode strange alive_since",
+    "Tracker": "mode strange=novel alive_since",
     "Filter": "scores current waited",
     "CurrentModes": "quiet_start ids shown since confidence",
     "Lookback": "mark kept",

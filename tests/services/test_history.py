@@ -114,10 +114,8 @@ def test_queues_that_are_published_to_a_site_of_counts_stay_queues(modewatch, fe
 
 def test_a_centres_own_file_of_another_measure_leaves_the_sites_mapping(modewatch, feeds, tmp_path):
     rows = [(at(s), "J1", "n", 30 + s % 50) for s in range(0, 3600, 60)]
-    own, state = (
-        write(tmp_path / "own.csv", "time,intersection,approach,Value", rows),
-        tmp_path / "s",
-    )
+    own = write(tmp_path / "own.csv", "time,intersection,approach,Value", rows)
+    state = tmp_path / "s"
     modewatch("learn", own, "--state", state, "--value-column", "Value", "--unit", "ft")
     modewatch("learn", own, "--state", state, "--value-column", "Value", "--measure", "speed")
     modewatch("learn", own, "--state", state)

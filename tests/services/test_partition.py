@@ -8,6 +8,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from ot import gromov
 from typer.testing import CliRunner
 
 from modewatch.services.cli import app
@@ -83,6 +84,14 @@ def test_only_unconnected_zones_may_have_two_pieces():
     assert zones() == "11122222"
     partition(*TOWN, "-k", "2", "--alpha", "0", "--out", "zones.csv")
     assert zones() == "12211111"
+
+
+def test_the_solver_can_be_pot(monkeypatch):
+    calls, solve = [], gromov.semirelaxed_fused_gromov_wasserstein
+    name = solve.__name__
+    monkeypatch.setattr(gromov, name, lambda *a, **k: calls.append(name) or solve(*a, **k))
+    partition(*TOWN, "-k", "2", "--alpha", "0.1", "--solver", "pot", "--out", "zones.csv")
+    assert zones() == "11122222" and calls
 
 
 def test_previous_zones_keep_their_ids_and_follow_the_traffic():

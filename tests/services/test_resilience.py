@@ -168,8 +168,8 @@ def run_without(packages, *args):
 
 
 def test_without_the_extra_the_command_says_what_to_install_and_others_work():
-    extra = ["jax", "optax", "shapely"]
-    refused = run_without(extra, "resilience", *BOTH, "--out", "out.csv")
+    extra = ["jax", "optax"]
+    refused = run_without(extra, "resilience", *BOTH, "--method", "pce", "--out", "out.csv")
     assert refused.returncode == 2
     assert "pip install '.[resilience]'" in refused.stderr
     assert run_without(extra, "partition", *TOWN, "-k", "2", "--out", "map.html").returncode == 0

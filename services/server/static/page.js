@@ -12,7 +12,7 @@ import { learnModes } from "./mode.js";
 import { drawModes } from "./modes/view.js";
 import { route } from "./route.js";
 import { startSearch } from "./search.js";
-import { drawWith, redraw, site, useAtlas } from "./site.js";
+import { drawWith, redraw, site, useMapView } from "./site.js";
 import { startTheme } from "./theme.js";
 import { drawWall, startWall } from "./wall/view.js";
 
@@ -20,13 +20,13 @@ import { drawWall, startWall } from "./wall/view.js";
 const VIEWS = { wall: drawWall, modes: drawModes, log: drawLog, controls: drawControls };
 const AGEING_MS = 1000;
 
-const atlas = new Resource({ restMs: 2000 });
+const mapView = new Resource({ restMs: 2000 });
 
 function draw() {
   const here = route();
   for (const tab of byId("tabs").children) tab.ariaCurrent = tab.hash === `#${here.view}` && "page";
   if (!site.status) return;
-  useAtlas(atlas.want("map", site.status.layout));
+  useMapView(mapView.want("map", site.status.layout));
   for (const view in VIEWS) byId(`${view}-view`).hidden = view !== here.view;
   drawFreshness(VIEWS[here.view](here), here.view === "wall");
 }

@@ -13,7 +13,7 @@ function matches(typed) {
   const zones = Object.entries(site.status?.zone_names ?? {});
   const all = [
     ...zones.map(([id, name]) => ({ id, name, kind: "zone" })),
-    ...(site.atlas?.intersections ?? []),
+    ...(site.mapView?.intersections ?? []),
   ];
   const fits = all.filter(({ id, name }) => {
     const known = plain(`${id} ${name}`);

@@ -5,7 +5,7 @@ export const site = {
   connected: false,
   /** Counts connections: what was fetched on an earlier one may be out of date. */
   connection: 0,
-  atlas: null,
+  mapView: null,
   pastZoneNames: {},
   /** The service's clock, less the browser's. */
   skewMs: 0,
@@ -31,15 +31,15 @@ export function redraw() {
 let places = new Map();
 
 /** Give each intersection its approaches, and each approach its column and intersection. */
-export function useAtlas(atlas) {
-  if (!atlas || atlas === site.atlas) return;
-  for (const place of atlas.intersections) place.ways = [];
-  atlas.approaches.forEach((way, column) => {
-    Object.assign(way, { column, at: atlas.intersections[way.place] });
+export function useMapView(mapView) {
+  if (!mapView || mapView === site.mapView) return;
+  for (const place of mapView.intersections) place.ways = [];
+  mapView.approaches.forEach((way, column) => {
+    Object.assign(way, { column, at: mapView.intersections[way.place] });
     way.at.ways.push(way);
   });
-  places = new Map(atlas.intersections.map((place) => [place.id, place]));
-  site.atlas = atlas;
+  places = new Map(mapView.intersections.map((place) => [place.id, place]));
+  site.mapView = mapView;
 }
 
 export const placeOf = (id) => places.get(id);

@@ -37,10 +37,8 @@ def main() -> None:
 
 
 def _with_breakdown(run: Run, path: Path) -> Run:
-    edge, start_s = (
-        readNet(str(run.network)).getEdge(BLOCKED),
-        (BLOCKED_AT - MONDAY).total_seconds(),
-    )
+    edge = readNet(str(run.network)).getEdge(BLOCKED)
+    start_s = (BLOCKED_AT - MONDAY).total_seconds()
     cars = breakdowns(edge, start_s=int(start_s), end_s=int(start_s) + BLOCKED_FOR_S)
     trips = (f'<trip id="broken{n}" depart="{s}" {rest}</trip>' for n, (s, rest) in enumerate(cars))
     path.write_text("\n".join(["<additional>", *trips, "</additional>"]))

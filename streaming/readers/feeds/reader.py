@@ -176,12 +176,12 @@ class _Reader:
                 f"{measure} is unknown; give a longer feed, or the interval in seconds with --tick"
             )
         site = replace(context.site, measure=measure, tick_s=tick_s or MIN_TICK_S)
-        if self._vet(measure, site) and not fixed:
+        if self._validate(measure, site) and not fixed:
             tick_s = infer_tick_s(spool) or tick_s  # a reset clock's rows were the earliest
             site = replace(site, tick_s=tick_s or MIN_TICK_S)
         others = [other for other in RULES if other != measure and self._has_values(other)]
         for other in others:
-            self._vet(other, site)
+            self._validate(other, site)
         rejected.refuse_misread_files()
         if not self._has_values(measure):
             raise InputError(
@@ -213,7 +213,7 @@ class _Reader:
     def _has_values(self, measure: str) -> bool:
         return any(segment.peak >= 0 for segment in self._spools[measure].segments)
 
-    def _vet(self, measure: str, site: Site) -> bool:
+    def _validate(self, measure: str, site: Site) -> bool:
         """Returns whether there were wrong clocks."""
         spool, rejected = self._spools[measure], Rejected() if measure == PLAN else self._rejected
         if self._context.mapping.absent == "zero" and measure == site.measure:

@@ -13,11 +13,11 @@ from ..files import open_bytes
 from .geography import bent_shapes, in_degrees, junction_name
 
 _LISTED = re.compile(r"""\[(['"])(.+?)\1[,\]]""")  # OSMnx lists the names of ways that it joined
-_VERTEX = re.compile(r"[(,]\s*(-?\d+\.?\d*(?:[eE][-+]?\d\d?)?) +(-?\d+\.?\d*(?:[eE][-+]?\d\d?)?)")
 
 
 def read_graphml(path: Path) -> Network:
     import networkx
+    import shapely
 
     remedy = "give a file as osmnx.save_graphml writes it"
     with open_bytes(path) as file:
@@ -40,8 +40,10 @@ def read_graphml(path: Path) -> Network:
         id_ = f"{source}-{target}" + (f"-{earlier}" if earlier else "")
         length_m = _number(data, "length", f"{path}, edge {id_}", least=0)
         links.append(Link(id_, source, target, length_m))
-        vertices = _VERTEX.findall(str(data.get("geometry", "")))  # of a WKT LINESTRING
-        courses[id_] = [(float(x), float(y)) for x, y in vertices]
+        course = shapely.from_wkt(str(data.get("geometry", "")), on_invalid="ignore")
+        courses[id_] = [
+            (x, y) for x, y in shapely.get_coordinates(course).tolist() if math.isfinite(x + y)
+        ]
         if street := str(data.get("name", "")).strip():
             listed = _LISTED.match(street)
             for end in (source, target):

@@ -135,11 +135,9 @@ def test_bad_arguments_are_refused(change, message):
 
 
 def test_tvn_and_connectivity_weigh_nodes_by_length():
-    values, lengths, labels = (
-        np.array([1.0, 3, 10, 2]),
-        np.array([1.0, 1, 4, 2]),
-        np.array([0, 0, 1, 0]),
-    )
+    values = np.array([1.0, 3, 10, 2])
+    lengths = np.array([1.0, 1, 4, 2])
+    labels = np.array([0, 0, 1, 0])
     within, total = 2, lengths @ (values - 6) ** 2  # about the means 2 and 10; about the mean 6
     assert tvn(labels, np.abs(values[:, None] - values), lengths) == pytest.approx(within / total)
     path = undirected(4, np.arange(3), np.arange(1, 4))

@@ -81,9 +81,7 @@ def test_landmarks_do_as_well_as_full_matrices():
 def test_a_large_graph_gets_no_square_matrix():
     nodes = 12_000
     city, graph = made_up(nodes, 0, noise=0.25)
-    find_zones(
-        made_up(700, 0, noise=0.25)[1], Settings(k=2, alpha=0.5)
-    )  # compile outside the trace
+    find_zones(made_up(700, 0, noise=0.25)[1], Settings(k=2, alpha=0.5))  # compiled untraced
     tracemalloc.start()
     found = find_zones(graph, Settings(k=4, alpha=0.5))
     peak = tracemalloc.get_traced_memory()[1]

@@ -29,8 +29,8 @@ def get(town):
 
 
 def by_approach(get, values):
-    atlas = get("map")
-    ids = [(atlas["intersections"][way["place"]]["id"], way["name"]) for way in atlas["approaches"]]
+    shown = get("map")
+    ids = [(shown["intersections"][way["place"]]["id"], way["name"]) for way in shown["approaches"]]
     return dict(zip(ids, values, strict=True))
 
 
@@ -44,13 +44,13 @@ def hour_of(time):
 
 
 def test_the_map_lays_each_approach_on_its_street(get):
-    atlas = get("map")
-    place = next(n for n, place in enumerate(atlas["intersections"]) if place["id"] == "J4")
-    west = next(w for w in atlas["approaches"] if (w["place"], w["name"]) == (place, "west"))
+    shown = get("map")
+    place = next(n for n, place in enumerate(shown["intersections"]) if place["id"] == "J4")
+    west = next(w for w in shown["approaches"] if (w["place"], w["name"]) == (place, "west"))
     assert west["label"] == "High St from the west"
     assert west["path"] == [0, 150, -300, 150]
-    assert len(atlas["roads"]) == 7
-    assert [area["id"] for area in atlas["areas"]] == ["Z1", "Z2"]
+    assert len(shown["roads"]) == 7
+    assert [area["id"] for area in shown["areas"]] == ["Z1", "Z2"]
 
 
 def test_communities_appear_once_they_are_stored(get, town):

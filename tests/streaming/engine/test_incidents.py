@@ -56,11 +56,9 @@ def spilling(ticks, at, begin=BEGIN):
 
 
 def events(ticks, cuts=(), *, network=None, measure=Measure.QUEUE_M, tick_s=10, mutes=()):
-    state, approach_index, output = (
-        EngineState(Preprocessor.start(measure, tick_s)),
-        ApproachIndex(),
-        Output(),
-    )
+    state = EngineState(Preprocessor.start(measure, tick_s))
+    approach_index = ApproachIndex()
+    output = Output()
     if mutes:
         approach_index = ApproachIndex(ticks.approaches)
     for start, stop in zip([0, *cuts], [*cuts, len(ticks)], strict=True):

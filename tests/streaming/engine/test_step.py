@@ -45,10 +45,8 @@ def rough():
 
 def run(learned, ticks, cuts=(), *, restart=False, shuffle=None):
     library, approaches, baselines = learned
-    state, approach_index = (
-        EngineState(Preprocessor.start(Measure.QUEUE_M, 10)),
-        ApproachIndex(approaches),
-    )
+    state = EngineState(Preprocessor.start(Measure.QUEUE_M, 10))
+    approach_index = ApproachIndex(approaches)
     output = Output()
     for start, stop in zip([0, *cuts], [*cuts, len(ticks)], strict=True):
         part = ticks[start:stop]
@@ -59,10 +57,8 @@ def run(learned, ticks, cuts=(), *, restart=False, shuffle=None):
             )
         Engine(state, approach_index, library, baselines=baselines).step(part, output)
         if restart:
-            state, approach_index = (
-                decode(EngineState, encode(state)),
-                ApproachIndex(deepcopy(approach_index.approaches)),
-            )
+            state = decode(EngineState, encode(state))
+            approach_index = ApproachIndex(deepcopy(approach_index.approaches))
     return output.events
 
 

@@ -57,7 +57,7 @@ def test_regimes_with_equal_means_are_told_apart(feature):
 @pytest.mark.parametrize("with_hdbscan", [True, False])
 def test_a_mode_of_two_hours_a_week_is_found_only_with_hdbscan(with_hdbscan, monkeypatch):
     if not with_hdbscan:
-        monkeypatch.setattr(clustering, "_hdbscan", lambda course, _: np.full(len(course), -1))
+        monkeypatch.setattr(clustering, "_hdbscan", lambda series, _: np.full(len(series), -1))
     live = week_with_rare_mode(12, MONDAY + 7 * DAY_S)
     with bench(tick_s=300, measure=Measure.COUNT) as site:
         site.learn(week_with_rare_mode(11).ticks)

@@ -30,10 +30,8 @@ def play(site, seconds, shifts):
 def test_a_gateway_that_is_minutes_behind_counts_live_and_delays_nobody(
     source, now, behind_s, tmp_path
 ):
-    site, shifts = (
-        source(now=now),
-        dict.fromkeys(CITY[:30], 0) | dict.fromkeys(CITY[30:], -behind_s),
-    )
+    site = source(now=now)
+    shifts = dict.fromkeys(CITY[:30], 0) | dict.fromkeys(CITY[30:], -behind_s)
     play(site, range(0, 600, 10), shifts)
     assert (site.coverage, site.faults()) == (1, {})
     assert {site.closings[second] - now - second for second in range(100, 560, 10)} == {40}

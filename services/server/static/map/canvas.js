@@ -1,7 +1,7 @@
 // What both layers of the map need in order to draw.
 
 /** A cleared context in CSS pixels, the page's colours, and sizes that suit the zoom. */
-export function begin(canvas, camera, atlas) {
+export function begin(canvas, camera, mapView) {
   const [width, height] = [camera.width, camera.height].map((px) =>
     Math.round(px * devicePixelRatio),
   );
@@ -12,7 +12,7 @@ export function begin(canvas, camera, atlas) {
   pen.lineJoin = pen.lineCap = "round";
   const style = getComputedStyle(canvas);
   const rem = parseFloat(style.fontSize);
-  const block = atlas.block_m * camera.scale;
+  const block = mapView.block_m * camera.scale;
   pen.font = `500 ${0.76 * rem}px ${style.fontFamily}`;
   return {
     pen,

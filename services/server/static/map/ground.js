@@ -5,11 +5,11 @@ import { begin, disc, onScreen, trace } from "./canvas.js";
 const NAMED_FROM_PX = 55; // of a block
 
 /** `areas` are `{rings, colour, faint, hatched}`. Returns each one's outline on the screen. */
-export function drawGround(canvas, camera, atlas, areas) {
-  const tools = begin(canvas, camera, atlas);
+export function drawGround(canvas, camera, mapView, areas) {
+  const tools = begin(canvas, camera, mapView);
   const outlines = areas.map((area) => drawArea(tools, camera, area));
-  drawRoads(tools, camera, atlas);
-  if (tools.block >= NAMED_FROM_PX) drawStreetNames(tools, camera, atlas);
+  drawRoads(tools, camera, mapView);
+  if (tools.block >= NAMED_FROM_PX) drawStreetNames(tools, camera, mapView);
   return outlines;
 }
 
@@ -51,14 +51,14 @@ function hatching(pen, colour) {
   return pattern;
 }
 
-function drawRoads({ pen, colour, road, block }, camera, atlas) {
+function drawRoads({ pen, colour, road, block }, camera, mapView) {
   Object.assign(pen, {
     strokeStyle: colour("road"),
     lineWidth: road,
     lineCap: road > 3 ? "round" : "butt",
   });
   // One path of many thousand lines takes far longer to fill than the same lines in small paths.
-  for (const line of atlas.roads) {
+  for (const line of mapView.roads) {
     const points = onScreen(camera, line);
     const reach = Math.hypot(points[0][0] - points.at(-1)[0], points[0][1] - points.at(-1)[1]);
     if (!camera.sees(points[0], reach + block)) continue;
@@ -72,7 +72,7 @@ function drawRoads({ pen, colour, road, block }, camera, atlas) {
     strokeStyle: colour("junction"),
     lineWidth: 1.25,
   });
-  for (const { position } of atlas.intersections) {
+  for (const { position } of mapView.intersections) {
     const at = position && camera.toScreen(...position);
     if (!at || !camera.sees(at, road)) continue;
     pen.beginPath();
@@ -83,9 +83,9 @@ function drawRoads({ pen, colour, road, block }, camera, atlas) {
 }
 
 /** Each street once, beside the road farthest from the middle, where there is least else to see. */
-function drawStreetNames({ pen, colour, road, rem }, camera, atlas) {
+function drawStreetNames({ pen, colour, road, rem }, camera, mapView) {
   const best = new Map();
-  for (const { street, path } of atlas.approaches) {
+  for (const { street, path } of mapView.approaches) {
     if (!street) continue;
     const [from, to] = onScreen(camera, path);
     if (!camera.sees(from) || !camera.sees(to)) continue;

@@ -10,7 +10,7 @@ import { faultName } from "../wall/rows.js";
 const NAMED_ZONES = 8; // with more, their names would hide the map
 
 export function pins(camera, { scene, place }, communities) {
-  const { atlas } = site;
+  const { mapView } = site;
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
   const taken = [];
 
@@ -79,7 +79,7 @@ export function pins(camera, { scene, place }, communities) {
     );
 
   const incidents = scene.incidents.map((incident) => notice("incident", incident, "Incident", 0));
-  const areas = communities ? communities.map(community) : place ? [] : atlas.areas.map(zone);
+  const areas = communities ? communities.map(community) : place ? [] : mapView.areas.map(zone);
   const faults = scene.faults.map((fault) =>
     notice("fault", fault, `Detector ${faultName(fault)}`, 1.4),
   );
@@ -93,7 +93,7 @@ export function key(camera) {
     occupancy: ["Occupancy", "High"],
     speed: ["Loss of speed", "Slow"],
   }[measure] ?? ["Queue, to scale", "Long queue"];
-  const form = site.atlas.approaches.some((way) => way.path) ? "i.bar" : "i.dot";
+  const form = site.mapView.approaches.some((way) => way.path) ? "i.bar" : "i.dot";
   const about_m = 80 / camera.scale;
   const power = 10 ** Math.floor(Math.log10(about_m));
   const length_m = power * [5, 2, 1].find((digit) => digit * power <= about_m);

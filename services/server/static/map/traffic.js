@@ -7,8 +7,8 @@ const METRES = { queue_m: 1, queue_veh: 7.5 }; // of road, for each unit of queu
 const FULL_SHARE = 0.48; // of its road, filled by a full load that is no queue
 
 /** `values` and `loads` are by column; `blocked` is a set of columns; `place` is ringed. */
-export function drawTraffic(canvas, camera, atlas, { values, loads, measure, blocked, place }) {
-  const { pen, colour, road, block, rem } = begin(canvas, camera, atlas);
+export function drawTraffic(canvas, camera, mapView, { values, loads, measure, blocked, place }) {
+  const { pen, colour, road, block, rem } = begin(canvas, camera, mapView);
   const inks = { light: colour("queue"), heavy: colour("queue-heavy"), blocked: colour("alarm") };
   const widths = {
     light: Math.max(0.34 * road, 1),
@@ -17,7 +17,7 @@ export function drawTraffic(canvas, camera, atlas, { values, loads, measure, blo
   };
   const heavy = measure in METRES ? HEAVY.queue : HEAVY.other;
   if (road < 3) pen.lineCap = "butt";
-  for (const { position, ways } of values ? atlas.intersections : []) {
+  for (const { position, ways } of values ? mapView.intersections : []) {
     const at = position && camera.toScreen(...position);
     if (!at || !camera.sees(at, 3 * block)) continue;
     let unplaced = 0;

@@ -38,10 +38,10 @@ export function startMap() {
   }).observe(byId("traffic"));
   steer(byId("traffic"), camera, {
     moved() {
-      if (site.atlas?.roads.length >= GLIDES_FROM) glide.move();
+      if (site.mapView?.roads.length >= GLIDES_FROM) glide.move();
       repaint();
     },
-    fit: () => site.atlas && aim({}),
+    fit: () => site.mapView && aim({}),
     hover(point) {
       pointer = point;
       drawTip();
@@ -61,7 +61,7 @@ export function drawMap(latest) {
   view = latest;
   frame ??= requestAnimationFrame(() => {
     frame = null;
-    if (site.atlas?.areas.length && camera.width) paint(site.atlas);
+    if (site.mapView?.areas.length && camera.width) paint(site.mapView);
   });
 }
 
@@ -72,24 +72,24 @@ function changed(name, ...parts) {
   return !before || parts.some((part, n) => part !== before[n]);
 }
 
-function paint(atlas) {
+function paint(mapView) {
   if (changed("aim", view.zone, view.place?.id)) aim(view);
-  byId("layer").hidden = !atlas.communities.length;
+  byId("layer").hidden = !mapView.communities.length;
   const communities =
-    byId("layer").ariaPressed === "true" && atlas.communities.length > 0 && atlas.communities;
+    byId("layer").ariaPressed === "true" && mapView.communities.length > 0 && mapView.communities;
   if (glide.moving) glide.draw();
-  else paintLayers(atlas, communities);
+  else paintLayers(mapView, communities);
   show("pins", pins(camera, view, communities));
   show("map-key", key(camera));
   drawTip();
 }
 
-function paintLayers(atlas, communities) {
+function paintLayers(mapView, communities) {
   const { scene, moment, place } = view;
-  const areas = communities ? communities.map(plainArea) : atlas.areas.map(zoneArea);
-  const look = [atlas, camera.pose, theme()];
+  const areas = communities ? communities.map(plainArea) : mapView.areas.map(zoneArea);
+  const look = [mapView, camera.pose, theme()];
   if (changed("ground", ...look, areas.map((a) => [a.id, a.colour, a.faint, a.hatched]).join())) {
-    outlines = drawGround(byId("ground"), camera, atlas, areas).map((path, n) => [
+    outlines = drawGround(byId("ground"), camera, mapView, areas).map((path, n) => [
       areas[n].zone,
       path,
     ]);
@@ -97,7 +97,7 @@ function paintLayers(atlas, communities) {
   const blocked = new Set(scene.incidents.map((incident) => wayOf(incident)?.column));
   if (changed("traffic", ...look, moment, place, [...blocked].join())) {
     const traffic = { ...moment, measure: site.status.measure, blocked, place };
-    drawTraffic(byId("traffic"), camera, atlas, traffic);
+    drawTraffic(byId("traffic"), camera, mapView, traffic);
     byId("map").dataset.drawn = moment?.time ?? "";
   }
   glide.painted();
@@ -124,7 +124,7 @@ function zoneArea({ id, rings }) {
 }
 
 function aim({ zone, place }) {
-  const { areas, block_m } = site.atlas;
+  const { areas, block_m } = site.mapView;
   const own = areas.filter(({ id }) => id === zone);
   const lines = place?.position
     ? [place.position]
@@ -135,8 +135,8 @@ function aim({ zone, place }) {
 /** The intersection at a point of the screen; else its zone; else nothing. */
 function under([x, y]) {
   const [east, north] = camera.toGround(x, y);
-  let [place, reach_m] = [null, Math.min(NEAR_PX / camera.scale, (site.atlas?.block_m ?? 0) / 3)];
-  for (const one of site.atlas?.intersections ?? []) {
+  let [place, reach_m] = [null, Math.min(NEAR_PX / camera.scale, (site.mapView?.block_m ?? 0) / 3)];
+  for (const one of site.mapView?.intersections ?? []) {
     const far_m = one.position
       ? Math.hypot(one.position[0] - east, one.position[1] - north)
       : Infinity;

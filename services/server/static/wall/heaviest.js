@@ -21,8 +21,8 @@ let ranked = {};
 /** The heaviest approach of each intersection in view, the heaviest first. */
 export function worstOfEach({ moment, zone }) {
   if (!moment) return [];
-  if (ranked.moment !== moment || ranked.zone !== zone || ranked.atlas !== site.atlas) {
-    ranked = { moment, zone, atlas: site.atlas, all: rank(moment, zone) };
+  if (ranked.moment !== moment || ranked.zone !== zone || ranked.mapView !== site.mapView) {
+    ranked = { moment, zone, mapView: site.mapView, all: rank(moment, zone) };
   }
   return ranked.all;
 }
@@ -30,7 +30,7 @@ export function worstOfEach({ moment, zone }) {
 function rank({ values, loads }, zone) {
   const weights = site.status.measure === "speed" ? loads : values;
   const weight = (way) => weights[way.column] ?? -1;
-  return site.atlas.intersections
+  return site.mapView.intersections
     .filter((place) => !zone || place.zone === zone)
     .map((place) => place.ways.reduce((a, b) => (weight(b) > weight(a) ? b : a)))
     .sort((a, b) => weight(b) - weight(a))

@@ -25,7 +25,7 @@ export function startWall() {
 /** Returns the time that it shows, if that is past. */
 export function drawWall(here) {
   const view = gather(here);
-  const mapped = !site.atlas || site.atlas.areas.length > 0;
+  const mapped = !site.mapView || site.mapView.areas.length > 0;
   [byId("map").hidden, byId("tiles").hidden] = [!mapped, mapped];
   drawNow(view);
   show("inside", view.place ? approaches(view) : inside(view));
@@ -42,7 +42,7 @@ export function drawWall(here) {
 
 /** All that the panels draw from. It is all of one time, even while another is on its way. */
 function gather(here) {
-  const { status, atlas } = site;
+  const { status, mapView } = site;
   const at = here.at < seconds(status.time) ? here.at : null;
   const path = at ? query("moment", { at: new Date(1000 * at).toISOString() }) : "moment";
   const wanted = moments.want(path, at ? status.edits : [status.time, status.stale, status.layout]);
@@ -53,7 +53,7 @@ function gather(here) {
   const zone = zones.find(({ scope }) => scope === (place ? place.zone : here.zone))?.scope;
   Object.assign(site.pastZoneNames, moment?.zone_names);
   const scope = zone ?? "network";
-  const fits = atlas && moment && moment.values.length >= atlas.approaches.length;
+  const fits = mapView && moment && moment.values.length >= mapView.approaches.length;
   return {
     at,
     scene,

@@ -68,10 +68,8 @@ def test_output_that_does_not_fit_is_refused(text, network, message, tmp_path):
 
 def test_intervals_that_sumo_writes_read_alike_as_xml_csv_and_parquet(sumo, tmp_path):
     flow = '<flow id="f" from="G0_1-J1_1" to="J5_1-G6_1" begin="70" end="300" period="2"/>'
-    routes, network = (
-        write(tmp_path / "r.xml", f"<routes>{flow}</routes>"),
-        read_network(demo.NETWORK),
-    )
+    routes = write(tmp_path / "r.xml", f"<routes>{flow}</routes>")
+    network = read_network(demo.NETWORK)
     for suffix in ("xml", "csv", "parquet"):
         placed = [
             f'<{tag} id="d" lane="G0_1-J1_1_0" {where} period="60" file="{name}.{suffix}"/>'

@@ -23,7 +23,7 @@ from modewatch.models.timeline import modes_at
 from modewatch.simulators.planted_feeds import EQUAL_MEANS, MONDAY, plant, week_with_rare_mode
 from modewatch.simulators.rig import bench
 from modewatch.streaming.queries import hindsight
-from modewatch.streaming.refit import modes as job
+from modewatch.streaming.refit import job
 
 from .data import markdown
 from .runs import Run, means, networks

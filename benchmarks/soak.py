@@ -22,9 +22,9 @@ from modewatch.models.timeline import modes_at
 from modewatch.simulators.planted_season import DAYS, TIMEZONE, Season, at
 from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.pipeline import Pipeline
-from modewatch.streaming.refit.schedule import MARK_S
+from modewatch.streaming.refit.thresholds import MARK_S
 from modewatch.streaming.runner import refitters
-from modewatch.streaming.runner.schedule import RefitSchedule
+from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.site import DAY_S, Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.history import COARSE_S, FINE_DAYS

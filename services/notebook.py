@@ -20,8 +20,8 @@ from ..streaming.queries.hindsight import Hindsight
 from ..streaming.readers.feeds import Feed, read_feed
 from ..streaming.readers.networks import read_network
 from ..streaming.refit.backfill import add_to_history
-from ..streaming.refit.modes import learn
-from ..streaming.refit.schedule import TOO_LITTLE
+from ..streaming.refit.job import learn
+from ..streaming.refit.thresholds import TOO_LITTLE
 from ..streaming.site import Site
 from ..streaming.store import Store
 from ..streaming.store.events import Timelines, extend

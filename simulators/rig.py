@@ -15,7 +15,7 @@ from ..streaming.pipeline import Pipeline
 from ..streaming.queries.hindsight import Hindsight
 from ..streaming.readers.feeds import Feed, read_feed
 from ..streaming.refit.backfill import add_to_history
-from ..streaming.refit.modes import learn
+from ..streaming.refit.job import learn
 from ..streaming.runner.loop import Runner
 from ..streaming.runner.refitters import InlineRefitter
 from ..streaming.site import Site

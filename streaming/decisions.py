@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.arrays import Ints, Mask
-from ..models.modes.library import ModeDecisions
+from ..models.modes.operator_edits import ModeDecisions
 from .ticks import Approach
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..models.arrays import Floats
 from ..models.health.baselines import Baselines
-from ..models.incidents.detector import watches
+from ..models.incidents.watch import watches
 from .background import one_ahead
-from .binning.clock_skew import BEHIND_S
+from .binning.timing import BEHIND_S
 from .engine.status import EngineStatus
 from .engine.step import Engine, EngineState, Output
 from .engine.topology import Topologies

@@ -38,7 +38,7 @@ def edit(state: Path, action: str, **fields: object) -> None:
         user = getuser()
     print(printable(make_edit(state, wanted, by=f"{user} (command line)").summary))
     with suppress(BusyError), Store.writing(state) as store:  # a running engine refits by itself
-        from ...streaming.refit.schedule import refit_as_decided
+        from ...streaming.refit.thresholds import refit_as_decided
 
         with progress("Learning"):
             refit_as_decided(store)

@@ -8,7 +8,7 @@ from ...models.measures import PLAN, RULES, Measure
 from ...streaming.network import Network
 from ...streaming.queries.feed_check import FeedCheck, FeedFault
 from ...streaming.readers.feeds import Feed
-from ...streaming.refit.schedule import FIRST_ROWS, FIRST_S, enough_history
+from ...streaming.refit.thresholds import FIRST_ROWS, FIRST_S, enough_history
 from ...streaming.site import DAY_S
 from ..output import duration
 

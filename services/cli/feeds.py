@@ -50,7 +50,7 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
     from ...streaming.errors import InputError
     from ...streaming.refit.apply import Fate
     from ...streaming.refit.backfill import add_to_history
-    from ...streaming.refit.schedule import TOO_LITTLE, enough_history
+    from ...streaming.refit.thresholds import TOO_LITTLE, enough_history
     from ...streaming.store import Store
     from ...streaming.store.measured import trim_history
     from ...streaming.store.versions import Edits

@@ -85,7 +85,7 @@ def partition(
     ] = False,
 ) -> None:
     """Split a network into zones of similar traffic."""
-    from .partitioning import write_sweep, write_zones
+    from .partition_run import write_sweep, write_zones
 
     if asked.solver == "pot" and (asked.connected or asked.previous or sweep):
         raise InputError(

@@ -69,7 +69,7 @@ def simulate(
     from ...simulators.recording import City
     from ...streaming.readers.feeds.sumo import DEFAULT_DATE
     from ...streaming.readers.feeds.times import check_timezone
-    from .simulation import run_simulation
+    from .simulate_run import run_simulation
 
     check_timezone(timezone)
     generated = City(

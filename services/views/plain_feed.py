@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from ...models.features.measured import Measured
+from ...models.features.history_cells import Measured
 from ...models.measures import PLAN, RULES
 from ...streaming.site import DAY_S
 from ...streaming.store import Store

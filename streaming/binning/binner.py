@@ -13,7 +13,6 @@ from ..store import Store
 from ..store.readings import ReadingStore
 from ..ticks import Approach, Column, Late, Ticks
 from .buffer import Buffer, keys_of
-from .clock_skew import NEVER_MS, UNCONFIRMED, Timing
 from .columns import (
     NO_ROOM,
     ColumnIndex,
@@ -25,10 +24,11 @@ from .columns import (
     grown,
     sample_rows,
 )
-from .infer_tick import FirstReadings
+from .first_readings import FirstReadings
 from .late import StaleRows, StandIns
 from .measurements import Integers
 from .readings import Batch
+from .timing import NEVER_MS, UNCONFIRMED, Timing
 from .validate import Validator
 from .watermark import Watermark
 from .wrong_clocks import ClockFaults, Unconfirmed

@@ -16,7 +16,6 @@ import numpy as np
 from ...models.features.presence import LONGEST_HOLD_S
 from ..ticks import Late, Ticks
 from .buffer import Buffer
-from .clock_skew import Timing
 from .columns import (
     MEASURES,
     SAMPLE,
@@ -29,6 +28,7 @@ from .columns import (
     sample_rows,
 )
 from .measurements import Integers, Measurements
+from .timing import Timing
 from .watermark import Watermark
 
 

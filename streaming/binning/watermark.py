@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..limits import MAX_AHEAD_S
-from .clock_skew import BEHIND_S, NEVER_MS, SILENCE_S, Timing, quorum
 from .columns import Mask, Records, distinct, grown, join_records
 from .measurements import Integers, run_bounds
+from .timing import BEHIND_S, NEVER_MS, SILENCE_S, Timing, quorum
 
 OUTAGE_S = 10  # a source reports about every second, so a pause this long was its own
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .clock_skew import NEVER_MS, Timing, believe, quorum
 from .columns import Mask, Readings, Records, distinct, grown
+from .timing import NEVER_MS, Timing, believe, quorum
 from .watermark import Watermark
 
 MAX_HELD = 50_000  # so many are believed, being twice the quorum of 100,000 intersections

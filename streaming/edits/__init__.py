@@ -8,7 +8,7 @@ from pydantic import Field
 from ..store import Store
 from ..store.versions import Edits, Logged
 from .approval import Approve, Hold, Reject, Release
-from .data import Exclude, Include, MuteDetector, UnmuteDetector
+from .exclusions import Exclude, Include, MuteDetector, UnmuteDetector
 from .modes import AttachPlan, DetachPlan, Merge, RenameMode, Restore, Retire, RollBackModes
 from .zones import PinZones, RenameZone, RollBackZones, UnpinZones
 

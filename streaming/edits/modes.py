@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ...models.modes.library import Plan, rolled_back
+from ...models.modes.library import Plan
+from ...models.modes.operator_edits import rolled_back
 from ..binning.readings import Id
 from ..errors import StateError
 from ..events import INTERSECTION

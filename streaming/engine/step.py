@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.arrays import Ints, Mask, widen
-from ...models.features.measured import Measured
+from ...models.features.history_cells import Measured
 from ...models.features.moments import VALUE, Rows
 from ...models.features.smoothing import SmoothedRows, Smoother
 from ...models.health.baselines import Baselines

@@ -15,7 +15,7 @@ from ..engine.topology import Topologies
 from ..network import Network
 from ..readers.feeds import Feed
 from ..refit.sample import pooled_values
-from ..refit.schedule import enough_history
+from ..refit.thresholds import enough_history
 from ..site import DAY_S
 from ..ticks import ApproachIndex
 

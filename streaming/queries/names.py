@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from ...models.modes.library import Library, ModeDecisions
+from ...models.modes.library import Library
+from ...models.modes.operator_edits import ModeDecisions
 from ...models.timeline import VERDICT_NAMES, Stay, joined
 from ..events import E, ModeChanged, UnusualEvent
 from ..store import Store

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...models.arrays import Ints, Mask
-from ...models.features.measured import Measured, Tally, no_cells
+from ...models.features.history_cells import Measured, Tally, no_cells
 from ...models.features.moments import MOMENTS, Rows, history_span_s
 from ...models.health.baselines import Baselines
 from ..engine.preprocess import BLOCK_CELLS, Preprocessor, muted_columns

@@ -13,10 +13,10 @@ from typing import Generic, Protocol, TypeVar
 
 from ..pipeline import Pipeline
 from ..refit.apply import Fate, RefitRequest, RefitResult
-from ..refit.schedule import MARK_S
+from ..refit.thresholds import MARK_S
 from ..store import Store
 from ..ticks import Ticks
-from .schedule import RefitSchedule
+from .refit_due import RefitSchedule
 
 T = TypeVar("T")
 
@@ -78,10 +78,10 @@ def _serve_parent() -> None:
 
 
 def learn(folder: Path, request: RefitRequest) -> RefitResult | None:
-    from ..refit import modes
+    from ..refit import job
 
     with Store.reading(folder) as store:
-        return modes.learn(store, request)
+        return job.learn(store, request)
 
 
 POLL_JOBS_S = 0.25
@@ -128,10 +128,10 @@ class InlineRefitter:
         pipeline = self._pipeline
         pipeline.trim()
         if request := self._schedule.begin(freeze=self._freeze):
-            from ..refit import modes
+            from ..refit import job
 
             pipeline.write()
-            if result := modes.learn(pipeline.store, request):
+            if result := job.learn(pipeline.store, request):
                 self._schedule.adopt(result)
 
 

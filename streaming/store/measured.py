@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...models.arrays import Floats, Ints, Mask
-from ...models.features.measured import (
+from ...models.features.history_cells import (
     CELL,
     MOST_READINGS,
     PARTS,

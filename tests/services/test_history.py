@@ -149,8 +149,8 @@ def test_an_export_that_is_left_unread_does_not_make_the_log_grow(modewatch, wha
     ]
     feed = write(tmp_path / "feed.csv", "time,intersection,approach,queue_m", rows)
     modewatch("learn", feed, "--state", state := tmp_path / "state")
-    said = {"mode": "M1", "name": "Calm", "previous": None, "confidence": 1}
-    events = [ModeChanged(t, 1, 0, "network", "network", **said) for t in range(20_000)]
+    said = {"name": "Calm", "previous": None, "confidence": 1}
+    events = [ModeChanged(t, 1, 0, "network", "network", f"M{t}", **said) for t in range(20_000)]
     with Store.writing(state) as store:
         EventLog(store).add(events)
         store.commit()

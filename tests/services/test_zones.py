@@ -13,7 +13,7 @@ from modewatch.simulators.planted_feeds import MONDAY, around, heavy, plant, wri
 from modewatch.simulators.rig import bench
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.refit.apply import CHOSEN_ZONING
-from modewatch.streaming.refit.modes import learn
+from modewatch.streaming.refit.job import learn
 from modewatch.streaming.store.codec import encode
 from modewatch.streaming.store.versions import Zonings
 from modewatch.streaming.ticks import ApproachIndex

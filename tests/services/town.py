@@ -15,7 +15,7 @@ from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.refit.apply import RefitRequest
 from modewatch.streaming.refit.backfill import add_to_history
-from modewatch.streaming.refit.modes import learn
+from modewatch.streaming.refit.job import learn
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.events import EventLog

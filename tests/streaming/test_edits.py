@@ -13,8 +13,8 @@ from modewatch.streaming import edits
 from modewatch.streaming.errors import StateError
 from modewatch.streaming.events import DetectorFault
 from modewatch.streaming.pipeline import Pipeline
-from modewatch.streaming.refit.modes import learn
-from modewatch.streaming.refit.schedule import refit_as_decided
+from modewatch.streaming.refit.job import learn
+from modewatch.streaming.refit.thresholds import refit_as_decided
 from modewatch.streaming.site import Site
 from modewatch.streaming.store.history import History
 from modewatch.streaming.store.versions import Edits

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ...binning.cadence import infer_cadence
-from ...binning.clock_skew import UNCONFIRMED, believe
 from ...binning.measurements import Integers, Measurements
+from ...binning.timing import UNCONFIRMED, believe
 from ...errors import InputError
 from ...limits import MAX_REJECTIONS, Rejection, highest_plausible, why_implausible
 from ...site import Site

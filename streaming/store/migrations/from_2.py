@@ -56,7 +56,7 @@ def move_the_rest(db: sqlite3.Connection) -> None:
 
 def _with_open_row(db: sqlite3.Connection, checkpoint: bytes) -> bytes:
     """The row of history that the engine had begun gets its tally, so that the rest can join."""
-    from ....models.features.measured import PARTS, Tally
+    from ....models.features.history_cells import PARTS, Tally
     from ....models.features.moments import VALUE
     from ...engine.step import EngineState
     from ..measured import encode_cells

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.modes import AttachPlan, RenameMode
 from modewatch.streaming.edits.zones import RenameZone
-from modewatch.streaming.refit.modes import learn
-from modewatch.streaming.runner.schedule import RefitSchedule
+from modewatch.streaming.refit.job import learn
+from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.store.versions import Edits
 from tests.services.running import until

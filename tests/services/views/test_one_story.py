@@ -21,11 +21,11 @@ from modewatch.services.report.period import Period
 from modewatch.services.server.view_routes import view_router
 from modewatch.simulators.planted_feeds import PEAKS, plant
 from modewatch.streaming.edits import make_edit
-from modewatch.streaming.edits.data import MuteDetector
+from modewatch.streaming.edits.exclusions import MuteDetector
 from modewatch.streaming.edits.modes import Merge, RenameMode, Retire
 from modewatch.streaming.queries.episodes import repair_list
-from modewatch.streaming.refit.modes import learn
-from modewatch.streaming.runner.schedule import RefitSchedule
+from modewatch.streaming.refit.job import learn
+from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.store.history import History
 from modewatch.streaming.ticks import Ticks
 from tests.services.town import DAY, MIDNIGHT, PAST, TICK_S, TODAY, at, found, opened

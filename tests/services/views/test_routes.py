@@ -107,8 +107,9 @@ def test_thinned_history_gives_the_mean_of_its_longer_row(get, town, monkeypatch
 def test_a_day_is_local_and_stands_beside_the_usual_one(get):
     day = get("day")
     assert (day["start"], day["end"]) == ("2026-03-04T00:00:00+05:30", "2026-03-05T00:00:00+05:30")
-    assert [stay["mode"] for stay in day["stays"]] == ["M1", "M2"]
-    assert hour_of(day["stays"][1]["start"]) == pytest.approx(6, abs=0.15)
+    told = [(stay["mode"], stay["source"]) for stay in day["stays"]]
+    assert told == [("M1", "hindsight"), ("M1", "announced"), ("M2", "announced")]
+    assert hour_of(day["stays"][2]["start"]) == pytest.approx(6, abs=0.15)
     assert [stay["mode"] for stay in day["usual"]["stays"]] == ["M1", "M2", "M1", "M3", "M1"]
 
 

@@ -117,7 +117,7 @@ def test_one_wild_sample_changes_no_mode(learned):
     ticks = visits("inbound").ticks
     calm = run(learned, ticks)
     ticks.values[150, 1] = 140
-    assert [e[:-1] for e in run(learned, ticks)] == [e[:-1] for e in calm]
+    assert [e.id for e in run(learned, ticks)] == [e.id for e in calm]
 
 
 def test_approaches_may_come_and_go():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from modewatch.models.features.measured import Tally
+from modewatch.models.features.history_cells import Tally
 from modewatch.models.features.moments import VALUE, Downsampler, tick_rows
 from modewatch.models.measures import Measure
 from modewatch.streaming.errors import StateError

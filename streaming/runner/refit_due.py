@@ -6,7 +6,7 @@ from ..events import NETWORK
 from ..network import Network
 from ..pipeline import Pipeline
 from ..refit.apply import CHOSEN_ZONING, Fate, RefitRequest, RefitResult
-from ..refit.schedule import MARK_S, RETRY_S, REZONE_S, grown, unknown_too_long
+from ..refit.thresholds import MARK_S, RETRY_S, REZONE_S, grown, unknown_too_long
 from ..store.versions import Proposals, Zonings
 
 log = logging.getLogger(__name__)

@@ -27,7 +27,7 @@ from ..ticks import ApproachIndex
 from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
 from .sample import GLANCE_ROWS, calendar_of, evenly, sample_starts
-from .schedule import enough_history, zone_refit_due
+from .thresholds import enough_history, zone_refit_due
 
 MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
 MAX_SAMPLED = 200  # intersections, from which the vocabulary of all is learned

@@ -46,7 +46,7 @@ def refit_as_decided(store: Store) -> None:
         requests.append(RefitRequest(partition=False))
         progress.refits_done = refits
     for request in requests:
-        from .modes import learn
+        from .job import learn
 
         if result := learn(store, request):
             result.apply(store)

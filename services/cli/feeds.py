@@ -68,9 +68,9 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
         with progress("Storing", len(feed)) as advance:
             add_to_history(store, feed, advance)
         with progress("Learning"):
-            from ...streaming.refit import modes as learning
+            from ...streaming.refit import job
 
-            result = learning.learn(store)
+            result = job.learn(store)
         if result is None:
             raise too_short
         fate = result.apply(store)
@@ -198,7 +198,7 @@ def _prepare(state: Path, setup: Setup) -> None:
     from ...streaming.edits.modes import AttachPlan
     from ...streaming.events import NETWORK as WHOLE
     from ...streaming.pipeline import Pipeline
-    from ...streaming.refit import modes as learning
+    from ...streaming.refit import job
     from ...streaming.refit.backfill import add_to_history
     from ...streaming.runner.loop import Runner
     from ...streaming.runner.refitters import InlineRefitter
@@ -209,7 +209,7 @@ def _prepare(state: Path, setup: Setup) -> None:
     with Store.writing(state, repeatable=True) as store:
         setup.save(store, past.site)
         add_to_history(store, past, advance=lambda _: None)
-        if result := learning.learn(store):
+        if result := job.learn(store):
             result.apply(store)
             for mode in result.library.areas[WHOLE].modes:
                 if plan := PLANS.get(mode.name):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..health.faults import JAM_S
-from . import stalled_queues as holds
+from . import stalled_queues
 from .stalled_queues import (
     BLOCKED,
     FINDING,
@@ -178,17 +178,17 @@ class Grouping:
         counted = others & ~np.isnan(self.memory[LAST])
         first, last = np.sort(uncleared_s[counted]).searchsorted([own_s - RED_S, own_s + RED_S])
         if (last - first).max() >= max(CROWD, CROWD_SHARE * counted.sum()):
-            holds.dismiss(self.memory, others)
+            stalled_queues.dismiss(self.memory, others)
 
     def _follow(self, incident: Incident) -> None:
         state = self.memory[:, incident.head]
         if incident.ended is not None:
             area = self.memory[:, incident.area]
-            if ((area[HELD_S] >= RED_S) & (area[STOOD_S] < holds.FROZEN_S)).any():
+            if ((area[HELD_S] >= RED_S) & (area[STOOD_S] < stalled_queues.FROZEN_S)).any():
                 incident.held_at = self.time
         elif state[HELD_S] >= RED_S and state[STOOD_S] < JAM_S and incident.head not in self.muted:
             incident.held_at, incident.holds_then = self.time, float(state[HOLDS])
-            full = state[TOP] >= FULL * self.vehicle and state[STOOD_S] >= holds.WATCH_S
+            full = state[TOP] >= FULL * self.vehicle and state[STOOD_S] >= stalled_queues.WATCH_S
             if incident.full_at is None and full:
                 incident.full_at = self.time - int(state[STOOD_S])
         elif (
@@ -224,7 +224,9 @@ class Grouping:
             self._extend(incident, approach, topology)
 
     def _open(self, head: int, topology: Topology) -> Incident | None:
-        if self.memory[HELD_S, head] < self._least_s(head, topology) * holds.patience(self.tick_s):
+        if self.memory[HELD_S, head] < self._least_s(head, topology) * stalled_queues.patience(
+            self.tick_s
+        ):
             return None
         area = topology.approaches(topology.around([int(topology.owner[head])]))
         self.incidents.append(
@@ -271,8 +273,8 @@ class Grouping:
             state[HELD_S] >= RED_S
             and state[UNCLEARED_S] < np.inf
             and state[TOP] >= FULL * self.vehicle
-            and state[RISE] < holds.LEAP * self.vehicle
-            and (state[STOOD_S] < holds.FROZEN_S or state[FINDING] == BLOCKED)
+            and state[RISE] < stalled_queues.LEAP * self.vehicle
+            and (state[STOOD_S] < stalled_queues.FROZEN_S or state[FINDING] == BLOCKED)
         )
 
     def _least_s(self, head: int, topology: Topology) -> float:
@@ -281,7 +283,7 @@ class Grouping:
         held_s, full, state = own[HELD_S], FULL * self.vehicle, self.memory[:, ahead]
         # A queue that may just as well be behind it counts only if it was there first.
         before = (topology.source[ahead] >= 0) | (state[UNCLEARED_S] >= held_s + RED_S)
-        believed = (state[STOOD_S] < holds.FROZEN_S) & (state[UNCLEARED_S] < np.inf)
+        believed = (state[STOOD_S] < stalled_queues.FROZEN_S) & (state[UNCLEARED_S] < np.inf)
         if (before & believed & (state[LOAD] >= full)).any():
             return HEMMED_IN_S
         if own[TOP] < full:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..measures import Measure
-from . import stalled_queues as holds
+from . import stalled_queues
 from .grouping import Findings, Grouping, Incident, Topology
 
 VEHICLE = {Measure.QUEUE_M: 7.5, Measure.QUEUE_VEH: 1.0}  # other measures show no discharge
@@ -41,12 +41,14 @@ class IncidentWatch:
         found = Findings()
         if not watches(measure, tick_s):
             return found
-        memory = self.memory = holds.widened(self.memory, values.shape[1])
+        memory = self.memory = stalled_queues.widened(self.memory, values.shape[1])
         reviews, vehicle = (numbers + 1) % max(1, REVIEW_S // tick_s) == 0, VEHICLE[measure]
         first = 0
         while first < len(values):
             rest = values[first:], reporting[first:], reviews[first:]
-            last = first + holds.advance(*rest, memory, vehicle, tick_s, bool(self.incidents))
+            last = first + stalled_queues.advance(
+                *rest, memory, vehicle, tick_s, bool(self.incidents)
+            )
             for incident in self.incidents:
                 if found.disturbed is None:
                     found.disturbed = np.zeros(values.shape, np.bool_)

@@ -54,7 +54,7 @@ class Past:
         if scope in self._areas and self.hindsight:
             for gap in self._unannounced(scope, own, start, end):
                 found += self.hindsight.area(scope, *gap)
-        stays = self._joined(own, found)
+        stays = self._joined(own, found, start, end)
         return filled(stays) if scope == NETWORK else stays
 
     def intersection(self, id_: str, start: int, end: int) -> list[Stay]:
@@ -62,7 +62,7 @@ class Past:
         found: Timelines = {}
         if self.hindsight and (gaps := list(holes(with_data(own), start, end))):
             found = self.hindsight.intersections(id_, (gaps[0][0], gaps[-1][1]))
-        return self._joined(own, found.get(id_, []))
+        return self._joined(own, found.get(id_, []), start, end)
 
     def areas_at(self, time: int) -> dict[str, Stay | None]:
         """The network, and the zones of that time."""
@@ -84,7 +84,7 @@ class Past:
         found = self.hindsight.intersections() if self.hindsight else {}
         for id_ in announced.keys() | found.keys():
             own = self._closed(announced[id_], ALWAYS[0])
-            levels[INTERSECTION][id_] = self._joined(own, found.get(id_, []))
+            levels[INTERSECTION][id_] = self._joined(own, found.get(id_, []), *ALWAYS)
         return levels
 
     def zoning_at(self, time: int, source: str) -> Zoning | None:
@@ -124,8 +124,9 @@ class Past:
             absent = [stay for hole in holes(own, *gap) for stay in between(network, *hole)]
             yield from holes(absent, *gap)
 
-    def _joined(self, own: Sequence[Stay], found: Sequence[Stay]) -> list[Stay]:
-        return self._snapshot.names.stays(overlay(own, found))
+    def _joined(self, own: list[Stay], found: list[Stay], start: int, end: int) -> list[Stay]:
+        stays = self._snapshot.names.stays(overlay(own, found))
+        return [stay for stay in stays if stay.start < end and (stay.end or end) > start]
 
 
 def stay_at(stays_of: Callable[[int, int], list[Stay]], time: int) -> Stay | None:

@@ -245,8 +245,8 @@ class HttpSender:
                 "POST", self._path, bytes(self._body), self._headers, redirect=False
             )
         except urllib3.exceptions.MaxRetryError as error:
+            cause = getattr(error.reason, "__cause__", None) or error.reason
             raise InputError(
-                f"{self._url} is not available ({error.reason}); "
-                "start `modewatch serve`, or check --url"
+                f"{self._url} is not available ({cause}); start `modewatch serve`, or check --url"
             ) from None
         return answer.status, answer.data

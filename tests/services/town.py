@@ -16,6 +16,7 @@ from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.refit.apply import RefitRequest
 from modewatch.streaming.refit.backfill import add_to_history
 from modewatch.streaming.refit.job import learn
+from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.events import EventLog
@@ -83,6 +84,12 @@ class Town:
         add_to_history(self.store, _Recorded(self.pipeline.site, ticks), lambda _: None)
         learn(self.store, RefitRequest(partition=False)).apply(self.store)
         self.pipeline.reload()
+
+    def rezone(self, zones):
+        self.pipeline.settle(replace(self.pipeline.site, zones=zones))
+        self.pipeline.commit()
+        RefitSchedule(self.pipeline).adopt(learn(self.store))
+        self.show()
 
     def show(self, **how):
         self.pipeline.reload_edits()

@@ -176,3 +176,18 @@ def test_stored_communities_are_a_layer(wall, town):
     wall.reload()
     wall.locator("#layer").click()
     expect(wall.locator(".pin.zone")).to_have_text(["C1Wet", "C2Dry"])
+
+
+def test_the_past_marks_hindsight_and_keeps_a_zone_that_is_no_more(wall, town):
+    url = wall.url.split("#")[0]
+    wall.goto(f"{url}#wall?at={at(-7)}")
+    expect(wall.locator("#facts")).to_contain_text("In hindsight")
+    expect(wall.locator(".stay.hindsight")).to_have_count(5)
+    before = town.status_builder.status()
+    town.rezone(1)
+    town.run_until(at(9))
+    (gone,) = {*before.zone_names} - {*town.status_builder.status().zone_names}
+    wall.goto(f"{url}#wall?zone={gone}&at={at(6, 50)}")
+    expect(wall.locator("#crumbs")).to_contain_text(before.zone_names[gone])
+    expect(wall.locator("#mode")).to_contain_text(f"{gone}.M")
+    expect(wall.locator("#facts")).not_to_contain_text("In hindsight")

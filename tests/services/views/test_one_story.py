@@ -6,7 +6,6 @@ import json
 import random
 import re
 from contextlib import redirect_stdout
-from dataclasses import replace
 from datetime import datetime
 from html import unescape
 
@@ -24,8 +23,6 @@ from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.exclusions import MuteDetector
 from modewatch.streaming.edits.modes import Merge, RenameMode, Retire
 from modewatch.streaming.queries.episodes import repair_list
-from modewatch.streaming.refit.job import learn
-from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.store.history import History
 from modewatch.streaming.ticks import Ticks
 from tests.services.town import DAY, MIDNIGHT, PAST, TICK_S, TODAY, at, found, opened
@@ -79,13 +76,6 @@ class Views:
         return {label: unescape(title) for label, title in titles.items()}
 
 
-def rezone(town, zones):
-    town.pipeline.settle(replace(town.pipeline.site, zones=zones))
-    town.pipeline.commit()
-    RefitSchedule(town.pipeline).adopt(learn(town.store))
-    town.show()
-
-
 def live_through(town, rng):
     later, earlier = 0, -3
     for step in rng.choices(
@@ -98,7 +88,7 @@ def live_through(town, rng):
         elif step == "backfill":
             town.learn(day(earlier := earlier - 1))
         elif step == "rezone":
-            rezone(town, rng.choice([2, 3]))
+            town.rezone(rng.choice([2, 3]))
         elif len(ids := rng.choice([*town.pipeline.in_force.library.areas.values()]).ids) > 1:
             one, other = rng.sample(ids, 2)
             renamed = RenameMode(mode=one, name=f"Name {rng.random():.4f}")
@@ -174,17 +164,18 @@ def test_days_that_were_learned_between_two_replays_are_shown_and_marked(town):
     town.learn(day(1))
     town.pipeline.feed(day(2))
     views = Views(town)
-    stays = [s for s in views.get("day", date="2026-03-05")["stays"] if s["source"] == "hindsight"]
+    last_announced, *stays = views.get("day", date="2026-03-05")["stays"]
+    assert (last_announced["mode"], {stay["source"] for stay in stays}) == ("M1", {"hindsight"})
     assert [stay["mode"] for stay in stays] == ["M1", "M2", "M1", "M3", "M1"]
     page = render(town.store, Period.of(town.store, None, None))
     assert "<dd>100%</dd>" in page and "found in hindsight" in page
 
 
 def test_the_past_has_the_zones_of_its_time(town):
-    rezone(town, 3)
+    town.rezone(3)
     town.run_until(at(7))
     before = {zone.scope: zone.mode for zone in town.status_builder.status().zones}
-    rezone(town, 2)
+    town.rezone(2)
     town.run_until(at(12))
     after, views = {zone.scope for zone in town.status_builder.status().zones}, Views(town)
     assert len(before) == 3 and len(after) == 2

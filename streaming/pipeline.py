@@ -16,7 +16,7 @@ from .engine.topology import Topologies
 from .events import INTERSECTION
 from .limits import Outcomes, Rejection
 from .queries.snapshot import InForce, Snapshot
-from .queries.values import heard_lately
+from .queries.values import silence_s
 from .refit.backfill import add_as_read, add_late
 from .site import DAY_S, Site
 from .store import Store
@@ -184,4 +184,6 @@ class Pipeline:
         history = History(self.store, self.tick_s)
         strangers = engine.strangers()
         self._expecting = True
-        engine.expect(strangers[heard_lately(history, strangers, history.until())], tick)
+        engine.expect(
+            strangers, tick - silence_s(history, strangers, history.until()) // self.tick_s
+        )

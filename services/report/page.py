@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...models.timeline import HINDSIGHT, VERDICT_NAMES, Stay, between, transition_counts
+from ...models.timeline import (
+    ANNOUNCED,
+    HINDSIGHT,
+    VERDICT_NAMES,
+    Stay,
+    between,
+    transition_counts,
+    with_data,
+)
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK, Episode, IncidentStarted, UnusualStarted
 from ...streaming.queries.forecast import forecast_record
@@ -27,6 +35,7 @@ from .timelines import PeriodModes, seconds_in
 from .timetable import timetable
 
 MAP_SIZE = (440, 330)
+SEAM_S = 900  # and two ticks: so much of the other source lies where a run starts or stops
 
 
 def render(store: Store, period: Period) -> str:
@@ -37,11 +46,12 @@ def render(store: Store, period: Period) -> str:
     announced_as = {stay.mode: stay.name for own in lines.shown.values() for stay in own}
     unusual = episodes_in(store, UnusualStarted, period)
     incidents = episodes_in(store, IncidentStarted, period)
+    live_s, hindsight_s = lines.seconds(ANNOUNCED), lines.seconds(HINDSIGHT)
+    if min(live_s, hindsight_s) <= 2 * (site.tick_s or 0) + SEAM_S:
+        live_s, hindsight_s = (live_s, 0) if live_s >= hindsight_s else (0, hindsight_s)
     table = timetable(library.areas[NETWORK], lines.hindsight, period) if library else None
     usual = table.planned if table else []
-    if (
-        library and lines.seconds() and period.is_shift
-    ):  # announcements lag, and so must their match
+    if library and live_s and period.is_shift:  # announcements lag, and so must their match
         spans = (s for day in period.days for s in usual_day(store, day, NETWORK, library).stays)
         usual = [Stay(int(s.start.timestamp()), int(s.end.timestamp()), s.mode) for s in spans]
         usual = between(usual, period.start, period.end)
@@ -71,8 +81,9 @@ def render(store: Store, period: Period) -> str:
         site=site,
         unit=UNITS[site.measure],
         period=period,
-        live_s=lines.seconds(),
-        hindsight_s=lines.seconds(HINDSIGHT),
+        live_s=live_s,
+        hindsight_s=hindsight_s,
+        marked=any(stay.source == HINDSIGHT for stay in with_data(lines.shown[NETWORK])),
         day_axis=strips.DAY_AXIS,
         time_s=time_s,
         visits=Counter(stay.mode for stay in stays),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...models.timeline import ANNOUNCED, Stay, between, filled, joined, with_data
+from ...models.timeline import Stay, between, filled, joined, with_data
 from ...streaming.events import NETWORK
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.queries.timeline import Past
@@ -38,7 +38,7 @@ class PeriodModes:
         """The network's stays, whatever their source."""
         return joined(stay._replace(source="") for stay in self.shown[NETWORK])
 
-    def seconds(self, source: str = ANNOUNCED) -> int:
+    def seconds(self, source: str) -> int:
         """Of the network's time with data."""
         return seconds_in(s for s in with_data(self.shown[NETWORK]) if s.source == source).total()
 

@@ -132,6 +132,8 @@ class StatusBuilder:
         verdicts = []
         for scope, current in engine.areas.items():
             coverage = np.array([engine.coverage.of(self._members[1].get(scope, slice(None)))])
+            if stays := announced[scope].stays:  # after a merge, it may have begun sooner
+                current.since[0] = stays[-1].start
             verdicts += _Scopes(
                 level_of(scope), [scope], current, coverage, snapshot, stale
             ).verdicts()

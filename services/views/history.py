@@ -23,6 +23,7 @@ from ...streaming.events import (
     DetectorFault,
     IncidentStarted,
     LibraryChanged,
+    ModeChanged,
     OpenEpisodes,
     UnusualStarted,
     ZoneEnded,
@@ -273,14 +274,18 @@ def latest_events(
     before: int,
     limit: int,
 ) -> list[Entry]:
-    log = EventLog(store)
-    found: list[Numbered] = []
-    for topic in topics:
-        if topic in _LEVELS:
-            found += log.latest_changes(_LEVELS[topic], before=before, scope=scope, limit=limit)
-        else:
-            found += log.latest(_KINDS[topic], before=before, scope=scope, limit=limit)
-    return [
-        Entry(sequence=sequence, **snapshot.names.event(event).to_json(snapshot.timezone))
-        for sequence, event in sorted(found, key=lambda numbered: -numbered[0])[:limit]
-    ]
+    log, entries = EventLog(store), list[Entry]()
+    while len(entries) < limit:
+        found: list[Numbered] = []
+        for topic in topics:
+            if topic in _LEVELS:
+                found += log.latest_changes(_LEVELS[topic], before=before, scope=scope, limit=limit)
+            else:
+                found += log.latest(_KINDS[topic], before=before, scope=scope, limit=limit)
+        if not found:
+            break
+        for before, announced in sorted(found, key=lambda numbered: -numbered[0])[:limit]:
+            event = snapshot.names.event(announced)
+            if not isinstance(event, ModeChanged) or event.mode != event.previous:  # merged since
+                entries.append(Entry(sequence=before, **event.to_json(snapshot.timezone)))
+    return entries[:limit]

@@ -2,21 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...models.arrays import Ints
 from ...models.features.moments import VALUE
-from ...models.timeline import ALWAYS
+from ...models.timeline import ALWAYS, between, holes, with_data
 from ..engine.step import EngineState
-from ..events import ENDINGS, INTERSECTION, DetectorFault, E, Episode, OpenEpisodes, ZoneEnded
+from ..events import (
+    ENDINGS,
+    INTERSECTION,
+    NETWORK,
+    DetectorFault,
+    E,
+    Episode,
+    OpenEpisodes,
+    ZoneEnded,
+)
 from ..refit.sample import GLANCE_ROWS, evenly
 from ..site import DAY_S
 from ..store import Store
 from ..store.checkpoints import Unheard
 from ..store.events import EventLog
 from ..store.history import History
-from ..ticks import Approach
+from ..ticks import Approach, ApproachIndex
 
 FaultKey = tuple[str, str, str]
 """The intersection, the approach and the fault."""
@@ -30,12 +40,53 @@ def episodes(store: Store, beginning: type[E]) -> list[Episode[E]]:
 def fault_episodes(store: Store) -> dict[FaultKey, list[Episode[DetectorFault]]]:
     """Those that were announced, and one for each detector that has been dead throughout."""
     by_fault = defaultdict(list)
-    for episode in episodes(store, DetectorFault):
+    for episode in _as_history_shows(store, episodes(store, DetectorFault)):
         by_fault[*episode.event.detector, episode.event.fault].append(episode)
     for (id_, approach), fault, since in _dead_throughout(store):
         event = DetectorFault(since, 0, 0, INTERSECTION, id_, id_, approach, fault)
         by_fault.setdefault((id_, approach, fault), [Episode(event)])
-    return by_fault
+    return {key: sorted(own, key=lambda episode: episode.start) for key, own in by_fault.items()}
+
+
+def _as_history_shows(
+    store: Store, faults: list[Episode[DetectorFault]]
+) -> list[Episode[DetectorFault]]:
+    """A detector is not missing once it reports on days that were learned, and so not watched."""
+    history, index = History(store, store.site().tick_s or 0), ApproachIndex(store.approaches())
+    state, stays = store.load(EngineState), EventLog(store).timelines(NETWORK)[NETWORK]
+    watched = with_data(between(stays, ALWAYS[0], (state and state.time) or 0))
+    for start, end in holes(watched, *ALWAYS):
+        missing = [
+            fault
+            for fault in faults
+            if fault.event.fault == "missing" and fault.start <= start < (fault.end or end)
+            if fault.event.detector in index
+        ]
+        columns = np.array([index.column(fault.event.detector) for fault in missing], np.int64)
+        for fault, back in zip(missing, _first_rows(history, columns, start, end), strict=True):
+            if back < min(until := fault.end or ALWAYS[1], end):
+                fault.end = int(back)
+                if until > end + history.span_s:  # the engine found it missing still
+                    faults.append(
+                        Episode(
+                            replace(fault.event, time=end), None if until == ALWAYS[1] else until
+                        )
+                    )
+    return faults
+
+
+def _first_rows(history: History, columns: Ints, start: int, end: int) -> Ints:
+    """The end of each column's first row with a value well inside a period; else `end`."""
+    first = np.full(len(columns), end)
+    for span_s, starts in (
+        history.overlapping(start + history.coarse_s, end) if len(columns) else ()
+    ):
+        for at in range(0, len(starts), GLANCE_ROWS):
+            rows = history.read(starts[at : at + GLANCE_ROWS], columns, span_s)
+            first = np.minimum(first, np.where(np.isnan(rows.level), end, rows.end[:, None]).min(0))
+            if (first < end).all():
+                break
+    return first
 
 
 def _dead_throughout(store: Store) -> Iterator[tuple[Approach, str, int]]:
@@ -76,8 +127,9 @@ class Repair:
 
 def repair_list(store: Store) -> list[tuple[FaultKey, Repair]]:
     """The open faults first, and then the longest."""
-    state = store.load(EngineState)
-    now = (state and state.time) or History(store, store.site().tick_s or 1).until()
+    state, history = store.load(EngineState), History(store, store.site().tick_s or 0)
+    if history.goes_on_after(now := (state and state.time) or 0):
+        now = history.until()
     repairs = {
         key: Repair(
             first=ones[0].start,

@@ -109,7 +109,7 @@ class Past:
         """The engine's last stay ends where it stopped, if history has gone on without it."""
         own, now = self._snapshot.names.stays(stays), self._snapshot.time or 0
         if own and own[-1].end is None:
-            if self._history.until() - self._history.span_s >= now:
+            if self._history.goes_on_after(now):
                 own[-1] = own[-1]._replace(end=now)
             elif start > now:
                 del own[-1]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...models.arrays import Floats, Ints, Mask
+from ...models.arrays import Floats, Ints
 from ...models.features.moments import VALUE
 from ...models.features.presence import GRACE_S, RETIRED_S
 from ..engine.status import Coverage
@@ -18,22 +18,22 @@ MAX_CELLS = 12_000_000  # rows × approaches read for a chart; a vast network's 
 
 
 def values_at(history: History, width: int, time: int) -> Floats:
-    """Each approach's mean in the row that ends at or just after `time`; NaN in a gap."""
-    for span_s, starts in history.overlapping(time - 1, time) if width else ():
+    """Each approach's mean in the row that ends at `time`, or else holds it; NaN in a gap."""
+    for span_s, starts in history.overlapping(time - 1, time + 1) if width else ():
         values: Floats = history.read(starts[:1], np.arange(width), span_s).moments[0, VALUE]
         return values
     return np.full(width, np.nan, np.float32)
 
 
-def heard_lately(history: History, columns: Ints, time: int) -> Mask:
-    """Which have a value in the week before `time`, at a glance that is closer at its end."""
-    heard = np.zeros(len(columns), np.bool_)
+def silence_s(history: History, columns: Ints, time: int) -> Ints:
+    """For how long each had been without a value, up to a week. It takes only a glance."""
+    silent_s = np.full(len(columns), RETIRED_S)
     for span_s, starts in history.overlapping(time - RETIRED_S, time) if len(columns) else ():
-        glance = np.union1d(
-            evenly(starts, GLANCE_ROWS), evenly(starts[-GLANCE_ROWS:], GLANCE_ROWS // 4)
-        )
-        heard |= ~np.isnan(history.read(glance, columns, span_s).level).all(0)
-    return heard
+        closer = evenly(starts[-GLANCE_ROWS:], GLANCE_ROWS // 4)
+        rows = history.read(np.union1d(evenly(starts, GLANCE_ROWS), closer), columns, span_s)
+        ages_s = np.where(np.isnan(rows.level), RETIRED_S, (time - rows.end)[:, None])
+        silent_s = np.minimum(silent_s, ages_s.min(0))
+    return silent_s
 
 
 def coverage_at(
@@ -50,7 +50,7 @@ def coverage_at(
         reporting[column] &= fault.fault in ("missing", "clock")
         expected[column] |= fault.fault != "missing"
     others = np.flatnonzero(~expected)
-    expected[others] = heard_lately(history, others, time)
+    expected[others] = silence_s(history, others, time) < RETIRED_S
     muted = [index.column(detector) for detector in snapshot.decisions.muted(time)]
     expected[muted] = reporting[muted]
     return Coverage(reporting, expected)

@@ -23,7 +23,7 @@ class History:
 
     def __init__(self, store: Store, tick_s: int) -> None:
         self._sql = store.sql
-        self.span_s = history_span_s(tick_s)
+        self.span_s = history_span_s(tick_s or 1)  # before the first reading, there is no tick
         self.coarse_s = self.span_s * max(1, COARSE_S // self.span_s)
 
     def add(self, rows: Rows, *, whole: Mask | None = None) -> None:
@@ -64,6 +64,10 @@ class History:
         """The end of the latest row; 0 if there is none."""
         query = "SELECT max(start) + ?1 FROM history WHERE span_s = ?1"
         return int(self._sql.execute(query, (self.span_s,)).fetchone()[0] or 0)
+
+    def goes_on_after(self, time: int) -> bool:
+        """Whether a row begins then or later, as when `learn` has followed a replay."""
+        return self.until() - self.span_s >= time
 
     def period(self) -> tuple[int, int] | None:
         """From the start of the first row to the end of the last."""

@@ -26,7 +26,7 @@ const named = (id) => id && { name: nameOf(id) };
 /** By type: what happened, and its detail. */
 const WORDS = {
   mode_changed: (e) => [
-    [e.previous && e.previous !== e.mode && [badge(e.previous), "→"], label(e.mode, e.name)],
+    [e.previous && [badge(e.previous), "→"], label(e.mode, e.name)],
     [e.advisory && `Advised ${e.advisory.plan}`, ...(e.drivers ?? []).map(driver)]
       .filter(Boolean)
       .join(" · "),

@@ -169,6 +169,8 @@ def test_days_that_were_learned_between_two_replays_are_shown_and_marked(town):
     assert [stay["mode"] for stay in stays] == ["M1", "M2", "M1", "M3", "M1"]
     page = render(town.store, Period.of(town.store, None, None))
     assert "<dd>100%</dd>" in page and "found in hindsight" in page
+    page = render(town.store, Period.of(town.store, "2026-03-05", "2026-03-05"))
+    assert "Not watched for" in page and "None was announced" not in page
 
 
 def test_the_past_has_the_zones_of_its_time(town):
@@ -192,7 +194,11 @@ def test_a_retired_mode_keeps_its_past_and_a_merged_one_does_not(town):
     views = Views(town)
     for stays in (views.get("day")["stays"][-3:], views.timeline()["network"]):
         assert [stay["mode"] for stay in stays] == ["M1", "M2", "M1"]
-    assert [stay.mode for stay in town.status_builder.status().timeline] == ["M1", "M2", "M1"]
+    status = town.status_builder.status()
+    assert [stay.mode for stay in status.timeline] == ["M1", "M2", "M1"]
+    assert status.network.since == status.timeline[-1].start
+    log = views.get("events", topic="modes", scope="network", limit=2)
+    assert [(entry["previous"], entry["mode"]) for entry in log] == [("M2", "M1"), ("M1", "M2")]
 
 
 def test_a_ticks_coverage_is_the_same_live_and_in_history(town):
@@ -241,3 +247,36 @@ def test_learn_leaves_out_what_a_muted_detector_says(town):
     column = town.pipeline.approach_index.column(TODAY.approaches[0])
     rows = History(town.store, TICK_S).read([at(35), at(37)], np.array([column]))
     assert np.isnan(rows.level[:, 0]).tolist() == [True, False]
+
+
+def test_a_detector_is_not_missing_on_learned_days_that_have_its_readings(town):
+    def without_first(ticks):
+        ticks.values[60:, 0] = np.nan
+        return ticks
+
+    def repair():
+        town.show()
+        ((_, found),) = repair_list(town.store)
+        return found.open, found.episodes, round(found.duration_s / 3600)
+
+    town.pipeline.feed(without_first(day(0)))
+    town.learn(day(1))
+    assert repair() == (False, 1, 23)
+    town.pipeline.feed(without_first(day(2))[60:])
+    assert repair() == (True, 2, 46)
+
+
+def test_coverage_lets_go_of_a_learned_detector_a_week_after_its_last_reading(tmp_path):
+    values = PAST.values.copy()
+    values[600:, 0] = np.nan
+    with opened(found(tmp_path, past=Ticks(PAST.numbers, PAST.approaches, values))) as town:
+        for number, coverage in enumerate([0.958] * 5 + [1]):
+            (ticks := day(number)).values[:, 0] = np.nan
+            town.pipeline.feed(ticks)
+            past = Views(town).moment(town.pipeline.time)["scene"]["network"]
+            assert past["coverage"] == town.status_builder.status().network.coverage == coverage
+
+
+def test_a_day_before_the_first_reading_is_empty(tmp_path):
+    with opened(found(tmp_path, past=None, tick_s=None)) as town:
+        assert Views(town).get("day", date="2026-03-04")["stays"] == []

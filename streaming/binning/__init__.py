@@ -1,7 +1,7 @@
 """From readings to ticks. Live sources share the binner, and files share its rules.
 
-    batch ─► validate ─► clock skew ─► buffer ─► watermark ─► ticks
-                                          └─ late ─► history, and stand-ins for the next ticks
+    batch ─► validate ─► wrong clocks ─► buffer ─► watermark ─► ticks
+                                            └─ late ─► history, and stand-ins for the next ticks
 
 1. A reading whose time can be believed is never thrown away. If its tick has closed, it is late.
 2. No tick closes before its end has come, unless the site is simulated.

@@ -12,6 +12,7 @@ from ..site import Site
 from ..store import Store
 from ..store.readings import ReadingStore
 from ..ticks import Approach, Column, Late, Ticks
+from .batch import Batch
 from .buffer import Buffer, keys_of
 from .columns import (
     NO_ROOM,
@@ -27,7 +28,6 @@ from .columns import (
 from .first_readings import FirstReadings
 from .late import StaleRows, StandIns
 from .measurements import Integers
-from .readings import Batch
 from .timing import NEVER_MS, UNCONFIRMED, Timing
 from .validate import Validator
 from .watermark import Watermark

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from pydantic_core import from_json, to_json
 from ...models.measures import PLAN, RULES, Measure, measure_of
 from ..limits import MAX_SITE_APPROACHES
 from ..ticks import Approach, Column
+from .batch import Batch
 from .measurements import Integers, Measurements, run_bounds
-from .readings import Batch
 
 Mask = NDArray[np.bool_]
 Records = NDArray[np.void]
@@ -146,11 +146,8 @@ class ColumnIndex:
             if column in self._numbers:
                 continue
             if not column.measure:
-                facts = (
-                    self._sender_numbers.setdefault(column.intersection, len(self.senders)),
-                    -1,
-                    -1,
-                )
+                sender = self._sender_numbers.setdefault(column.intersection, len(self.senders))
+                facts = sender, -1, -1
                 self.senders.append(column.intersection)
             else:
                 self.add([Column(column.intersection, "", "")])
@@ -205,9 +202,7 @@ class ColumnIndex:
         samples["time_ms"], samples["value"] = batch.times_ms.repeat(sizes), np.nan
         samples["column"] = np.delete(numbers, np.concatenate((heads, heads + 1)))
         valued = (records["measures"] & _EMPTY == 0).repeat(sizes)
-        samples["value"][slice(None) if len(samples) == len(batch.values) else valued] = (
-            batch.values
-        )
+        samples["value"][slice(None) if valued.all() else valued] = batch.values
         return Readings(records, samples)
 
     def refusals(self, readings: Readings, reasons: Iterable[str]) -> Iterator[Refusal]:
@@ -239,12 +234,8 @@ class ColumnIndex:
         intersection, *rest = from_json(shape)
         fields = rest[0] if rest and isinstance(rest[0], dict) else {"queues": rest}
         alone = len(fields.keys() - {PLAN}) == 1
-        by_measure = {
-            field
-            if field == PLAN
-            else str(measure_of(field, self._site_measure, alone=alone)): names
-            for field, names in fields.items()
-        }
+        measure = partial(measure_of, site_measure=self._site_measure, alone=alone)
+        by_measure = {f if f == PLAN else str(measure(f)): names for f, names in fields.items()}
         sender = Column(intersection, "", "")
         columns = [Column(intersection, n, m) for m, names in by_measure.items() for n in names]
         new = [column.measure for column in (sender, *columns) if column not in self._numbers]

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from ..binning.readings import Id
 from ..decisions import Mute, Period
 from ..errors import StateError
+from ..readings import Id
 from ..store import Store
 from ..store.history import History
 from ..store.versions import Edits

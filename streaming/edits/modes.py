@@ -6,9 +6,9 @@ from pydantic import Field
 
 from ...models.modes.library import Plan
 from ...models.modes.operator_edits import rolled_back
-from ..binning.readings import Id
 from ..errors import StateError
 from ..events import INTERSECTION
+from ..readings import Id
 from ..store import Store
 from ..store.versions import Edits, learned_library, library_in_force, put_in_force
 from .edit import Edit, Name, Version, decide

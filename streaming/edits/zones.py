@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from ..binning.readings import Id
 from ..errors import StateError
+from ..readings import Id
 from ..store import Store
 from ..store.versions import Proposals, Zonings
 from .edit import Edit, Name, Version

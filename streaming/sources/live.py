@@ -7,11 +7,12 @@ from itertools import islice
 
 import numpy as np
 
+from ..binning.batch import BatchBuilder
 from ..binning.binner import Binner
 from ..binning.columns import Refusal
-from ..binning.readings import BatchBuilder, parse_body
 from ..limits import MAX_REJECTIONS, QUOTED_CHARS, Outcomes, Rejection
 from ..pipeline import Pipeline
+from ..readings import parse_body
 from ..store.checkpoints import LastLive
 from ..store.readings import Journal
 from ..ticks import Late

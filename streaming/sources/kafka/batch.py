@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from pydantic import BaseModel
 
-from ...binning.readings import Batch, BatchBuilder, parse_body, parse_reading
+from ...binning.batch import Batch, BatchBuilder
 from ...errors import InputError
 from ...limits import MAX_READING_BYTES, MAX_RECORD_BYTES, MAX_REJECTIONS, QUOTED_CHARS, Rejection
+from ...readings import parse_body, parse_reading
 from ...store.readings import DeadLetter
 
 BATCH_KEY = b"batch/2"

@@ -278,7 +278,7 @@ def test_topics_are_made_for_the_whole_cluster_though_a_broker_is_down(rig, brok
 
     def alive():
         with suppress(KafkaError), rig.admin() as admin:
-            return len(admin.describe_cluster()["brokers"])
+            return sum(not node["is_fenced"] for node in admin.describe_cluster()["brokers"])
 
     rig.until(lambda: alive() == 2)
     ensure_topics(rig.cluster, rig.cluster.batches)

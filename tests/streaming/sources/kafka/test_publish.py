@@ -6,9 +6,9 @@ import jsonschema
 import pytest
 
 from deploy.stack import free_port, running
-from modewatch.streaming.binning.readings import READING
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.readers.feeds import read_feed
+from modewatch.streaming.readings import READING
 from modewatch.streaming.site import Site
 from modewatch.streaming.sources import senders
 from modewatch.streaming.sources.senders import encode, send_paced, sending

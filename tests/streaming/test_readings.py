@@ -4,9 +4,9 @@ import tracemalloc
 
 import pytest
 
-from modewatch.streaming.binning.readings import parse_body, parse_reading
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.limits import MAX_APPROACHES, MAX_ID_CHARS, MAX_READING_BYTES, Rejection
+from modewatch.streaming.readings import parse_body, parse_reading
 from tests.streaming.readers.feeds.fuzzing import FUZZ_ROUNDS, mutated
 from tests.streaming.sources.driving import DAY, Http
 

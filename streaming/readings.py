@@ -1,13 +1,9 @@
-"""A live reading as it travels over HTTP and Kafka, and a batch of valid ones as arrays."""
+"""A live reading, as it travels over HTTP and Kafka."""
 
 import codecs
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, NotRequired
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import (
     AwareDatetime,
     ConfigDict,
@@ -20,22 +16,19 @@ from pydantic import (
 from pydantic_core import from_json, to_json
 from typing_extensions import TypedDict  # Pydantic takes the standard one from Python 3.12
 
-from ...models.measures import FIELDS, PLAN
-from ..errors import InputError
-from ..limits import (
-    MAX_AHEAD_S,
+from ..models.measures import FIELDS
+from .errors import InputError
+from .limits import (
     MAX_APPROACHES,
     MAX_ID_CHARS,
     MAX_READING_BYTES,
     QUOTED_CHARS,
     Rejection,
 )
-from .measurements import Integers
 
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_ID_CHARS)]
 
 _EXAMPLE = '{"time": "2026-03-02T07:00:10Z", "intersection": "J3_4", "queues": {"north": 42.5}}'
-
 
 Values = Annotated[dict[Id, float | None], Field(max_length=MAX_APPROACHES)]
 
@@ -97,9 +90,8 @@ def parse_body(body: bytes) -> Iterator[Reading | Rejection]:
     most = len(body) // SHORTEST_READING_BYTES + SPARE_ITEMS
     advice = f"send UTF-8 JSON Lines or a JSON array of {_EXAMPLE}"
     crowded = InputError(f"the body has far more items than readings could fill; {advice}")
-    if (
-        body.count(b"{") + body.count(b"[") > (1 + len(FIELDS)) * most // 2
-    ):  # before they take memory
+    # Counted before they take memory.
+    if body.count(b"{") + body.count(b"[") > (1 + len(FIELDS)) * most // 2:
         raise crowded
     try:
         document = from_json(body)
@@ -129,55 +121,3 @@ def _parse(raw: bytes, unit: str, number: int) -> Reading | Rejection:
     except InputError as error:
         text = raw[:QUOTED_CHARS].decode(errors="replace")
         return Rejection(f"{unit} {number}", str(error), text)
-
-
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MILLISECOND = timedelta(milliseconds=1)
-
-
-@dataclass(frozen=True)
-class Batch:
-    shapes: list[bytes]
-    """Of each reading, as JSON: its intersection, and then either the approaches of its `queues` or
-    one object with the approaches of each field."""
-    offsets: Integers  # (reading,); where it stood in its source
-    times_ms: Integers  # (reading,)
-    ahead: NDArray[np.bool_]  # (reading,); dated too far after its arrival
-    values: NDArray[np.float32]  # each reading's in turn; NaN where null
-
-
-class BatchBuilder:
-    def __init__(self) -> None:
-        self._shapes: list[bytes] = []
-        self._offsets: list[int] = []
-        self._times_ms: list[int] = []
-        self._arrivals_ms: list[int] = []
-        self._values: list[float | None] = []
-
-    def __len__(self) -> int:
-        return len(self._shapes)
-
-    def add(self, reading: Reading, offset: int, arrival_ms: int) -> None:
-        if len(reading) == 3 and (queues := reading.get("queues")) is not None:
-            self._shapes.append(to_json((reading["intersection"], *queues)))
-            self._values += queues.values()
-        else:
-            self._add_fields(reading)
-        self._offsets.append(offset)
-        self._times_ms.append((reading["time"] - EPOCH) // MILLISECOND)
-        self._arrivals_ms.append(arrival_ms)
-
-    def batch(self) -> Batch:
-        times_ms = np.array(self._times_ms, np.int64)
-        with np.errstate(over="ignore"):  # a sentinel may lie beyond single precision
-            values = np.array(self._values, np.float32)
-        ahead = times_ms > np.array(self._arrivals_ms, np.int64) + 1000 * MAX_AHEAD_S
-        return Batch(self._shapes, np.array(self._offsets, np.int64), times_ms, ahead, values)
-
-    def _add_fields(self, reading: Any) -> None:
-        fields = {name: reading[name] for name in FIELDS if reading.get(name) is not None}
-        if (plan := reading.get(PLAN)) not in (None, ""):
-            fields[PLAN] = {str(plan): 1}
-        names = {name: [*values] for name, values in fields.items()}
-        self._shapes.append(to_json((reading["intersection"], names)))
-        self._values += (value for values in fields.values() for value in values.values())

@@ -205,7 +205,7 @@ class Connection:
         self.trouble = explain(self._servers, error)
         if not self._told and not (self._beside and (self._beside.trouble or self._failures < 2)):
             log.warning("%s; waiting for it", self.trouble)
-            self._told = True
+            self._told = (self._beside or self)._told = True
         self._failures += 1
         return BACKOFF_S[min(self._failures, len(BACKOFF_S)) - 1]
 

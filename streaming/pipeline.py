@@ -1,7 +1,6 @@
 """The engine with its store: the modes and edits in force, and what it has yet to write."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +33,7 @@ class Pipeline:
     def __init__(self, store: Store) -> None:
         self.store, self.site, self.progress = store, store.site(), Progress.of(store)
         self.approach_index = ApproachIndex(store.approaches())
+        self._topologies = Topologies(self.approach_index, store.network())
         self._state = store.load(EngineState)  # None until the first tick
         self._events = EventLog(store)
         self.timelines = self._events.area_timelines()
@@ -73,7 +73,7 @@ class Pipeline:
         if not ticks:
             return
         self._state = self._state or EngineState.start(self.site)
-        engine, news = self._engine(self._state, self._topologies), []
+        engine, news = self._engine(self._state), []
         if not self._expecting:
             self._expect_known(engine, int(ticks.numbers[0]))
         blocks = engine.preprocess(ticks, self._output)
@@ -164,16 +164,11 @@ class Pipeline:
         self._events.trim(before=self.time - self.site.keep_days * DAY_S)
         return True
 
-    @cached_property
-    def _topologies(self) -> Topologies:
-        network = self.store.network() if watches(self.site.measure, self.tick_s) else None
-        return Topologies(self.approach_index, network)
-
-    def _engine(self, state: EngineState, topologies: Topologies | None = None) -> Engine:
+    def _engine(self, state: EngineState) -> Engine:
         index = self.approach_index
         library = self.in_force.library
         mutes = self.in_force.decisions.mutes
-        return Engine(state, index, library, self.site, mutes, topologies, self._baselines)
+        return Engine(state, index, library, self.site, mutes, self._topologies, self._baselines)
 
     def _take_up(self) -> None:
         self._baselines = self.store.load(Baselines)

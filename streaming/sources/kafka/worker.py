@@ -150,8 +150,8 @@ class _Session:
             return True
         self._checked = time.monotonic()
         name = self._cluster.readings
-        if ensure_topics(self._cluster, name)[name].id == self._topic.id:
-            return True
+        if (topic := ensure_topics(self._cluster, name)[name]).id == self._topic.id:
+            return topic == self._topic  # a group may miss added partitions until it is joined anew
         # It was deleted and made again, so what we have read of it went by the old one's offsets.
         self._uncommitted = dict.fromkeys(self._readings.assignment(), OffsetAndMetadata(0, "", -1))
         return False

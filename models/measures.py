@@ -1,5 +1,6 @@
 """What a feed measures, and the rules of each measure."""
 
+import math
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -52,3 +53,10 @@ def measure_of(field: str, site_measure: Measure, *, alone: bool) -> Measure:
     if field == "queues" and (alone or site_measure.is_queue):
         return site_measure
     return next(measure for measure in Measure if RULES[measure].field == field)
+
+
+HISTORY_ROW_S = 60  # about one signal cycle
+
+
+def history_span_s(tick_s: int) -> int:
+    return tick_s * math.ceil(HISTORY_ROW_S / tick_s)

@@ -10,10 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from ..streaming.errors import InputError
-from ..streaming.network import Network
+
+if TYPE_CHECKING:
+    from ..streaming.network import Network
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$)")
@@ -118,7 +120,7 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def note_placing(network: Network, kind: str) -> None:
+def note_placing(network: "Network", kind: str) -> None:
     """What a map of this kind could not put in its true place."""
     if unplaced := sum(node.position is None for node in network.nodes):
         note(f"Nodes without a position, which the map leaves out: {unplaced:,}.")

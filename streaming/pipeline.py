@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..models.arrays import Floats
+from ..models.arrays import Floats, Ints
 from ..models.health.baselines import Baselines
 from ..models.incidents.watch import watches
 from .background import one_ahead
@@ -39,10 +39,11 @@ class Pipeline:
         self.timelines = self._events.area_timelines()
         """Of the network and its zones, as announced."""
         self.open_episodes = self._events.open_episodes()
-        self._output, self._expecting = Output(), False
+        self._output = Output()
         self._rejections: list[Rejection] = []
         self.in_force = InForce.of(store)
         self._take_up()
+        self._strangers: tuple[Ints, Ints] | None = self._silent_ticks()
 
     @property
     def time(self) -> int | None:
@@ -74,8 +75,9 @@ class Pipeline:
             return
         self._state = self._state or EngineState.start(self.site)
         engine, news = self._engine(self._state), []
-        if not self._expecting:
-            self._expect_known(engine, int(ticks.numbers[0]))
+        if self._strangers:  # coverage counts them, even if they never report live
+            (columns, silent), self._strangers = self._strangers, None
+            engine.expect(columns, ticks.numbers[0] - silent)
         blocks = engine.preprocess(ticks, self._output)
         for block in one_ahead(blocks) if len(ticks) > 1 else blocks:
             news += engine.announce(block)
@@ -174,11 +176,12 @@ class Pipeline:
         self._baselines = self.store.load(Baselines)
         self.open_episodes.muted = self.in_force.decisions.muted(self.time or 0)
 
-    def _expect_known(self, engine: Engine, tick: int) -> None:
-        """Coverage counts the detectors of history's last week, even if they never report live."""
-        history = History(self.store, self.tick_s)
-        strangers = engine.strangers()
-        self._expecting = True
-        engine.expect(
-            strangers, tick - silence_s(history, strangers, history.until()) // self.tick_s
+    def _silent_ticks(self) -> tuple[Ints, Ints]:
+        """The approaches that only history knows, and how long each has been silent in it."""
+        history, strangers = (
+            History(self.store, self.site.tick_s or 0),
+            np.arange(len(self.approach_index)),
         )
+        if self._state:
+            strangers = self._engine(self._state).strangers()
+        return strangers, silence_s(history, strangers, history.until()) // (self.site.tick_s or 1)

@@ -84,7 +84,6 @@ class ApproachIndex:
         self._places: dict[str, int] = {}
         self._in_order: tuple[Approach, ...] = ()
         self._layout: tuple[Approach, ...] = ()
-        self._targets = np.zeros(0, np.int64)  # of the layout's columns; -1 if not enrolled
         self._add(approaches)
 
     def __len__(self) -> int:
@@ -99,7 +98,7 @@ class ApproachIndex:
     def enrol(self, approaches: Iterable[Approach]) -> NDArray[np.int64]:
         """The column of each. Newcomers join by name."""
         approaches = list(approaches)
-        if new := sorted({*approaches} - self._columns.keys()):
+        if new := sorted({approach for approach in approaches if approach not in self}):
             self._add(new)
         return np.array([self._columns[approach] for approach in approaches], np.int64)
 
@@ -111,22 +110,20 @@ class ApproachIndex:
         """
         if ticks.approaches is not self._layout:
             self._look_up(ticks.approaches)
-            for stranger in np.flatnonzero(self._targets < 0):
+            for stranger in self._strangers:
                 self.unheard.setdefault(ticks.approaches[stranger], int(ticks.numbers[0]))
-        strangers = np.flatnonzero(self._targets < 0)
+        strangers = self._strangers
         seen = ~np.isnan(ticks.values[:, strangers])
         if seen.any():
             first = seen.argmax(0)
             new = [(first[i], ticks.approaches[strangers[i]]) for i in np.flatnonzero(seen.any(0))]
             self._add(approach for _, approach in sorted(new))
-        if np.array_equal(self._targets, np.arange(len(self))):
+        if self._same_order:
             return replace(ticks, values=np.ascontiguousarray(ticks.values))
-        enrolled, sources = np.flatnonzero(self._targets >= 0), np.full(len(self), -1)
-        sources[self._targets[enrolled]] = enrolled
 
         def ordered(array: NDArray[Any], fill: float) -> NDArray[Any]:
-            array = array.take(sources, 1)
-            array[:, sources < 0] = fill
+            array = array.take(self._sources, 1)
+            array[:, self._absent] = fill
             return array
 
         values = ordered(ticks.values, np.nan)
@@ -134,8 +131,13 @@ class ApproachIndex:
         return replace(ticks, approaches=self._in_order, values=values, readings=readings)
 
     def _look_up(self, layout: tuple[Approach, ...]) -> None:
-        self._layout = layout
-        self._targets = np.array([self._columns.get(a, -1) for a in layout], np.int64)
+        """How to take a layout's columns to ours. It seldom changes from tick to tick."""
+        targets = np.array([self._columns.get(a, -1) for a in layout], np.int64)
+        self._layout, self._strangers = layout, np.flatnonzero(targets < 0)
+        self._same_order = np.array_equal(targets, np.arange(len(self)))
+        self._sources, enrolled = np.full(len(self), -1), np.flatnonzero(targets >= 0)
+        self._sources[targets[enrolled]] = enrolled
+        self._absent = np.flatnonzero(self._sources < 0)
 
     def _add(self, approaches: Iterable[Approach]) -> None:
         owners = []

@@ -4,7 +4,6 @@ A row holds four means per approach. Means of means are means, so rows pool into
 into windows and into running averages, and μ, σ and τ can be read off at any of these scales.
 """
 
-import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -17,7 +16,6 @@ from ..measures import RULES, Measure
 VALUE, LEVEL, SQUARE, JITTER = range(4)
 """The means: of the value, of its level, of its square, and of its squared step."""
 MOMENTS = 4
-HISTORY_ROW_S = 60  # about one signal cycle
 
 
 @dataclass(frozen=True)
@@ -56,10 +54,6 @@ class Rows:
 
     def columns(self, which: Ints) -> "Rows":
         return Rows(self.start, self.span_s, self.moments.take(which, axis=2))
-
-
-def history_span_s(tick_s: int) -> int:
-    return tick_s * math.ceil(HISTORY_ROW_S / tick_s)
 
 
 def tick_rows(

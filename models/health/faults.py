@@ -8,8 +8,7 @@ import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
-from ..features.moments import history_span_s
-from ..measures import Measure
+from ..measures import Measure, history_span_s
 from .baselines import SAME, Baselines
 
 HEALTHY, MISSING, SUSPECT, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC, CLOCK = range(8)

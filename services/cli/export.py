@@ -12,7 +12,6 @@ from zoneinfo import ZoneInfo
 import typer
 
 from ...streaming.errors import InputError
-from ...streaming.events import LEVELS, NETWORK
 from ..output import progress, write_csv
 from .options import TIME_FORMATS, State
 
@@ -166,6 +165,7 @@ def edits(state: State) -> None:
 
 def timelines_of(store: "Store", hindsight: bool, joined: bool = False) -> dict[str, "Timelines"]:
     """By level."""
+    from ...streaming.events import LEVELS
     from ...streaming.queries.names import Names
     from ...streaming.store.events import EventLog
 
@@ -193,6 +193,7 @@ def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Seq
 
     from ...models.arrays import mean_seen
     from ...models.timeline import VERDICT_IDS
+    from ...streaming.events import NETWORK
     from ...streaming.queries.hindsight import network_windows
 
     area, iso, approach_index = library.areas[NETWORK], _clock(store), store.approaches()

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from ...streaming.errors import InputError, StateError
-from ...streaming.events import NETWORK
 from ..output import print_table
 from .export import InHindsight, timelines_of
 from .options import KafkaOptions, Speed, State, SumoDate, grouped, setting
@@ -106,6 +105,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score the network's timeline against the truth."""
+    from ...streaming.events import NETWORK
     from ...streaming.store import Store
     from .evaluation import read_truth, score_timeline
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.features.moments import history_span_s
+from ...models.measures import history_span_s
 from ..site import Site
 from .measurements import Integers
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...models.arrays import Floats, Ints, Mask, widen
 from ...models.features.history_cells import Measured, Tally
-from ...models.features.moments import VALUE, Downsampler, Rows, history_span_s, tick_rows
+from ...models.features.moments import VALUE, Downsampler, Rows, tick_rows
 from ...models.features.presence import Presence
 from ...models.health.baselines import Baselines
 from ...models.health.faults import CLOCK, FAULTS, MISSING, Diagnosis, Health, Jams
 from ...models.incidents.grouping import Findings, Topology
 from ...models.incidents.watch import IncidentWatch, watches
-from ...models.measures import Measure
+from ...models.measures import Measure, history_span_s
 from ..decisions import Mute
 from ..ticks import ApproachIndex, Ticks
 

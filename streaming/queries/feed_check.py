@@ -7,9 +7,10 @@ from functools import reduce
 import numpy as np
 
 from ...models.arrays import Floats
-from ...models.features.moments import Rows, history_span_s
+from ...models.features.moments import Rows
 from ...models.health.baselines import learn_baselines
 from ...models.health.faults import FAULTS
+from ...models.measures import history_span_s
 from ..engine.preprocess import Preprocessed, Preprocessor
 from ..engine.topology import Topologies
 from ..network import Network

@@ -8,8 +8,9 @@ import numpy as np
 
 from ...models.arrays import Ints, Mask
 from ...models.features.history_cells import Measured, Tally, no_cells
-from ...models.features.moments import MOMENTS, Rows, history_span_s
+from ...models.features.moments import MOMENTS, Rows
 from ...models.health.baselines import Baselines
+from ...models.measures import history_span_s
 from ..engine.preprocess import BLOCK_CELLS, Preprocessor, muted_columns
 from ..engine.topology import Topologies
 from ..store import Store

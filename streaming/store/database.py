@@ -126,7 +126,9 @@ class Store:
         return bytes(row[0]) if row else None
 
     def put(self, key: str, value: bytes) -> None:
-        self.sql.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
+        """Over a value of the same length, SQLite writes only the pages that differ."""
+        change = "INSERT INTO entries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2"
+        self.sql.execute(change, (key, value))
 
     def site(self) -> Site:
         return self.load(Site) or Site()

@@ -7,8 +7,9 @@ from itertools import groupby, islice
 import numpy as np
 
 from ...models.arrays import Floats, Ints, Mask, widen
-from ...models.features.moments import MOMENTS, SQUARE, VALUE, Rows, history_span_s
+from ...models.features.moments import MOMENTS, SQUARE, VALUE, Rows
 from ...models.incidents.grouping import Disturbance
+from ...models.measures import history_span_s
 from ..site import DAY_S
 from .database import Store
 

@@ -159,7 +159,8 @@ class MeasuredHistory:
 def encode_cells(row: Cells) -> bytes:
     """The readings and parts are nearly all alike, so they are compressed. The values follow."""
     marks = row["readings"].tobytes() + row["parts"].tobytes()
-    return zlib.compress(marks, level=1, wbits=9) + row["value"].tobytes()
+    stream = zlib.compressobj(level=1, strategy=zlib.Z_RLE)
+    return stream.compress(marks) + stream.flush() + row["value"].tobytes()
 
 
 def _decode_cells(blob: bytes) -> Cells:

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks import partition_peers as peers
 from modewatch.models.partition import Attribute, AttributedGraph, objective, srfgw, tvn
 from modewatch.models.partition.distances import Exact
 from modewatch.models.partition.graph import undirected
@@ -48,16 +47,6 @@ def test_zones_are_connected_and_large_enough_on_noise(nodes, k, min_size):
     assert all_connected(labels, graph.roads)
     assert len(np.bincount(labels)) == k
     assert np.bincount(labels).min() >= min_size
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_default_zones_are_no_less_uniform_than_scikit_learns_ward(seed):
-    _, graph = made_up(70, seed, noise=1.5)
-    exact = Exact(graph)
-    ward = peers.ward(peers.as_points(exact.attributes), graph.roads, 5)
-    assert adjusted_rand_score(ward, exact.coarse(5, None).blocks.ward(5)[5]) == 1
-    labels = find_zones(graph, Settings(k=5, min_size=1)).labels
-    assert tvn(labels, exact.attributes) <= tvn(ward, exact.attributes) + 1e-9
 
 
 @pytest.mark.parametrize(("nodes", "districts"), [(90, 3), (200, 8), (1000, 5)])

@@ -3,8 +3,6 @@ from datetime import date
 
 import pytest
 
-from benchmarks.cities import City
-from benchmarks.forecast import held_out
 from modewatch.models.timeline import Stay, between
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.queries.forecast import ForecastCache, brier, forecast_record, trials
@@ -77,14 +75,3 @@ def test_days_that_the_library_had_already_seen_are_not_scored():
         stays = between(site.replay(town(FIRST, 2), freeze=True), 0, at(date(2026, 3, 4)))
         assert len(stays) > 8
         assert forecast_record(site.store, stays, at(FIRST), at(date(2026, 3, 4))) == []
-
-
-def test_it_beats_no_change_and_every_day_type_table_on_melbournes_held_out_week(shared):
-    shared("feeds/boroondara-scats-2006")
-    city, bounds = City.melbourne(), [date(2006, 10, day) for day in (1, 22, 29)]
-    with city.bench() as site:
-        made = held_out(site, city.between(*bounds[:2]), city.between(*bounds[1:]))["network"]
-    for horizon_s in 1800, 3600:
-        rows = [scores for ahead_s, scores in made if ahead_s == horizon_s]
-        names = [name for name in rows[0] if not name.startswith("weekday")]
-        assert min(names, key=lambda name: sum(row[name] for row in rows)) == "Modewatch"

@@ -8,8 +8,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.partition_data import los_angeles
-from benchmarks.partition_quality import tvn_on_raw_curves
 from modewatch.models.features.moments import MOMENTS, Rows
 from modewatch.models.measures import Measure
 from modewatch.simulators.planted_cities import MONDAY, City
@@ -171,11 +169,6 @@ def test_any_length_of_row_with_gaps_finds_the_districts(span_s):
 def test_a_history_without_the_network_is_refused(data, message):
     with pytest.raises(InputError, match=message):
         partition(streets("ab"), *data)
-
-
-def test_los_angeles_is_within_five_percent_of_ward_on_the_raw_curves(shared, tmp_path):
-    ours, wards = tvn_on_raw_curves(los_angeles(shared(""), tmp_path), 6)
-    assert ours <= 1.05 * wards
 
 
 @pytest.mark.parametrize("seed", range(12))

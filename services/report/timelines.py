@@ -25,9 +25,13 @@ class PeriodModes:
     def of(cls, store: Store, snapshot: Snapshot, period: Period) -> "PeriodModes":
         past, bounds = Past(store, snapshot), (period.start, period.end)
         areas = {scope: between(past.area(scope, *bounds), *bounds) for scope in past.areas()}
+        today = snapshot.library.areas if snapshot.library else {}
+        there = [
+            s for s, own in areas.items() if s == NETWORK or with_data(own) or (own and s in today)
+        ]
         announced = snapshot.names.stays(snapshot.announced.get(NETWORK, ()))
         return cls(
-            {s: filled(stays, *bounds) for s, stays in areas.items() if stays or s == NETWORK},
+            {scope: filled(areas[scope], *bounds) for scope in there},
             past.hindsight.area(NETWORK, *bounds) if past.hindsight else [],
             # Up to the latest tick's end and including it, since a mode may just have begun there.
             between(announced, 0, (snapshot.time or 0) + 1),

@@ -97,7 +97,7 @@ def live_through(town, rng):
         town.show()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(5), 15])
 def test_every_view_gives_the_same_mode_name_and_source(tmp_path, seed):
     rng = random.Random(seed)
     with opened(found(tmp_path)) as town:

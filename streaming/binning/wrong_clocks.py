@@ -72,14 +72,17 @@ class Unconfirmed:
         return old
 
     def _taken_back(self, readings: Readings, believed: Mask, mark: Watermark) -> Mask:
-        """Those held before whose sender has since gone on without the jump."""
-        records = readings.records
-        held = len(self.held)
-        streams = records["sender"].astype(np.int64) << 20 | records["partition"]
+        """Those whose sender has gone on without the jump, in a later delivery or record."""
+        records, held = readings.records, len(self.held)
+        key = records["sender"].astype(np.int64) << 20 | records["partition"]
+        streams = np.unique(key, return_inverse=True)[1]
         went_on = believed & (readings.times_ms >= mark.reached_ms)
         went_on[:held] = False
-        back = np.isin(streams, streams[went_on]) & (readings.times_ms > (self.front_ms or 0))
-        back[held:] = False
+        last_offset = np.full(len(records), -1)
+        np.maximum.at(last_offset, streams[went_on], records["offset"][went_on])
+        back: Mask = last_offset[streams] > records["offset"]
+        back[:held] = last_offset[streams[:held]] >= 0
+        back &= readings.times_ms > (self.front_ms or 0)
         return back
 
 

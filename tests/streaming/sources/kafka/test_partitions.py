@@ -135,3 +135,9 @@ def test_the_largest_batch_fits_a_default_broker(kafka, per_record):
     (span,) = unpack(packer.pack())[0].spans
     assert (span.end, span.readings, span.caught_up) == (taken, taken * per_record, False)
     assert len(packer.pack()) < 0.6 * MAX_RECORD_BYTES
+
+
+def test_a_glitch_is_rejected_at_once_though_what_follows_it_is_in_the_same_batch(opening):
+    site = opening(Kafka, now=9 * 86400).send(town(range(0, 100, 10)))
+    site.send([*town([100]), reading(7300), *town([110, 120])])
+    assert site.outcomes.rejected == 1

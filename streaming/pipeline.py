@@ -178,10 +178,8 @@ class Pipeline:
 
     def _silent_ticks(self) -> tuple[Ints, Ints]:
         """The approaches that only history knows, and how long each has been silent in it."""
-        history, strangers = (
-            History(self.store, self.site.tick_s or 0),
-            np.arange(len(self.approach_index)),
-        )
+        history = History(self.store, self.site.tick_s)
+        strangers = np.arange(len(self.approach_index))
         if self._state:
             strangers = self._engine(self._state).strangers()
         return strangers, silence_s(history, strangers, history.until()) // (self.site.tick_s or 1)

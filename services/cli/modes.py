@@ -36,7 +36,7 @@ def rename(mode: str, name: str, state: State) -> None:
 
 @app.command()
 def merge(mode: str, into: str, state: State) -> None:
-    """Announce MODE as INTO from now on."""
+    """Announce MODE as INTO from now on, and show its past as INTO too."""
     edit(state, "merge", mode=mode, into=into)
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from ...streaming.events import E, Episode
 from ...streaming.queries.episodes import episodes, fault_episodes
+from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
-from ...streaming.store.versions import Edits
 from .period import Period
 
 
@@ -34,10 +34,10 @@ def episodes_in(store: Store, beginning: type[E], period: Period) -> list[Episod
     return [one for one in episodes(store, beginning) if one.within_s(period.start, period.end)]
 
 
-def faults(store: Store, period: Period) -> list[Fault]:
+def faults(store: Store, snapshot: Snapshot, period: Period) -> list[Fault]:
     """The open ones first, and then the longest."""
-    muted, found = Edits(store).decisions().muted(period.end), []
-    for key, ever in fault_episodes(store).items():
+    muted, found = snapshot.decisions.muted(period.end), []
+    for key, ever in fault_episodes(store, snapshot.time or 0).items():
         ones = [one for one in ever if one.start <= period.end]
         if inside := [one for one in ones if one.end is None or one.end > period.start]:
             fresh = ones[0].start >= period.start

@@ -94,7 +94,7 @@ def render(store: Store, period: Period) -> str:
         zones={scope: seconds_in(s) for scope, s in lines.shown.items() if scope != NETWORK},
         unusual=unusual,
         incidents=incidents,
-        faults=faults(store, period),
+        faults=faults(store, snapshot, period),
         records=forecast_record(store, lines.announced, period.start, period.end),
         table=table,
         edits=[e for e in Edits(store).log()[::-1] if period.start <= e.time < period.end],

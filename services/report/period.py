@@ -25,7 +25,7 @@ class Period:
     def of(cls, store: Store, since: str | None, until: str | None) -> "Period":
         """As typed, within the history. By default, the latest month of it."""
         site = store.site()
-        calendar, history = SiteCalendar.of(site), History(store, site.tick_s or 1)
+        calendar, history = SiteCalendar.of(site), History(store, site.tick_s)
         start = _moment(since, "--from", calendar, days_on=0) if since else None
         end = _moment(until, "--to", calendar, days_on=1) if until else None
         if start is not None and end is not None and end <= start:

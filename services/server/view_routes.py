@@ -81,7 +81,7 @@ def view_router(source: StatusSource) -> APIRouter:
         _check_year(at)
         time = int(at.replace(tzinfo=at.tzinfo or snapshot.timezone).timestamp())
         with Store.reading(source.folder) as store:
-            history = History(store, snapshot.site.tick_s or 1)
+            history = History(store, snapshot.site.tick_s)
             if time > (snapshot.time or 0) and not history.goes_on_after(time):
                 raise HTTPException(404, "the readings have not reached that time")
             return moment_at(store, snapshot, time)

@@ -15,7 +15,7 @@ from ...streaming.store.versions import (
     Logged,
     Proposals,
     Zonings,
-    learned_library,
+    latest_learned,
     library_versions,
 )
 from ...streaming.zoning import Zoning
@@ -102,7 +102,7 @@ class LoggedEdit(BaseModel):
 
 def controls(store: Store, *, may_edit: bool = True) -> Controls:
     decisions, zonings, site = Edits(store).decisions(), Zonings(store), store.site()
-    now = History(store, site.tick_s or 1).until()
+    now = History(store, site.tick_s).until()
 
     def at(time: int) -> datetime:
         return datetime.fromtimestamp(time, ZoneInfo(site.timezone))
@@ -165,7 +165,7 @@ def zoning_difference(before: Zoning | None, after: Zoning) -> Difference:
 def _waiting(store: Store) -> Waiting | None:
     if not (proposal := Proposals(store).waiting()):
         return None
-    in_force = learned_library(store) if library_versions(store) else None
+    in_force = latest_learned(store)
     difference = Difference()
     if proposal.zoning:
         difference = zoning_difference(Zonings(store).latest(), proposal.zoning)

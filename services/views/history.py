@@ -68,18 +68,19 @@ def present(snapshot: Snapshot) -> Moment:
 
 
 def moment_at(store: Store, snapshot: Snapshot, time: int) -> Moment:
-    past, history = Past(store, snapshot), History(store, snapshot.site.tick_s or 0)
-    stays = past.areas_at(time)
-    moment = _moment(snapshot, time, values_at(history, len(snapshot.values), time))
+    past, history = Past(store, snapshot), History(store, snapshot.site.tick_s)
+    stays, index = past.areas_at(time), ApproachIndex(snapshot.approaches)
+    moment = _moment(snapshot, time, values := values_at(history, len(index), time))
     announced = [scope for scope, stay in stays.items() if stay and stay.source == ANNOUNCED]
     moment.watched = NETWORK in announced
     open_episodes = (
         EventLog(store).open_episodes_at(time, announced) if announced else OpenEpisodes()
     )
-    coverage = coverage_at(history, snapshot, time, open_episodes.open(DetectorFault))
+    faults = open_episodes.open(DetectorFault)
+    coverage = coverage_at(history, snapshot, index, time, values, faults)
     open_episodes.muted, columns = snapshot.decisions.muted(time), {}
     if zoning := past.zoning_at(time, ANNOUNCED if moment.watched else HINDSIGHT):
-        columns = zoning.columns(ApproachIndex(snapshot.approaches))
+        columns = zoning.columns(index)
         moment.zone_names = Zonings(store).names(zoning)
     network, *zones = (
         Verdict(
@@ -189,7 +190,7 @@ def intersection_day(store: Store, snapshot: Snapshot, id_: str, day: date) -> I
     shown = _day(store, snapshot, id_, day, partial(Past(store, snapshot).intersection, id_))
     shown.episodes = [e for e in shown.episodes if e.kind == "incident" and e.scope == id_]
     approaches = {n: a.name for n, a in enumerate(snapshot.approaches) if a.intersection == id_}
-    history, width = History(store, snapshot.site.tick_s or 0), len(snapshot.values)
+    history, width = History(store, snapshot.site.tick_s), len(snapshot.values)
     step_s, table = means(
         history, np.array([*approaches]), start, end, width=width, least_step_s=STEP_S
     )
@@ -213,7 +214,7 @@ def _day(
     stays_of: Callable[[int, int], list[timeline.Stay]],
 ) -> Day:
     (start, end), local = _bounds(snapshot, day), snapshot.local
-    span = History(store, snapshot.site.tick_s or 0).period()
+    span = History(store, snapshot.site.tick_s).period()
     events = EventLog(store).between(
         (IncidentStarted, UnusualStarted), start, end, limit=MAX_EPISODES
     )

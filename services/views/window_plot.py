@@ -79,7 +79,7 @@ def window_map(
         raise InputError("UMAP is not installed; install modewatch[umap], or use PCA")
     library, area = area_of(store, scope, library)
     site, prototypes = store.site(), area.prototypes
-    history = History(store, site.tick_s or 0)
+    history = History(store, site.tick_s)
     chosen = evenly(np.arange(len(prototypes.columns)), MAX_COLUMNS)
     rows = history.read(_starts(history.starts(), area), prototypes.columns[chosen])
     if not (rows := rows.covered(MIN_COVERAGE)):

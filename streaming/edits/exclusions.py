@@ -99,7 +99,7 @@ def _set_excluded(store: Store, changed: Period, periods: list[Period]) -> None:
 
 
 def _history(store: Store) -> History:
-    return History(store, store.site().tick_s or 1)
+    return History(store, store.site().tick_s)
 
 
 def _detectors(edit: MuteDetector | UnmuteDetector, store: Store) -> list[Approach]:

@@ -37,10 +37,13 @@ def episodes(store: Store, beginning: type[E]) -> list[Episode[E]]:
     return OpenEpisodes().note(EventLog(store).of_types(beginning, ENDINGS[beginning], ZoneEnded))
 
 
-def fault_episodes(store: Store) -> dict[FaultKey, list[Episode[DetectorFault]]]:
-    """Those that were announced, and one for each detector that has been dead throughout."""
+def fault_episodes(store: Store, time: int) -> dict[FaultKey, list[Episode[DetectorFault]]]:
+    """Those that were announced, and one for each detector that has been dead throughout.
+
+    `time` is the end of the engine's latest tick, or 0.
+    """
     by_fault = defaultdict(list)
-    for episode in _as_history_shows(store, episodes(store, DetectorFault)):
+    for episode in _as_history_shows(store, episodes(store, DetectorFault), time):
         by_fault[*episode.event.detector, episode.event.fault].append(episode)
     for (id_, approach), fault, since in _dead_throughout(store):
         event = DetectorFault(since, 0, 0, INTERSECTION, id_, id_, approach, fault)
@@ -49,12 +52,12 @@ def fault_episodes(store: Store) -> dict[FaultKey, list[Episode[DetectorFault]]]
 
 
 def _as_history_shows(
-    store: Store, faults: list[Episode[DetectorFault]]
+    store: Store, faults: list[Episode[DetectorFault]], time: int
 ) -> list[Episode[DetectorFault]]:
     """A detector is not missing once it reports on days that were learned, and so not watched."""
-    history, index = History(store, store.site().tick_s or 0), ApproachIndex(store.approaches())
-    state, stays = store.load(EngineState), EventLog(store).timelines(NETWORK)[NETWORK]
-    watched = with_data(between(stays, ALWAYS[0], (state and state.time) or 0))
+    history, index = History(store, store.site().tick_s), ApproachIndex(store.approaches())
+    stays = EventLog(store).timelines(NETWORK)[NETWORK]
+    watched = with_data(between(stays, ALWAYS[0], time))
     for start, end in holes(watched, *ALWAYS):
         missing = [
             fault
@@ -64,14 +67,10 @@ def _as_history_shows(
         ]
         columns = np.array([index.column(fault.event.detector) for fault in missing], np.int64)
         for fault, back in zip(missing, _first_rows(history, columns, start, end), strict=True):
-            if back < min(until := fault.end or ALWAYS[1], end):
+            if back < min(fault.end or end, end):
+                if (fault.end or ALWAYS[1]) > end + history.span_s:  # the engine still missed it
+                    faults.append(Episode(replace(fault.event, time=end), fault.end))
                 fault.end = int(back)
-                if until > end + history.span_s:  # the engine found it missing still
-                    faults.append(
-                        Episode(
-                            replace(fault.event, time=end), None if until == ALWAYS[1] else until
-                        )
-                    )
     return faults
 
 
@@ -91,7 +90,7 @@ def _first_rows(history: History, columns: Ints, start: int, end: int) -> Ints:
 
 def _dead_throughout(store: Store) -> Iterator[tuple[Approach, str, int]]:
     """For a day or more. The engine never saw them stir, so it cannot say that they stopped."""
-    history, approaches = History(store, store.site().tick_s or 1), store.approaches()
+    history, approaches = History(store, store.site().tick_s), store.approaches()
     if not (period := history.period()):
         return
     known = set(approaches)
@@ -127,9 +126,9 @@ class Repair:
 
 def repair_list(store: Store) -> list[tuple[FaultKey, Repair]]:
     """The open faults first, and then the longest."""
-    state, history = store.load(EngineState), History(store, store.site().tick_s or 0)
-    if history.goes_on_after(now := (state and state.time) or 0):
-        now = history.until()
+    state, history = store.load(EngineState), History(store, store.site().tick_s)
+    time = (state and state.time) or 0
+    now = history.until() if history.goes_on_after(time) else time
     repairs = {
         key: Repair(
             first=ones[0].start,
@@ -138,7 +137,7 @@ def repair_list(store: Store) -> list[tuple[FaultKey, Repair]]:
             duration_s=sum(one.within_s(one.start, one.end or now) for one in ones),
             open=ones[-1].end is None,
         )
-        for key, ones in fault_episodes(store).items()
+        for key, ones in fault_episodes(store, time).items()
     }
     return sorted(
         repairs.items(), key=lambda item: (not item[1].open, -item[1].duration_s, item[0])

@@ -16,7 +16,7 @@ from ..engine.step import EngineState
 from ..site import Site
 from ..store import Store
 from ..store.events import EventLog
-from ..store.versions import Edits, Zonings, learned_library, library_versions
+from ..store.versions import Edits, Zonings, latest_learned
 from ..ticks import Approach
 from ..zoning import Zoning
 from .names import Names
@@ -36,7 +36,7 @@ class InForce(NamedTuple):
     def of(cls, store: Store, known: Zoning | None = None) -> "InForce":
         edits = Edits(store).count()  # first, so that none can slip by
         decisions = Edits(store).decisions()
-        learned = learned_library(store) if library_versions(store) else None
+        learned = latest_learned(store)
         if learned and learned.zoning and learned.zoning != (known and known.version):
             known = Zonings(store).get(learned.zoning)
         library = learned and decisions.library(learned)

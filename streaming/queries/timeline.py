@@ -37,7 +37,7 @@ class Past:
 
     def __init__(self, store: Store, snapshot: Snapshot) -> None:
         self._store, self._snapshot = store, snapshot
-        self._history = History(store, snapshot.site.tick_s or 0)
+        self._history = History(store, snapshot.site.tick_s)
         self._areas = snapshot.library.areas if snapshot.library else {}
 
     @cached_property
@@ -93,7 +93,8 @@ class Past:
         changes = EventLog(self._store).between([ZoningChanged], ALWAYS[0], time + 1, limit=1)
         if source == HINDSIGHT or not changes or changes[0].zoning not in zonings.versions():
             return self._snapshot.zoning
-        return zonings.get(changes[0].zoning)
+        today, version = self._snapshot.zoning, changes[0].zoning
+        return today if today and today.version == version else zonings.get(version)
 
     def _announced(self, scope: str, start: int, end: int) -> list[Stay]:
         stays = self._snapshot.announced.get(scope, ())

@@ -37,11 +37,15 @@ def silence_s(history: History, columns: Ints, time: int) -> Ints:
 
 
 def coverage_at(
-    history: History, snapshot: Snapshot, time: int, faults: Sequence[DetectorFault]
+    history: History,
+    snapshot: Snapshot,
+    index: ApproachIndex,
+    time: int,
+    values: Floats,
+    faults: Sequence[DetectorFault],
 ) -> Coverage:
-    """By the rules of the live coverage. `faults` are those that were open then."""
-    index, tick_s = ApproachIndex(snapshot.approaches), snapshot.site.tick_s or 0
-    reporting = ~np.isnan(values_at(history, len(index), time))
+    """By the rules of the live coverage. `values` and the open `faults` are of that time."""
+    reporting, tick_s = ~np.isnan(values), snapshot.site.tick_s or 0
     if tick_s >= GRACE_S:  # one lost reading does not count against an approach
         reporting |= ~np.isnan(values_at(history, len(index), time - tick_s))
     expected = reporting.copy()

@@ -22,7 +22,7 @@ from ..events import NETWORK
 from ..site import DAY_S, Site
 from ..store import Store
 from ..store.history import CalmHistory
-from ..store.versions import Edits, Zonings, learned_library, library_versions
+from ..store.versions import Edits, Zonings, latest_learned
 from ..ticks import ApproachIndex
 from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
@@ -63,7 +63,7 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
         except InputError as error:
             warning = f"there are no new zones: {error}"
     baselines = None
-    library = previous = learned_library(store) if library_versions(store) else None
+    library = previous = latest_learned(store)
     rezoned = not previous or previous.zoning != (zoning.version if zoning else 0)
     if request.modes or request.zones or rezoned:
         starts, names = sample_starts(stored, history.span_s), network.names if network else {}

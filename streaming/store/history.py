@@ -22,7 +22,7 @@ _NO_ROW = np.full(MOMENTS, np.nan, "<f2").tobytes()
 class History:
     """Days are counted from the epoch, in UTC."""
 
-    def __init__(self, store: Store, tick_s: int) -> None:
+    def __init__(self, store: Store, tick_s: int | None) -> None:
         self._sql = store.sql
         self.span_s = history_span_s(tick_s or 1)  # before the first reading, there is no tick
         self.coarse_s = self.span_s * max(1, COARSE_S // self.span_s)

@@ -68,6 +68,11 @@ def learned_library(store: Store, version: int | None = None) -> Library:
     return decode(Library, store.sql.execute(query, (version,)).fetchone()[0])
 
 
+def latest_learned(store: Store) -> Library | None:
+    """As it was learned, if there is one."""
+    return learned_library(store) if library_versions(store) else None
+
+
 def library_in_force(store: Store) -> Library:
     """With operators' decisions laid over it. Raises StateError if there is none yet."""
     return Edits(store).decisions().library(learned_library(store))

@@ -35,6 +35,15 @@ class Rules(NamedTuple):
     field: str
     """Of a live reading."""
 
+    @property
+    def response(self) -> float:
+        """The relative rise in the level for a relative rise in demand.
+
+        The mean log of a queue grows about as the share of the time in which there is one. A
+        speed falls.
+        """
+        return {"log": 1, "root": 0.5, "same": -0.5}[self.level]
+
 
 RULES: dict[str, Rules] = {
     Measure.QUEUE_M: Rules("m", 5000, "last", "log", "queues"),
@@ -55,7 +64,7 @@ def measure_of(field: str, site_measure: Measure, *, alone: bool) -> Measure:
     return next(measure for measure in Measure if RULES[measure].field == field)
 
 
-HISTORY_ROW_S = 60  # about one signal cycle
+HISTORY_ROW_S = 60  # finer rows would add to the store, and tell no more of a mode
 
 
 def history_span_s(tick_s: int) -> int:

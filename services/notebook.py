@@ -14,6 +14,7 @@ import polars as pl
 from ..models.health.baselines import Baselines
 from ..models.measures import Measure
 from ..models.modes.library import Library
+from ..streaming.engine.other_measures import OtherColumns
 from ..streaming.engine.step import Engine, EngineState, Output
 from ..streaming.errors import InputError
 from ..streaming.queries.hindsight import Hindsight
@@ -21,8 +22,10 @@ from ..streaming.readers.feeds import Feed, read_feed
 from ..streaming.readers.networks import read_network
 from ..streaming.refit.backfill import add_to_history
 from ..streaming.refit.job import learn
+from ..streaming.refit.other_measures import other_columns
 from ..streaming.refit.thresholds import TOO_LITTLE
 from ..streaming.site import Site
+from ..streaming.sources.as_known import as_known
 from ..streaming.store import Store
 from ..streaming.store.events import Timelines, extend
 from ..streaming.ticks import Approach, ApproachIndex
@@ -48,17 +51,23 @@ class Found(Generic[Frame]):
     _approaches: list[Approach] = field(repr=False)
     _library: Library = field(repr=False)
     _baselines: Baselines | None = field(repr=False)
+    _others: dict[str, OtherColumns] = field(repr=False)
 
     def follow(self, frame: Frame) -> Frame:
         """The timeline that would be announced for other readings, seeing only the past."""
         site, output = self._site, Output()
         state = EngineState.start(site)
         engine = Engine(
-            state, ApproachIndex(self._approaches), self._library, site, baselines=self._baselines
+            state,
+            ApproachIndex(self._approaches),
+            self._library,
+            site,
+            baselines=self._baselines,
+            others=self._others,
         )
         levels: dict[str, Timelines] = defaultdict(lambda: defaultdict(list))
         with _read(frame, site, site.measure) as feed:
-            for ticks, _ in feed.blocks():
+            for ticks, _ in as_known(feed):
                 engine.step(ticks, output)
                 output.history.clear()
         for event in output.events:
@@ -84,7 +93,9 @@ def find_modes(
             raise InputError(f"the frame: {TOO_LITTLE}")
         if result.warning:
             raise InputError(f"{network}: {result.warning}")
+        result.apply(store)
         library, approaches = result.library, store.approaches()
+        baselines, others = store.load(Baselines), other_columns(store, library)
         levels = Hindsight(store, library).everything()
     zone_of = result.zoning.zone_of if result.zoning else {}
     return Found(
@@ -96,7 +107,8 @@ def find_modes(
         _site=feed.site,
         _approaches=approaches,
         _library=library,
-        _baselines=result.baselines,
+        _baselines=baselines,
+        _others=others,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import MISSING, dataclass, field, fields
 from datetime import datetime, tzinfo
 from functools import cache
-from typing import Any, ClassVar, Generic, TypedDict, TypeVar
+from typing import Any, ClassVar, Generic, NotRequired, TypedDict, TypeVar
 
 from .ticks import Approach
 
@@ -59,6 +59,7 @@ class Driver(TypedDict):
     before: float | None
     after: float | None
     typical: float | None
+    now: NotRequired[float]
 
 
 class Advisory(TypedDict):

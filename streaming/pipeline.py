@@ -17,11 +17,12 @@ from .limits import Outcomes, Rejection
 from .queries.snapshot import InForce, Snapshot
 from .queries.values import silence_s
 from .refit.backfill import add_as_read, add_late
+from .refit.other_measures import other_columns
 from .site import DAY_S, Site
 from .store import Store
 from .store.checkpoints import Progress, save_approaches
 from .store.events import EventLog, extend
-from .store.history import History, save_disturbances, trim_disturbances
+from .store.history import History, save_disturbances, save_windows, trim_to_history
 from .store.measured import MeasuredHistory, trim_history
 from .store.versions import Edits
 from .ticks import ApproachIndex, Late, Ticks
@@ -144,6 +145,7 @@ class Pipeline:
             history = MeasuredHistory(self.store, self.site.measure, self.tick_s)
             for measured, rows in self._output.history:
                 history.add(measured, rows)
+        save_windows(self.store, self._output.windows)
         save_disturbances(self.store, self._output.disturbances.values())
         self._output, self._rejections = Output(), []
 
@@ -162,18 +164,18 @@ class Pipeline:
         self.write()
         self.progress.trimmed_on = self.time // DAY_S
         trim_history(self.store)
-        trim_disturbances(self.store)
+        trim_to_history(self.store)
         self._events.trim(before=self.time - self.site.keep_days * DAY_S)
         return True
 
     def _engine(self, state: EngineState) -> Engine:
-        index = self.approach_index
-        library = self.in_force.library
-        mutes = self.in_force.decisions.mutes
-        return Engine(state, index, library, self.site, mutes, self._topologies, self._baselines)
+        in_force, learned = self.in_force, (self._topologies, self._baselines, self._others)
+        mutes = in_force.decisions.mutes
+        return Engine(state, self.approach_index, in_force.library, self.site, mutes, *learned)
 
     def _take_up(self) -> None:
         self._baselines = self.store.load(Baselines)
+        self._others = other_columns(self.store, self.in_force.library)
         self.open_episodes.muted = self.in_force.decisions.muted(self.time or 0)
 
     def _silent_ticks(self) -> tuple[Ints, Ints]:

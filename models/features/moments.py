@@ -125,12 +125,11 @@ MAX_TAU = 0.99  # nearer to 1, τ measures rounding
 
 
 class Trait(StrEnum):
-    """What can tell two modes apart when their traffic lies in the same places."""
+    """What can tell two modes apart when their levels are the same."""
 
-    LOAD = "load"
     SIGMA = "sigma"
-    DELTA = "delta"
     TAU = "tau"
+    DELTA = "delta"
 
 
 @dataclass(frozen=True)
@@ -167,8 +166,6 @@ class Features:
         `size` is how long each approach's queue usually gets.
         """
         match trait:
-            case Trait.LOAD:
-                return np.log(self.mu + 1)
             case Trait.SIGMA:
                 return np.log(self.sigma + 1)
             case Trait.DELTA:  # bounded, or one jump would outweigh an hour

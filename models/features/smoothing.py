@@ -1,6 +1,6 @@
 """Running averages of each approach: the present, as the trackers see it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numba
@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask, widen
 from .moments import LEVEL, SQUARE, VALUE, Features, Rows
 
-RECENT_S = 240  # three signal cycles: enough to average the cycle away
+RECENT_S = 240  # the longest signal cycles are three minutes, and it leaves an eighth of those
 SETTLED_S = 2 * RECENT_S  # after a change, the running averages need this long to catch up
 QUICK_S = 30  # leaves a tick as noisy as the one-minute rows that modes are learned from
 FORGOTTEN = 0.2  # an average that has decayed to this share of one sample is unknown again
@@ -77,7 +77,15 @@ class SmoothedRows:
         quick, recent, earlier = (
             a.take(which, -1) for a in (self.quick, self.recent, self.earlier)
         )
-        return SmoothedRows(self.rows.columns(which), quick, recent, earlier)
+        stale = None if self.stale is None else self.stale.take(which, 1)
+        return SmoothedRows(self.rows.columns(which), quick, recent, earlier, stale)
+
+    def beside(self, *others: "SmoothedRows") -> "SmoothedRows":
+        """With the columns of others for the same rows."""
+        parts = ((s.rows.moments, s.quick, s.recent, s.earlier) for s in (self, *others))
+        moments, quick, recent, earlier = (np.concatenate(a, -1) for a in zip(*parts, strict=True))
+        stale = None if self.stale is None else widen(self.stale, earlier.shape[1], False)
+        return SmoothedRows(replace(self.rows, moments=moments), quick, recent, earlier, stale)
 
 
 @dataclass

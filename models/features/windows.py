@@ -1,33 +1,33 @@
 """Adaptive windows: short while the traffic changes, long while it is steady.
 
 The summary signal is the gap between a fast and a slow average of every approach, in units of that
-approach's own noise. Page-Hinkley watches it. Each window may be twice as long as the one before
-it; drift, or a jump, cuts the open window and starts again from the shortest. A cut depends only on
-the rows up to the end of the open window.
+approach's own noise. Page's cumulative sum watches it rise above its usual value. Each window may
+be twice as long as the one before it; drift, or a jump, cuts the open window and starts again from
+the shortest.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from river import drift, stats
+from river import stats
 
-from ..arrays import Floats, Ints, Mask, mean_between
-from .moments import JITTER, SQUARE, VALUE, Features, Rows
-from .smoothing import Average
+from ..arrays import Floats, Ints, Mask, mean_between, mean_seen, widen
+from .moments import JITTER, MOMENTS, SQUARE, VALUE, Features, Rows
+from .smoothing import RECENT_S, SETTLED_S, Average
 
-SHORTEST_S = 120  # a signal cycle must fit
-LONGEST_S, LONGEST_ROWS = 1200, 3  # whichever is longer; more would hide a short visit
+LONGEST_S = 1200  # more would hide a short visit
 # The memories of the signal's averages.
 FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = 3, 10, 6, 20
-CALM_ROWS, CALM_QUANTILE = 240, 0.35  # the signal's usual value is this quantile of so many rows
-DRIFT_SLACK, DRIFT_THRESHOLD = 0.1, 0.3  # Page-Hinkley's, on the log of the signal over its usual
+CALM_ROWS = 240  # the signal's usual value is taken from so many
+DRIFT_SLACK, DRIFT_THRESHOLD = 1.2, 4  # of the cumulative sum, in the signal's usual deviations
 JUMP = 8  # times the usual squared step between two rows: a change that needs no waiting for
-ONSET_S = 480  # drift is seen up to this long after it began, so this much is cut short
-SAMPLE_S = 300  # σ, δ and τ need this long; a shorter window borrows the rows before it
+WATCHED = 500  # approaches, evenly spread, stand for a larger network
 
 
 @dataclass(frozen=True)
@@ -50,95 +50,195 @@ class Windows:
         return np.repeat(labels, self.stop - self.first)
 
 
+Span = tuple[int, int]
+"""A window's start and end, in epoch seconds."""
+
+
+class OpenWindow(NamedTuple):
+    """Each feature is the mean over approaches, and NaN while it is unknown."""
+
+    start: int
+    mu: float
+    sigma: float
+    delta: float
+    """Per second."""
+    tau: float
+
+
+@dataclass
 class Cutter:
-    """Cuts one scope's rows into windows, in time order. Use it once."""
+    """Cuts the network's rows of history into windows as they come."""
 
-    def __init__(self, span_s: int) -> None:
-        self._shortest = math.ceil(SHORTEST_S / span_s)
-        self._longest = max(LONGEST_S // span_s, LONGEST_ROWS)
-        self._onset = ONSET_S // span_s // self._shortest * self._shortest
-        self._fast, self._slow = Average(FAST_ROWS * span_s), Average(SLOW_ROWS * span_s)
-        self._noise, self._unrest = Average(NOISE_ROWS * span_s), Average(UNREST_ROWS * span_s)
-        self._calm = stats.RollingQuantile(CALM_QUANTILE, CALM_ROWS)
-        self._detector = drift.PageHinkley(3, DRIFT_SLACK, DRIFT_THRESHOLD, mode="up")
-        self._usual_step = stats.RollingQuantile(0.5, NOISE_ROWS)
-        self._allowed = self._shortest
-        self._rows = self._opened = self._time = 0
+    span_s: int
+    fast: Average
+    slow: Average
+    noise: Average
+    unrest: Average
+    latest: Rows
+    """The open window's rows, the one that is still being filled, and a few before."""
+    stride: int = 1
+    """Between the columns that are watched."""
+    opened: int = 0
+    until: int = 0
+    """The end of the last whole row."""
+    allowed_s: int = 0
+    drift: float = 0
+    signals: list[float] = field(default_factory=list)
+    steps: list[float] = field(default_factory=list)
+    """These two hold what river's rolling quantiles do, which cannot be stored."""
 
-    def cut(self, rows: Rows) -> list[int]:
-        """The rows at which windows end."""
-        stops = []
-        columns = rows.start, self._steps(rows), self._signal(rows)
-        for time, step, signal in zip(*(column.tolist() for column in columns), strict=True):
-            # From one hour to the next, every morning is a jump.
-            if jumps := rows.span_s <= LONGEST_S and self._jumps(step):
-                self._allowed = self._shortest
-            if (jumps or time - self._time > 2 * rows.span_s) and self._rows > self._opened:
-                self._opened = self._rows
-                stops.append(self._rows)
-            self._time, self._rows = time, self._rows + 1
-            stops += self._advance(signal)
-        return stops
+    @classmethod
+    def start(cls, span_s: int) -> "Cutter":
+        memories = FAST_ROWS, SLOW_ROWS, NOISE_ROWS, UNREST_ROWS
+        fast, slow, noise, unrest = (Average(rows * span_s) for rows in memories)
+        none = Rows(np.zeros(0, np.int64), span_s, np.zeros((0, MOMENTS, 0), np.float32))
+        return cls(span_s, fast, slow, noise, unrest, none)
 
-    def _jumps(self, step: float) -> bool:
-        """In very regular traffic the averages are still settling when the next change comes."""
-        if not 0 < step < math.inf:
-            return False
-        self._usual_step.update(step)
-        return step > JUMP * (self._usual_step.get() or step)
+    def cut(self, rows: Rows, now: int) -> list[Span]:
+        """The windows that close. A row that ends after `now` will come again, with more in it."""
+        if not len(rows):
+            return []
+        rows = self._after_latest(rows)
+        new = (rows.start >= self.until) & (rows.end <= now)
+        closed: list[Span] = []
+        if new.any():
+            signals = self._signal(rows[new])
+            for row in zip(rows.start[new].tolist(), _steps(rows)[new], signals, strict=True):
+                closed += self._advance(row[0], float(row[1]), float(row[2]))
+            del self.signals[:-CALM_ROWS], self.steps[:-NOISE_ROWS]
+        self.latest = rows[rows.end >= self.opened - RECENT_S]
+        return closed
 
-    def _steps(self, rows: Rows) -> Floats:
-        """The mean squared change from the row before."""
-        steps = np.diff(rows.level, axis=0, prepend=rows.level[:1])
-        missing = np.isnan(steps)
-        steps[missing] = 0
-        with np.errstate(invalid="ignore"):
-            mean: Floats = np.einsum("ij,ij->i", steps, steps) / (~missing).sum(1)
-        return mean
+    def open_window(self) -> OpenWindow | None:
+        """Between two rows, the one that has just closed."""
+        if not len(rows := self.latest):
+            return None
+        first = min(int(rows.start.searchsorted(self.opened)), len(rows) - 1)
+        found = describe(rows, np.array([len(rows)]), begin=first).features
+        features = np.vstack([found.mu, found.sigma, found.delta, found.tau])
+        return OpenWindow(int(rows.start[first]), *mean_seen(features.T).tolist())
 
-    def _advance(self, signal: float) -> list[int]:
-        excess = 0.0
-        if 0 < signal < math.inf:  # neither missing nor constant
-            self._calm.update(signal)
-            excess = math.log(signal / (self._calm.get() or signal))
-        self._detector.update(excess)
-        length = self._rows - self._opened
-        if self._detector.drift_detected:
-            self._allowed = self._shortest
-            ends = range(self._rows - self._onset, self._rows + 1, self._shortest)
-            stops = [end for end in ends if end - self._opened >= self._shortest]
-        elif length >= self._allowed:
-            self._allowed, stops = min(2 * self._allowed, self._longest), [self._rows]
-        else:
-            stops = []
-        self._opened = max(stops, default=self._opened)
-        return stops
+    def _after_latest(self, rows: Rows) -> Rows:
+        stride = 1 << ((rows.moments.shape[2] - 1) // WATCHED).bit_length()
+        earlier = self.latest[self.latest.start < rows.start[0]]
+        if stride != self.stride:  # the network has grown
+            earlier = earlier.columns(np.arange(0, earlier.moments.shape[2], stride // self.stride))
+            self.stride = stride
+            self.fast, self.slow, self.noise = (
+                Average(average.memory_s) for average in (self.fast, self.slow, self.noise)
+            )
+        watched = rows.moments[..., ::stride]
+        moments = np.concatenate([widen(earlier.moments, watched.shape[2], np.nan), watched])
+        return Rows(np.r_[earlier.start, rows.start], self.span_s, moments)
+
+    def _advance(self, start: int, step: float, signal: float) -> list[Span]:
+        """Take one whole row."""
+        shortest_s = math.ceil(RECENT_S / 2 / self.span_s) * self.span_s
+        ends, closed = [], []
+        # In very regular traffic the averages are still settling when the next change comes.
+        if self._jumps(step):
+            self.allowed_s, ends = shortest_s, [self.until]
+        if start - self.until > self.span_s:
+            closed = [(self.opened, self.until)] * (self.until > self.opened)
+            self.opened, ends = start, []
+        self.until, opened = start + self.span_s, max([self.opened, *ends])
+        self.drift = max(0, self.drift + self._excess(signal) - DRIFT_SLACK)
+        if self.drift > DRIFT_THRESHOLD:  # it is seen only once the averages have caught up
+            self.drift, self.allowed_s = 0, shortest_s
+            onset = self.until - SETTLED_S // shortest_s * shortest_s
+            ends += [
+                e for e in range(onset, self.until + 1, shortest_s) if e - opened >= shortest_s
+            ]
+        elif self.until - opened >= (allowed_s := max(self.allowed_s, shortest_s)):
+            self.allowed_s = min(2 * allowed_s, longest_s(self.span_s))
+            ends.append(self.until)
+        for end in ends:
+            closed += [(self.opened, end)] * (end > self.opened)
+            self.opened = end
+        return closed
 
     def _signal(self, rows: Rows) -> Floats:
-        fast = self._fast.update(rows.start, rows.level)
-        gap = (fast - self._slow.update(rows.start, rows.level)) ** 2
+        fast = self.fast.update(rows.start, rows.level)
+        gap = (fast - self.slow.update(rows.start, rows.level)) ** 2
         flutter = (rows.level - fast) ** 2
-        noise = self._noise.update(rows.start, flutter)
+        noise = self.noise.update(rows.start, flutter)
         seen = ~np.isnan(flutter)
         gap, flutter, noise = (np.where(seen, x, 0) for x in (gap, flutter, noise))
         with np.errstate(invalid="ignore", divide="ignore"):
-            noise += 0.2 * (noise.sum(1) / seen.sum(1))[:, None]  # no near-constant may dominate
+            noise += 0.2 * mean_seen(np.where(seen, noise, np.nan).T)[:, None]  # none may dominate
             # Busy traffic flutters more everywhere: that alone is no change.
-            unrest = self._unrest.update(rows.start, (flutter / noise).sum(1, keepdims=True))
-            signal: Floats = (gap / noise).sum(1) / unrest[:, 0]
+            unrest = self.unrest.update(rows.start, mean_seen((flutter / noise).T)[:, None])
+            signal: Floats = mean_seen((gap / noise).T) / unrest[:, 0]
         return signal
 
+    def _jumps(self, step: float) -> bool:
+        if not 0 < step < math.inf:  # missing, or nothing moves
+            return False
+        self._usual_step.update(step)
+        self.steps.append(step)
+        return step > JUMP * (self._usual_step.get() or step)
 
-def adaptive_windows(rows: Rows) -> Windows:
-    """Every row in a window. The last window is the one that is still open."""
-    return describe(rows, np.unique([*Cutter(rows.span_s).cut(rows), len(rows)]))
+    def _excess(self, signal: float) -> float:
+        """Above its usual, in units of how far below that it often is. Changes only raise it."""
+        if not 0 < signal < math.inf:
+            return 0
+        for quantile in self._usual_signal:
+            quantile.update(signal)
+        self.signals.append(signal)
+        low, usual = (quantile.get() or signal for quantile in self._usual_signal)
+        young = 1 / min(len(self.signals), CALM_ROWS)  # the first few say little of the spread
+        return math.log(signal / usual) / (math.log(usual / low) + young)
+
+    @cached_property
+    def _usual_signal(self) -> list[stats.RollingQuantile]:
+        return [_rolling(quantile, self.signals, CALM_ROWS) for quantile in (0.15, 0.35)]
+
+    @cached_property
+    def _usual_step(self) -> stats.RollingQuantile:
+        return _rolling(0.5, self.steps, NOISE_ROWS)
+
+
+def _rolling(share: float, values: list[float], size: int) -> stats.RollingQuantile:
+    quantile = stats.RollingQuantile(share, size)
+    for value in values:
+        quantile.update(value)
+    return quantile
+
+
+def _steps(rows: Rows) -> Floats:
+    """The mean squared change from the row before."""
+    steps = np.diff(rows.level, axis=0, prepend=rows.level[:1]) ** 2
+    return np.where(rows.after_gap, np.nan, mean_seen(steps.T))
+
+
+def longest_s(span_s: int) -> int:
+    return math.ceil(LONGEST_S / span_s) * span_s
+
+
+def windows_of(rows: Rows, closed: Sequence[Span]) -> Windows:
+    """Every row in a window, by those that were closed. The last is the one that is still open.
+
+    Rows that no cutter has seen, such as a late backlog, are cut now.
+    """
+    starts, ends = np.reshape(closed, (-1, 2)).T
+    window = ends.searchsorted(rows.start, "right")
+    unseen = rows.start < np.r_[starts, 2**62][window]
+    if len(closed) and rows.end[-1] - ends[-1] <= longest_s(rows.span_s):
+        unseen &= window < len(closed)
+    cuts = [end for _, end in Cutter.start(rows.span_s).cut(rows[unseen], int(rows.end[-1]))]
+    window = np.unique([*starts, *ends, *cuts]).searchsorted(rows.start, "right")
+    opens = (np.diff(window) != 0) | rows.after_gap[1:]
+    return describe(rows, np.r_[np.flatnonzero(opens) + 1, len(rows)])
 
 
 def describe(rows: Rows, stop: Ints, *, begin: int = 0) -> Windows:
-    """μ, σ, δ and τ of the windows that run from row `begin` and end at the rows `stop`."""
+    """μ, σ, δ and τ of the windows that run from row `begin` and end at the rows `stop`.
+
+    A window that is too short to show σ, δ and τ borrows the rows before it.
+    """
     first = np.r_[begin, stop[:-1]]
     stretch = np.maximum.accumulate(np.where(rows.after_gap, np.arange(len(rows)), 0))
-    sample = np.clip(stop - SAMPLE_S // rows.span_s, stretch[first], first)
+    sample = np.clip(stop - RECENT_S // rows.span_s, stretch[first], first)
     moments = mean_between(rows.moments, first, stop)
     wide = mean_between(rows.moments, sample, stop)
     moments[:, SQUARE] = wide[:, SQUARE] - wide[:, VALUE] ** 2 + moments[:, VALUE] ** 2

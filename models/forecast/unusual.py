@@ -61,7 +61,7 @@ def _apart(area: AreaModes) -> Floats:
     """The distances (mode, mode), in load as well as in shape."""
     prototypes = area.prototypes
     levels = np.array([prototypes.mode_level(mode) for mode in range(len(area.modes))])
-    points = (levels / prototypes.space.scale).astype(float)
+    points = (levels / prototypes.noise).astype(float)
     distances = np.sqrt(((points[:, None] - points) ** 2).sum(2))
     common = np.array([mode.share >= COMMON for mode in area.modes])
     unit = distances[np.ix_(common, common)].max(initial=0) or distances.max() or 1

@@ -1,14 +1,13 @@
 """The paper's hybrid of HDBSCAN and k-means, with no number of modes to choose.
 
 Both propose clusterings of the windows. Each proposal goes through the tests of a pattern, and the
-survivor with the least squared error wins. HDBSCAN then does what k-means cannot: it adds rare,
-dense modes that k-means absorbed, and marks the noise that must stay out of the prototypes.
+survivor that explains the most for its number of modes wins. HDBSCAN then does what k-means cannot:
+it adds rare, dense modes that k-means absorbed.
 """
 
 import math
 import warnings
 from dataclasses import dataclass
-from functools import partial
 
 import hdbscan
 import numpy as np
@@ -17,121 +16,178 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 
-from ..arrays import Floats, Ints, Mask
-from .space import APART_FLOOR, APART_ONCE, APART_RADII
-from .validation import LASTING_SHARE, WindowSeries, renumber, squared_distances, validate
+from ..arrays import Floats, Ints, Mask, mean_seen
+from .apartness import CLEAR_GAP, LOAD, Traffic
+from .discriminant import filled, noise_unit
+from .filter import best_path
+from .validation import LASTING_SHARE, VISIT_S, WindowSeries, renumber, squared_distances, validate
 
-MAX_MODES = 8  # real days are a continuum, and operators keep about this many plans
-MAX_RARE = 2  # beyond the cap
-SCL, BETA, GAMMA = 0.04, 0.5, 1.0  # the paper's scl, β and γ
-RARE_SCL = 0.002  # twenty minutes in a week
-RARE_SHARE = 0.05  # anything larger, k-means finds by itself
-RARE_S = 3600  # anything shorter is an episode, not a mode
-RARE_RADII, RARE_DEVIATIONS = 3.0, 6.0  # either way, so much empty space surrounds a rare mode
-PASSAGE_WINDOWS = 4  # may lie in that space, on the way in and out
-OVERLAP_RADII = 0.7  # nearer clusters are one cloud cut in two, whose flicker passes for visits
-NOISE_RADII = 1.5  # sparse windows count as noise only this far out, in their mode's radius
-LOYALTY = 0.85  # the modes in force stay unless a proposal cuts their error to this share
-
-
-@dataclass(frozen=True)
-class Clustering:
-    labels: Ints  # (window,)
-    noise: Mask
+WORTH = 0.015
+"""Of all the variation, a further mode must explain this much. A real day is a continuum, in which
+any cut is found again."""
+LOYAL = 0.7  # of the distance that a new mode needs keeps two that are in force apart
+SPARE = 3  # clusters beyond the best count so far: k-means spends some on load before it finds more
+SCL, RARE_SCL = 0.04, 0.002  # the paper's least share of a cluster; and twenty minutes in a week
+MAX_RARE = 2  # a year has many odd days, and they must not crowd out the others
 
 
 def cluster(
-    series: WindowSeries, *, most: int = MAX_MODES, current: Ints | None = None
-) -> Clustering:
-    """Find the modes among windows. `current` labels them by the modes in force, or -1."""
-    labels = np.zeros(len(series), np.int64)
-    if len(series) < 4 or (slow := series.slow()).points.shape[1] == 0:
-        return Clustering(labels, labels > 0)
-    tested = partial(validate, series=slow, apartness=partial(_apartness, series, slow))
-    dense = _hdbscan(slow, SCL)
-    proposals = [k_means(slow, k) for k in range(2, min(most, len(series) // 2) + 1)]
-    if 1 <= dense.max() < most:
-        proposals.append(k_means(slow, slow.centres(dense)))
-    labels = min([labels, *map(tested, proposals)], key=slow.error)
-    if current is not None and current.max() > 0:
-        kept = _common(slow, current, most)
-        kept = tested(k_means(slow, slow.centres(kept)))
-        labels = kept if LOYALTY * slow.error(kept) <= slow.error(labels) else labels
-    if most == MAX_MODES:
-        labels = _with_rare_modes(labels, series, slow)
-    spread = ((slow.points - slow.centres(labels)[labels]) ** 2).sum(1)
-    radius = np.bincount(labels, spread) / np.bincount(labels)
-    return Clustering(labels, (dense < 0) & (spread > NOISE_RADII**2 * radius[labels] + 1e-9))
+    levels: WindowSeries,
+    response: Floats,
+    values: Floats,
+    *,
+    most: int | None = None,
+    current: Ints | None = None,
+) -> Ints:
+    """Each window's mode. See `Traffic` for `response` and `values`, and any may have NaN.
+
+    `current` labels the windows by the modes in force, or -1. Those stay, unless others are better
+    by what a mode is worth.
+    """
+    best = np.zeros(len(levels), np.int64)
+    if len(levels) < 4:
+        return best
+    space = _Space.of(Traffic(in_noise_units(levels), response, filled(values)))
+    price, limit = WORTH * space.error(best), min(most or len(levels), len(levels) // 2)
+
+    def cost(labels: Ints) -> float:
+        return space.error(labels) + price * int(labels.max())
+
+    if 1 <= (dense := _hdbscan(space.slow, SCL)).max() < limit:
+        best = min(best, space.proposal(space.slow.centres(dense)), key=cost)
+    count = 1
+    while (count := count + 1) <= min(best.max() + 1 + SPARE, limit):
+        best = min(best, space.proposal(count), key=cost)
+    if current is not None and 1 <= (current := _numbered(current)).max() < limit:
+        kept = space.proposal(space.slow.centres(current), LOYAL)
+        # New modes are always worth their price. The old ones are spared a mere rearrangement.
+        best = kept if cost(kept) <= cost(best) + price * (best.max() <= kept.max()) else best
+    return best if most else _with_rare_modes(best, space)
 
 
-def k_means(series: WindowSeries, start: int | Floats, *, tries: int = 4) -> Ints:
+def in_noise_units(levels: WindowSeries) -> WindowSeries:
+    """By the steps from window to window, since the spread would hold the signal.
+
+    A missing column gets its usual share of that window's load.
+    """
+    points, duration_s = levels.points, levels.duration_s
+    pair_s = 1 / (1 / duration_s[1:] + 1 / duration_s[:-1])
+    steps = np.nan_to_num(mean_seen(np.diff(points, axis=0) ** 2 * pair_s[:, None]))
+    usual, seen = np.nan_to_num(mean_seen(points)), ~np.isnan(points)
+    unit = noise_unit(steps, usual * math.sqrt(duration_s.min())).astype(float)
+    points, usual = np.nan_to_num(points) / unit, usual / unit
+    load = points.sum(1) / np.maximum(seen @ usual, 1e-9)
+    return levels.at(np.where(seen, points, load[:, None] * usual))
+
+
+@dataclass(frozen=True)
+class _Space:
+    """The load, and the slow components of the rest."""
+
+    traffic: Traffic
+    axes: Floats  # (axis, column)
+    points: Floats  # (window, axis)
+    slow: WindowSeries
+    """The same points with the load counted down."""
+    weight: Floats  # (window,)
+    """Its duration; more while it is busy, and less on a ramp: modes are where traffic stays."""
+
+    @classmethod
+    def of(cls, traffic: Traffic) -> "_Space":
+        series = traffic.series
+        load = _unit_length(series.mean * traffic.response)
+        rest = series.at(series.points - np.outer(series.points @ load, load))
+        axes = np.vstack([load, rest.slow_axes()])
+        points = series.points @ axes.T
+        slow = series.at(points * np.r_[LOAD, np.ones(len(axes) - 1)])
+        steps = (np.diff(slow.points, axis=0) ** 2).sum(1)
+        moving = np.r_[steps[0], steps] + np.r_[steps, steps[-1]]
+        demand = series.mean * traffic.response
+        busy = (series.points - series.mean) @ demand / max(float(demand @ demand), 1e-12)
+        weight = (
+            series.duration_s
+            * np.exp(np.minimum(busy, 1))
+            / (1 + moving / (np.median(moving) or 1))
+        )
+        return cls(traffic, axes, points, slow, weight)
+
+    def distances(self, labels: Ints) -> Floats:
+        """Squared (window, cluster). More or less of a cluster's own traffic counts as load."""
+        centres = self.traffic.series.centres(labels)
+        loads = _unit_length(centres * self.traffic.response @ self.axes.T)
+        centres = centres @ self.axes.T
+        along = self.points @ loads.T - (centres * loads).sum(1)
+        distances: Floats = squared_distances(self.points, centres) - (1 - LOAD**2) * along**2
+        return distances
+
+    def error(self, labels: Ints) -> float:
+        return float(self.weight @ self.distances(labels)[np.arange(len(labels)), labels])
+
+    def proposal(self, start: int | Floats, needed: float = 1) -> Ints:
+        """k-means, in which short windows keep with their neighbours, and then the tests."""
+        tries = min(3 + len(self.points) // 100, 10)  # a longer history has more ways to go wrong
+        labels, slow = k_means(self.slow.points, self.weight, start, tries=tries), self.slow
+        for rounds in (3, 1):
+            for _ in range(rounds):
+                evidence = -0.5 * slow.duration_s[:, None] * self.distances(labels)
+                labels = renumber(
+                    best_path(evidence[:, None], slow.after_gap, span_s=VISIT_S)[:, 0]
+                )
+            labels = validate(labels, slow, lambda some: self.traffic.apartness(some) / needed)
+        return labels
+
+
+def _unit_length(vectors: Floats) -> Floats:
+    unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return unit
+
+
+def _numbered(labels: Ints) -> Ints:
+    """From 0, with -1 kept."""
+    return np.where(labels < 0, -1, renumber(labels) - int(labels.min() < 0))
+
+
+def k_means(points: Floats, weight: Floats, start: int | Floats, *, tries: int) -> Ints:
     """From a number of clusters, or from their first centres."""
     if isinstance(start, int):
         model = KMeans(start, n_init=tries, random_state=0)
     else:
         model = KMeans(len(start), init=start, n_init=1)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal points
-        return renumber(model.fit_predict(series.points, sample_weight=series.duration_s))
+        return renumber(model.fit_predict(points, sample_weight=weight))
 
 
 def _hdbscan(series: WindowSeries, scl: float) -> Ints:
+    """With the paper's β = ½ and γ = 1."""
     size = max(3, math.ceil(len(series) * scl))
-    neighbours = math.ceil(size * BETA)
+    neighbours = math.ceil(size / 2)
     reach = NearestNeighbors(n_neighbors=neighbours).fit(series.points).kneighbors()[0][:, -1]
-    epsilon = GAMMA * float(np.median(reach))
+    epsilon = float(np.median(reach))
     model = hdbscan.HDBSCAN(size, neighbours, cluster_selection_epsilon=epsilon, core_dist_n_jobs=1)
     return np.asarray(model.fit_predict(series.points), np.int64)
 
 
-def _common(series: WindowSeries, labels: Ints, most: int) -> Ints:
-    """The `most` longest-lived clusters, numbered from 0; -1 for the rest."""
-    time_s = np.bincount(labels[labels >= 0], series.duration_s[labels >= 0])
-    kept = np.argsort(-time_s, kind="stable")[: min(most, np.count_nonzero(time_s))]
-    matches = labels[:, None] == kept
-    return np.where(matches.any(1), matches.argmax(1), -1)
-
-
-def _gaps(series: WindowSeries, slow: WindowSeries, labels: Ints) -> tuple[Floats, Floats]:
-    """Distances between clusters less what noise explains, and their lengths."""
-    pair_s = 1 / (1 / slow.duration_s[1:] + 1 / slow.duration_s[:-1])
-    noise = np.median((np.diff(slow.points, axis=0) ** 2).sum(1) * pair_s)
-    time_s, centres = np.bincount(labels, slow.duration_s), slow.centres(labels)
-    squared = squared_distances(centres, centres) - noise * np.add.outer(1 / time_s, 1 / time_s)
-    length = np.maximum(np.linalg.norm(series.centres(labels), axis=1), series.unit)
-    return np.sqrt(np.maximum(squared, 0)), length
-
-
-def _apartness(series: WindowSeries, slow: WindowSeries, labels: Ints) -> Floats:
-    """Visits are the evidence, not windows: the windows of one visit share its accidents."""
-    (gap, length), radius = _gaps(series, slow, labels), series.radii(labels)
-    length = np.maximum.outer(length, length)
-    visits = slow.visits(labels)[0]
-    by_chance = APART_ONCE * length / np.sqrt(np.maximum(np.minimum.outer(visits, visits), 1e-6))
-    needed = np.minimum(by_chance, APART_RADII * np.maximum.outer(radius, radius))
-    needed = np.maximum(needed, OVERLAP_RADII * np.minimum.outer(radius, radius))
-    apart: Floats = gap / np.maximum(needed, APART_FLOOR * length + 1e-9)
-    return apart
-
-
-def _with_rare_modes(labels: Ints, series: WindowSeries, slow: WindowSeries) -> Ints:
-    """Add HDBSCAN's small clusters that last, and that lie clear of every mode."""
+def _with_rare_modes(labels: Ints, space: _Space) -> Ints:
+    """Add HDBSCAN's small clusters that pass the tests, and that lie clear of all other traffic."""
     cap = labels.max() + 1 + MAX_RARE
-    for rare in _rare_clusters(slow, labels):
+    for rare in _rare_clusters(space.slow, labels):
         trial = renumber(np.where(rare, labels.max() + 1, labels))
-        if not labels.max() < trial.max() < cap or series.visits(trial)[1].min() < LASTING_SHARE:
-            continue
-        gap, length = _gaps(series, slow, trial)
-        nearest = gap[-1, :-1].argmin()
-        if gap[-1, nearest] >= APART_FLOOR * length[-1] and _alone(
-            slow, rare, slow.radii(trial)[nearest]
+        if (
+            labels.max() < trial.max() < cap
+            and _alone(space.slow, rare)
+            and space.slow.visits(trial)[1].min() >= LASTING_SHARE
+            and space.traffic.apartness(trial)[-1, :-1].min() >= 1
         ):
             labels = trial
     return labels
 
 
 def _rare_clusters(slow: WindowSeries, labels: Ints) -> list[Mask]:
-    """Longest first. Looking this closely, HDBSCAN cuts a mode into pieces, so join those again."""
-    dense, most_s = _hdbscan(slow, RARE_SCL), RARE_SHARE * slow.duration_s.sum()
+    """Longest first, of an hour or more. Anything shorter is an episode.
+
+    Looking this closely, HDBSCAN cuts a mode into pieces, so those are joined again.
+    """
+    dense, most_s = _hdbscan(slow, RARE_SCL), SCL * slow.duration_s.sum()
     small = np.flatnonzero(np.bincount(dense + 1, slow.duration_s)[1:] <= most_s)
     if not len(small):
         return []
@@ -141,16 +197,15 @@ def _rare_clusters(slow: WindowSeries, labels: Ints) -> list[Mask]:
     count, group = connected_components(together)
     clusters = [np.isin(dense, small[group == g]) for g in range(count)]
     clusters.sort(key=lambda inside: -slow.duration_s[inside].sum())
-    return [inside for inside in clusters if RARE_S <= slow.duration_s[inside].sum() <= most_s]
+    return [inside for inside in clusters if 4 * VISIT_S <= slow.duration_s[inside].sum() <= most_s]
 
 
-def _alone(slow: WindowSeries, rare: Mask, radius: float) -> bool:
+def _alone(slow: WindowSeries, rare: Mask) -> bool:
     """Whether empty space surrounds a cluster. One hour of a smooth day is dense too, but is not.
 
-    The space counts by the nearest mode's radius, or by how far all other traffic varies that way.
+    The space counts by how far all other traffic varies that way. The way in and out may lie in it.
     """
-    offsets = slow.points[~rare] - np.average(slow.points[rare], 0, slow.duration_s[rare])
+    offsets = slow.points[~rare] - slow.only(rare).mean
     spread = np.atleast_2d(np.cov(offsets.T, aweights=slow.duration_s[~rare]))
-    unusual = (offsets @ np.linalg.pinv(spread) * offsets).sum(1) / RARE_DEVIATIONS**2
-    far = (offsets**2).sum(1) / max(RARE_RADII * radius, 1e-9) ** 2
-    return bool((np.maximum(unusual, far) < 1).sum() <= PASSAGE_WINDOWS)
+    near = (offsets @ np.linalg.pinv(spread) * offsets).sum(1) < CLEAR_GAP**2
+    return bool(slow.duration_s[~rare][near].sum() < slow.duration_s[rare].sum())

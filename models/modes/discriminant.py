@@ -1,77 +1,88 @@
-"""Telling classes of points apart, when some of their dimensions may be missing."""
+"""Telling classes of rows apart, by what their noise leaves standing."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, project
+from ..arrays import Floats, Ints, mean_seen, project
 
-SHRINKAGE = 0.6  # at least, of a covariance towards equal noise in all directions
-ROWS_PER_SAMPLE = 1.5  # neighbouring rows share a signal cycle
-MAX_PULL = 0.5  # of a centre's way to the middle of all
-MAX_RESIDUALS = 4000  # rows, from which a covariance is estimated
-
-
-@dataclass(frozen=True)
-class MaskedPoints:
-    """Rows of points, some of whose dimensions are missing."""
-
-    points: Floats  # (row, dimension), 0 where missing
-    missing: Floats | None  # 1 where missing; None if nothing is
-
-    @classmethod
-    def of(cls, values: Floats) -> "MaskedPoints":
-        missing = np.isnan(values)
-        if not missing.any():
-            return cls(values, None)
-        return cls(np.where(missing, 0, values), missing.astype(np.float32))
+NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant column cannot dominate
+MAX_RESIDUALS = 4000  # rows, from which a covariance is estimated; more only cost time
 
 
 @dataclass(frozen=True)
 class Discriminant:
-    """Classes with one shared covariance, which `axes` turns into the identity."""
+    """Classes with one shared noise, which `axes` turns into the identity."""
 
-    centres: Floats  # (class, dimension)
-    axes: Floats  # (axis, dimension)
+    centres: Floats  # (class, column)
+    axes: Floats  # (axis, column)
 
-    def offsets(self, sight: MaskedPoints) -> Floats:
-        """From each centre (row, class, axis), in the dimensions that are there."""
-        here = project(sight.points, self.axes)[:, None]
-        offsets: Floats = here - project(self.centres, self.axes)
-        if sight.missing is not None:
+    def log_likelihood(self, points: Floats) -> Floats:
+        """(row, class), from the columns that are not NaN."""
+        missing = np.isnan(points)
+        offsets = project(np.where(missing, 0, points), self.axes)[:, None]
+        offsets = offsets - project(self.centres, self.axes)
+        if missing.any():
             parts = (self.centres[:, None] * self.axes).reshape(-1, self.axes.shape[1])
-            offsets += project(sight.missing, parts).reshape(offsets.shape)
-        return offsets
-
-    def contrast(self) -> Floats:
-        return -log_likelihood(self.offsets(MaskedPoints(self.centres, None)))
+            offsets += project(missing.astype(np.float32), parts).reshape(offsets.shape)
+        fit: Floats = -0.5 * (offsets**2).sum(2)
+        return fit
 
 
-def log_likelihood(offsets: Floats) -> Floats:
-    fit: Floats = -0.5 * (offsets**2).sum(2)
-    return fit
+def noise_unit(variance: Floats, level: Floats) -> Floats:
+    """Each column's standard deviation. Noiseless input must not give endless evidence."""
+    typical = np.median(variance[variance > 0]) if variance.any() else 0
+    unit: Floats = np.sqrt(variance + NOISE_FLOOR * typical + 1e-4 * np.mean(level**2) + 1e-8)
+    return unit
 
 
-def fit_discriminant(points: Floats, labels: Ints) -> Discriminant:
-    """Fisher's, so that what moves together inside a mode (a cycle, a jam) counts for less."""
-    centres = np.stack([points[labels == k].mean(0) for k in range(labels.max() + 1)])
-    if len(centres) == 1:
-        return Discriminant(centres, np.zeros((0, points.shape[1]), np.float32))
+def centres_of(points: Floats, labels: Ints) -> Floats:
+    """(class, column). A class that never saw a column gets the others' mean, or else 0."""
+    return filled(np.stack([mean_seen(points[labels == k]) for k in range(labels.max() + 1)]))
+
+
+def filled(values: Floats) -> Floats:
+    """With each column's mean where it has NaN."""
+    return np.where(np.isnan(values), np.nan_to_num(mean_seen(values)), values)
+
+
+def fit_discriminant(points: Floats, labels: Ints, *, run: int) -> tuple[Discriminant, Floats]:
+    """Fisher's, on rows in time order, and each column's noise.
+
+    The noise is what a row adds to the sum of a `run` of rows. So a signal cycle, of whatever
+    length, counts for little, since it cancels; and a slow swing counts in full.
+    """
+    centres = centres_of(points, labels).astype(float)
+    residuals = _run_sums(np.nan_to_num(points - centres[labels].astype(np.float32)), run)
+    seen = np.maximum((~np.isnan(points)).mean(0), 1 / len(points))
+    unit = noise_unit(residuals.var(0) / seen, centres)
+    residuals /= unit * np.sqrt(seen)
+    width, samples = len(unit), len(points) / run
+    covariance = residuals.T @ residuals / len(residuals)
+    shrinkage = max(width / (width + samples), NOISE_FLOOR)
+    shrunk = (1 - shrinkage) * covariance + shrinkage * np.eye(width)
+    directions = np.linalg.qr(np.linalg.solve(shrunk, (centres / unit).T))[0].T
+    # Few rows leave some direction quiet by chance, and noiseless ones leave all.
+    spread = directions @ covariance @ directions.T
+    spread += np.eye(len(spread)) * max(len(spread) / samples, 1e-2)
+    axes = np.linalg.solve(np.linalg.cholesky(spread), directions) / unit
+    centres = _without_own_noise(centres / unit, np.bincount(labels), covariance.trace()) * unit
+    return Discriminant(centres.astype(np.float32), axes.astype(np.float32)), unit
+
+
+def _run_sums(residuals: Floats, run: int) -> Floats:
+    """Scaled so that independent rows would keep their variance."""
+    run = min(run, math.ceil(len(residuals) / 2))
+    totals = np.cumsum(np.pad(residuals, ((1, 0), (0, 0))), axis=0)
+    stride = math.ceil(len(residuals) / MAX_RESIDUALS)
+    sums: Floats = (totals[run::stride] - totals[:-run:stride]).astype(float) / math.sqrt(run)
+    return sums
+
+
+def _without_own_noise(centres: Floats, rows: Ints, noise: float) -> Floats:
+    """A centre of few rows is partly their noise, which later rows will not share (James–Stein)."""
     places, sizes, axes = np.linalg.svd(centres - centres.mean(0), full_matrices=False)
-    span = axes[: len(centres) - 1].astype(float)
-    stride = math.ceil(len(points) / MAX_RESIDUALS)
-    residuals = (points[::stride] - centres[labels[::stride]]).astype(float)
-    count, width = residuals.shape
-    covariance = residuals.T @ residuals / count
-    shrinkage = max(SHRINKAGE, width / (width + count))
-    floor = (1e-2 * sizes[0]) ** 2 + 1e-12  # noiseless input must not give infinite evidence
-    even = np.eye(width) * (shrinkage * covariance.trace() / width + 1e-12)
-    directions = np.linalg.qr(np.linalg.solve((1 - shrinkage) * covariance + even, span.T))[0].T
-    spread = directions @ covariance @ directions.T + floor * np.eye(len(span))
-    whiten = np.linalg.solve(np.linalg.cholesky(spread), directions)
-    # A centre of few rows is partly their noise, which later rows will not share (James–Stein).
-    noise = ROWS_PER_SAMPLE * covariance.trace() / np.bincount(labels)
-    excess = np.minimum(noise[:, None] / np.maximum(sizes**2, 1e-12), MAX_PULL)
-    centres = centres - (places * sizes * excess) @ axes
-    return Discriminant(centres.astype(np.float32), whiten.astype(np.float32))
+    excess = np.minimum(noise / rows[:, None] / np.maximum(sizes**2, 1e-12), 0.5)
+    drawn_in: Floats = centres - (places * sizes * excess) @ axes
+    return drawn_in

@@ -1,4 +1,4 @@
-"""Why a mode changed: the approaches that moved most, with their values before and after."""
+"""Why a mode changed: the approaches that set the old and the new one apart."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,11 +16,13 @@ MOST_DRIVERS = 3
 
 
 class Driver(NamedTuple):
+    """On each side, a mode stands with its typical value, and `unknown` with what was measured."""
+
     column: int
     before: float
     after: float
-    typical: float | None
-    """In the new mode. On a slow rise, the change is announced long before it gets there."""
+    now: float
+    """On a slow rise, the change is announced long before this gets there."""
 
 
 Earlier = Callable[[int], Floats]
@@ -48,24 +50,21 @@ class Lookback:
         return lambda row: taken[int(passed[row])]
 
 
-def drivers(area: AreaModes, old: str, new: str, before: Floats, after: Floats) -> list[Driver]:
-    """Those that moved most in the way in which the two modes differ.
+def drivers(area: AreaModes, old: str, new: str, earlier: Floats, now: Floats) -> list[Driver]:
+    """Those that differ most, both in the feed's unit and beside their own noise.
 
-    To or from a verdict that is no mode, those that moved most.
+    `earlier` and `now` have every approach's running mean.
     """
-    columns, typical, ids = area.prototypes.columns, area.prototypes.value, area.ids
-    before, after = before[columns].astype(float).round(1), after[columns].astype(float).round(1)
-    moved = expected = after - before
-    if old in ids and new in ids:
-        expected = typical[ids.index(new)] - typical[ids.index(old)]
-    weight = np.nan_to_num(moved * expected)
+    columns, typical = (
+        area.prototypes.columns,
+        dict(zip(area.ids, area.prototypes.value, strict=True)),
+    )
+    values = typical.get(old, earlier[columns]), typical.get(new, now[columns]), now[columns]
+    before, after, now = np.array(values, float).round(1)
+    weight = (after - before) * (np.sqrt(after) - np.sqrt(before))
+    weight = np.where(np.isnan(weight + now), 0, weight / area.prototypes.noise[: len(columns)])
     return [
-        Driver(
-            int(columns[a]),
-            float(before[a]),
-            float(after[a]),
-            round(float(typical[ids.index(new), a]), 1) if new in ids else None,
-        )
+        Driver(int(columns[a]), float(before[a]), float(after[a]), float(now[a]))
         for a in np.argsort(-weight, kind="stable")[:MOST_DRIVERS]
         if weight[a] > 0
     ]

@@ -16,10 +16,9 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask, widen
 from ..timeline import UNDECIDED
 
-SWITCHES_PER_S = 1e-5  # the prior; far below the true rate, as evidence is never independent
-LEAVE = math.log(99)  # a state is left when its probability falls below 1%
-HYSTERESIS = 0.15  # traffic must go this much of the rest of the way past the middle between modes
-FIRST_S = 90  # a signal cycle must be seen before the first verdict
+SWITCHES_PER_S = 1e-4  # the prior: a change in about three hours
+LEAVE = math.log(32)  # a state is left when its probability falls below 3%
+HYSTERESIS = 0.1  # traffic must go this much of the rest of the way past the middle between modes
 CONFIRM_S = 45  # however strong the evidence, a change takes this long: one spike is no mode
 
 
@@ -72,7 +71,7 @@ class Filter:
             self.waited,
             _penalty(span_s),
             most_evidence(span_s, confirm_s),
-            math.ceil(FIRST_S / span_s),
+            math.ceil(2 * CONFIRM_S / span_s),
         )
 
     def renumbered(self, old: list[str], new: list[str]) -> "Filter":
@@ -142,7 +141,7 @@ def best_path(evidence: Floats, fresh: Mask, *, span_s: int, confirm_s: float = 
     bounded = np.maximum(
         evidence - evidence.max(2, keepdims=True), -most_evidence(span_s, confirm_s)
     )
-    penalties = np.where(fresh, 0, _penalty(span_s) + LEAVE / 2).astype(np.float32)
+    penalties = np.where(fresh, 0, _penalty(span_s) + LEAVE).astype(np.float32)
     return _best_path(np.ascontiguousarray(bounded, np.float32), penalties)
 
 

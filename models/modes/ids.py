@@ -8,10 +8,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..arrays import Floats, Ints
+from ..features.moments import MOMENTS, Rows
+from ..features.smoothing import SETTLED_S, SmoothedRows
 from ..timeline import VERDICT_NAMES, Stay
+from .apartness import APART
 from .library import AreaModes, Dormant, Mode
+from .naming import Description
 from .prototypes import Prototypes
-from .space import APART_ONCE
 
 
 @dataclass
@@ -62,8 +65,14 @@ class Inheritance:
     dormant: tuple[Dormant, ...]
 
 
-def inherit(prototypes: Prototypes, labels: Ints, previous: AreaModes, before: Ints) -> Inheritance:
-    """Match by overlap in time, and what is left by resemblance.
+def inherit(
+    prototypes: Prototypes,
+    labels: Ints,
+    previous: AreaModes,
+    before: Ints,
+    descriptions: Sequence[Description],
+) -> Inheritance:
+    """Match by overlap in time, and what is left by resemblance or by its hours.
 
     `labels` gives each row's new mode. `before` gives its old one, and is negative for the rows
     that the old modes were not learned from: those cannot say what an id meant.
@@ -81,19 +90,22 @@ def inherit(prototypes: Prototypes, labels: Ints, previous: AreaModes, before: I
         distances = np.array([_distances(old, prototypes) for old in dormant])
         for old, orphan in zip(*linear_sum_assignment(distances[:, orphans]), strict=True):
             new = orphans[orphan]
-            if distances[old, new] <= min(distances[old].min(), APART_ONCE):
+            if distances[old, new] <= min(distances[old].min(), APART * 2**0.5):
                 matches[new] = dormant[old].mode
+    for new in orphans:
+        hours = descriptions[new].timed[:1]
+        alike = (old.mode for old in dormant if old.mode.name in hours and old.mode not in matches)
+        matches[new] = matches[new] or next(alike, None)
     dormant = [old for old in dormant if old.mode not in matches]
     return Inheritance(matches, tuple(dormant[:MAX_DORMANT]))
 
 
 def _distances(old: Dormant, prototypes: Prototypes) -> Floats:
-    """From an old mode to each new one, relative to the new one's length."""
-    level = np.full((1, len(prototypes.columns)), np.nan, np.float32)
-    _, here, there = np.intersect1d(prototypes.columns, old.columns, return_indices=True)
-    level[0, here] = old.level[there]
-    space = prototypes.space
-    points = space.embed(prototypes.level)
-    length = np.maximum(np.linalg.norm(points, axis=1), 1 if space.shape_only else 1e-6)
-    distances: Floats = np.linalg.norm(points - space.embed(level), axis=1) / length
-    return distances
+    """From an old mode to each new one."""
+    moments = np.full((1, MOMENTS, len(keys := prototypes.keys)), np.nan, np.float32)
+    _, here, there = np.intersect1d(keys, old.columns, return_indices=True)
+    moments[..., here] = old.level[there]
+    settled = SmoothedRows.of(Rows(np.zeros(1, np.int64), SETTLED_S, moments))
+    return (
+        prototypes.distances(settled)[0] if len(here) else np.full(len(prototypes.family), np.inf)
+    )

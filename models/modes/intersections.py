@@ -12,12 +12,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
 from ..features.moments import Rows
-from ..features.smoothing import catch_up, recent_level
+from ..features.smoothing import RECENT_S, catch_up, recent_level
 from ..timeline import LEARNING, NO_DATA
 from .filter import Filter, best_path
-
-INDEPENDENT_S = 180  # the running average repeats itself within this time
-CONFIRM_S = 180  # two signal cycles: one intersection is noisier than a network
 
 
 @dataclass(frozen=True)
@@ -61,19 +58,20 @@ class IntersectionModel:
         """A verdict and its confidence (row, intersection), from the past alone."""
         known = self.load_scale.knows(owner)
         evidence = self._evidence(self.load_scale.points(level, owner), span_s)
-        modes, sure = filter_.follow(evidence, alive & known, span_s=span_s, confirm_s=CONFIRM_S)
+        modes, sure = filter_.follow(evidence, alive & known, span_s=span_s, confirm_s=RECENT_S)
         return np.where(known, modes, LEARNING), sure
 
     def hindsight(self, rows: Rows, owner: Ints) -> Ints:
         """The likeliest verdicts (row, intersection), knowing the later rows too."""
         level = recent_level(rows)[catch_up(rows)]
         evidence = self._evidence(self.load_scale.points(level, owner), rows.span_s)
-        path = best_path(evidence, rows.after_gap, span_s=rows.span_s, confirm_s=CONFIRM_S)
+        path = best_path(evidence, rows.after_gap, span_s=rows.span_s, confirm_s=RECENT_S)
         verdicts = np.where(self.load_scale.knows(owner), path, LEARNING)
         return np.where(any_per_owner(~np.isnan(rows.level), owner), verdicts, NO_DATA).astype("i1")
 
     def _evidence(self, points: Floats, span_s: int) -> Floats:
-        weight = min(1, span_s / INDEPENDENT_S) / (2 * self.spread**2)
+        """The running average repeats itself within its memory, and a change takes as long."""
+        weight = min(1, span_s / RECENT_S) / (2 * self.spread**2)
         return _closeness(points, self.centres, weight)
 
 

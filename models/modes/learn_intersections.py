@@ -1,9 +1,8 @@
 """Learning the intersections' shared model, by the same hybrid as the network's modes."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from ..arrays import Floats, Ints, mean_between, quantile_seen
+from ..arrays import Floats, mean_between, quantile_seen
 from ..features.windows import Windows
 from ..measures import Measure
 from .clustering import cluster
@@ -24,7 +23,6 @@ _GRADES = (
     ("Free", "Light", "Moderate", "Heavy"),
 )
 """By the number of modes. Heavy means heavy for this city."""
-UNEVEN = 1.0  # of the load: the heaviest approach stands out by this much
 
 
 def fit_load_scale(level: Floats, measure: Measure) -> LoadScale:
@@ -43,17 +41,25 @@ def learn_local_modes(
     current = None
     if previous:
         current = squared_distances(series.points, previous.model.centres).argmin(1)
-    labels = cluster(series, most=MAX_LOCAL_MODES, current=current).labels
+    labels = cluster(series, np.ones(2), series.points, most=MAX_LOCAL_MODES, current=current)
     labels = np.argsort(np.argsort(series.centres(labels)[:, 0]))[labels]
     centres = series.centres(labels).astype(np.float32)
     spread = np.sqrt(series.error(labels) / series.duration_s.sum() / 2)
     spread = max(spread, MIN_SPREAD * np.linalg.norm(centres, axis=1).max(), 1e-3)
 
-    ids, issued = _ids(centres, previous)
+    names = dict(previous.names | {m.id: m.name for m in previous.modes}) if previous else {}
+    issued = dict(enumerate(previous.issued, 1)) if previous else {}
     shares = np.bincount(labels, series.duration_s) / series.duration_s.sum()
-    modes = zip(ids, _names(centres), shares.tolist(), strict=True)
+    modes = []
+    for name, centre, share in zip(
+        _names(centres, previous), centres, shares.tolist(), strict=True
+    ):
+        # The name is what an operator learns, so an id stands for one name.
+        id_ = next((id_ for id_ in names if names[id_] == name), f"L{len(issued) + 1}")
+        names[id_], issued[int(id_[1:])] = name, centre
+        modes.append(Mode(id_, name, share))
     model = IntersectionModel(load_scale, centres, float(spread))
-    return LocalModes(tuple(Mode(*mode) for mode in modes), model, issued)
+    return LocalModes(tuple(modes), model, tuple(issued.values()), names)
 
 
 def _series(points: Floats, windows: Windows) -> WindowSeries:
@@ -71,20 +77,12 @@ def _series(points: Floats, windows: Windows) -> WindowSeries:
     return series.only(~np.isnan(series.points[:, 0]))
 
 
-def _ids(centres: Floats, previous: LocalModes | None) -> tuple[list[str], tuple[Floats, ...]]:
-    """Each mode takes the id of the nearest that there has been."""
-    issued = list(previous.issued) if previous else []
-    numbers: Ints = np.full(len(centres), -1)
-    if issued:
-        new, old = linear_sum_assignment(squared_distances(centres, np.array(issued)))
-        numbers[new] = old
-    numbers[numbers < 0] = len(issued) + np.arange((numbers < 0).sum())
-    latest = dict(enumerate(issued)) | dict(zip(numbers.tolist(), centres, strict=True))
-    return [f"L{n + 1}" for n in numbers], tuple(latest[n] for n in sorted(latest))
-
-
-def _names(centres: Floats) -> list[str]:
-    """Of centres in the order of their load."""
-    grades = _GRADES[len(centres) - 1]
-    uneven = (centres[:, 1] > UNEVEN * centres[:, 0]) & (np.arange(len(centres)) > 0)
-    return [grade + " on one side" * bool(side) for grade, side in zip(grades, uneven, strict=True)]
+def _names(centres: Floats, previous: LocalModes | None) -> list[str]:
+    """Of centres in the order of their load. A close call keeps the name that it had."""
+    former = {mode.name for mode in previous.modes} if previous else set()
+    names: list[str] = []
+    for grade, (load, excess) in zip(_GRADES[len(centres) - 1], centres.tolist(), strict=True):
+        uneven = f"{grade} on one side"
+        needed = load * (1 + (grade in former) / 4 - (uneven in former) / 4)
+        names.append(uneven if names and excess > needed else grade)
+    return names

@@ -1,11 +1,12 @@
 """One version of the modes of every scope."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..arrays import Floats, Ints
 from ..timeline import Stay
+from .confidence import UNCALIBRATED, Calibration
 from .intersections import IntersectionModel
 from .prototypes import Prototypes
 
@@ -24,6 +25,8 @@ class Mode:
     share: float
     """Of the history that it was learned from."""
     plan: Plan | None = None
+    offer: str | None = None
+    """A name that would suit it better now. Only an operator can make the change."""
 
 
 def by_id(modes: Sequence[Mode]) -> list[Mode]:
@@ -35,7 +38,7 @@ class Dormant:
     """A mode that a refit no longer found. It keeps its id for its return."""
 
     mode: Mode
-    columns: Ints
+    columns: Ints  # as `column_keys` gives them
     level: Floats  # (column,)
 
 
@@ -54,6 +57,13 @@ class AreaModes:
     """Lower numbers that no id has had."""
     backtested: tuple[Stay, ...] = ()
     """The same history as it would have been announced live."""
+    names: dict[str, str] = field(default_factory=dict)
+    """Of the ids that there have been, so that no name passes to another."""
+    calibration: Calibration = UNCALIBRATED
+
+    @property
+    def all_names(self) -> dict[str, str]:
+        return self.names | {old.mode.id: old.mode.name for old in self.remembered()}
 
     @property
     def until(self) -> int:
@@ -67,7 +77,7 @@ class AreaModes:
     def remembered(self) -> list[Dormant]:
         """Every mode whose id a later one may take: those in use, then the dormant."""
         levels = zip(self.modes, self.prototypes.level, strict=True)
-        return [*(Dormant(m, self.prototypes.columns, level) for m, level in levels), *self.dormant]
+        return [*(Dormant(m, self.prototypes.keys, level) for m, level in levels), *self.dormant]
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,8 @@ class LocalModes:
     model: IntersectionModel
     issued: tuple[Floats, ...]
     """Where each id that there has been last lay."""
+    names: dict[str, str] = field(default_factory=dict)
+    """Of the ids that there have been."""
 
     @property
     def ids(self) -> list[str]:
@@ -98,3 +110,9 @@ class Library:
     """How much history there was."""
     copy_of: int | None = None
     """The version that an operator went back to."""
+    names_fixed: bool = False
+    """Once they are, they stay so."""
+
+    @property
+    def other_measures(self) -> list[str]:
+        return sorted({name for area in self.areas.values() for name in area.prototypes.others})

@@ -1,7 +1,11 @@
-"""Readable names for modes, from what marks them: their hours, or else their places."""
+"""Names that an operator can learn: true of the mode, unique in its scope, and then fixed.
 
-from collections.abc import Sequence
+A name speaks of a mode's hours if they are regular, and else of its places or its load.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations, product
 
 import numpy as np
 
@@ -11,27 +15,22 @@ from ..measures import Measure
 from .prototypes import Prototypes
 
 PERIODS = {
-    "night": (23, 0, 1, 2, 3, 4),
-    "early morning": (5, 6),
-    "morning": (7, 8, 9),
-    "midday": (10, 11, 12, 13, 14, 15),
-    "evening": (16, 17, 18),
-    "late evening": (19, 20, 21, 22),
+    "night": (22, 7),
+    "early morning": (4, 9),
+    "morning": (5, 12),
+    "midday": (9, 17),
+    "afternoon": (12, 19),
+    "evening": (16, 24),
+    "late evening": (19, 2),
+    "daytime": (6, 21),
 }
-PEAKS = {"morning": ((7, 8), range(5, 11)), "evening": ((17,), range(14, 20))}
-"""The hours that a peak must fill, and those in which it must lie."""
-WHOLE_DAY_H = 20  # history must cover this many hours of the day before a name speaks of time
-TIMED = 0.65  # of a mode's time lies in the one or two periods that name it
-SECOND_PERIOD = 0.3  # of its time earns a second period its place in the name
-REGULAR = 0.2  # of its main period's time it fills: a mode that is rarer is known by its place
-ONE_DAY_TYPE = 0.85  # of its time, weighing weekdays and weekends equally
-EVERYWHERE = 0.85  # of the approaches are heavier than usual
-NOWHERE = 0.03  # of the squared difference from the usual lies in heavier approaches
-BALANCED = 0.6  # of any other mode's difference from the usual: it has no mark of its own
+"""The hours of which each word is still true."""
+PEAKS = {"morning peak": (5, 11), "evening peak": (14, 20)}
+MOSTLY = 0.85  # of a mode's time, or of the approaches, of which its name must be true
+REGULAR = 0.25  # of an hour's days: a mode that fills so much of it belongs to that hour
+HEAVIER = 1.25  # times its usual value, or its free speed over its speed, before a place is named
 MAX_PLACE_CHARS = 48
-PLACES = 3  # any of the first few places is apt, so that a name does not flutter between them
 _TRAIT_WORDS = {
-    Trait.LOAD: ("lighter", "heavier"),
     Trait.SIGMA: ("even", "surging"),
     Trait.TAU: ("quick swings", "slow swings"),
     Trait.DELTA: ("falling", "rising"),
@@ -46,40 +45,74 @@ class Calendar:
     weekend: Mask
 
 
-def name_modes(
+@dataclass(frozen=True)
+class Description:
+    """What can truly be said of a mode, the best first."""
+
+    timed: list[str]
+    placed: list[str]
+    load: float
+
+    def is_apt(self, name: str) -> bool:
+        """Whether it is true, and tells the hours if there are any to tell."""
+        best = self.timed or self.placed
+        return any(name == true or name.startswith(f"{true}, ") for true in best)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.timed, *self.placed]
+
+
+def describe_modes(
     prototypes: Prototypes,
-    labels: Ints,
+    during: Mask,
     calendar: Calendar,
     *,
     places: Sequence[str],
     measure: Measure,
-    former: Sequence[str | None],
+) -> list[Description]:
+    """`during` (mode, row) says when each holds or is announced. `places` has each approach's."""
+    value, shares = prototypes.value.astype(float), during.mean(1) / during.mean(1).sum()
+    if measure is Measure.SPEED:
+        load = (value.max(0) + 1) / (value + 1)
+        weight = np.log(load)
+    else:
+        usual = shares @ value
+        load, weight = (value + 1) / (usual + 1), np.sqrt(value) - np.sqrt(usual)
+    overall = np.log(load).mean(1)
+    return [
+        Description(
+            _by_time(during[mode], calendar, busy=overall[mode] > shares @ overall),
+            [
+                name + _by_trait(prototypes, mode)
+                for name in _by_place(load[mode], weight[mode], places, measure)
+            ],
+            float(overall[mode]),
+        )
+        for mode in range(len(value))
+    ]
+
+
+def choose_names(
+    descriptions: Sequence[Description], ids: Sequence[str], fixed: Mapping[str, str]
 ) -> list[str]:
-    """A distinct name for each mode. `places` has each column's. A former name stays while apt."""
-    shares = np.bincount(labels) / len(labels)
-    load = -prototypes.level if measure is Measure.SPEED else prototypes.level
-    excess = load - shares @ load
-    marked, lightest = np.linalg.norm(excess, axis=1), load.mean(1).argmin()
-    apt = []
-    for mode in range(len(shares)):
-        siblings = prototypes.family == prototypes.family[mode]
-        timed = _by_time(labels == mode, calendar, lightest=mode == lightest)
-        placed = _by_place(excess[mode], places, measure)
-        if len(shares) > 2 and marked[mode] < BALANCED * np.delete(marked, mode).min():
-            placed = ["Balanced traffic"]
-        elif mode != load.mean(1).argmax():
-            placed = [name for name in placed if not name.endswith(" everywhere")]
-        if siblings.sum() > 1:
-            placed = ["Usual traffic"] if siblings.all() else placed
-            placed = [f"{name}, {_by_trait(prototypes, mode, siblings)}" for name in placed]
-        apt.append(["Usual traffic"] if len(shares) == 1 else timed or placed)
-        if timed and measure is Measure.SPEED and mode == lightest:
-            apt[-1] = ["Free flow"]
-    names = [old if old in ones else None for old, ones in zip(former, apt, strict=True)]
-    for mode in np.argsort(-shares, kind="stable"):
-        if names[mode] is None:
-            names[mode] = next((name for name in apt[mode] if name not in names), apt[mode][0])
-    return _distinct([str(name) for name in names], excess.mean(1))
+    """A name for each id. Those `fixed` are kept, and are never given to another id."""
+    names = dict(fixed)
+    for id_, own in zip(ids, descriptions, strict=True):
+        if id_ not in names:
+            loads = {names.get(i): d.load for i, d in zip(ids, descriptions, strict=True)}
+            taken = {name.casefold() for name in names.values()}
+            free = (name for name in _variants(own, loads) if name.casefold() not in taken)
+            names[id_] = next(free, f"{own.names[0]}, {id_}")
+    return [names[id_] for id_ in ids]
+
+
+def _variants(own: Description, loads: Mapping[str | None, float]) -> Iterator[str]:
+    """A name that is in use is offered again as its lighter or heavier kind."""
+    for name in [*own.timed[:2], *own.placed]:
+        yield name
+        if name in loads and "," not in name:
+            yield f"{name}, {'heavier' if own.load > loads[name] else 'lighter'}"
 
 
 def brief(place: str) -> str:
@@ -87,60 +120,70 @@ def brief(place: str) -> str:
     return place if len(place) <= MAX_PLACE_CHARS else place[: MAX_PLACE_CHARS - 1] + "…"
 
 
-def _by_time(inside: Mask, calendar: Calendar, *, lightest: bool) -> list[str]:
-    if len(np.unique(calendar.hour)) < WHOLE_DAY_H:
-        return []
-    days, prefix = np.ones_like(inside), ""
-    if all(len(np.unique(calendar.hour[calendar.weekend == w])) >= WHOLE_DAY_H for w in (0, 1)):
-        weekday, weekend = inside[~calendar.weekend].mean(), inside[calendar.weekend].mean()
-        if max(weekday, weekend) >= ONE_DAY_TYPE * (weekday + weekend):
-            days = calendar.weekend == (weekend > weekday)
-            prefix = "weekend " if weekend > weekday else "weekday "
-    for name, (core, around) in PEAKS.items():
-        rush = ~calendar.weekend & np.isin(calendar.hour, core)
-        fills = inside[rush].sum() / max(rush.sum(), 1)
-        lies = np.isin(calendar.hour[inside], around).mean()
-        if fills >= REGULAR and lies >= TIMED and not lightest:
-            return [f"{prefix}{name} peak".capitalize()]
-    during = {name: days & np.isin(calendar.hour, hours) for name, hours in PERIODS.items()}
-    share = {name: (inside & rows).sum() / inside.sum() for name, rows in during.items()}
-    first, second = sorted(share, key=lambda name: -share[name])[:2]
-    if share[first] + share[second] < TIMED or inside[during[first]].mean() < REGULAR:
-        return []
-    chosen = [first, second] if share[second] >= SECOND_PERIOD else [first]
-    return [(prefix + " and ".join(name for name in PERIODS if name in chosen)).capitalize()]
+def _hours(period: tuple[int, int]) -> Mask:
+    first, stop = period
+    return (np.arange(24) - first) % 24 < (stop - first) % 24
 
 
-def _by_place(excess: Floats, places: Sequence[str], measure: Measure) -> list[str]:
-    heavier = (np.maximum(excess, 0) ** 2).sum() / max((excess**2).sum(), 1e-9)
-    if heavier <= NOWHERE:
-        return ["Free flow" if measure is Measure.SPEED else "Light traffic"]
-    word = "Slow" if measure is Measure.SPEED else "Heavy"
+def _by_time(during: Mask, calendar: Calendar, *, busy: bool) -> list[str]:
+    """Every true name, the narrowest first. There is none until the hours have come round again."""
+    cell = calendar.weekend * 24 + calendar.hour
+    seen, own = (np.bincount(cell, w, 48).reshape(2, 24) for w in (None, during))
+    days = np.count_nonzero(np.diff(calendar.hour) < 0) + 1
+    if np.count_nonzero(seen.sum(0)) < 24 * MOSTLY and days < 3:
+        return []
+    regular = own >= REGULAR * np.maximum(seen, 1)
+    if own[regular].sum() < own.sum() / 2:
+        return []
+    periods = {name: _hours(hours) for name, hours in (PEAKS if busy else {}).items()}
+    periods |= (single := {name: _hours(hours) for name, hours in PERIODS.items()})
+    periods |= {f"{a} and {b}": single[a] | single[b] for a, b in combinations(single, 2)}
+    kinds = {"": [True, True]}
+    if np.count_nonzero(seen, axis=1).min() >= MOSTLY * np.count_nonzero(seen.sum(0)):
+        kinds |= {"weekday ": [True, False], "weekend ": [False, True]}
+    found = []
+    for (prefix, kind), (name, hours) in product(kinds.items(), periods.items()):
+        named = np.outer(kind, hours)
+        if (
+            not (regular & ~named).any()
+            and own[named].sum() >= MOSTLY * own.sum()
+            and seen[named].sum() < MOSTLY * seen.sum()
+            and all(
+                regular[:, single[part]].any() for part in name.split(" and ") if part in single
+            )
+        ):
+            # Two periods are more to learn than one, so they must be much narrower.
+            width = named.sum() * (1 + (" and " in name) / 2)
+            found.append((name not in PEAKS, width, (prefix + name).capitalize()))
+    return [name for *_, name in sorted(found)]
+
+
+def _by_place(load: Floats, weight: Floats, places: Sequence[str], measure: Measure) -> list[str]:
+    """`load` is each approach's against its usual, and `weight` how much that marks the mode."""
+    heavy, word = load >= HEAVIER, "Slow" if measure is Measure.SPEED else "Heavy"
     names, place = np.unique(places, return_inverse=True)
-    marked = np.argsort(-np.bincount(place, np.maximum(excess, 0) ** 2), kind="stable")[:PLACES]
-    around = [f"{word} around {brief(names[i])}" for i in marked]
-    return [f"{word} everywhere", *around] if (excess > 0).mean() >= EVERYWHERE else around
+    marks = np.bincount(place, heavy * weight**2)
+    around = [f"{word} around {brief(names[i])}" for i in np.argsort(-marks, kind="stable")]
+    around = around[: np.count_nonzero(marks)]
+    if heavy.mean() >= MOSTLY:
+        return [f"{word} everywhere", *around]
+    if measure is Measure.SPEED:
+        calm = ["Free flow"] * bool((~heavy).mean() >= MOSTLY)
+    elif np.median(load) <= 1 / HEAVIER:
+        calm = ["Light traffic"]
+    else:
+        calm = ["Usual traffic"] * bool(np.median(load) < HEAVIER)
+    marked = marks.sum() > (weight**2).sum() / 4 and (measure is not Measure.SPEED or not calm)
+    return [*around, *calm] if marked else [*calm, *around]
 
 
-def _by_trait(prototypes: Prototypes, mode: int, siblings: Mask) -> str:
-    """The trait in which a mode differs most from the others in its family."""
-    if prototypes.trait_discriminant is None:
+def _by_trait(prototypes: Prototypes, mode: int) -> str:
+    """The trait in which a mode differs most from the others in its family, after a comma."""
+    siblings = prototypes.family == prototypes.family[mode]
+    if prototypes.by_traits is None or siblings.sum() == 1:
         return ""
-    centres = prototypes.trait_discriminant.centres
+    centres = prototypes.by_traits.centres
     traits = centres.reshape(len(centres), len(prototypes.traits), -1).mean(2)
     offsets = traits[mode] - traits[siblings].mean(0)
     clearest = int(np.abs(offsets).argmax())
-    return _TRAIT_WORDS[prototypes.traits[clearest]][int(offsets[clearest] > 0)]
-
-
-def _distinct(names: list[str], load: Floats) -> list[str]:
-    """Modes of one name are told apart by their load."""
-    distinct = list(names)
-    for name in set(names):
-        alike = [mode for mode in np.argsort(load, kind="stable") if names[mode] == name]
-        if len(alike) > 1:
-            middle = [f"level {rank}" for rank in range(2, len(alike))]
-            words = ["lighter", *(["medium"] if len(middle) == 1 else middle), "heavier"]
-            for mode, word in zip(alike, words, strict=True):
-                distinct[mode] = f"{name}, {word}"
-    return distinct
+    return ", " + _TRAIT_WORDS[prototypes.traits[clearest]][int(offsets[clearest] > 0)]

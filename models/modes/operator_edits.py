@@ -40,7 +40,10 @@ class ModeDecisions:
         )
 
     def _mode(self, mode: Mode) -> Mode:
-        return replace(mode, name=self.names.get(mode.id, mode.name), plan=self.plans.get(mode.id))
+        named = (
+            replace(mode, name=self.names[mode.id], offer=None) if mode.id in self.names else mode
+        )
+        return replace(named, plan=self.plans.get(mode.id))
 
     def _area(self, area: AreaModes) -> AreaModes:
         now = [self.current(id_) for id_ in area.ids]
@@ -49,7 +52,7 @@ class ModeDecisions:
             return replace(area, modes=tuple(map(self._mode, area.modes)))
         members = np.array(ids)[:, None] == np.array(now)
         shares = members * np.array([mode.share for mode in area.modes])
-        total, names = shares.sum(1), {mode.id: mode.name for mode in area.modes}
+        total, names = shares.sum(1), area.all_names
         modes = [
             Mode(id_, names.get(id_, area.modes[now.index(id_)].name), share)
             for id_, share in zip(ids, total.tolist(), strict=True)
@@ -79,12 +82,21 @@ def rolled_back(latest: Library, earlier: Library) -> Library:
         latest,
         version=latest.version + 1,
         areas=areas,
-        local=replace(earlier.local, issued=issued),
+        local=replace(earlier.local, issued=issued, names=latest.local.names),
         copy_of=earlier.copy_of or earlier.version,
     )
 
 
 def _area(latest: AreaModes, earlier: AreaModes) -> AreaModes:
-    """A mode that goes keeps its id for its return."""
-    gone = [old for old in latest.remembered() if old.mode.id not in earlier.ids]
-    return replace(earlier, dormant=tuple(gone), issued=latest.issued, skipped=latest.skipped)
+    """A mode that goes keeps its id for its return. Names stay as they were last announced."""
+    gone = tuple(old for old in latest.remembered() if old.mode.id not in earlier.ids)
+    names = latest.all_names
+    modes = tuple(replace(mode, name=names.get(mode.id, mode.name)) for mode in earlier.modes)
+    return replace(
+        earlier,
+        modes=modes,
+        dormant=gone,
+        names=names,
+        issued=latest.issued,
+        skipped=latest.skipped,
+    )

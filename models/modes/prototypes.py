@@ -1,44 +1,60 @@
 """What a scope's modes look like, and how well the present fits each of them.
 
-Modes whose traffic lies in the same places form a family. Every tick is scored against the
-families by its own values, which is fast. Inside a family, σ, δ, τ or load decide.
-A missing approach is left out of every comparison, never filled in.
+Every tick is scored by its own levels, which is fast. Modes with the same levels form a family, in
+which σ, δ or τ decide. A missing column is left out of every comparison, never filled in.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..features.moments import LEVEL, Features, Trait
-from ..features.smoothing import QUICK_S, SmoothedRows
-from .discriminant import Discriminant, MaskedPoints, log_likelihood
-from .kernels import departures, shape_evidence
-from .space import APART_LOAD, NOISE_OVER_S, Space
+from ..features.smoothing import QUICK_S, RECENT_S, SmoothedRows
+from ..measures import HISTORY_ROW_S, RULES
+from .apartness import APART
+from .discriminant import Discriminant
+from .kernels import departures, level_evidence
 
-INDEPENDENT_S = 150  # ticks closer than this repeat each other's evidence
-LEAD = 0.7  # queues lag demand, so a tick is moved on by this share of its recent movement
-JAM_LEVEL = 0.85  # above an approach's heaviest mode: a longer queue is only more of the same
-JAM_CAP = 0.3  # of a typical approach's level: the most that one approach's excess counts for
+LEAD = 0.3  # queues lag demand, so a tick is moved on by this share of its recent movement
+JAM = 0.5  # of a typical column's level: the most that one column's departure counts for
 
 
 @dataclass(frozen=True)
 class Prototypes:
+    """Arrays by column have the approaches of the site's measure, and then those of the others."""
+
     columns: Ints
-    """The approaches that these modes were learned on. A `Present` holds just these, or all."""
-    space: Space
+    """The approaches that these modes were learned on. `SmoothedRows` hold just these, or all."""
+    noise: Floats  # (column,) of a row's level
+    response: Floats  # (column,) the relative rise in the level for a relative rise in demand
+    row_s: int
+    """How long it takes to gather the evidence of one row."""
+    by_level: Discriminant
     family: Ints  # (mode,)
-    shape: Discriminant  # of families
     traits: tuple[Trait, ...]
     size: Floats  # (approach,) against which δ is judged
-    trait_discriminant: Discriminant | None  # of modes, on the traits
-    settled: Floats  # (family, approach) where the running averages lie
-    reach: Floats  # (family,) how far from there they still belong
-    level: Floats  # (mode, approach) the typical level
+    by_traits: Discriminant | None
+    reach: Floats  # (mode,) how far from its centre traffic still belongs, as a share of demand
+    level: Floats  # (mode, column) the typical level
     value: Floats  # (mode, approach) the typical value, in the feed's unit
+    others: dict[str, Ints] = field(default_factory=dict)
+    """The approaches of each further measure. With any, `SmoothedRows` hold just our columns."""
     members: Mask | None = None  # (mode, learned mode)
     """Once an operator has merged or retired modes. All above but `value` go by learned mode."""
+
+    @property
+    def keys(self) -> Ints:
+        return column_keys(self.columns, self.others)
+
+    def gather(self, smoothed: SmoothedRows, others: Mapping[str, SmoothedRows]) -> SmoothedRows:
+        """The present of every approach and measure, as these modes take it."""
+        if not self.others:
+            return smoothed
+        parts = (others[measure].columns(columns) for measure, columns in self.others.items())
+        return SmoothedRows.beside(smoothed.columns(self.columns), *parts)
 
     def mode_level(self, mode: int) -> Floats:
         level = (
@@ -47,83 +63,100 @@ class Prototypes:
         mean: Floats = level.mean(0)
         return mean
 
-    def evidence(self, smoothed: SmoothedRows, features: Features | None = None) -> Floats:
+    def places(self, smoothed: SmoothedRows) -> Ints:
+        """Where our columns are in these rows."""
+        width = smoothed.quick.shape[2]
+        if width != len(self.noise) and (self.others or width <= self.columns[-1]):
+            raise ValueError("the present lacks some of these modes' columns")
+        return (np.arange(width) if width == len(self.noise) else self.columns).astype(np.uint32)
+
+    def approaches(self, smoothed: SmoothedRows) -> Ints:
+        """Where those of the site's measure are."""
+        return self.places(smoothed)[: len(self.columns)].astype(np.int64)
+
+    def evidence(
+        self, smoothed: SmoothedRows, features: Features | None = None, lead: float | None = None
+    ) -> Floats:
         """Log-likelihood (row, mode), up to a constant per row. `features` override its own."""
-        evidence = shape_evidence(
-            smoothed.rows.moments,
-            smoothed.quick,
-            smoothed.recent,
-            self._places(smoothed),
-            *self._shape,
-            LEAD,
-            self.space.shape_only,
-        )[:, self.family]
-        if self.trait_discriminant is not None:
-            features = features or smoothed.columns(self.columns).features()
-            sight = MaskedPoints.of(trait_points(features, self.traits, self.size))
-            fit = log_likelihood(self.trait_discriminant.offsets(sight))
+        averages = smoothed.rows.moments, smoothed.quick, smoothed.recent
+        leads = self._leads if lead is None else np.full_like(self._leads, lead)
+        evidence = level_evidence(*averages, self.places(smoothed), *self._by_level, leads)
+        if self.by_traits is not None:
+            features = features or smoothed.columns(self.approaches(smoothed)).features()
+            fit = self.by_traits.log_likelihood(trait_points(features, self.traits, self.size))
             for family in np.unique(self.family):
-                siblings = fit[:, self.family == family]
-                evidence[:, self.family == family] += siblings - siblings.max(1, keepdims=True)
+                siblings = self.family == family
+                shared = evidence[:, siblings].max(1) - fit[:, siblings].max(1)
+                evidence[:, siblings] = fit[:, siblings] + shared[:, None]
         if self.members is not None:
             evidence = np.stack([evidence[:, own].max(1) for own in self.members], 1)
-        return evidence * min(1, smoothed.rows.span_s / INDEPENDENT_S)
+        return evidence * min(1, smoothed.rows.span_s / self.row_s)
 
     def contrast(self, span_s: int) -> Floats:
         """The evidence (mode, mode) for the first against the second, at the first's centre."""
-        return self._contrast * min(1, span_s / INDEPENDENT_S)
+        return self._contrast * min(1, span_s / self.row_s)
 
     def distances(self, smoothed: SmoothedRows) -> Floats:
-        """To where each family settles (row, family)."""
-        return self._departures(smoothed)[0]
+        """To each learned mode (row, mode), as a share of demand."""
+        places = self.places(smoothed)
+        squared = departures(smoothed.quick, smoothed.earlier, places, *self._centres)
+        return np.sqrt(np.maximum(squared, 0)) / self.demand
 
     def novelty(self, smoothed: SmoothedRows) -> Floats:
         """How far the present lies from its nearest mode. Beyond 1, it fits none."""
-        distances, heavier = self._departures(smoothed)
-        novel = np.maximum((distances / self.reach)[:, self.family], np.abs(heavier) / APART_LOAD)
-        if self.members is not None:
-            novel = novel[:, self.members.any(0)]
-        nearest: Floats = novel.min(1)
+        novel = self.distances(smoothed) / self.reach
+        nearest: Floats = (novel if self.members is None else novel[:, self.members.any(0)]).min(1)
         return nearest
 
-    @property
-    def norms(self) -> Floats:
-        """The length against which distances from each family are judged."""
-        least = np.float32(self.space.shape_only)
-        norms: Floats = np.maximum(np.linalg.norm(self.settled, axis=1), least)
-        return norms
-
-    def _departures(self, smoothed: SmoothedRows) -> tuple[Floats, Floats]:
-        averages = smoothed.quick, smoothed.recent, smoothed.earlier
-        return departures(*averages, self._places(smoothed), *self._settled, self.space.shape_only)
-
-    def _places(self, smoothed: SmoothedRows) -> Ints:
-        width = smoothed.quick.shape[2]
-        if width != len(self.columns) and width <= self.columns[-1]:
-            raise ValueError("the present lacks some of these modes' approaches")
-        return (np.arange(width) if width == len(self.columns) else self.columns).astype(np.uint32)
+    @cached_property
+    def demand(self) -> Floats:
+        """Each mode's, in units of noise, and at least the average."""
+        lengths = np.linalg.norm(self.level * self.response / self.noise, axis=1)
+        demand: Floats = np.maximum(lengths, max(lengths.mean(), 1e-6)).astype(np.float32)
+        return demand
 
     @cached_property
-    def _shape(self) -> tuple[Floats, Floats, Floats, Floats]:
-        return *self._about(self.shape.centres), _plain(self.shape.axes)
+    def _leads(self) -> Floats:
+        """A further measure is the mean of a row, held until the next, so it lags by that much."""
+        further = np.arange(len(self.noise)) >= len(self.columns)
+        return _plain(LEAD + further * min(self.row_s, HISTORY_ROW_S) / RECENT_S)
 
     @cached_property
-    def _settled(self) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats]:
-        caps, tops = JAM_CAP * self.norms / len(self.columns) ** 0.5, self.level.max(0) + JAM_LEVEL
-        return *self._about(self.settled), _plain(caps), _plain(self.level), _plain(tops)
-
-    def _about(self, centres: Floats) -> tuple[Floats, Floats, Floats]:
-        weights = centres**2 / np.maximum((centres**2).sum(1, keepdims=True), 1e-12)
-        return _plain(1 / self.space.scale), _plain(centres), _plain(weights)
+    def _by_level(self) -> tuple[Floats, Floats, Floats]:
+        """A visit's load varies, which makes a mode a little longer that way."""
+        centres, axes = self.by_level.centres, self.by_level.axes
+        loads = APART / 2 * (centres * self.response).astype(float) @ axes.T
+        loads /= np.sqrt(1 + (loads**2).sum(1, keepdims=True))
+        return _plain(centres), _plain(axes), _plain(loads)
 
     @cached_property
     def _contrast(self) -> Floats:
-        contrast: Floats = self.shape.contrast()[np.ix_(self.family, self.family)]
-        if self.trait_discriminant is not None:
-            contrast += self.trait_discriminant.contrast() * (self.family[:, None] == self.family)
+        at_centres = _plain(np.stack([self.by_level.centres] * (LEVEL + 1), 1))
+        places = np.arange(len(self.noise), dtype=np.uint32)
+        contrast = -level_evidence(
+            at_centres, at_centres, at_centres, places, *self._by_level, self._leads
+        )
+        contrast = np.minimum(contrast, contrast.T)
+        if self.by_traits is not None:
+            by_traits = -self.by_traits.log_likelihood(self.by_traits.centres)
+            contrast = np.where(self.family[:, None] == self.family, by_traits, contrast)
         if (members := self.members) is None:
             return contrast
         return np.array([[contrast[a][:, b].min() for b in members] for a in members])
+
+    @cached_property
+    def _centres(self) -> tuple[Floats, Floats, Floats, Floats]:
+        centres = self.level / self.noise
+        loads = centres * self.response
+        loads /= np.maximum(np.linalg.norm(loads, axis=1, keepdims=True), 1e-9)
+        caps = JAM * self.demand / len(self.noise) ** 0.5
+        return _plain(1 / self.noise), _plain(centres), _plain(loads), _plain(caps)
+
+
+def column_keys(columns: Ints, others: Mapping[str, Ints]) -> Ints:
+    """A number for each column, which no column of another measure has."""
+    ranks = {measure: rank << 32 for rank, measure in enumerate(RULES, 1)}
+    return np.concatenate([columns, *(own + ranks[measure] for measure, own in others.items())])
 
 
 def trait_points(features: Features, traits: tuple[Trait, ...], size: Floats) -> Floats:
@@ -135,18 +168,19 @@ def _plain(array: Floats) -> Floats:
 
 
 def nowcast(prototypes: Prototypes, smoothed: SmoothedRows, stale: Mask) -> SmoothedRows:
-    """Of the prototypes' columns. Where most are stale (row, approach), all stay as they are.
+    """Of the prototypes' columns. Where most are `stale` (row, column), all stay as they are.
 
     An old value argues for the old mode, and leaving it out loses what only its district shows. So
     it keeps its own recent level, and moves as the modes say that it should when the others move as
     they do. That level lags by its delay as well as its memory, which makes about twice their
     movement.
     """
-    own, stale = smoothed.columns(prototypes.columns), stale[:, prototypes.columns]
+    places = prototypes.places(smoothed).astype(np.int64)
+    own, stale = smoothed.columns(places), stale[:, places]
     moments, quick, recent = own.rows.moments.copy(), own.quick.copy(), own.recent.copy()
-    scale = prototypes.space.scale
+    scale = prototypes.noise
     levels, movements = prototypes.level / scale, (quick[:, LEVEL] - recent[:, LEVEL]) / scale
-    noise = NOISE_OVER_S / QUICK_S * np.eye(len(levels))  # of a movement, in those units
+    noise = prototypes.row_s / QUICK_S * np.eye(len(levels))  # of a movement, in those units
     for row in np.flatnonzero(stale.any(1)):
         # A sender whose delay varies leaves gaps between its stand-ins.
         lately = ~np.isnan(movements[row])

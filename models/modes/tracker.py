@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..features.moments import Features
-from ..features.smoothing import SETTLED_S, SmoothedRows, catch_up
+from ..features.smoothing import RECENT_S, SETTLED_S, SmoothedRows, catch_up
 from ..timeline import NO_DATA, UNDECIDED, UNKNOWN, VERDICT_IDS, Stay
 from .filter import Filter, best_path, most_evidence
 from .prototypes import Prototypes, nowcast
@@ -29,6 +29,10 @@ def covered(flags: Mask, columns: Ints) -> Mask:
     own = flags if flags.shape[1] == len(columns) else flags.take(columns, 1)
     enough: Mask = np.count_nonzero(own, axis=1) >= MIN_COVERAGE * len(columns)
     return enough
+
+
+def _heard(prototypes: Prototypes, smoothed: SmoothedRows) -> Mask:
+    return covered(smoothed.seen, prototypes.approaches(smoothed))
 
 
 def _doubt(prototypes: Prototypes, smoothed: SmoothedRows, age_s: Ints) -> Floats:
@@ -52,9 +56,12 @@ def fit_in_hindsight(
     prototypes: Prototypes, smoothed: SmoothedRows, among: Mask | bool = True
 ) -> Ints:
     """The likeliest mode for each row, knowing the later rows. `smoothed` has our columns."""
-    rows = smoothed.rows
-    fit = prototypes.evidence(smoothed, hindsight_features(smoothed) if prototypes.traits else None)
-    fit = np.where(among, _where_heard(fit, rows.heard(MIN_COVERAGE)), -np.inf)
+    rows, features = smoothed.rows, None
+    if prototypes.traits:
+        features = hindsight_features(smoothed.columns(prototypes.approaches(smoothed)))
+    # Taking back the whole lag of the queues doubles a row's noise, which later rows make good.
+    fit = prototypes.evidence(smoothed, features, lead=1) / (1 + (rows.span_s < RECENT_S))
+    fit = np.where(among, _where_heard(fit, _heard(prototypes, smoothed)), -np.inf)
     return best_path(fit, rows.after_gap, span_s=rows.span_s)[:, 0]
 
 
@@ -68,29 +75,40 @@ class Tracker:
     mode: Filter = field(default_factory=lambda: Filter.of(0))
     novel: Filter = field(default_factory=lambda: Filter.of(2))
     alive_since: int | None = None
+    highest: float = 0
+    """The highest log odds that the current mode has had."""
 
     def follow(
         self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask
     ) -> tuple[Ints, Floats]:
-        """A verdict and its confidence for each row in which the scope is `alive`."""
+        """For each row in which the scope is `alive`, a verdict and its odds for `agreement`."""
         rows = smoothed.rows
         since = int(rows.start[0]) if self.alive_since is None else self.alive_since
         began = np.maximum.accumulate(np.where(alive, since, rows.end))
         self.alive_since = int(began[-1])
-        heard, span_s = covered(smoothed.seen, prototypes.columns), rows.span_s
+        heard, span_s = _heard(prototypes, smoothed), rows.span_s
         now = smoothed if smoothed.stale is None else nowcast(prototypes, smoothed, smoothed.stale)
         fit = _where_heard(prototypes.evidence(now), heard)
         doubt = _where_heard(_doubt(prototypes, smoothed, rows.end - began), heard)
-        contrast = prototypes.contrast(span_s)
+        contrast, before = prototypes.contrast(span_s), self.mode.current.tolist() or [UNDECIDED]
         modes, confidence = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
         novel, sure = self.novel.follow(doubt, alive[:, None], span_s=span_s)
         verdicts = np.where((novel == 1) & (modes != UNDECIDED), UNKNOWN, modes)
-        return verdicts[:, 0], (confidence * sure)[:, 0]
+        chance = np.clip((confidence * sure)[:, 0].astype(float), 1e-3, 1 - 1e-3)
+        return verdicts[:, 0], self._with_fall(np.log(chance / (1 - chance)), modes[:, 0], before)
+
+    def _with_fall(self, odds: Floats, modes: Ints, before: list[int]) -> Floats:
+        """The same odds mean more on the way into a mode than on the way out."""
+        first, *later = np.split(odds, np.flatnonzero(np.diff(modes, prepend=before)))
+        visits = [np.maximum(first, self.highest), *later]
+        highest = np.concatenate([np.maximum.accumulate(visit) for visit in visits])
+        self.highest = float(highest[-1])
+        return np.column_stack([odds, highest - odds])
 
 
 def hindsight(prototypes: Prototypes, smoothed: SmoothedRows) -> Ints:
     """As `fit_in_hindsight`, but a row may also be unknown, or have no data."""
-    rows, heard = smoothed.rows, smoothed.rows.heard(MIN_COVERAGE)
+    rows, heard = smoothed.rows, _heard(prototypes, smoothed)
     began = np.maximum.accumulate(np.where(rows.after_gap, rows.start, rows.start[0]))
     doubt = _where_heard(_doubt(prototypes, smoothed.in_hindsight(), rows.end - began), heard)
     novel = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * NOVEL_S)[:, 0]
@@ -113,10 +131,8 @@ def stays_of(verdicts: Ints, start: Ints, span_s: int, ids: Sequence[str]) -> li
     return [Stay(time, end, mode) for (time, mode), end in zip(changes, ends, strict=True)]
 
 
-def backtest(prototypes: Prototypes, smoothed: SmoothedRows, ids: Sequence[str]) -> list[Stay]:
-    """`smoothed` holds the prototypes' columns, and no others."""
-    rows = smoothed.rows
-    verdicts, _ = Tracker(Filter.of(len(ids))).follow(
-        prototypes, smoothed, np.ones(len(rows), bool)
-    )
-    return stays_of(np.where(verdicts == UNDECIDED, NO_DATA, verdicts), rows.end, rows.span_s, ids)
+def backtest(prototypes: Prototypes, smoothed: SmoothedRows) -> tuple[Ints, Floats]:
+    """What would have been announced after each row, and its odds."""
+    tracker = Tracker(Filter.of(len(prototypes.family)))
+    verdicts, odds = tracker.follow(prototypes, smoothed, np.ones(len(smoothed.rows), bool))
+    return np.where(verdicts == UNDECIDED, NO_DATA, verdicts), odds

@@ -1,91 +1,72 @@
-"""Splitting a mode by σ, δ, τ or load, where one of them shows what μ's shape cannot.
+"""Splitting a mode by σ, δ or τ, where one of them shows what μ cannot.
 
 In most traffic these follow μ and add only noise. So each counts only inside a cluster that it
 clearly divides: by a difference that matters, with empty space between the sides, in visits that
 last, and while μ stays about the same.
 """
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Floats, Ints, mean_between
-from ..features.moments import Features, Trait
-from ..features.windows import Windows
-from .clustering import k_means
-from .space import APART_LOAD
+from ..arrays import Floats, Ints
+from ..features.moments import Trait
+from .apartness import APART, CLEAR_GAP
+from .clustering import SPARE, k_means
+from .discriminant import filled
 from .validation import WindowSeries, validate
 
-MAX_PARTS = 4
 MIN_WINDOWS, MIN_PART_S = 4, 2400  # on each side; less cannot show that the gap is empty
-APART_TRAIT = 0.25  # root mean square over approaches: σ by 28%, or τ from 0 to 0.25
-CLEAR_GAP = 5.0  # in standard deviations; halving a continuum gives about 3
-BEYOND_MU = 1.5  # times the difference in μ
+BEYOND = 1.5  # times what chance gives: σ by 26%, or τ from 0 to 0.23
 
 
 def split_by_traits(
-    labels: Ints,
-    windows: Windows,
-    by_row: Features,
-    size: Floats,
-    traits: list[Trait],
-    *,
-    most: int,
+    labels: Ints, mu: WindowSeries, by_window: Mapping[Trait, Floats]
 ) -> tuple[Ints, tuple[Trait, ...]]:
-    """Finer labels, and the traits by which to tell them apart.
-
-    A window's own σ, δ and τ depend on its length, so each is taken as the mean over its rows.
-    """
+    """Finer labels for the windows, and the traits by which to tell them apart."""
     labels, used = labels.copy(), []
-    mu = _series(np.log(windows.features.mu + 1), windows)
-    for trait in traits:
-        series = _series(
-            mean_between(by_row.trait(trait, size), windows.first, windows.stop), windows
-        )
+    mu = mu.at(_points(np.log(mu.points + 1)))
+    for trait, values in by_window.items():
+        series = mu.at(_points(values))
         for mode in range(labels.max() + 1):
-            inside, room = labels == mode, min(MAX_PARTS, most - labels.max())
-            parts = _split(series.only(inside), mu.only(inside), trait, int(room))
+            inside = labels == mode
+            parts = _split(series.only(inside), mu.only(inside))
             labels[inside] = np.where(parts > 0, labels.max() + parts, mode)
             used += [trait] * bool(parts.any())
     if Trait.SIGMA in used or Trait.TAU in used:  # over a short time, these two blend with δ
-        used += [Trait.SIGMA, Trait.TAU, Trait.DELTA]
-    return labels, tuple(trait for trait in traits if trait in used)
+        used += Trait
+    return labels, tuple(trait for trait in by_window if trait in used)
 
 
-def _series(values: Floats, windows: Windows) -> WindowSeries:
+def _points(values: Floats) -> Floats:
     """Scaled so that a distance is a root mean square over approaches."""
-    seen = ~np.isnan(values)
-    usual = np.where(seen, values, 0).sum(0) / np.maximum(seen.sum(0), 1)
-    points = np.where(seen, values, usual).astype(float) / np.sqrt(values.shape[1])
-    return WindowSeries(points, windows.duration_s, windows.after_gap)
+    points: Floats = filled(values).astype(float) / np.sqrt(values.shape[1])
+    return points
 
 
-def _split(series: WindowSeries, mu: WindowSeries, trait: Trait, room: int) -> Ints:
+def _split(series: WindowSeries, mu: WindowSeries) -> Ints:
     whole = np.zeros(len(series), np.int64)
-    most = min(room, len(series) // MIN_WINDOWS)
-    if most < 2 or (slow := series.slow()).points.shape[1] == 0:
+    most = min(1 + SPARE, len(series) // MIN_WINDOWS)
+    if most < 2 or series.duration_s.sum() < 2 * MIN_PART_S or not len(axes := series.slow_axes()):
         return whole
-    apartness = partial(_apartness, series, mu, trait)
+    slow, apartness = series.at(series.points @ axes.T), partial(_apartness, series, mu)
     # Parts with clear space between them are found at the first try.
-    found = [validate(k_means(slow, k, tries=1), slow, apartness) for k in range(2, most + 1)]
-    return min([whole, *found], key=slow.error)
+    proposals = (k_means(slow.points, slow.duration_s, k, tries=1) for k in range(2, most + 1))
+    return min([whole, *(validate(p, slow, apartness) for p in proposals)], key=slow.error)
 
 
-def _apartness(series: WindowSeries, mu: WindowSeries, trait: Trait, labels: Ints) -> Floats:
+def _apartness(series: WindowSeries, mu: WindowSeries, labels: Ints) -> Floats:
     apart = np.zeros((labels.max() + 1,) * 2)
     parts = [series.only(labels == part) for part in range(len(apart))]
     for a, b in combinations(range(len(apart)), 2):
         sides = parts[a], parts[b]
         if all(len(side) >= MIN_WINDOWS and side.duration_s.sum() >= MIN_PART_S for side in sides):
             effect, deviation = _contrast(*sides)
-            if trait is Trait.LOAD:  # a jam in a few places is still the same mode: take the median
-                rise = np.median(np.subtract(*(_centre(side) for side in sides)))
-                needed = APART_LOAD * effect / max(abs(rise) * series.points.shape[1] ** 0.5, 1e-9)
-            else:
-                in_mu = _contrast(mu.only(labels == a), mu.only(labels == b))[0]
-                needed = max(APART_TRAIT, BEYOND_MU * in_mu)
-            apart[a, b] = apart[b, a] = effect / max(needed, CLEAR_GAP * deviation)
+            in_mu = _contrast(mu.only(labels == a), mu.only(labels == b))[0]
+            needed = max(BEYOND * APART, CLEAR_GAP * deviation)
+            apart[a, b] = apart[b, a] = effect / needed * (in_mu < APART)
     return apart
 
 
@@ -95,7 +76,7 @@ def _contrast(a: WindowSeries, b: WindowSeries) -> tuple[float, float]:
     Each window is measured along the axis that the other windows give. Among hundreds of
     approaches, any two sets of windows are cleanly apart along an axis fitted to them.
     """
-    centres = _centre(a), _centre(b)
+    centres = a.mean, b.mean
     along, weights = [], []
     for side, own, other in (a, *centres), (b, *centres[::-1]):
         share, offsets = side.duration_s / side.duration_s.sum(), side.points - other
@@ -107,10 +88,6 @@ def _contrast(a: WindowSeries, b: WindowSeries) -> tuple[float, float]:
     inward = np.concatenate([m - x for x, m in zip(along, middles, strict=True)])
     scatter = _quantile(inward, np.concatenate(weights), 0.75) / 0.674  # as a normal σ
     return effect, scatter / effect
-
-
-def _centre(side: WindowSeries) -> Floats:
-    return np.asarray(side.duration_s @ side.points / side.duration_s.sum())
 
 
 def _quantile(values: Floats, weights: Floats, share: float) -> float:

@@ -6,16 +6,13 @@ from the other clusters is more than its own visits would differ by chance.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from ..arrays import Floats, Ints, Mask
 
 VISIT_S = 900  # a shorter stay is a passage between modes
-FULL_VISIT_S = 1800  # a shorter visit is weaker evidence: it may be the last one's queues draining
-OPEN_VISIT_S = 480  # the stay that is still going on counts sooner
 LASTING_SHARE = 0.7  # of a mode's time lies in visits
 COMPONENTS = 10
 SLOW = 0.4  # the least autocorrelation, from window to window, of a component that carries modes
@@ -30,11 +27,17 @@ class WindowSeries:
     after_gap: Mask
     ongoing: bool = True
     """Whether the last window is the present."""
-    unit: float = 0
-    """Differences are judged relative to a point's length, taken to be at least this."""
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @property
+    def mean(self) -> Floats:
+        mean: Floats = self.duration_s @ self.points / self.duration_s.sum()
+        return mean
+
+    def at(self, points: Floats) -> "WindowSeries":
+        return replace(self, points=points)
 
     def only(self, which: Mask) -> "WindowSeries":
         skipped = np.diff(np.flatnonzero(which), prepend=-2) > 1
@@ -42,44 +45,48 @@ class WindowSeries:
         ongoing = self.ongoing and bool(which[-1])
         return WindowSeries(self.points[which], self.duration_s[which], after_gap, ongoing)
 
-    def slow(self) -> "WindowSeries":
+    def slow_axes(self) -> Floats:
         """The leading principal components that change slowly. The others are noise."""
-        weight = np.sqrt(self.duration_s)[:, None]
-        centred = self.points - np.average(self.points, axis=0, weights=self.duration_s)
-        count = min(COMPONENTS, *centred.shape)
-        scores = centred @ randomized_svd(centred * weight, count, random_state=0)[2].T
-        weighted = scores * weight
-        keep = (weighted[1:] * weighted[:-1]).sum(0) > SLOW * (weighted**2).sum(0) + 1e-9
-        return WindowSeries(scores[:, keep], self.duration_s, self.after_gap, self.ongoing)
+        from sklearn.utils.extmath import randomized_svd  # tracking alone need not load it
+
+        weighted = (self.points - self.mean) * np.sqrt(self.duration_s)[:, None]
+        axes = randomized_svd(weighted, min(COMPONENTS, *weighted.shape), random_state=0)[2]
+        scores = weighted @ axes.T
+        slow: Floats = axes[(scores[1:] * scores[:-1]).sum(0) > SLOW * (scores**2).sum(0) + 1e-9]
+        return slow
+
+    def totals(self, labels: Ints, values: Floats) -> Floats:
+        """Each cluster's sum of `values` (window, ...) over time. The label -1 is in none."""
+        totals: Floats = (labels == np.arange(labels.max() + 1)[:, None]) * self.duration_s @ values
+        return totals
 
     def centres(self, labels: Ints) -> Floats:
-        """The mean of each cluster, by time. Windows labelled -1 belong to none."""
-        weights = (labels == np.arange(labels.max() + 1)[:, None]) * self.duration_s
-        centres: Floats = weights @ self.points / weights.sum(1, keepdims=True)
-        return centres
+        return self.totals(labels, self.points) / self.totals(labels, np.ones((len(self), 1)))
 
     def error(self, labels: Ints) -> float:
         return float(self.duration_s @ ((self.points - self.centres(labels)[labels]) ** 2).sum(1))
 
-    def radii(self, labels: Ints) -> Floats:
-        """How far each cluster's windows lie from its true centre, as a root mean square."""
-        spread = ((self.points - self.centres(labels)[labels]) ** 2).sum(1)
-        count = np.bincount(labels)
-        mean = np.bincount(labels, spread * self.duration_s) / np.bincount(labels, self.duration_s)
-        radii: Floats = np.sqrt(mean * count / np.maximum(count - 1, 1))
-        return np.where(count > 1, radii, np.inf)  # one window may lie astride two modes
+    def stays(self, labels: Ints) -> Ints:
+        """The first window of each."""
+        return np.flatnonzero((np.diff(labels, prepend=-1) != 0) | self.after_gap)
 
     def visits(self, labels: Ints) -> tuple[Floats, Floats]:
-        """For each cluster, the number of its visits and the share of its time spent in them."""
-        starts = np.flatnonzero((np.diff(labels, prepend=-1) != 0) | self.after_gap)
+        """For each cluster, the number of its visits and the share of its time spent in them.
+
+        A visit counts in full at twice the least length. A shorter one counts less, and not at all
+        if it lies on the way between its neighbours, as when the last one's queues drain. The stay
+        that is still going on is taken to be half over.
+        """
+        starts = self.stays(labels)
         stay_s = np.add.reduceat(self.duration_s, starts)
-        is_visit = stay_s >= VISIT_S
-        is_visit[-1] |= self.ongoing and stay_s[-1] >= OPEN_VISIT_S
-        lasting_s = np.bincount(labels[starts], stay_s * is_visit)
+        length = stay_s / VISIT_S
+        length[-1] *= 1 + self.ongoing
+        moves = np.diff(self.centres(labels)[labels[starts]], axis=0)
+        length[1:-1] *= (length[1:-1] >= 2) | ((moves[:-1] * moves[1:]).sum(1) <= 0)
+        lasting_s = np.bincount(labels[starts], stay_s * (length >= 1))
         share: Floats = lasting_s / np.bincount(labels, self.duration_s)
-        worth = np.clip((stay_s - FULL_VISIT_S / 3) / (FULL_VISIT_S * 2 / 3), 0, 1)
-        worth[-1] = 1 if self.ongoing else worth[-1]
-        return np.bincount(labels[starts], worth * is_visit).astype(float), share
+        worth = np.minimum(length**2 / 4, 1)
+        return np.bincount(labels[starts], worth * (length >= 1)).astype(float), share
 
 
 Apartness = Callable[[Ints], Floats]

@@ -132,6 +132,8 @@ class Driver(BaseModel):
     after: float | None
     typical: float | None = None
     """In the new mode."""
+    now: float | None = None
+    """The running mean when the change was announced."""
 
 
 class Advisory(BaseModel):

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from ...models.arrays import Floats, Ints
+from ...models.modes.discriminant import filled
 from ...models.modes.library import AreaModes, Library
-from ...models.modes.space import Space
 from ...models.modes.tracker import MIN_COVERAGE
 from ...models.timeline import modes_at
 from ...streaming.calendar import SiteCalendar
@@ -72,8 +72,6 @@ def window_map(
     store: Store, scope: str = NETWORK, library: Library | None = None, *, method: Method = "pca"
 ) -> WindowMap:
     """Of the latest history that the modes were learned from. UMAP first compiles, for a minute."""
-    from ...models.features.windows import adaptive_windows
-
     methods: list[Method] = ["pca", "umap"] if find_spec("umap") else ["pca"]
     if method not in methods:
         raise InputError("UMAP is not installed; install modewatch[umap], or use PCA")
@@ -84,10 +82,9 @@ def window_map(
     rows = history.read(_starts(history.starts(), area), prototypes.columns[chosen])
     if not (rows := rows.covered(MIN_COVERAGE)):
         raise StateError("the history that these modes were learned from is gone; learn again")
-    windows, space = adaptive_windows(rows), prototypes.space
+    windows = history.windows(rows)
     shown = evenly(np.arange(len(windows)), MAX_POINTS)
-    space = Space(space.scale[chosen], space.usual[chosen], space.shape_only)
-    points = space.embed(windows.features.level[shown])
+    points = filled(windows.features.level[shown]) / prototypes.noise[chosen]
     if len(points) < MIN_UMAP_POINTS:
         method = "pca"
     plane, explained = pca(points) if method == "pca" else (umap(points), None)

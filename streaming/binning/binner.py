@@ -7,6 +7,8 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.features.presence import LONGEST_HOLD_S
+from ...models.measures import PLAN
 from ..limits import FAST, Outcomes
 from ..site import Site
 from ..store import Store
@@ -15,7 +17,9 @@ from ..ticks import Approach, Column, Late, Ticks
 from .batch import Batch
 from .buffer import Buffer, keys_of
 from .columns import (
+    MEASURES,
     NO_ROOM,
+    SAMPLE,
     ColumnIndex,
     Mask,
     Readings,
@@ -23,6 +27,7 @@ from .columns import (
     bit_of,
     distinct,
     grown,
+    join_records,
     sample_rows,
 )
 from .first_readings import FirstReadings
@@ -48,6 +53,8 @@ class BinnerState:
     stale: StaleRows = field(default_factory=StaleRows)
     newest_ms: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     """Of each column's believed samples."""
+    others: Records = field(default_factory=lambda: np.zeros(0, SAMPLE))
+    """Of the further measures: those that came after their tick had closed, for the next."""
 
 
 class Binner:
@@ -164,7 +171,7 @@ class Binner:
             self.validator.outcomes += Outcomes(
                 late=int(sum(passed["accepted"] + passed["duplicate"]))
             )
-            self._state.stale.mark(self._samples_of(passed["number"], timing), timing)
+            self._state.stale.mark(self._samples_of(passed["number"], timing)[0], timing)
         mark.closed = tick
         self._state.unconfirmed.front_ms = max(
             self._state.unconfirmed.front_ms or NEVER_MS, tick * timing.tick_ms
@@ -197,12 +204,29 @@ class Binner:
         followed = self.index.of(self.site.measure)[samples["column"]]
         late = samples["time_ms"] < closed_ms
         self._count(readings, newest, closed_ms, timing)
+        if (waited := late & newest & ~followed).any():
+            self._take_live(samples.compress(waited), closed_ms, timing)
         np.maximum.at(state.newest_ms, samples["column"], samples["time_ms"])
         self._buffer.put(samples)
         if (passing := late | ~followed).any():
             state.stale.mark(samples.compress(passing), timing)
         if mark.closed is not None and (useful := late & followed & newest).any():
             state.stand_ins.offer(samples.compress(useful), mark.closed, timing)
+
+    def _take_live(self, samples: Records, closed_ms: int, timing: Timing) -> None:
+        """A count is stamped with its interval's start, so it may be that much further behind."""
+        state, times_ms = self._state, samples["time_ms"]
+        interval_ms = np.minimum(
+            times_ms - state.newest_ms[samples["column"]], 1000 * LONGEST_HOLD_S
+        )
+        current = times_ms + interval_ms + timing.behind_ms >= closed_ms
+        # Only the newest row of each column counts, which bounds what waits while no tick closes.
+        waiting = join_records([state.others, samples.compress(current)])
+        newest_ms = np.full(len(state.newest_ms), NEVER_MS)
+        np.maximum.at(newest_ms, waiting["column"], waiting["time_ms"])
+        state.others = waiting.compress(
+            waiting["time_ms"] + timing.row_ms > newest_ms[waiting["column"]]
+        )
 
     def _count(self, readings: Readings, newest: Mask, closed_ms: int, timing: Timing) -> None:
         """Each reading once: as late, as accepted, or as naming only what others have given."""
@@ -228,19 +252,35 @@ class Binner:
         counts["late"] = uncounted & late
         self.validator.outcomes += Outcomes(**{k: int(v.sum()) for k, v in counts.items()})
 
-    def _samples_of(self, numbers: Integers, timing: Timing) -> Records:
-        """Those of the site's measure in a run of open ticks."""
+    def _samples_of(self, numbers: Integers, timing: Timing) -> tuple[Records, Records]:
+        """In a run of open ticks: those of the site's measure, and the others."""
         start_ms, stop_ms = numbers[:1] * timing.tick_ms, (numbers[-1:] + 1) * timing.tick_ms
         samples = self._buffer.within(start_ms, stop_ms)
         inside = (samples["time_ms"] >= start_ms) & (samples["time_ms"] < stop_ms)
         followed = self.index.of(self.site.measure)[samples["column"]]
-        return samples.compress(inside & followed)
+        return samples.compress(inside & followed), samples.compress(inside & ~followed)
 
     def _fold(self, numbers: Integers, timing: Timing) -> Ticks | None:
-        if not len(samples := self._samples_of(numbers, timing)):
+        samples, others = self._samples_of(numbers, timing)
+        if not (ticks := self._ticks_of(samples, self.site.measure, timing)):
             return None
-        rows = sample_rows(samples, self.index.place, self.index.approaches(self.site.measure))
-        return rows.fold(timing.tick_s, self.site.measure)
+        waited, self._state.others = self._state.others, self._state.others[:0].copy()
+        # Each second of its own time becomes a millisecond of the tick, so that they stay apart.
+        waited["time_ms"] = (
+            ticks.numbers[0] * timing.tick_ms + waited["time_ms"] // 1000 % timing.tick_ms
+        )
+        others = join_records([waited, others])
+        measures, found = self.index.measure[others["column"]], {}
+        for code in distinct(measures[measures >= 0]):
+            if (name := MEASURES[code]) != PLAN:
+                found[name] = self._ticks_of(others.compress(measures == code), name, timing)
+        return replace(ticks, others={name: own for name, own in found.items() if own})
+
+    def _ticks_of(self, samples: Records, measure: str, timing: Timing) -> Ticks | None:
+        if not len(samples):
+            return None
+        rows = sample_rows(samples, self.index.place, self.index.approaches(measure))
+        return rows.fold(timing.tick_s, measure)
 
     def _clock_offsets_s(self) -> dict[Approach, int]:
         offsets_s, index = self._state.clocks.clocks["offset_s"], self.index

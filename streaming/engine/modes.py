@@ -1,6 +1,6 @@
 """From the present to announced changes of mode, with why they came and what is advised."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ...models.arrays import Floats, Ints, Mask, widen
 from ...models.features.moments import LEVEL, VALUE
 from ...models.features.smoothing import SmoothedRows
+from ...models.modes.confidence import agreement
 from ...models.modes.explain import Earlier, drivers
 from ...models.modes.filter import Filter
 from ...models.modes.intersections import any_per_owner
@@ -82,7 +83,11 @@ class AreaWatch:
     current: CurrentModes = field(default_factory=CurrentModes)
 
     def follow(
-        self, area: AreaModes | None, smoothed: SmoothedRows, reporting: Mask
+        self,
+        area: AreaModes | None,
+        smoothed: SmoothedRows,
+        others: Mapping[str, SmoothedRows],
+        reporting: Mask,
     ) -> list[Change]:
         if area is None:
             alive = np.asarray(reporting.any(1))
@@ -92,7 +97,9 @@ class AreaWatch:
                 self.tracker.mode = self.tracker.mode.renumbered(self.ids, area.ids)
                 self.ids = area.ids
             alive = covered(reporting, area.prototypes.columns)
-            verdicts, confidence = self.tracker.follow(area.prototypes, smoothed, alive)
+            present = area.prototypes.gather(smoothed, others)
+            verdicts, odds = self.tracker.follow(area.prototypes, present, alive)
+            confidence = agreement(odds, area.calibration).astype(np.float32)
         verdicts = np.where(alive, verdicts, NO_DATA)
         modes = area.modes if area else ()
         return self.current.announce(
@@ -138,13 +145,21 @@ def explained(
         return change
     if change.previous and not {change.previous, change.mode} & {"learning", "no_data"}:
         row = int(np.searchsorted(smoothed.rows.end, change.time))
-        then, now = earlier(row), smoothed.recent[row, VALUE]
-        for column, before, after, typical in drivers(
-            area, change.previous, change.mode, then, now
-        ):
+        found = drivers(
+            area, change.previous, change.mode, earlier(row), smoothed.recent[row, VALUE]
+        )
+        for column, before, after, now in found:
             id_, name = approach_index.approaches[column]
+            typical = after if change.mode in area.ids else None
             change.drivers.append(
-                Driver(intersection=id_, approach=name, before=before, after=after, typical=typical)
+                Driver(
+                    intersection=id_,
+                    approach=name,
+                    before=before,
+                    after=after,
+                    typical=typical,
+                    now=now,
+                )
             )
     if plan := next((mode.plan for mode in area.modes if mode.id == change.mode), None):
         change.advisory = Advisory(plan=plan.name, expires_at=change.time + plan.valid_s)

@@ -1,4 +1,4 @@
-"""The stages that need no modes: presence, incidents, detector health and history."""
+"""The stages that need no modes: presence, incidents, detector health, history and windows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from ...models.arrays import Floats, Ints, Mask, widen
 from ...models.features.history_cells import Measured, Tally
 from ...models.features.moments import VALUE, Downsampler, Rows, tick_rows
 from ...models.features.presence import Presence
+from ...models.features.windows import Cutter, Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import CLOCK, FAULTS, MISSING, Diagnosis, Health, Jams
 from ...models.incidents.grouping import Findings, Topology
@@ -60,6 +61,7 @@ class Preprocessor:
     before: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # its values
     incidents: IncidentWatch = field(default_factory=IncidentWatch)
     tally: Tally = field(default_factory=Tally)
+    cutter: Cutter | None = None
 
     @classmethod
     def start(cls, measure: Measure, tick_s: int) -> "Preprocessor":
@@ -123,6 +125,11 @@ class Preprocessor:
         sound = rows.start, rows.moments[:, VALUE], ticks.behind()
         measured = self.tally.add(*sound, measure=self.measure, span_s=self.pool.span_s)
         return measured, self.pool.add(rows)
+
+    def windows(self, history: Rows) -> list[Span]:
+        """Those that close with the rows of history that the latest block has touched."""
+        self.cutter = self.cutter or Cutter.start(self.pool.span_s)
+        return self.cutter.cut(history, ((self.tick or 0) + 1) * self.presence.tick_s)
 
 
 @dataclass

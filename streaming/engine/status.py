@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.arrays import Floats, Ints, Mask
+from ...models.features.windows import OpenWindow
 from ..events import NETWORK
 from ..ticks import ApproachIndex
 from .modes import CurrentModes
@@ -32,6 +33,7 @@ class EngineStatus:
     areas: dict[str, CurrentModes]
     """By scope: the network first, then its zones."""
     intersections: CurrentModes
+    window: OpenWindow | None = None
 
     @classmethod
     def before_first_tick(cls, index: ApproachIndex) -> "EngineStatus":

@@ -3,7 +3,7 @@
 The output does not depend on how the ticks are cut into calls, nor on the order of their columns.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from ...models.arrays import Ints, Mask, widen
 from ...models.features.history_cells import Measured
 from ...models.features.moments import VALUE, Rows
 from ...models.features.smoothing import SmoothedRows, Smoother
+from ...models.features.windows import Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import FAULTS, MISSING
 from ...models.incidents.grouping import Disturbance
@@ -38,6 +39,7 @@ from ..events import (
 from ..site import Site
 from ..ticks import ApproachIndex, Ticks
 from .modes import AreaWatch, Change, LocalWatch, explained
+from .other_measures import OtherColumns, OtherMeasure
 from .preprocess import ClockWatch, FaultNews, Preprocessed, Preprocessor, muted_columns
 from .status import Coverage, EngineStatus
 from .topology import Topologies
@@ -58,6 +60,7 @@ class EngineState:
     """The version that was last announced."""
     zoning: int = 0
     clocks: ClockWatch = field(default_factory=ClockWatch)
+    others: dict[str, OtherMeasure] = field(default_factory=dict)
 
     @classmethod
     def start(cls, site: Site) -> "EngineState":
@@ -75,6 +78,7 @@ class Output:
     events: list[Event] = field(default_factory=list)
     history: list[tuple[Measured, Rows]] = field(default_factory=list)
     """A later row replaces an earlier one with the same start."""
+    windows: list[Span] = field(default_factory=list)
     disturbances: dict[tuple[int, int], Disturbance] = field(default_factory=dict)
 
 
@@ -83,6 +87,7 @@ class Block(NamedTuple):
 
     clean: Preprocessed
     smoothed: SmoothedRows
+    others: dict[str, SmoothedRows]
     faults: list[FaultNews]
     clock_faults: list[FaultNews]
 
@@ -98,6 +103,8 @@ class Engine:
     topologies: Topologies | None = None
     """Without it, only the approaches' names say where they lie."""
     baselines: Baselines | None = None
+    others: Mapping[str, OtherColumns] = field(default_factory=dict)
+    """The further measures that the library was learned on."""
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
@@ -105,7 +112,7 @@ class Engine:
             output.events += self.announce(block)
 
     def preprocess(self, ticks: Ticks, output: Output) -> Iterator[Block]:
-        """Presence, incidents, health, history and smoothing.
+        """Presence, incidents, health, history, windows and smoothing.
 
         This half shares no memory with `announce`, so a caller may run it a block ahead.
         """
@@ -118,7 +125,8 @@ class Engine:
         for part in preprocessor.blocks(aligned):
             clean = preprocessor.rows(part, self.topologies, self.baselines, muted)
             output.disturbances |= clean.incidents.disturbances
-            output.history.append(preprocessor.history(clean))
+            output.history.append(history := preprocessor.history(clean))
+            output.windows += preprocessor.windows(history[1])
             smoothed = replace(self.state.smoother.update(clean.rows), stale=part.stand_ins())
             faults, clock_faults = [f for f in clean.faults() if f.column not in out_of_step], []
             if out_of_step and part.numbers[-1] == ticks.numbers[-1]:
@@ -126,7 +134,9 @@ class Engine:
                 offsets_s = dict(zip(astray, ticks.clock_offsets_s.values(), strict=True))
                 time, health = int(clean.rows.end[-1]), preprocessor.health.fault
                 clock_faults = list(self.state.clocks.follow(offsets_s, health, time))
-            yield Block(clean, smoothed, faults, clock_faults)
+            yield Block(
+                clean, smoothed, self._other_measures(part.numbers, ticks), faults, clock_faults
+            )
 
     def announce(self, block: Block) -> list[Event]:
         """A new library, faults, incidents, areas' modes, the unusual, and intersections' modes."""
@@ -136,7 +146,7 @@ class Engine:
         for news in block.clean.incidents.news:
             kind = IncidentStarted if news.started else IncidentEnded
             events.append(kind(*self._at(news.time, news.approach), news.began, news.value))
-        events += (changes := self._follow_areas(block.smoothed, reporting))
+        events += (changes := self._follow_areas(block))
         events += self._find_unusual(changes, rows)
         events += self._follow_intersections(block.smoothed, reporting)
         events += map(self._fault, block.clock_faults)
@@ -156,6 +166,7 @@ class Engine:
             Coverage(reporting, expected),
             {scope: watch.current.copy(1) for scope, watch in state.areas.items()},
             state.local.current.copy(len(index.intersections)),
+            preprocessor.cutter.open_window() if preprocessor.cutter else None,
         )
 
     def faulty(self) -> Ints:
@@ -169,6 +180,17 @@ class Engine:
     def expect(self, columns: Ints, tick: int | Ints) -> None:
         """Have coverage count approaches that are known of, though none came in time."""
         self.state.preprocessor.presence.expect(columns, tick, len(self.approach_index))
+
+    def _other_measures(self, numbers: Ints, ticks: Ticks) -> dict[str, SmoothedRows]:
+        stages, smoothed = self.state.others, {}
+        until = {mute.detector: mute.until for mute in self.mutes}
+        for measure, columns in self.others.items():
+            if measure not in stages:
+                stages[measure] = OtherMeasure.start(measure, self.site.tick_s or 0)
+            readings = columns.at(numbers, ticks.others.get(measure))
+            rows = stages[measure].rows(numbers, *readings, columns.baselines, columns.muted(until))
+            smoothed[measure] = stages[measure].smoother.update(rows)
+        return smoothed
 
     def _adopt_library(self, time: int) -> list[Event]:
         state, library = self.state, self.library
@@ -191,11 +213,13 @@ class Engine:
             return DetectorRecovered(*place, fault)
         return DetectorFault(*place, fault, news.offset_s)
 
-    def _follow_areas(self, smoothed: SmoothedRows, reporting: Mask) -> list[ModeChanged]:
-        areas = self.library.areas if self.library else {}
+    def _follow_areas(self, block: Block) -> list[ModeChanged]:
+        areas, smoothed = self.library.areas if self.library else {}, block.smoothed
         earlier, events = self.state.lookback.update(smoothed), []
         for scope, watch in self.state.areas.items():
-            changes = watch.follow(area := areas.get(scope), smoothed, reporting)
+            changes = watch.follow(
+                area := areas.get(scope), smoothed, block.others, block.clean.reporting
+            )
             for event in self._mode_changes(level_of(scope), [scope], changes):
                 events.append(explained(event, area, smoothed, earlier, self.approach_index))
         return events

@@ -13,11 +13,12 @@ import numpy as np
 from ...models.arrays import Ints
 from ...models.features.moments import Rows
 from ...models.features.smoothing import SmoothedRows
-from ...models.features.windows import Windows, adaptive_windows
+from ...models.features.windows import Windows
 from ...models.modes.library import Library, Mode
 from ...models.modes.tracker import MIN_COVERAGE, hindsight, stays_of
 from ...models.timeline import ALWAYS, HINDSIGHT, VERDICT_NAMES, Stay, between, filled, overlay
 from ..events import INTERSECTION, NETWORK, level_of
+from ..refit.other_measures import OtherHistory
 from ..store import Store
 from ..store.events import Timelines
 from ..store.history import History
@@ -31,7 +32,7 @@ CONTEXT_ROWS = 60  # on each side of a block, for the averages and the best path
 class Hindsight:
     def __init__(self, store: Store, library: Library) -> None:
         self._history, self._library = History(store, store.site().tick_s), library
-        self._index = ApproachIndex(store.approaches())
+        self._index, self._others = ApproachIndex(store.approaches()), OtherHistory(store)
         fitting = (rows for rows in BLOCK_ROWS if rows * len(self._index) <= BLOCK_CELLS)
         self._block_rows = next(fitting, BLOCK_ROWS[-1])
         self._areas = cache(self._label_areas)
@@ -70,7 +71,9 @@ class Hindsight:
     def _label_areas(self, span_s: int, first: int) -> Timelines:
         every, timelines = self._read(np.arange(len(self._index)), span_s, first), {}
         for scope, area in self._library.areas.items():
-            smoothed = SmoothedRows.of(every.columns(area.prototypes.columns))
+            smoothed = SmoothedRows.of(
+                self._others.beside(every.columns(area.prototypes.columns), area.prototypes.others)
+            )
             timelines[scope] = _stays(hindsight(area.prototypes, smoothed), every, area.modes)
         return timelines
 
@@ -102,5 +105,6 @@ def network_windows(store: Store, library: Library) -> Iterator[tuple[Rows, Wind
     size = max(BLOCK_ROWS[-1], BLOCK_CELLS // len(columns))
     for first in range(0, len(starts), size):
         if rows := history.read(starts[first : first + size], columns).covered(MIN_COVERAGE):
-            windows = adaptive_windows(rows)
-            yield rows, windows, hindsight(area.prototypes, SmoothedRows.of(rows))[windows.middle]
+            windows = history.windows(rows)
+            smoothed = SmoothedRows.of(OtherHistory(store).beside(rows, area.prototypes.others))
+            yield rows, windows, hindsight(area.prototypes, smoothed)[windows.middle]

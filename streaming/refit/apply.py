@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from ...models.health.baselines import Baselines
 from ...models.modes.library import Library
+from ..engine.other_measures import OtherBaselines
 from ..store import Store
 from ..store.versions import Edits, Proposals, Zonings, library_versions, put_in_force
 from ..zoning import Zoning
@@ -41,7 +42,7 @@ class RefitResult:
     """The one in force, unless `changed`."""
     zoning: Zoning | None
     """A new one, which the library was learned for."""
-    baselines: Baselines | None = None
+    baselines: tuple[Baselines, OtherBaselines] | None = None
     changed: bool = True
     refits: int = 0
     """As in the decisions that it was learned under."""
@@ -60,8 +61,8 @@ class RefitResult:
             or decisions.refits != self.refits
         ):
             return Fate.STALE
-        if self.baselines:
-            store.save(self.baselines)
+        for baselines in self.baselines or ():
+            store.save(baselines)
         if decisions.hold and self.request != CHOSEN_ZONING:
             Proposals(store).propose(self.library, self.zoning)
             return Fate.HELD

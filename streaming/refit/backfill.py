@@ -16,7 +16,7 @@ from ..engine.topology import Topologies
 from ..store import Store
 from ..store.checkpoints import save_approaches
 from ..store.events import EventLog
-from ..store.history import save_disturbances
+from ..store.history import save_disturbances, save_windows
 from ..store.measured import MeasuredHistory
 from ..store.versions import Edits
 from ..ticks import ApproachIndex, Late, Ticks
@@ -36,7 +36,9 @@ def add_to_history(store: Store, feed: "Feed", advance: Callable[[int], None]) -
         for ticks, _ in feed.blocks():
             for block in preprocessor.blocks(approach_index.align(ticks)):
                 clean = preprocessor.rows(block, topologies, baselines, muted)
-                history.add(*preprocessor.history(clean))
+                measured, rows = preprocessor.history(clean)
+                save_windows(store, preprocessor.windows(rows))
+                history.add(measured, rows)
                 save_disturbances(store, clean.incidents.disturbances.values())
             advance(len(ticks))
         save_approaches(store, approach_index, site)
@@ -45,7 +47,7 @@ def add_to_history(store: Store, feed: "Feed", advance: Callable[[int], None]) -
 
 
 def add_other_measures(store: Store, parts: Iterable["Feed"]) -> None:
-    """Those that the modes do not follow. They are stored as they were read."""
+    """Those beside the site's own. They are stored as they were read."""
     for part in parts:
         if part.measure != store.site().measure:
             add_as_read(store, part.measure, (ticks for ticks, _ in part.blocks()))

@@ -1,7 +1,8 @@
 """The job that learns a library, and now and then a zoning, from stored history."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -10,28 +11,34 @@ from ...models.arrays import Ints
 from ...models.features.moments import Rows
 from ...models.features.presence import RETIRED_S
 from ...models.features.smoothing import SmoothedRows, recent_level
-from ...models.features.windows import Windows, adaptive_windows
+from ...models.features.windows import Windows
 from ...models.health.baselines import Baselines, learn_baselines
+from ...models.measures import PLAN, Measure
 from ...models.modes.intersections import LoadScale
-from ...models.modes.learn import refit_area
+from ...models.modes.learn import Past
 from ...models.modes.learn_intersections import fit_load_scale, learn_local_modes
 from ...models.modes.library import AreaModes, Library, LocalModes
+from ...models.modes.refit import Naming, refit_area
 from ...models.modes.tracker import MIN_COVERAGE
+from ..engine.other_measures import OtherBaselines
 from ..errors import InputError
 from ..events import NETWORK
 from ..site import DAY_S, Site
 from ..store import Store
-from ..store.history import CalmHistory
+from ..store.events import EventLog
+from ..store.history import CalmHistory, History
 from ..store.versions import Edits, Zonings, latest_learned
-from ..ticks import ApproachIndex
+from ..ticks import Approach, ApproachIndex
 from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
+from .other_measures import OtherHistory
 from .sample import GLANCE_ROWS, calendar_of, evenly, sample_starts
 from .thresholds import enough_history, zone_refit_due
 
 MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
 MAX_SAMPLED = 200  # intersections, from which the vocabulary of all is learned
 MAX_BASELINE_CELLS = 25_000_000  # rows × approaches, of the latest history
+PROVISIONAL_S = 7 * DAY_S  # until then, no name can know the days of the week
 MIN_PRESENT = 0.1  # of the sample an approach must have reported in, to take part
 
 EVERYTHING = RefitRequest()
@@ -67,7 +74,17 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
     rezoned = not previous or previous.zoning != (zoning.version if zoning else 0)
     if request.modes or request.zones or rezoned:
         starts, names = sample_starts(stored, history.span_s), network.names if network else {}
-        sample = _Sample(history, len(stored), starts, site, site.tick_s, approach_index, names)
+        sample = _Sample(
+            store,
+            history,
+            len(stored),
+            starts,
+            site,
+            approach_index,
+            names,
+            _names_fixed(store, previous),
+            decisions.names,
+        )
         was = zonings.get(previous.zoning) if previous and previous.zoning else None
         with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
             library = _library(sample, previous, zoning, was, request)
@@ -77,6 +94,16 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
         return None
     changed = library is not previous
     return RefitResult(request, library, new, baselines, changed, decisions.refits, warning)
+
+
+def _names_fixed(store: Store, previous: Library | None) -> bool:
+    """From their first announcement, unless that came in the first week of a young site."""
+    if not previous or previous.names_fixed:
+        return bool(previous)
+    if (first := EventLog(store).first_time()) is None:
+        return False
+    until = History(store, store.site().tick_s).until()
+    return max(previous.history_s, until - first) >= PROVISIONAL_S
 
 
 def _library(
@@ -116,18 +143,47 @@ def _library(
         elif learned := sample.area(np.intersect1d(columns, usable), old, zone, areas[NETWORK]):
             areas[zone] = learned[0]
     retired = {scope: area for scope, area in before.items() if scope not in areas}
-    return replace(base, areas=areas, retired=retired, zoning=zoning.version if zoning else 0)
+    return replace(
+        base,
+        areas=areas,
+        retired=retired,
+        zoning=zoning.version if zoning else 0,
+        names_fixed=sample.names_fixed,
+    )
 
 
 @dataclass(frozen=True)
 class _Sample:
+    store: Store
     history: CalmHistory
     stored_rows: int
     starts: Ints
     site: Site
-    tick_s: int
     approach_index: ApproachIndex
-    names: Mapping[str, str]
+    places: Mapping[str, str]
+    """Intersections' names."""
+    names_fixed: bool
+    given_names: Mapping[str, str]
+
+    @cached_property
+    def others(self) -> dict[str, tuple[list[Approach], Ints]]:
+        """Each further measure's approaches, and those that report most of the time."""
+        found, span_s = {}, self.history.span_s
+        for measure in sorted({*self.store.measures()} - {self.site.measure, PLAN}):
+            approaches = self.store.approaches(measure)
+            # Unbroken runs of rows, so that a slow detector's values are held.
+            starts = self.starts[
+                np.arange(len(self.starts)) // GLANCE_ROWS % self._glance_stride == 0
+            ]
+            rows = OtherHistory(self.store).read(
+                measure, starts, np.arange(len(approaches)), span_s
+            )
+            found[measure] = approaches, np.flatnonzero(np.isnan(rows.level).mean(0) < 0.5)
+        return found
+
+    @property
+    def _glance_stride(self) -> int:
+        return max(1, len(self.starts) // GLANCE_ROWS // 4)
 
     def glance(self) -> tuple[Ints, LoadScale]:
         """The approaches that are worth learning from, and the gauge of all."""
@@ -152,21 +208,29 @@ class _Sample:
         rows = self.history.read(starts, columns).covered(MIN_COVERAGE)
         if not enough_history(len(rows), rows.span_s):
             return None
-        windows = adaptive_windows(rows)
+        owners = [self.approach_index.approaches[column].intersection for column in members]
+        others: dict[str, Ints] = {}
+        inside = set(owners)
+        for measure, (approaches, usable) in self.others.items():
+            own = [c for c in usable.tolist() if not zone or approaches[c].intersection in inside]
+            others |= {measure: evenly(np.array(own), MAX_COLUMNS)} if own else {}
+        wide = OtherHistory(self.store).beside(rows, others)
+        windows = self.history.windows(wide)
         intersections = (self.approach_index.approaches[column].intersection for column in columns)
-        area = refit_area(
-            SmoothedRows.of(rows),
-            windows,
-            columns,
-            previous=previous,
+        naming = Naming(
             prefix=f"{zone}.M" if zone else "M",
-            network=network,
             calendar=calendar_of(rows.start, self.site.timezone, self.site.holidays),
-            places=[self.names.get(id_, id_) for id_ in intersections],
-            measure=self.site.measure,
-            tick_s=self.tick_s,
+            places=[self.places.get(id_, id_) for id_ in intersections],
+            provisional=not self.names_fixed,
+            given=self.given_names,
         )
-        return area, rows, windows
+        past = Past(SmoothedRows.of(wide), windows, self.site.measure, columns, others)
+        tick_s = self.site.tick_s or 0
+        return (
+            refit_area(past, naming, tick_s=tick_s, previous=previous, network=network),
+            rows,
+            windows,
+        )
 
     def local(
         self,
@@ -185,10 +249,16 @@ class _Sample:
         points = load_scale.only(columns).points(recent_level(rows), sampled)
         return learn_local_modes(points, windows, load_scale, previous)
 
-    def baselines(self) -> Baselines:
-        width = len(self.approach_index)
-        starts = self.starts[-(MAX_BASELINE_CELLS // width) :]
-        parts = np.array_split(np.arange(width), -(-width // MAX_COLUMNS))
-        return learn_baselines(
-            (self.history.read(starts, part) for part in parts), self.site.measure
-        )
+    def baselines(self) -> tuple[Baselines, OtherBaselines]:
+        def learned(measure: str, width: int, read: Callable[[Ints, Ints], Rows]) -> Baselines:
+            starts = self.starts[-(MAX_BASELINE_CELLS // width) :]
+            parts = np.array_split(np.arange(width), -(-width // MAX_COLUMNS))
+            return learn_baselines((read(starts, part) for part in parts), Measure(measure))
+
+        read = partial(OtherHistory(self.store).read, span_s=self.history.span_s, raw=True)
+        others = {
+            measure: learned(measure, len(approaches), partial(read, measure))
+            for measure, (approaches, _) in self.others.items()
+        }
+        own = learned(self.site.measure, len(self.approach_index), self.history.read)
+        return own, OtherBaselines(others)

@@ -11,6 +11,7 @@ from ..pipeline import Pipeline
 from ..readers.feeds import Feed
 from ..refit.backfill import add_other_measures
 from ..ticks import Late
+from .as_known import as_known
 from .source import Delivery
 
 COMMIT_S = 1  # of work is the most that a kill costs
@@ -51,7 +52,7 @@ class FileSource:
                 pipeline.feed(None, part.own_outcomes)
         if speed:
             ticks = max(1, int(min(speed * FRAME_S / self._tick_s, ticks or len(feed))))
-        blocks = feed.blocks(after=pipeline.tick, ticks=ticks)
+        blocks = as_known(feed, after=pipeline.tick, ticks=ticks)
         self._blocks = one_ahead(blocks) if followed else iter(())
         self._due, self._played_s = time.monotonic(), 0
         played = not followed or (pipeline.tick is not None and feed.last_tick <= pipeline.tick)

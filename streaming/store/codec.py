@@ -1,6 +1,7 @@
 """Dataclasses of arrays as bytes, without pickle: a line of JSON, then its arrays."""
 
 import dataclasses
+import importlib
 import json
 import math
 import types
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .stored_names import FIELDS
+from .stored_names import CONVERTED, FIELDS
 
 T = TypeVar("T")
 _Build = Callable[[Any, bytes], Any]  # from a JSON value and the arrays
@@ -84,8 +85,14 @@ def _builder(kind: Any) -> _Build | None:
         return lambda value, _: kind(value)
     builders = {name: _builder(hint) for name, hint in typing.get_type_hints(kind).items()}
     names = {} if issubclass(kind, tuple) else _names(kind)
+    mark, migration = CONVERTED.get(kind.__name__, ("", ""))
 
     def build(value: Any, arrays: bytes) -> Any:
+        if mark and mark in value:
+            module = importlib.import_module(f"{__package__}.migrations.{migration}")
+            return module.convert(
+                lambda former: typing.cast(_Build, _builder(former))(value, arrays)
+            )
         if names:
             fields = {name: v for stored, v in value.items() if (name := names[stored])}
         else:

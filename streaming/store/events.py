@@ -48,6 +48,10 @@ class EventLog:
             ),
         )
 
+    def first_time(self) -> int | None:
+        row = self._sql.execute("SELECT time FROM events ORDER BY sequence LIMIT 1").fetchone()
+        return int(row[0]) if row else None
+
     def last_sequence(self) -> int:
         return int(self._sql.execute("SELECT max(sequence) FROM events").fetchone()[0] or 0)
 

@@ -1,4 +1,4 @@
-"""What each approach did, a row a minute (or a tick), and when incidents disturbed it."""
+"""What each approach did, a row a minute (or a tick); its windows; and its disturbances."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -8,6 +8,7 @@ import numpy as np
 
 from ...models.arrays import Floats, Ints, Mask, widen
 from ...models.features.moments import MOMENTS, SQUARE, VALUE, Rows
+from ...models.features.windows import Span, Windows, longest_s, windows_of
 from ...models.incidents.grouping import Disturbance
 from ...models.measures import history_span_s
 from ..site import DAY_S
@@ -106,6 +107,12 @@ class History:
                 row += len(batch)
         return Rows(np.asarray(starts, np.int64), span_s, moments)
 
+    def windows(self, rows: Rows) -> Windows:
+        """Some of its rows, in the windows that they were cut into."""
+        query = "SELECT start, end FROM windows WHERE end > ? AND end < ? ORDER BY end"
+        period = int(rows.start[0]), int(rows.end[-1]) + longest_s(rows.span_s)
+        return windows_of(rows, self._sql.execute(query, period).fetchall())
+
     def _between(self, span_s: int, start: int, end: int) -> Iterator[tuple[int, Floats]]:
         query = "SELECT start, moments FROM history WHERE span_s = ? AND start >= ? AND start < ?"
         for time, blob in self._sql.execute(query, (span_s, int(start), int(end))):
@@ -147,9 +154,17 @@ def save_disturbances(store: Store, disturbances: Iterable[Disturbance]) -> None
     )
 
 
-def trim_disturbances(store: Store) -> None:
-    """Drop those that are older than all history."""
-    store.sql.execute("DELETE FROM disturbances WHERE end < (SELECT min(start) FROM history)")
+def save_windows(store: Store, windows: Sequence[Span]) -> None:
+    """Where a period is cut again, as by a second `learn`, the later windows stand."""
+    for start, end in windows:
+        store.sql.execute("DELETE FROM windows WHERE end > ? AND end < ?", (start, end))
+        store.sql.execute("INSERT OR REPLACE INTO windows VALUES (?, ?)", (end, start))
+
+
+def trim_to_history(store: Store) -> None:
+    """Drop the disturbances and windows that are older than all history."""
+    for table in ("disturbances", "windows"):
+        store.sql.execute(f"DELETE FROM {table} WHERE end < (SELECT min(start) FROM history)")
 
 
 class CalmHistory(History):

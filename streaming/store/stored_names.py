@@ -14,6 +14,7 @@ ENTRIES = {
     "Proposal": "proposal",
     "Progress": "progress",
     "Baselines": "baselines",
+    "OtherBaselines": "other_baselines",
     "EngineState": "engine",
     "BinnerState": "binning",
     "LastLive": "last_live",
@@ -34,28 +35,36 @@ FIELDS = {
     # What has been learned
     "Proposal": "number library zoning",
     "Zoning": "version zone_of names issued made_until history_s tvn notes",
-    "Library": "version areas retired local habits= zoning history_s copy_of",
-    "AreaModes": "modes prototypes stays dormant issued skipped rehearsed=backtested",
-    "Mode": "id name share plan",
+    "Library": "version areas retired local habits= zoning history_s copy_of names_fixed",
+    "AreaModes": "modes prototypes stays dormant issued skipped rehearsed=backtested "
+    "names calibration",
+    "Mode": "id name share plan offer",
     "Dormant": "mode columns level",
-    "Prototypes": "columns space family shape traits size character=trait_discriminant settled "
-    "reach level value members",
-    "Space": "scale usual shape_only",
+    "Prototypes": "columns noise response row_s by_level family traits size by_traits reach level "
+    "value others members",
+    "FormerPrototypes": "columns space family shape traits size character settled reach level "
+    "value members",
+    "FormerSpace": "scale usual shape_only",
     "Discriminant": "centres axes",
-    "LocalModes": "modes vocabulary=model issued",
+    "LocalModes": "modes vocabulary=model issued names",
     "IntersectionModel": "gauge=load_scale centres spread",
     "LoadScale": "usual falling",
     "Baselines": "witnesses=references zero_limit value_limit high ceiling leap",
+    "OtherBaselines": "by_measure",
     # The engine's checkpoint
     "Progress": "outcomes ticks refitted_at job_at partition_at refits_heeded=refits_done "
     "trimmed_on",
     "Unheard": "approaches",
     "Outcomes": "accepted duplicate late rejected",
     "EngineState": "recorder=preprocessor running=smoother areas local lookback unusual library "
-    "zoning clocks",
+    "zoning clocks others",
+    "OtherMeasure": "preprocessor smoother lately",
+    "Cutter": "span_s fast slow noise unrest latest stride opened until allowed_s drift signals "
+    "steps",
+    "Rows": "start span_s moments",
     "ClockWatch": "faulty",
     "Tally": "open_start sums marks",
-    "Preprocessor": "measure presence health pool tick before incidents tally",
+    "Preprocessor": "measure presence health pool tick before incidents tally cutter",
     "Presence": "tick_s value heard interval steps known",
     "Health": "measure tick_s fault memory",
     "Downsampler": "span_s open_start total count",
@@ -65,14 +74,14 @@ FIELDS = {
     "Average": "memory_s time mean weight",
     "AreaWatch": "ids tracker board=current",
     "LocalWatch": "ids filter board=current",
-    "Tracker": "mode strange=novel alive_since",
+    "Tracker": "mode strange=novel alive_since highest",
     "Filter": "scores current waited",
     "CurrentModes": "quiet_start ids shown since confidence",
     "Lookback": "mark kept",
     "UnusualWatch": "areas slot",
     "_AreaState": "mode since previous surprising odd odd_since episode",
     # Live sources. Their tables are arrays of records, whose fields' names are stored as they are.
-    "BinnerState": "opening watermark doubts=unconfirmed clocks stand_ins stale newest_ms",
+    "BinnerState": "opening watermark doubts=unconfirmed clocks stand_ins stale newest_ms others",
     "FirstReadings": "waiting moments cadence",
     "Cadence": "tick_s margin_ms",
     "Readings": "records samples",
@@ -88,3 +97,8 @@ FIELDS = {
     "Partition": "next_offset epoch short reported caught_up read_until",
 }
 """Of each class that may be stored."""
+
+
+CONVERTED = {"Prototypes": ("space", "from_3")}
+"""Classes whose older form no renaming can mend: a field that only it has, and the module in
+`migrations` whose `convert` reads it."""

@@ -4,7 +4,7 @@ from scipy.signal import lfilter
 
 from modewatch.models.features.moments import VALUE, Downsampler, tick_rows
 from modewatch.models.features.presence import Presence
-from modewatch.models.features.windows import adaptive_windows, describe
+from modewatch.models.features.windows import Cutter, describe, windows_of
 from modewatch.models.measures import Measure
 
 NAN = np.nan
@@ -15,6 +15,10 @@ def minutes(values, start=0):
     times = start + 10 * np.arange(len(values))
     rows = tick_rows(times, values, before=values[0], tick_s=10, measure=Measure.QUEUE_M)
     return Downsampler(60).add(rows)
+
+
+def adaptive_windows(rows):
+    return windows_of(rows, Cutter.start(60).cut(rows, int(rows.end[-1])))
 
 
 def held(*column):

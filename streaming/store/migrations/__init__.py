@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import from_2
 
-FIRST, FORMAT = 2, 3
+FIRST, FORMAT = 2, 4
 _AFTER_SQL = {3: from_2.move_the_rest}
 
 

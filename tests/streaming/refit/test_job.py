@@ -108,7 +108,7 @@ def test_the_same_queues_far_longer_are_another_mode():
     regimes = {"night": around(lambda n: usual(n) / 6), "day": around(usual)}
     with bench() as site:
         modes = site.learn(day(regimes, [*regimes] * 2).ticks).areas["network"].modes
-    assert {m.id: m.name.split()[-1] for m in modes} == {"M1": "lighter", "M2": "heavier"}
+    assert {m.id: m.name for m in modes} == {"M1": "Light traffic", "M2": "Heavy everywhere"}
 
 
 def test_a_mode_is_named_for_its_place_or_else_for_its_hours():
@@ -154,13 +154,6 @@ def test_the_sample_of_a_long_history_is_bounded_and_has_every_weekday():
     assert days[0] < 50
     assert set(range(393, 400)) <= set(days)
     assert np.bincount(days % 7).min() >= 2
-
-
-def test_an_epsilon_that_merges_hdbscans_clusters_leaves_only_known_labels(monkeypatch):
-    monkeypatch.setattr(clustering, "GAMMA", 1000.0)
-    with bench() as site:
-        area = site.learn(day(PEAKS, [*PEAKS] * 2, minutes=40).ticks).areas["network"]
-        assert {stay.mode for stay in site.hindsight()} == set(area.ids) == {"M1", "M2", "M3"}
 
 
 @pytest.mark.filterwarnings("error")

@@ -54,6 +54,13 @@ def test_a_stored_folder_opens_with_its_exports_and_goes_on(modewatch, tmp_path,
 
     untouched = (stored(version, tmp_path) / "modewatch.db").read_bytes()
     expected = json.loads(gzip.decompress((FOLDERS / "2.exports.json.gz").read_bytes()))
+    # These two are worked out anew, and the methods for windows and intersections have moved on.
+    areas = [line for line in expected.pop("timeline --hindsight").split("\n") if ",L" not in line]
+    assert [
+        line for line in export("timeline --hindsight").split("\n") if ",L" not in line
+    ] == areas
+    windows = export("windows")
+    assert windows.split(",")[-9] == expected.pop("windows").split(",")[-9]  # the end of the last
     assert {what: export(what) for what in expected} == expected
     history = export("history")
     assert history.count(",J1,east,") == 130
@@ -62,7 +69,7 @@ def test_a_stored_folder_opens_with_its_exports_and_goes_on(modewatch, tmp_path,
     modewatch("learning", "hold", "--state", tmp_path)  # the first write migrates it
     del expected["edits"]
     assert {what: export(what) for what in ("events", "windows", "history")} == {
-        "events": expected["events"], "windows": expected["windows"], "history": history,
+        "events": expected["events"], "windows": windows, "history": history,
     }  # fmt: skip
     with Store.reading(tmp_path) as store:
         assert store.load(Baselines).high.shape == (12,)

@@ -1,0 +1,132 @@
+"""An area's next modes: what is learned, joined to the ids and names that it had."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..features.moments import Rows
+from ..features.smoothing import SmoothedRows
+from .confidence import fit_calibration
+from .ids import Inheritance, Numbers, inherit, twins
+from .learn import Past, learn_prototypes
+from .library import AreaModes, Mode
+from .naming import Calendar, Description, choose_names, describe_modes
+from .prototypes import column_keys
+from .tracker import backtest, hindsight, stays_of
+
+MAX_STAYS = 2000  # the latest, for the forecast
+
+
+@dataclass(frozen=True)
+class Naming:
+    prefix: str
+    """New ids are this and a number."""
+    calendar: Calendar
+    places: Sequence[str]
+    """Of each approach."""
+    provisional: bool
+    """Whether a name may still give way to a truer one."""
+    given: Mapping[str, str]
+    """Operators' names, by id."""
+
+
+def refit_area(
+    past: Past,
+    naming: Naming,
+    *,
+    tick_s: int,
+    previous: AreaModes | None,
+    network: AreaModes | None = None,
+) -> AreaModes:
+    """A zone's new mode takes, if it can, the number of the `network`'s mode that it comes with."""
+    rows, current = past.smoothed.rows, None
+    if previous:
+        before = hindsight(previous.prototypes, _as_learned(past, previous))
+        current = np.where(before >= 0, previous.prototypes.family[np.maximum(before, 0)], -1)
+    prototypes, labels = learn_prototypes(past, tick_s=tick_s, current=current)
+    announced, odds = backtest(prototypes, past.smoothed)
+    modes = np.arange(len(prototypes.family))[:, None]
+    during = (labels == modes) | (announced == modes)
+    descriptions = describe_modes(
+        prototypes, during, naming.calendar, places=naming.places, measure=past.measure
+    )
+    inheritance = Inheritance([None] * len(modes), ())
+    if previous:
+        known = np.where(rows.start < previous.until, before, -1)
+        inheritance = inherit(prototypes, labels, previous, known, descriptions)
+    numbers = Numbers.after(previous)
+    ids = _ids(inheritance, labels, rows.start, numbers, naming.prefix, network)
+    shares = np.bincount(labels) / len(labels)
+    names, offers = _names(
+        descriptions, ids, shares, previous.all_names if previous else {}, naming
+    )
+    return AreaModes(
+        modes=tuple(
+            Mode(id_, names[id_], share, offer=offers.get(id_))
+            for id_, share in zip(ids, shares.tolist(), strict=True)
+        ),
+        prototypes=prototypes,
+        stays=tuple(stays_of(labels, rows.start, rows.span_s, ids)[-MAX_STAYS:]),
+        dormant=inheritance.dormant,
+        issued=numbers.issued,
+        skipped=numbers.skipped,
+        backtested=tuple(stays_of(announced, rows.end, rows.span_s, ids)[-MAX_STAYS:]),
+        names=names,
+        calibration=fit_calibration(odds[announced >= 0], (announced == labels)[announced >= 0]),
+    )
+
+
+def _ids(
+    inheritance: Inheritance,
+    labels: Ints,
+    starts: Ints,
+    numbers: Numbers,
+    prefix: str,
+    network: AreaModes | None,
+) -> list[str]:
+    ids = [mode.id if mode else "" for mode in inheritance.matches]
+    for mode, number in twins(labels, starts, network.stays if network else ()):
+        if not ids[mode] and numbers.take(number):
+            ids[mode] = f"{prefix}{number}"
+    for mode in np.argsort(np.unique(labels, return_index=True)[1]).tolist():  # as they appeared
+        ids[mode] = ids[mode] or f"{prefix}{numbers.next()}"
+    return ids
+
+
+def _names(
+    descriptions: Sequence[Description],
+    ids: Sequence[str],
+    shares: Floats,
+    former: Mapping[str, str],
+    naming: Naming,
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The name of every id that there has been, and a better one for those that have one."""
+    described = {ids[mode]: descriptions[mode] for mode in np.argsort(-shares, kind="stable")}
+    outdated = {id_ for id_, own in described.items() if not own.is_apt(former.get(id_, ""))}
+    # Operators' names are as taken as the others, but the names beneath them stay.
+    given = {f"given {id_}": n for id_, n in naming.given.items() if id_.startswith(naming.prefix)}
+
+    def chosen(fixed: Mapping[str, str]) -> dict[str, str]:
+        names = choose_names([*described.values()], [*described], {**given, **fixed})
+        return dict(zip(described, names, strict=True))
+
+    if naming.provisional:
+        return chosen({id_: former[id_] for id_ in described.keys() - outdated}), {}
+    names = dict(former) | chosen(former)
+    better = chosen({f"{id_}{'!' * (id_ in outdated)}": name for id_, name in names.items()})
+    offers = {i: better[i] for i in outdated & former.keys() if not better[i].endswith(f", {i}")}
+    return names, offers
+
+
+def _as_learned(past: Past, area: AreaModes) -> SmoothedRows:
+    """The columns that the area's modes were learned on, with NaN for those that are not here."""
+    keys, wanted = column_keys(past.columns, past.others), area.prototypes.keys
+    if np.array_equal(keys, wanted):
+        return past.smoothed
+    rows = past.smoothed.rows
+    moments = np.full((*rows.moments.shape[:2], len(wanted)), np.nan, np.float32)
+    _, here, there = np.intersect1d(keys, wanted, return_indices=True)
+    moments[..., there] = rows.moments[..., here]
+    return SmoothedRows.of(Rows(rows.start, rows.span_s, moments))

@@ -1,0 +1,78 @@
+"""The measures that help the site's own to tell modes apart, such as counts beside queues.
+
+Each passes the same presence, health and smoothing. Its value is the mean of its readings over the
+length of a row of history, so that it is alike live and in the history that modes are learned from.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...models.arrays import Floats, Ints, widen
+from ...models.features.history_cells import Counts
+from ...models.features.moments import Rows
+from ...models.features.smoothing import Smoother
+from ...models.health.baselines import Baselines
+from ...models.measures import RULES, Measure
+from ..ticks import Approach, ApproachIndex, Ticks
+from .preprocess import Preprocessor
+
+
+@dataclass(frozen=True)
+class OtherBaselines:
+    by_measure: dict[str, Baselines] = field(default_factory=dict)
+
+
+@dataclass
+class OtherMeasure:
+    preprocessor: Preprocessor
+    smoother: Smoother = field(default_factory=Smoother)
+    lately: Floats = field(default_factory=lambda: np.zeros((0, 2, 0), np.float32))
+    """The sum and number of the readings (tick, 2, approach), in the ticks of the last row."""
+
+    @classmethod
+    def start(cls, measure: str, tick_s: int) -> "OtherMeasure":
+        return cls(Preprocessor.start(Measure(measure), tick_s))
+
+    def rows(
+        self,
+        numbers: Ints,
+        values: Floats,
+        readings: Counts,
+        baselines: Baselines | None,
+        muted: Mapping[int, int] = {},
+    ) -> Rows:
+        """Take some ticks (tick, approach), folded by the measure's rule."""
+        preprocessor, count = self.preprocessor, np.where(np.isnan(values), 0, readings)
+        total = np.nan_to_num(values) * (1 if RULES[preprocessor.measure].fold == "sum" else count)
+        before = preprocessor.pool.span_s // preprocessor.presence.tick_s - 1
+        lately = np.zeros((before + len(numbers), 2, values.shape[1]), np.float32)
+        lately[before - len(self.lately) : before] = widen(self.lately, values.shape[1], 0)
+        lately[before:, 0], lately[before:, 1] = total, count
+        self.lately = lately[len(numbers) :].copy()
+        sums = sum((lately[i : i + len(numbers)] for i in range(before)), lately[before:])
+        means = np.where(count > 0, sums[:, 0] / np.maximum(sums[:, 1], 1), np.float32(np.nan))
+        return preprocessor.rows(Ticks(numbers, (), means), None, baselines, muted).rows
+
+
+class OtherColumns:
+    """A measure's approaches, as they were stored when the library in force was taken up."""
+
+    def __init__(self, index: ApproachIndex, baselines: Baselines | None) -> None:
+        self.index, self.baselines, self._width = index, baselines, len(index)
+
+    def at(self, numbers: Ints, ticks: Ticks | None) -> tuple[Floats, Counts]:
+        """The values of these ticks, and the readings behind them. Newcomers are left out."""
+        values = np.full((len(numbers), self._width), np.nan, np.float32)
+        readings = np.zeros(values.shape, np.uint8)
+        if ticks and (part := ticks[slice(*ticks.numbers.searchsorted(numbers[[0, -1]] + (0, 1)))]):
+            part, rows = self.index.align(part), numbers.searchsorted(part.numbers)
+            own = numbers[rows] == part.numbers, slice(self._width)
+            values[rows[own[0]]], readings[rows[own[0]]] = part.values[own], part.behind()[own]
+        return values, readings
+
+    def muted(self, until: Mapping[Approach, int]) -> dict[int, int]:
+        """A mute silences every measure of an approach."""
+        approaches = enumerate(self.index.approaches[: self._width]) if until else ()
+        return {column: until[approach] for column, approach in approaches if approach in until}

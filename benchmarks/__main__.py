@@ -13,7 +13,8 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.parent / "docs" / "benchmarks.md"
 NAMES = (
-    *("accuracy", "ablation", "real_feeds", "zone_modes", "detector_health", "senders_behind"),
+    *("accuracy", "real_streets", "sensors", "confidence", "ablation", "real_feeds"),
+    *("zone_modes", "detector_health", "senders_behind"),
     *("incidents", "unusual", "forecast"),
     *("speed", "soak", "page", "reading", "http_load", "kafka_load"),
     *("partition_speed", "partition_growth", "partition_quality", "partition_stability"),

@@ -18,6 +18,7 @@ from modewatch.streaming.ticks import Ticks
 
 FOLDER = Path(__file__).parents[1] / "build" / "runs"
 HELD_OUT = (12, 14, 15)  # the defaults were chosen on others; 11 and 13 lock up
+LONG_CYCLES_S = (120, 140, 150, 160, 180)
 LOCAL_PLAN = "midday:70,local:60,midday:60,local:70,midday:40"
 
 # Each kind's schedule, the last digit of its seed, and its day of March 2026.
@@ -26,6 +27,8 @@ KINDS = {
     "shuffled": ("shuffled", 2, 3),
     "daily": ("daily", 3, 2),
     "daily2": ("daily", 4, 3),
+    "paper_long": ("paper", 1, 2),
+    "shuffled_long": ("shuffled", 2, 3),
     "steady": ("steady", 5, 2),
     "local": (LOCAL_PLAN, 7, 2),
     "local2": (LOCAL_PLAN, 8, 3),
@@ -43,6 +46,7 @@ class Run:
     def of(cls, network: int, kind: str) -> "Run":
         folder, (schedule, digit, day) = FOLDER / f"n{network}" / kind, KINDS[kind]
         if not (folder / "truth.csv").exists():
+            from modewatch.simulators.city import CYCLES_S
             from modewatch.simulators.recording import record
 
             seed, date = 10 * network + digit, dt.date(2026, 3, day)
@@ -54,6 +58,7 @@ class Run:
                 schedule=schedule,
                 date=date,
                 incident=blocked,
+                cycles_s=LONG_CYCLES_S if kind.endswith("_long") else CYCLES_S,
             )
         return cls(folder)
 

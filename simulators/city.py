@@ -3,6 +3,7 @@
 import random
 import tempfile
 import xml.etree.ElementTree as ET
+from collections.abc import Sequence
 from pathlib import Path
 
 from .sumo import run_program
@@ -19,7 +20,9 @@ Point = tuple[int, int]
 Street = tuple[Point, Point]
 
 
-def build_city(path: Path, *, size: int, rng: random.Random) -> None:
+def build_city(
+    path: Path, *, size: int, rng: random.Random, cycles_s: Sequence[int] = CYCLES_S
+) -> None:
     """Write a SUMO network of `size` × `size` signals, with a gate on every border street."""
     junctions = [(x, y) for x in range(1, size + 1) for y in range(1, size + 1)]
     streets = _streets(junctions, size, rng)
@@ -42,7 +45,7 @@ def build_city(path: Path, *, size: int, rng: random.Random) -> None:
         ET.ElementTree(nodes).write(node_file)
         ET.ElementTree(edges).write(edge_file)
         run_program("netconvert", "-n", node_file, "-e", edge_file, "-o", path, "--no-turnarounds")
-    _retime_signals(path, rng)
+    _retime_signals(path, rng, cycles_s)
 
 
 def _streets(junctions: list[Point], size: int, rng: random.Random) -> list[Street]:
@@ -61,10 +64,10 @@ def _streets(junctions: list[Point], size: int, rng: random.Random) -> list[Stre
     return streets
 
 
-def _retime_signals(path: Path, rng: random.Random) -> None:
+def _retime_signals(path: Path, rng: random.Random, cycles_s: Sequence[int]) -> None:
     tree = ET.parse(path)  # rewriting also drops the header comment, which holds local paths
     for logic in tree.iter("tlLogic"):
-        cycle_s = rng.choice(CYCLES_S)
+        cycle_s = rng.choice(cycles_s)
         logic.set("offset", str(rng.randrange(cycle_s)))
         greens = [phase for phase in logic if _duration_s(phase) > LONGEST_MINOR_PHASE_S]
         spare_s = cycle_s - sum(map(_duration_s, logic))

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 from sumolib.net import readNet
 
 from ..streaming.errors import InputError
-from .city import build_city
+from .city import CYCLES_S, build_city
 from .demand import breakdowns, build_demand, draw_trips, pick_busy_edge, write_routes
 from .schedules import RAMP, Plan, Segment, build_schedule
 from .sumo import PERIOD_S, Run, iso_time, program_path, written
@@ -55,6 +55,8 @@ class City:
     minutes: int | None = None
     """After which the run is cut short."""
     incident: bool = False
+    cycles_s: Sequence[int] = CYCLES_S
+    """Each signal takes one of these."""
 
     def prepare(self, out_dir: Path, scratch: Path) -> Run:
         """Write all that is known before the run, which starts at midnight, into `out_dir`:
@@ -74,7 +76,7 @@ class City:
 
         out_dir.mkdir(parents=True, exist_ok=True)
         network, routes = out_dir / "city.net.xml", scratch / "rou.xml"
-        build_city(network, size=self.size, rng=city_rng)
+        build_city(network, size=self.size, rng=city_rng, cycles_s=self.cycles_s)
         net = readNet(str(network))
         demand = build_demand(net, city_rng)
         trips = list(draw_trips(segments, demand, random.Random(f"trips {self.seed}")))
@@ -113,6 +115,7 @@ def record(
     date: dt.date,
     size: int = 6,
     incident: bool = False,
+    cycles_s: Sequence[int] = CYCLES_S,
 ) -> RunSummary:
     """Run a City in UTC, and write its feed as queues.csv beside its other files."""
     city = City(
@@ -122,6 +125,7 @@ def record(
         date=date,
         size=size,
         incident=incident,
+        cycles_s=cycles_s,
     )
     with tempfile.TemporaryDirectory() as scratch:
         steps = city.prepare(out_dir, Path(scratch)).steps(date=date, timezone="UTC")

@@ -26,6 +26,8 @@ from ..streaming.store.versions import latest_library
 from ..streaming.ticks import Ticks
 from .planted_feeds import write_feed
 
+Recording = Ticks | Path | list[Path]
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -35,13 +37,13 @@ class Bench:
     tick_s: int
     measure: Measure
 
-    def learn(self, feed: Ticks | Path) -> Library:
+    def learn(self, feed: Recording) -> Library:
         add_to_history(self.store, self.read(feed), lambda _: None)
         if result := learn(self.store):
             result.apply(self.store)
         return self.library
 
-    def replay(self, feed: Ticks | Path, *, freeze: bool = False) -> list[Stay]:
+    def replay(self, feed: Recording, *, freeze: bool = False) -> list[Stay]:
         """Returns the network's timeline."""
         recording, pipeline = self.read(feed), Pipeline(self.store)
         source = FileSource(pipeline, recording)
@@ -63,12 +65,12 @@ class Bench:
     def events(self) -> list[Event]:
         return [event for _, event in EventLog(self.store).events()]
 
-    def read(self, feed: Ticks | Path) -> Feed:
+    def read(self, feed: Recording) -> Feed:
         if isinstance(feed, Ticks):
             path = Path(tempfile.mkdtemp(dir=self.store.folder), "feed.csv")
             write_feed(path, feed, self.tick_s, self.measure)
             feed = path
-        return read_feed([feed], site=self.store.site())
+        return read_feed(feed if isinstance(feed, list) else [feed], site=self.store.site())
 
 
 @contextmanager

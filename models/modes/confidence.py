@@ -1,33 +1,44 @@
-"""The chance that hindsight will agree with an announcement, learned from the area's own history.
+"""The chance that hindsight will agree with an announcement, learned from the scope's own history.
 
-The filter's probability is that of a model, and real traffic is no model. So the history is played
+A filter's probability is that of a model, and real traffic is no model. So the history is played
 back, and a logistic curve is fitted from the filter's odds to how often hindsight agreed.
 """
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Ints
+from ..measures import HISTORY_ROW_S
 
 Calibration = tuple[float, ...]
-"""An offset, and the weights of the log odds and of their fall."""
+"""An offset, and the weights of the log odds and of their fall from the visit's highest."""
 UNCALIBRATED: Calibration = (0.0, 1.0, 0.0)
+UNSEEN = 0.8  # of the log odds are left on new days: modes fit their own history best
 
 
 def agreement(odds: Floats, calibration: Calibration) -> Floats:
-    """`odds` (row, 2) are the log odds of the announced mode, and their fall from their highest."""
+    """`odds` (..., 2) are the log odds of the announced mode, and their fall."""
     offset, by_odds, by_fall = calibration
-    chance: Floats = (1 + np.tanh((offset + by_odds * odds[:, 0] + by_fall * odds[:, 1]) / 2)) / 2
+    chance: Floats = (
+        1 + np.tanh((offset + by_odds * odds[..., 0] + by_fall * odds[..., 1]) / 2)
+    ) / 2
     return chance
 
 
-def fit_calibration(odds: Floats, agreed: Mask) -> Calibration:
-    """A history with few changes of mode says little, so the curve leans to the filter's."""
+def fit_calibration(odds: Floats, announced: Ints, later: Ints, *, tick_s: int) -> Calibration:
+    """From what was `announced` after each row (row, ...), and what hindsight said `later`.
+
+    A history with few changes of mode says little, so the curve leans to the filter's.
+    """
     from scipy.optimize import minimize
 
-    def cost(curve: Floats) -> tuple[float, Floats]:
-        chance, pull = agreement(odds, tuple(curve)), curve - UNCALIBRATED
-        loss = -np.log(np.where(agreed, chance, 1 - chance) + 1e-12).sum() + pull @ pull / 2
-        return loss, np.r_[(chance - agreed).sum(), (chance - agreed) @ odds] + pull
+    agreed = (announced == later).astype(float)
+    if tick_s < HISTORY_ROW_S:  # half of a row's ticks go by on the word of the row before
+        agreed[:-1] = (agreed[:-1] + (announced[:-1] == later[1:])) / 2
+    odds, agreed = odds[announced >= 0].astype(float), agreed[announced >= 0]
 
-    odds = odds.astype(float)
-    return tuple(minimize(cost, np.array(UNCALIBRATED), jac=True).x.round(3).tolist())
+    def cost(curve: Floats) -> tuple[float, Floats]:
+        chance, pull = agreement(odds, tuple(curve)), (curve - UNCALIBRATED) / 2
+        fit = agreed @ np.log(chance + 1e-12) + (1 - agreed) @ np.log(1 - chance + 1e-12)
+        return pull @ pull - fit, pull + np.r_[(chance - agreed).sum(), (chance - agreed) @ odds]
+
+    return tuple((UNSEEN * minimize(cost, np.array(UNCALIBRATED), jac=True).x).round(3).tolist())

@@ -18,6 +18,7 @@ from ..timeline import UNDECIDED
 
 SWITCHES_PER_S = 1e-4  # the prior: a change in about three hours
 LEAVE = math.log(32)  # a state is left when its probability falls below 3%
+SURE = 2 * LEAVE  # no odds count for more: a thousand to one
 HYSTERESIS = 0.1  # traffic must go this much of the rest of the way past the middle between modes
 CONFIRM_S = 45  # however strong the evidence, a change takes this long: one spike is no mode
 
@@ -38,6 +39,8 @@ class Filter:
     scores: Floats  # (state, scope)
     current: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
     waited: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+    plain: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    """The scores without hysteresis, which hindsight has not; and lastly the highest odds."""
 
     @classmethod
     def of(cls, states: int) -> "Filter":
@@ -52,7 +55,7 @@ class Filter:
         contrast: Floats | None = None,
         confirm_s: float = CONFIRM_S,
     ) -> tuple[Ints, Floats]:
-        """The state and its probability (row, scope). A scope that is not alive starts afresh.
+        """The state (row, scope), and its odds for `agreement`. One not alive starts afresh.
 
         `contrast` (state, state) is what a row at one state's centre says for it against the other.
         """
@@ -62,11 +65,15 @@ class Filter:
         self.scores = widen(self.scores, scopes, 0)
         self.current = widen(self.current, scopes, UNDECIDED)
         self.waited = widen(self.waited, scopes, 0)
+        if len(self.plain) != states + 1:
+            self.plain = np.vstack([self.scores, np.zeros((1, scopes), np.float32)])
+        self.plain = widen(self.plain, scopes, 0)
         return _follow(
             np.ascontiguousarray(evidence, np.float32),
             np.ascontiguousarray(alive),
             handicap,
             self.scores,
+            self.plain,
             self.current,
             self.waited,
             _penalty(span_s),
@@ -83,16 +90,23 @@ class Filter:
 
 
 @numba.njit(inline="always")
-def _chance(score: float) -> float:
-    """exp(score), skipping the work in the two cases that are nearly all of them."""
-    if score == 0:
-        return 1.0
-    return math.exp(score) if score > -12 else 0.0
+def _advance(scores: Floats, evidence: Floats, penalty: float, bound: float) -> int:
+    """One scope's, by one row. The best score becomes 0, and its state is returned."""
+    top, best = evidence[0], 0
+    for k in range(1, len(scores)):
+        top = max(top, evidence[k])
+    for k in range(len(scores)):
+        scores[k] = max(scores[k], -penalty) + max(evidence[k] - top, -bound)
+        best = k if scores[k] > scores[best] else best
+    lead = scores[best]
+    for k in range(len(scores)):
+        scores[k] -= lead
+    return best
 
 
 @numba.njit(
-    "Tuple((i4[:, ::1], f4[:, ::1]))"
-    "(f4[:, :, ::1], b1[:, ::1], f4[:, ::1], f4[:, ::1], i4[::1], i4[::1], f4, f4, i8)",
+    "Tuple((i4[:, ::1], f4[:, :, ::1]))(f4[:, :, ::1], b1[:, ::1], f4[:, ::1],"
+    " f4[:, ::1], f4[:, ::1], i4[::1], i4[::1], f4, f4, i8)",
     cache=True,
     nogil=True,
     error_model="numpy",
@@ -102,6 +116,7 @@ def _follow(
     alive: Mask,
     handicap: Floats,
     scores: Floats,
+    plain: Floats,
     current: Ints,
     waited: Ints,
     penalty: float,
@@ -109,31 +124,37 @@ def _follow(
     wait: int,
 ) -> tuple[Ints, Floats]:
     rows, scopes, count = evidence.shape
-    states = np.empty((rows, scopes), np.int32)
-    confidence = np.zeros((rows, scopes), np.float32)
-    for t in range(rows):
-        for s in range(scopes):
+    states, odds = np.empty((rows, scopes), np.int32), np.zeros((rows, scopes, 2), np.float32)
+    own, fair, leaning = np.empty((3, count), np.float32)
+    leans = handicap.any()
+    for s in range(scopes):
+        now, highest = current[s], plain[count, s]
+        for k in range(count):
+            own[k], fair[k] = scores[k, s], plain[k, s]
+        for t in range(rows):
             if not alive[t, s]:
-                scores[:, s] = 0
-                states[t, s], current[s], waited[s] = UNDECIDED, UNDECIDED, 0
+                own[:] = fair[:] = 0
+                states[t, s], now, waited[s] = UNDECIDED, UNDECIDED, 0
                 continue
-            now, best = current[s], 0
-            top = evidence[t, s, 0] - handicap[now, 0]
-            for k in range(1, count):
-                top = max(top, evidence[t, s, k] - handicap[now, k])
             for k in range(count):
-                gain = max(evidence[t, s, k] - handicap[now, k] - top, -bound)
-                scores[k, s] = max(scores[k, s], -penalty) + gain
-                best = k if scores[k, s] > scores[best, s] else best
-            lead, total = scores[best, s], np.float32(0)
-            for k in range(count):
-                scores[k, s] -= lead
-                total += _chance(scores[k, s])
+                leaning[k] = evidence[t, s, k] - handicap[now, k]
+            best = _advance(own, leaning, penalty, bound)
+            if leans:
+                _advance(fair, evidence[t, s], penalty, bound)
             waited[s] = min(waited[s] + 1, wait)
-            if scores[current[s], s] < -LEAVE if current[s] >= 0 else waited[s] == wait:
-                current[s] = best
-            states[t, s], confidence[t, s] = current[s], _chance(scores[current[s], s]) / total
-    return states, confidence
+            if own[now] < -LEAVE if now >= 0 else waited[s] == wait:
+                now, highest = best, -SURE
+            rival = -SURE
+            for k in range(count):
+                fair[k] = fair[k] if leans else own[k]
+                rival = rival if k == now else max(rival, fair[k])
+            lead = max(fair[now] - rival, -SURE)
+            highest = max(highest, lead)
+            states[t, s], odds[t, s, 0], odds[t, s, 1] = now, lead, highest - lead
+        current[s], plain[count, s] = now, highest
+        for k in range(count):
+            scores[k, s], plain[k, s] = own[k], fair[k]
+    return states, odds
 
 
 def best_path(evidence: Floats, fresh: Mask, *, span_s: int, confirm_s: float = CONFIRM_S) -> Ints:

@@ -14,6 +14,7 @@ from ..arrays import Floats, Ints, Mask, widen
 from ..features.moments import Rows
 from ..features.smoothing import RECENT_S, catch_up, recent_level
 from ..timeline import LEARNING, NO_DATA
+from .confidence import Calibration, fit_calibration
 from .filter import Filter, best_path
 
 
@@ -55,7 +56,7 @@ class IntersectionModel:
     def follow(
         self, filter_: Filter, level: Floats, owner: Ints, alive: Mask, *, span_s: int
     ) -> tuple[Ints, Floats]:
-        """A verdict and its confidence (row, intersection), from the past alone."""
+        """A verdict (row, intersection) and its odds, from the past alone."""
         known = self.load_scale.knows(owner)
         evidence = self._evidence(self.load_scale.points(level, owner), span_s)
         modes, sure = filter_.follow(evidence, alive & known, span_s=span_s, confirm_s=RECENT_S)
@@ -63,16 +64,25 @@ class IntersectionModel:
 
     def hindsight(self, rows: Rows, owner: Ints) -> Ints:
         """The likeliest verdicts (row, intersection), knowing the later rows too."""
-        level = recent_level(rows)[catch_up(rows)]
-        evidence = self._evidence(self.load_scale.points(level, owner), rows.span_s)
-        path = best_path(evidence, rows.after_gap, span_s=rows.span_s, confirm_s=RECENT_S)
+        path = self._best_path(self.load_scale.points(recent_level(rows), owner), rows)
         verdicts = np.where(self.load_scale.knows(owner), path, LEARNING)
         return np.where(any_per_owner(~np.isnan(rows.level), owner), verdicts, NO_DATA).astype("i1")
+
+    def calibration(self, points: Floats, rows: Rows, *, tick_s: int) -> Calibration:
+        """From some intersections' `points` (row, intersection, 2) in these rows."""
+        span_s, filter_ = rows.span_s, Filter.of(len(self.centres))
+        evidence, alive = self._evidence(points, span_s), ~np.isnan(points[..., 0])
+        modes, odds = filter_.follow(evidence, alive, span_s=span_s, confirm_s=RECENT_S)
+        return fit_calibration(odds, modes, self._best_path(points, rows), tick_s=tick_s)
+
+    def _best_path(self, points: Floats, rows: Rows) -> Ints:
+        evidence = self._evidence(points[catch_up(rows)], rows.span_s)
+        return best_path(evidence, rows.after_gap, span_s=rows.span_s, confirm_s=RECENT_S)
 
     def _evidence(self, points: Floats, span_s: int) -> Floats:
         """The running average repeats itself within its memory, and a change takes as long."""
         weight = min(1, span_s / RECENT_S) / (2 * self.spread**2)
-        return _closeness(points, self.centres, weight)
+        return _closeness(np.ascontiguousarray(points), self.centres, weight)
 
 
 def any_per_owner(flags: Mask, owner: Ints) -> Mask:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, mean_between, quantile_seen
+from ..features.moments import Rows
 from ..features.windows import Windows
 from ..measures import Measure
 from .clustering import cluster
@@ -34,7 +35,13 @@ def fit_load_scale(level: Floats, measure: Measure) -> LoadScale:
 
 
 def learn_local_modes(
-    points: Floats, windows: Windows, load_scale: LoadScale, previous: LocalModes | None
+    points: Floats,
+    rows: Rows,
+    windows: Windows,
+    load_scale: LoadScale,
+    *,
+    tick_s: int,
+    previous: LocalModes | None,
 ) -> LocalModes:
     """From some intersections' `points` (row, intersection, 2), over the network's windows."""
     series = _series(mean_between(points, windows.first, windows.stop), windows)
@@ -59,7 +66,10 @@ def learn_local_modes(
         names[id_], issued[int(id_[1:])] = name, centre
         modes.append(Mode(id_, name, share))
     model = IntersectionModel(load_scale, centres, float(spread))
-    return LocalModes(tuple(modes), model, tuple(issued.values()), names)
+    latest = slice(-MAX_POINTS, None)
+    some = points[latest, :: -(-points.shape[1] // MIN_SAMPLED)]
+    calibration = model.calibration(some, rows[latest], tick_s=tick_s)
+    return LocalModes(tuple(modes), model, tuple(issued.values()), names, calibration)
 
 
 def _series(points: Floats, windows: Windows) -> WindowSeries:

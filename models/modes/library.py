@@ -90,6 +90,7 @@ class LocalModes:
     """Where each id that there has been last lay."""
     names: dict[str, str] = field(default_factory=dict)
     """Of the ids that there have been."""
+    calibration: Calibration = UNCALIBRATED
 
     @property
     def ids(self) -> list[str]:

@@ -16,6 +16,7 @@ from .prototypes import Prototypes
 
 PERIODS = {
     "night": (22, 7),
+    "overnight": (21, 9),
     "early morning": (4, 9),
     "morning": (5, 12),
     "midday": (9, 17),
@@ -85,7 +86,9 @@ def describe_modes(
             _by_time(during[mode], calendar, busy=overall[mode] > shares @ overall),
             [
                 name + _by_trait(prototypes, mode)
-                for name in _by_place(load[mode], weight[mode], places, measure)
+                for name in _by_place(
+                    load[mode], weight[mode], places, measure, alone=not prototypes.family.any()
+                )
             ],
             float(overall[mode]),
         )
@@ -108,10 +111,10 @@ def choose_names(
 
 
 def _variants(own: Description, loads: Mapping[str | None, float]) -> Iterator[str]:
-    """A name that is in use is offered again as its lighter or heavier kind."""
-    for name in [*own.timed[:2], *own.placed]:
-        yield name
-        if name in loads and "," not in name:
+    """Once its best names are taken, a mode is the lighter or heavier kind of their holder."""
+    for names in (own.timed[:1], own.timed[1:2], own.placed[:3], own.placed[3:]):
+        yield from names
+        for name in (name for name in names if name in loads and "," not in name):
             yield f"{name}, {'heavier' if own.load > loads[name] else 'lighter'}"
 
 
@@ -137,7 +140,8 @@ def _by_time(during: Mask, calendar: Calendar, *, busy: bool) -> list[str]:
         return []
     periods = {name: _hours(hours) for name, hours in (PEAKS if busy else {}).items()}
     periods |= (single := {name: _hours(hours) for name, hours in PERIODS.items()})
-    periods |= {f"{a} and {b}": single[a] | single[b] for a, b in combinations(single, 2)}
+    narrow = [name for name, hours in single.items() if hours.sum() < 12]
+    periods |= {f"{a} and {b}": single[a] | single[b] for a, b in combinations(narrow, 2)}
     kinds = {"": [True, True]}
     if np.count_nonzero(seen, axis=1).min() >= MOSTLY * np.count_nonzero(seen.sum(0)):
         kinds |= {"weekday ": [True, False], "weekend ": [False, True]}
@@ -158,7 +162,9 @@ def _by_time(during: Mask, calendar: Calendar, *, busy: bool) -> list[str]:
     return [name for *_, name in sorted(found)]
 
 
-def _by_place(load: Floats, weight: Floats, places: Sequence[str], measure: Measure) -> list[str]:
+def _by_place(
+    load: Floats, weight: Floats, places: Sequence[str], measure: Measure, *, alone: bool
+) -> list[str]:
     """`load` is each approach's against its usual, and `weight` how much that marks the mode."""
     heavy, word = load >= HEAVIER, "Slow" if measure is Measure.SPEED else "Heavy"
     names, place = np.unique(places, return_inverse=True)
@@ -172,7 +178,7 @@ def _by_place(load: Floats, weight: Floats, places: Sequence[str], measure: Meas
     elif np.median(load) <= 1 / HEAVIER:
         calm = ["Light traffic"]
     else:
-        calm = ["Usual traffic"] * bool(np.median(load) < HEAVIER)
+        calm = ["Usual traffic" if alone else "Moderate traffic"] * bool(np.median(load) < HEAVIER)
     marked = marks.sum() > (weight**2).sum() / 4 and (measure is not Measure.SPEED or not calm)
     return [*around, *calm] if marked else [*calm, *around]
 

@@ -7,8 +7,10 @@ which σ, δ or τ decide. A missing column is left out of every comparison, nev
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, Mask
 from ..features.moments import LEVEL, Features, Trait
@@ -132,7 +134,7 @@ class Prototypes:
     @cached_property
     def _contrast(self) -> Floats:
         at_centres = _plain(np.stack([self.by_level.centres] * (LEVEL + 1), 1))
-        places = np.arange(len(self.noise), dtype=np.uint32)
+        places: NDArray[Any] = np.arange(len(self.noise), dtype=np.uint32)
         contrast = -level_evidence(
             at_centres, at_centres, at_centres, places, *self._by_level, self._leads
         )

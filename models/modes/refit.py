@@ -14,7 +14,7 @@ from .learn import Past, learn_prototypes
 from .library import AreaModes, Mode
 from .naming import Calendar, Description, choose_names, describe_modes
 from .prototypes import column_keys
-from .tracker import backtest, hindsight, stays_of
+from .tracker import backtest, fit_in_hindsight, hindsight, stays_of
 
 MAX_STAYS = 2000  # the latest, for the forecast
 
@@ -74,7 +74,9 @@ def refit_area(
         skipped=numbers.skipped,
         backtested=tuple(stays_of(announced, rows.end, rows.span_s, ids)[-MAX_STAYS:]),
         names=names,
-        calibration=fit_calibration(odds[announced >= 0], (announced == labels)[announced >= 0]),
+        calibration=fit_calibration(
+            odds, announced, fit_in_hindsight(prototypes, past.smoothed), tick_s=tick_s
+        ),
     )
 
 

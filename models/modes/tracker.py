@@ -75,8 +75,6 @@ class Tracker:
     mode: Filter = field(default_factory=lambda: Filter.of(0))
     novel: Filter = field(default_factory=lambda: Filter.of(2))
     alive_since: int | None = None
-    highest: float = 0
-    """The highest log odds that the current mode has had."""
 
     def follow(
         self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask
@@ -90,20 +88,11 @@ class Tracker:
         now = smoothed if smoothed.stale is None else nowcast(prototypes, smoothed, smoothed.stale)
         fit = _where_heard(prototypes.evidence(now), heard)
         doubt = _where_heard(_doubt(prototypes, smoothed, rows.end - began), heard)
-        contrast, before = prototypes.contrast(span_s), self.mode.current.tolist() or [UNDECIDED]
-        modes, confidence = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
+        contrast = prototypes.contrast(span_s)
+        modes, odds = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
         novel, sure = self.novel.follow(doubt, alive[:, None], span_s=span_s)
         verdicts = np.where((novel == 1) & (modes != UNDECIDED), UNKNOWN, modes)
-        chance = np.clip((confidence * sure)[:, 0].astype(float), 1e-3, 1 - 1e-3)
-        return verdicts[:, 0], self._with_fall(np.log(chance / (1 - chance)), modes[:, 0], before)
-
-    def _with_fall(self, odds: Floats, modes: Ints, before: list[int]) -> Floats:
-        """The same odds mean more on the way into a mode than on the way out."""
-        first, *later = np.split(odds, np.flatnonzero(np.diff(modes, prepend=before)))
-        visits = [np.maximum(first, self.highest), *later]
-        highest = np.concatenate([np.maximum.accumulate(visit) for visit in visits])
-        self.highest = float(highest[-1])
-        return np.column_stack([odds, highest - odds])
+        return verdicts[:, 0], np.where(sure[..., :1] < odds[..., :1], sure, odds)[:, 0]
 
 
 def hindsight(prototypes: Prototypes, smoothed: SmoothedRows) -> Ints:

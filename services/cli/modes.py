@@ -1,10 +1,11 @@
 """`modewatch modes`."""
 
+import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..output import duration, print_table
+from ..output import duration, print_table, printable
 from .controls import New, Old, edit, print_difference
 from .options import State, Version
 
@@ -90,6 +91,7 @@ def detach(mode: str, state: State) -> None:
 
 
 def print_modes(library: "Library") -> None:
+    from ...models.modes.library import by_id
     from ..views.tables import mode_table
 
     plans = {m.id: m.plan.name for area in library.areas.values() for m in area.modes if m.plan}
@@ -100,3 +102,7 @@ def print_modes(library: "Library") -> None:
             for level, _, mode, name, share, dwell_s in mode_table(library).rows
         ],
     )
+    for mode in (mode for area in library.areas.values() for mode in by_id(area.modes)):
+        if mode.offer:
+            command = f"modewatch modes rename {mode.id} {shlex.quote(mode.offer)}"
+            print(printable(f'"{mode.name}" has a better name now. To take it: {command}'))

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from ...models.health.faults import FAULTS
 from ...streaming.refit.apply import Fate
-from ..views.scene import Status, StatusSource, Verdict
+from ..views.scene import Status, StatusSource, Verdict, Window
 
 if TYPE_CHECKING:
     from ...streaming.sources.kafka.consumer import KafkaSource
@@ -97,6 +97,7 @@ class _StatusCollector(Collector):
         yield from _episodes(status)
         yield from _library(status)
         yield from _feed(status)
+        yield from _window(status.window) if status.window else ()
 
 
 class _KafkaCollector(Collector):
@@ -146,7 +147,7 @@ def _verdicts(verdicts: list[Verdict]) -> Iterator[Metric]:
     )
     confidence = GaugeMetricFamily(
         "modewatch_mode_confidence_ratio",
-        "Probability of the scope's current mode; absent while it has none.",
+        "Chance that hindsight will agree with the scope's mode; absent while it has none.",
         labels=scope_labels,
     )
     coverage = GaugeMetricFamily(
@@ -232,3 +233,19 @@ def _feed(status: Status) -> Iterator[Metric]:
         "1 while readings have stopped, or have yet to start.",
         value=status.stale or status.time is None,
     )
+
+
+def _window(window: Window) -> Iterator[Metric]:
+    yield GaugeMetricFamily(
+        "modewatch_window_length_seconds",
+        "How long the network's open window has lasted. It is short while traffic changes.",
+        value=window.length_s,
+    )
+    features = GaugeMetricFamily(
+        "modewatch_window_feature",
+        "The open window's mu, sigma, delta (per second) and tau, as means over approaches.",
+        labels=["feature"],
+    )
+    for name, value in window.model_dump(exclude={"start", "length_s"}, exclude_none=True).items():
+        features.add_metric([name], value / 60 if name == "delta" else value)
+    yield features

@@ -1,5 +1,6 @@
 """Building the status from the engine's own, and keeping it ready for other threads to read."""
 
+import math
 import statistics
 from bisect import bisect
 from collections import Counter
@@ -10,6 +11,7 @@ import numpy as np
 
 from ...models import timeline
 from ...models.arrays import Floats, Ints
+from ...models.features.windows import OpenWindow
 from ...models.modes.library import by_id
 from ...streaming.engine.modes import CurrentModes
 from ...streaming.events import INTERSECTION, NETWORK, level_of
@@ -17,7 +19,16 @@ from ...streaming.pipeline import Pipeline
 from ...streaming.queries.forecast import ForecastCache
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store.versions import Zonings
-from ..views.scene import Forecast, ModeSummary, Status, Stay, Transition, Verdict, episode_fields
+from ..views.scene import (
+    Forecast,
+    ModeSummary,
+    Status,
+    Stay,
+    Transition,
+    Verdict,
+    Window,
+    episode_fields,
+)
 from .metrics import Metrics
 
 SHOWN_S = 86400  # of the timeline
@@ -60,6 +71,13 @@ def _summaries(snapshot: Snapshot) -> list[ModeSummary]:
         )
         for level, mode in [*modes, *((INTERSECTION, mode) for mode in library.local.modes)]
     ]
+
+
+def _window(window: OpenWindow, snapshot: Snapshot) -> Window:
+    features = window.mu, window.sigma, 60 * window.delta, window.tau
+    mu, sigma, delta, tau = (None if math.isnan(x) else round(x, 3) for x in features)
+    start, length_s = snapshot.local(window.start), (snapshot.time or 0) - window.start
+    return Window(start=start, length_s=length_s, mu=mu, sigma=sigma, delta=delta, tau=tau)
 
 
 @dataclass(frozen=True)
@@ -168,6 +186,7 @@ class StatusBuilder:
             zone_transitions={s: own.transitions for s, own in announced.items() if s != NETWORK},
             forecast=[] if stale else self._forecast(snapshot, stays),
             readings=pipeline.progress.outcomes,
+            window=None if stale or not engine.window else _window(engine.window, snapshot),
         )
 
     def _forecast(self, snapshot: Snapshot, stays: Sequence[timeline.Stay]) -> list[Forecast]:

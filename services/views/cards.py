@@ -101,6 +101,8 @@ class Follower(BaseModel):
 class ModeCard(BaseModel):
     id: str
     name: str
+    offer: str | None = None
+    """A name that would suit it better now."""
     share: float
     visits: int
     when: str
@@ -170,6 +172,7 @@ def mode_cards(store: Store, scope: str = NETWORK, library: Library | None = Non
         card = ModeCard(
             id=mode.id,
             name=mode.name,
+            offer=mode.offer,
             share=mode.share,
             visits=sum(stay.mode == mode.id for stay in area.stays),
             when=_when(hours, time_of_day),

@@ -79,7 +79,7 @@ class Verdict(Named):
     scope: str
     since: datetime | None
     confidence: float | None
-    """The probability of the mode; None where there is no mode."""
+    """The chance that hindsight will agree; None where there is no mode."""
     coverage: float
     """The share of the scope's approaches that report."""
     source: Source = "announced"
@@ -124,7 +124,7 @@ class Forecast(Named):
 
 
 class Driver(BaseModel):
-    """An approach that drove a change of mode. Values are in the site's measure."""
+    """An approach that sets two modes apart, with its usual value in each."""
 
     intersection: str
     approach: str
@@ -199,6 +199,19 @@ class Scene(BaseModel):
     """How many there are of each kind, however many are listed."""
 
 
+class Window(BaseModel):
+    """The network's open window. Each feature is a mean over approaches, in the site's measure."""
+
+    start: datetime
+    length_s: int
+    mu: float | None
+    sigma: float | None
+    delta: float | None
+    """The trend, per minute."""
+    tau: float | None
+    """The autocorrelation from one tick to the next."""
+
+
 class Status(Scene):
     """The scene after the latest tick, and the state of the service."""
 
@@ -230,6 +243,8 @@ class Status(Scene):
     forecast: list[Forecast]
     """The network's likeliest mode in 15, 30 and 60 minutes; empty while it has no mode."""
     readings: Outcomes
+    window: Window | None = None
+    """None before the first tick, and while the feed is silent."""
 
 
 class StatusSource(Protocol):

@@ -1,6 +1,6 @@
 """From the present to announced changes of mode, with why they came and what is advised."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,11 +8,11 @@ import numpy as np
 from ...models.arrays import Floats, Ints, Mask, widen
 from ...models.features.moments import LEVEL, VALUE
 from ...models.features.smoothing import SmoothedRows
-from ...models.modes.confidence import agreement
+from ...models.modes.confidence import UNCALIBRATED, agreement
 from ...models.modes.explain import Earlier, drivers
 from ...models.modes.filter import Filter
 from ...models.modes.intersections import any_per_owner
-from ...models.modes.library import AreaModes, LocalModes, Mode
+from ...models.modes.library import AreaModes, LocalModes
 from ...models.modes.tracker import Tracker, covered
 from ...models.timeline import LEARNING, NO_DATA, UNDECIDED, VERDICT_IDS, VERDICT_NAMES
 from ..events import Advisory, Driver, ModeChanged
@@ -43,12 +43,13 @@ class CurrentModes:
         )
 
     def announce(
-        self, times: Ints, verdicts: Ints, confidence: Floats, modes: Sequence[Mode]
+        self, times: Ints, verdicts: Ints, odds: Floats, learned: AreaModes | LocalModes | None
     ) -> list[Change]:
-        """Take verdicts (tick, scope), which count into `modes`, from ticks that end at `times`."""
+        """Take verdicts (tick, scope), which count into `learned`, of ticks that end at `times`."""
+        modes, curve = (learned.modes, learned.calibration) if learned else ((), UNCALIBRATED)
         scopes = verdicts.shape[1]
         self.shown, self.since = widen(self.shown, scopes, _NOTHING), widen(self.since, scopes, 0)
-        self.confidence = confidence[-1].copy()
+        self.confidence = agreement(odds[-1], curve)
         ids = dict(enumerate(mode.id for mode in modes)) | VERDICT_IDS
         names = {mode.id: mode.name for mode in modes} | VERDICT_NAMES
         self.ids += [id_ for id_ in ids.values() if id_ not in self.ids]
@@ -59,7 +60,12 @@ class CurrentModes:
         if not moved.any():
             return []
         at = np.nonzero(moved & (verdicts != UNDECIDED))
-        found = times[at[0]], at[1], codes[verdicts[at]], confidence[at].astype(float).round(3)
+        found = (
+            times[at[0]],
+            at[1],
+            codes[verdicts[at]],
+            agreement(odds[at], curve).astype(float).round(3),
+        )
         # By code, with one more for `_NOTHING`: all 10,000 scopes may change in one tick.
         known = [(id_, names.get(id_, ""), id_ not in VERDICT_NAMES) for id_ in self.ids]
         before = [*self.ids, None]
@@ -91,7 +97,7 @@ class AreaWatch:
     ) -> list[Change]:
         if area is None:
             alive = np.asarray(reporting.any(1))
-            verdicts, confidence = np.full(len(alive), LEARNING), np.zeros(len(alive), np.float32)
+            verdicts, odds = np.full(len(alive), LEARNING), np.zeros((len(alive), 2), np.float32)
         else:
             if area.ids != self.ids:
                 self.tracker.mode = self.tracker.mode.renumbered(self.ids, area.ids)
@@ -99,12 +105,8 @@ class AreaWatch:
             alive = covered(reporting, area.prototypes.columns)
             present = area.prototypes.gather(smoothed, others)
             verdicts, odds = self.tracker.follow(area.prototypes, present, alive)
-            confidence = agreement(odds, area.calibration).astype(np.float32)
         verdicts = np.where(alive, verdicts, NO_DATA)
-        modes = area.modes if area else ()
-        return self.current.announce(
-            smoothed.rows.end, verdicts[:, None], confidence[:, None], modes
-        )
+        return self.current.announce(smoothed.rows.end, verdicts[:, None], odds[:, None], area)
 
 
 @dataclass
@@ -120,16 +122,15 @@ class LocalWatch:
     ) -> list[Change]:
         alive = any_per_owner(reporting, owner)
         if local is None:
-            verdicts, confidence = np.full(alive.shape, LEARNING), np.zeros(alive.shape, np.float32)
+            verdicts, odds = np.full(alive.shape, LEARNING), np.zeros((*alive.shape, 2), np.float32)
         else:
             if local.ids != self.ids:
                 self.filter, self.ids = self.filter.renumbered(self.ids, local.ids), local.ids
-            verdicts, confidence = local.model.follow(
+            verdicts, odds = local.model.follow(
                 self.filter, smoothed.recent[:, LEVEL], owner, alive, span_s=smoothed.rows.span_s
             )
         verdicts = np.where(alive, verdicts, NO_DATA)
-        modes = local.modes if local else ()
-        return self.current.announce(smoothed.rows.end, verdicts, confidence, modes)
+        return self.current.announce(smoothed.rows.end, verdicts, odds, local)
 
 
 def explained(

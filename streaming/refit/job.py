@@ -247,7 +247,9 @@ class _Sample:
             rows = self.history.read(rows.start, columns)
         sampled = np.unique(owner[columns], return_inverse=True)[1]
         points = load_scale.only(columns).points(recent_level(rows), sampled)
-        return learn_local_modes(points, windows, load_scale, previous)
+        return learn_local_modes(
+            points, rows, windows, load_scale, tick_s=self.site.tick_s or 0, previous=previous
+        )
 
     def baselines(self) -> tuple[Baselines, OtherBaselines]:
         def learned(measure: str, width: int, read: Callable[[Ints, Ints], Rows]) -> Baselines:

@@ -120,7 +120,7 @@ def test_a_mode_is_named_for_its_place_or_else_for_its_hours():
         placed = site.learn(day(regimes, [*regimes] * 2).ticks).areas["network"].modes
         timed = counted.learn(week_with_rare_mode(1).ticks).areas["network"].modes
     assert {mode.id: mode.name for mode in placed}["M2"] == "Heavy around J3"
-    assert {"Morning peak", "Evening peak", "Night"} <= {m.name.split(",")[0] for m in timed}
+    assert {"Morning peak", "Evening peak", "Overnight"} <= {m.name.split(",")[0] for m in timed}
     assert len({mode.name for mode in timed}) == len(timed)
 
 

@@ -59,10 +59,10 @@ function earlier(kind, versions) {
 }
 
 export const FORMS = {
-  rename: ({ mode }) => ({
+  rename: ({ mode, name = nameOf(mode) }) => ({
     title: `Rename ${mode}`,
     meaning: "It keeps this name through refits, for as long as it keeps its id.",
-    fields: field("Name", words("name", nameOf(mode))),
+    fields: field("Name", words("name", name)),
     verb: "Rename",
   }),
   rename_zone: ({ zone }) => ({

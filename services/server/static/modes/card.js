@@ -16,7 +16,7 @@ const part = (title, aside, ...body) =>
   element("div", element("header", element("h3", title), aside), body);
 
 export function card(mode, { cards }, { zone, current }) {
-  const { id, name, share, visits, typical_s, range_s } = mode;
+  const { id, name, offer, share, visits, typical_s, range_s } = mode;
   const plan = controls()?.plans[id];
   const fact = (term, value, title) =>
     element("div", { title }, element("dt", term), element("dd", value));
@@ -29,6 +29,12 @@ export function card(mode, { cards }, { zone, current }) {
       element("h2", label(id, name)),
       current && isCurrent() && element("mark", "Now"),
     ),
+    offer &&
+      element(
+        "p.offer",
+        element("span", "A better name now: ", element("b", text(offer))),
+        editButton("Take it", "rename", { mode: id, name: offer }),
+      ),
     element(
       "dl.facts",
       fact("Of the time", percent(share)),

@@ -38,6 +38,7 @@ export function drawNow(view) {
     "facts",
     verdict.mode in NO_MODE ? note(meaning(verdict.mode)) : !view.place && normality(view, verdict),
     facts(verdict, view.scene.time),
+    !view.past && !view.place && !view.zone && site.status.window && openWindow(site.status.window),
     change?.advisory && advisory(change.advisory, view.scene.time),
     change?.drivers?.some(visible) && why(change),
   );
@@ -105,6 +106,20 @@ function facts({ mode, source, since, confidence, coverage }, time) {
   );
 }
 
+/** A short window means that traffic is changing. */
+function openWindow({ length_s, mu, sigma, delta, tau }) {
+  const feature = (symbol, title, value) => element("span", { title }, element("i", symbol), value);
+  const signed = delta === null ? "–" : `${delta < 0 ? "−" : "+"}${Math.abs(delta).toFixed(1)}/min`;
+  return element(
+    "p.window",
+    feature("Window", "It grows while traffic is steady", duration(length_s)),
+    feature("μ", "The mean of an approach", amount(mu)),
+    feature("σ", "How far it swings", amount(sigma)),
+    feature("δ", "Its trend", signed),
+    feature("τ", "How like the last tick each is, from −1 to 1", tau?.toFixed(2) ?? "–"),
+  );
+}
+
 function advisory({ plan, expires_at }, time) {
   const until = element("small", `until ${moment(expires_at, time)}`);
   return element("p.advisory", element("span", "Advised plan"), element("b", text(plan)), until);
@@ -120,8 +135,7 @@ function why({ previous, drivers }) {
       driver,
       element("small", `${figure(driver.before)} → `),
       amount(driver.after),
-      (driver.typical ?? null) !== null &&
-        element("small.typical", `${amount(driver.typical)} in this mode`),
+      driver.now != null && element("small.typical", `${amount(driver.now)} at the change`),
     ),
   );
   return element("div.why", element("header", element("h2", "Why it changed"), from), rows);

@@ -23,7 +23,7 @@ from modewatch.models.timeline import modes_at
 from modewatch.simulators.planted_feeds import EQUAL_MEANS, MONDAY, plant, week_with_rare_mode
 from modewatch.simulators.rig import bench
 from modewatch.streaming.queries import hindsight
-from modewatch.streaming.refit import job
+from modewatch.streaming.store.history import History
 
 from .data import markdown
 from .runs import Run, means, networks
@@ -36,6 +36,7 @@ COLUMNS = {
     "switches": ("Switches", ".1f"),
     "delay_min": ("Delay, min", ".1f"),
     "day_switches": ("Next day's switches", ".1f"),
+    "steady_modes": ("Steady's modes", ".1f"),
     "σ_ari": ("σ", ".2f"),
     "δ_ari": ("δ", ".2f"),
     "τ_ari": ("τ", ".2f"),
@@ -43,19 +44,23 @@ COLUMNS = {
 }
 
 
-def fixed_windows(minutes: int, rows: Rows) -> Windows:
-    size = max(1, 60 * minutes // rows.span_s)
-    return describe(rows, np.unique([*range(size, len(rows), size), len(rows)]))
+def fixed_windows(minutes: int) -> AbstractContextManager[object]:
+    def cut(_: History, rows: Rows) -> Windows:
+        size = max(1, 60 * minutes // rows.span_s)
+        return describe(rows, np.unique([*range(size, len(rows), size), len(rows)]))
+
+    return patch.object(History, "windows", cut)
 
 
 VARIANTS: dict[str, Callable[[], AbstractContextManager[object]]] = {
     "As shipped": nullcontext,
-    "Fixed 3 min windows": lambda: patch.object(job, "adaptive_windows", partial(fixed_windows, 3)),
-    "Fixed 20 min windows": lambda: patch.object(
-        job, "adaptive_windows", partial(fixed_windows, 20)
-    ),
-    "No σ, δ or τ": lambda: patch.object(learning, "MAX_DYNAMIC_TICK_S", 0),
+    "Fixed 3 min windows": partial(fixed_windows, 3),
+    "Fixed 20 min windows": partial(fixed_windows, 20),
+    "No σ, δ or τ": lambda: patch.object(learning, "HISTORY_ROW_S", 0),
     "No HDBSCAN": lambda: patch.object(clustering, "_hdbscan", lambda c, _: np.full(len(c), -1)),
+    "No tests of a pattern": lambda: patch.object(
+        clustering, "validate", lambda labels, *_: labels
+    ),
     "No lead": lambda: patch.object(prototypes, "LEAD", 0),
     "No hysteresis": lambda: patch.object(filtering, "HYSTERESIS", 0),
 }
@@ -63,15 +68,16 @@ VARIANTS: dict[str, Callable[[], AbstractContextManager[object]]] = {
 
 def simulated(network: int) -> Scores:
     paper, shuffled = Run.of(network, "paper"), Run.of(network, "shuffled")
-    with bench() as site, bench() as daily:
+    with bench() as site, bench() as daily, bench() as steady:
+        one = steady.learn(Run.of(network, "steady").feed).areas["network"]
         area = site.learn(paper.feed).areas["network"]
-        (rows, _, _), *_ = hindsight.network_windows(site.store, site.library)
-        windows, before = job.adaptive_windows(rows), site.hindsight()
+        (rows, windows, _), *_ = hindsight.network_windows(site.store, site.library)
+        before = site.hindsight()
         live = shuffled.score(site.replay(shuffled.feed, freeze=True))
         daily.learn(Run.of(network, "daily").feed)
         next_day = Run.of(network, "daily2")
         day = next_day.score(daily.replay(next_day.feed, freeze=True))
-    points = area.prototypes.space.embed(windows.features.level)
+    points = np.nan_to_num(windows.features.level) / area.prototypes.noise
     start, end = rows.start[windows.first], rows.end[windows.stop - 1]
     switches = np.array([stay.start for stay in paper.truth[1:]])
     away_s = np.abs((start + end)[:, None] / 2 - switches).min(1)
@@ -86,6 +92,7 @@ def simulated(network: int) -> Scores:
         "switches": live["switches"],
         "delay_min": live["median_delay_min"],
         "day_switches": day["switches"],
+        "steady_modes": len(one.modes),
     }
 
 

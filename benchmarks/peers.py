@@ -88,13 +88,13 @@ def _paper_hdbscan(queues: Array, minutes: int) -> Result:
     epsilon = HDBSCAN_GAMMA * float(np.median(distances))
     model = hdbscan.HDBSCAN(size, k, cluster_selection_epsilon=epsilon, core_dist_n_jobs=1)
     labels = model.fit_predict(points)
-    return _per_sample(labels, minutes, len(queues)), _silhouette(points, labels)
+    return per_sample(labels, minutes, len(queues)), _silhouette(points, labels)
 
 
 def _paper_kmeans(queues: Array, minutes: int) -> Result:
     points = _paper_features(queues, minutes)
     labels = KMeans(TRUE_MODES, n_init=10, random_state=0).fit_predict(points)
-    return _per_sample(labels, minutes, len(queues)), _silhouette(points, labels)
+    return per_sample(labels, minutes, len(queues)), _silhouette(points, labels)
 
 
 def _paper_features(queues: Array, minutes: int) -> Array:
@@ -121,7 +121,7 @@ def _river(
         except ValueError:  # STREAMKMeans has no centres before its first chunk
             found.append(-1)
     labels = np.array(found)
-    return _per_sample(labels, minutes, len(queues), causal=True), _silhouette(points, labels)
+    return per_sample(labels, minutes, len(queues), causal=True), _silhouette(points, labels)
 
 
 def _gaussian_hmm(queues: Array, train: Array | None) -> Result:
@@ -137,8 +137,8 @@ def _gaussian_hmm(queues: Array, train: Array | None) -> Result:
     ]
     model = max(fits, key=lambda fit: fit.score(seen))
     labels = model.predict(points) if train is None else _forward_filter(model, points)
-    per_sample = _per_sample(labels, HMM_WINDOW_MIN, len(queues), causal=train is not None)
-    return per_sample, _silhouette(points, labels)
+    spread = per_sample(labels, HMM_WINDOW_MIN, len(queues), causal=train is not None)
+    return spread, _silhouette(points, labels)
 
 
 def _forward_filter(model: GaussianHMM, points: Array) -> Array:
@@ -173,7 +173,7 @@ def _shapes(queues: Array, minutes: int, smooth: int = 1) -> Array:
     return np.asarray(points / (np.linalg.norm(points, axis=1, keepdims=True) + TINY))
 
 
-def _per_sample(labels: Array, minutes: int, samples: int, *, causal: bool = False) -> Array:
+def per_sample(labels: Array, minutes: int, samples: int, *, causal: bool = False) -> Array:
     """Spread window labels over their samples. A causal label starts when its window closes."""
     size = minutes * SAMPLES_PER_MIN
     index = (np.arange(samples) + 1) // size - 1 if causal else np.arange(samples) // size

@@ -101,16 +101,22 @@ Trip = tuple[float, str]
 """The second of departure, and the rest of the trip's XML."""
 
 
-def draw_trips(segments: list[Segment], demand: Demand, rng: random.Random) -> Iterator[Trip]:
+def draw_trips(
+    segments: list[Segment],
+    demand: Demand,
+    rng: random.Random,
+    *,
+    intensity: tuple[float, float] = VISIT_INTENSITY,
+) -> Iterator[Trip]:
     """Poisson departures for every flow of every segment."""
     for i, segment in enumerate(segments):
-        intensity = rng.uniform(*VISIT_INTENSITY)
+        visit = rng.uniform(*intensity)
         if segment.scenario == RAMP:
             fading, rising = demand[segments[i - 1].scenario], demand[segments[i + 1].scenario]
         else:
             fading, rising = [], demand[segment.scenario]
         for j, flow in enumerate(fading + rising):
-            veh_s = flow.veh_h * intensity * rng.uniform(*FLOW_INTENSITY) / 3600
+            veh_s = flow.veh_h * visit * rng.uniform(*FLOW_INTENSITY) / 3600
             ends = f'from="{flow.origin.getID()}" to="{flow.destination.getID()}"'
             second = float(segment.start_s)
             while (second := second + rng.expovariate(veh_s)) < segment.end_s:

@@ -87,11 +87,11 @@ class City:
             trips += breakdowns(edge, start_s=INCIDENT_START_S, end_s=INCIDENT_END_S)
             span = self._iso(INCIDENT_START_S), self._iso(INCIDENT_END_S)
             row = (*span, edge.getToNode().getID(), edge.getID())
-            _write_csv(out_dir / "incident.csv", "start,end,intersection,approach", [row])
+            write_csv(out_dir / "incident.csv", "start,end,intersection,approach", [row])
         truth = [
             (self._iso(s.start_s), self._iso(min(s.end_s, end_s)), s.scenario) for s in lasting
         ]
-        _write_csv(out_dir / "truth.csv", "start,end,label", truth)
+        write_csv(out_dir / "truth.csv", "start,end,label", truth)
         write_routes(routes, trips)
         arguments = (
             "-n", network, "-r", routes, "--seed", self.seed, "--end", end_s,
@@ -155,7 +155,7 @@ def read_summary(scratch: Path) -> RunSummary:
     )
 
 
-def _write_csv(path: Path, header: str, rows: Iterable[Sequence[str]]) -> None:
+def write_csv(path: Path, header: str, rows: Iterable[Sequence[str]]) -> None:
     with path.open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header.split(","))

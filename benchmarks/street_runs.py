@@ -1,0 +1,181 @@
+"""Labelled runs on a real city's streets, with actuated signals and that city's own trips.
+
+From one peak hour come four scenarios: those trips, the same the other way round, a third of each,
+and that with a crowd going to one venue. A queue runs on upstream across the map's short edges, as
+a radar would see it. `counts.csv` has the vehicles that leave each approach in a minute.
+"""
+
+import datetime as dt
+import gzip
+import itertools
+import math
+import random
+import tempfile
+import xml.etree.ElementTree as ET
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from sumolib.net import Net, readNet
+from sumolib.net.edge import Edge
+
+from modewatch.simulators.demand import Demand, Flow, draw_trips, write_routes
+from modewatch.simulators.recording import write_csv
+from modewatch.simulators.schedules import build_schedule
+from modewatch.simulators.sumo import PERIOD_S, iso_time, run_program
+
+from .data import DATA
+from .runs import FOLDER, Run
+
+# The network, its trips, and the share of them that it carries without locking up.
+CITIES = {
+    "Ingolstadt": ("ingolstadt21/ingolstadt21.net.xml.gz", "ingolstadt21.rou.xml.gz", 0.7),
+    "Hamburg": ("hamburg-tavf/network.net.xml.gz", "PKW_automatic.rou.xml.gz", 0.2),
+}
+HELD_OUT = (101, 103, 105)  # the seeds of `paper`; the `shuffled` that follows has the next
+SCENARIOS = {"morning": "peak", "evening": "counter", "district": "event", "mixed": "midday"}
+REACH_M = 300  # of a queue sensor
+FULL_M = 12  # a queue this near an edge's start goes on upstream
+
+
+def street_run(city: str, schedule: str, seed: int) -> Run:
+    """Made once. `paper` is on 2 March 2026, and the others are a day later."""
+    folder = FOLDER / city.lower() / f"{schedule}{seed}"
+    if not (folder / "truth.csv").exists():
+        day = dt.datetime(2026, 3, 2 + (schedule != "paper"), tzinfo=dt.UTC)
+        with tempfile.TemporaryDirectory() as scratch:
+            _record(city, schedule, seed, int(day.timestamp()), folder, Path(scratch))
+    return Run(folder)
+
+
+def _record(city: str, schedule: str, seed: int, start: int, out: Path, scratch: Path) -> None:
+    def iso(second: float) -> str:
+        return iso_time(1000 * (start + int(second)))
+
+    source, trips, scale = CITIES[city]
+    out.mkdir(parents=True, exist_ok=True)
+    _actuate(DATA / "networks" / source, network := out / "city.net.xml")
+    net = readNet(str(network))
+    demand = _demand(net, (DATA / "networks" / source).with_name(trips), scale)
+    segments = build_schedule(schedule, random.Random(seed))
+    segments = [replace(segment, scenario=SCENARIOS[segment.scenario]) for segment in segments]
+    drawn = draw_trips(segments, demand, random.Random(f"trips {seed}"), intensity=(0.85, 1.15))
+    write_routes(scratch / "rou.xml", drawn)
+    chains = _chains(net)
+    counter = f'id="c" period="60" file="counts.xml" edges="{" ".join(e.getID() for e in chains)}"'
+    (scratch / "add.xml").write_text(f"<additional><edgeData {counter}/></additional>")
+    run_program(
+        "sumo", "-n", network, "-r", scratch / "rou.xml", "-a", scratch / "add.xml",
+        "--seed", seed, "--end", segments[-1].end_s, "--no-step-log", "--routing-algorithm=astar",
+        "--ignore-route-errors", "--max-depart-delay=300",
+        "--device.rerouting.adaptation-interval=10", "--device.rerouting.adaptation-steps=30",
+        "--queue-output", scratch / "queues.xml", "--queue-output.period", PERIOD_S,
+    )  # fmt: skip
+    for name, column, read in (("queues", "queue_m", _queues), ("counts", "count", _counts)):
+        values = read(scratch / f"{name}.xml", chains)
+        rows = ((iso(t), e.getToNode().getID(), e.getID(), value) for t, e, value in values)
+        write_csv(out / f"{name}.csv", f"time,intersection,approach,{column}", rows)
+    truth = [(iso(s.start_s), iso(s.end_s), s.scenario) for s in segments]
+    write_csv(out / "truth.csv", "start,end,label", truth)
+
+
+def _actuate(source: Path, path: Path) -> None:
+    with gzip.open(source) as file:
+        tree = ET.parse(file)
+    for logic in tree.iter("tlLogic"):
+        logic.set("type", "actuated")
+        for phase in logic.iter("phase"):
+            if "G" in phase.attrib["state"] and "y" not in phase.attrib["state"]:
+                phase.attrib = {"minDur": "5", "maxDur": "50"} | phase.attrib
+    tree.write(path, encoding="utf-8", xml_declaration=True)
+
+
+def _trips(net: Net, path: Path) -> Counter[tuple[Edge, Edge]]:
+    pairs: Counter[tuple[Edge, Edge]] = Counter()
+    with gzip.open(path) as file:
+        for element in ET.parse(file).getroot():
+            route = element.find("route")
+            ids = route.attrib["edges"].split() if route is not None else []
+            ids = ids or [element.attrib[end] for end in ("from", "to") if end in element.attrib]
+            if len(ids) > 1:
+                pairs[net.getEdge(ids[0]), net.getEdge(ids[-1])] += int(element.get("number", 1))
+    return pairs
+
+
+def _demand(net: Net, trips: Path, scale: float) -> Demand:
+    roads = [edge for edge in net.getEdges() if edge.allows("passenger")]
+
+    @cache
+    def path(a: Edge, b: Edge) -> list[Edge]:
+        return (a is not b and net.getShortestPath(a, b, vClass="passenger")[0]) or []
+
+    def routable(flows: list[Flow]) -> list[Flow]:
+        kept = [flow for flow in flows if path(flow.origin, flow.destination)]
+        lost = sum(flow.veh_h for flow in flows) / sum(flow.veh_h for flow in kept)
+        return [replace(flow, veh_h=flow.veh_h * lost) for flow in kept]
+
+    @cache
+    def back(edge: Edge) -> Edge:
+        def ends(one: Edge) -> tuple[tuple[float, float], ...]:
+            return one.getFromNode().getCoord(), one.getToNode().getCoord()
+
+        return min(roads, key=lambda road: sum(map(math.dist, ends(road), ends(edge)[::-1])))
+
+    peak = routable([Flow(a, b, scale * n) for (a, b), n in _trips(net, trips).items()])
+    counter = routable([Flow(back(f.destination), back(f.origin), f.veh_h) for f in peak])
+    midday = [replace(flow, veh_h=flow.veh_h / 3) for flow in itertools.chain(peak, counter)]
+    load: Counter[Edge] = Counter()
+    origins: Counter[Edge] = Counter()
+    for flow in midday:
+        origins[flow.origin] += flow.veh_h
+        load.update(dict.fromkeys(path(flow.origin, flow.destination), flow.veh_h))
+    venue = [edge for edge, _ in load.most_common(len(load) // 3) if edge.getLaneNumber() > 1][-1]
+    homes = origins.most_common(12)
+    extra = min(600, origins.total() / 3) / sum(veh_h for _, veh_h in homes)
+    visitors = routable([Flow(home, venue, extra * veh_h) for home, veh_h in homes])
+    return {"peak": peak, "counter": counter, "midday": midday, "event": midday + visitors}
+
+
+Chains = dict[Edge, list[Edge]]
+"""Each approach, with the edges that its queue runs back along, nearest first."""
+
+
+def _chains(net: Net) -> Chains:
+    chains = {e: [e] for e in net.getEdges() if e.getTLS() is not None and e.allows("passenger")}
+    for chain in chains.values():
+        while sum(edge.getLength() for edge in chain) < REACH_M:
+            straight = [
+                before
+                for before, links in chain[-1].getIncoming().items()
+                if before.getTLS() is None and any(link.getDirection() == "s" for link in links)
+            ]
+            if not straight or straight[0] in chain:
+                break
+            chain.append(straight[0])
+    return chains
+
+
+def _queues(path: Path, chains: Chains) -> Iterator[tuple[float, Edge, str]]:
+    for step in (element for _, element in ET.iterparse(path) if element.tag == "data"):
+        longest: dict[str, float] = {}
+        for lane in step.iter("lane"):
+            name = lane.attrib["id"].rpartition("_")[0]
+            longest[name] = max(longest.get(name, 0), float(lane.attrib["queueing_length"]))
+        for edge, chain in chains.items():
+            queue = behind = 0.0
+            for part in chain:
+                if own := longest.get(part.getID(), 0):
+                    queue = behind + own
+                if own < part.getLength() - FULL_M:
+                    break
+                behind += part.getLength()
+            yield float(step.attrib["timestep"]), edge, f"{min(queue, REACH_M):.1f}"
+        step.clear()
+
+
+def _counts(path: Path, chains: Chains) -> Iterator[tuple[float, Edge, str]]:
+    for interval in ET.parse(path).getroot():
+        left = {edge.attrib["id"]: edge.get("left", "0") for edge in interval}
+        yield from ((float(interval.attrib["begin"]), e, left.get(e.getID(), "0")) for e in chains)

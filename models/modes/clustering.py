@@ -58,10 +58,9 @@ def cluster(
     count = 1
     while (count := count + 1) <= min(best.max() + 1 + SPARE, limit):
         best = min(best, space.proposal(count), key=cost)
-    if current is not None and 1 <= (current := _numbered(current)).max() < limit:
+    if current is not None and (current := _common(current, levels, limit)).max() > 0:
         kept = space.proposal(space.slow.centres(current), LOYAL)
-        # New modes are always worth their price. The old ones are spared a mere rearrangement.
-        best = kept if cost(kept) <= cost(best) + price * (best.max() <= kept.max()) else best
+        best = kept if cost(kept) <= cost(best) + price else best
     return best if most else _with_rare_modes(best, space)
 
 
@@ -142,9 +141,12 @@ def _unit_length(vectors: Floats) -> Floats:
     return unit
 
 
-def _numbered(labels: Ints) -> Ints:
-    """From 0, with -1 kept."""
-    return np.where(labels < 0, -1, renumber(labels) - int(labels.min() < 0))
+def _common(labels: Ints, series: WindowSeries, most: int) -> Ints:
+    """Numbered from 0, and -1 for a rare cluster: k-means would drag that into other traffic."""
+    time_s = np.bincount(labels + 1, series.duration_s)[1:]
+    kept = np.argsort(-time_s, kind="stable")[:most]
+    matches = labels[:, None] == kept[time_s[kept] >= WORTH * series.duration_s.sum()]
+    return np.where(matches.any(1), matches @ np.arange(matches.shape[1]), -1)
 
 
 def k_means(points: Floats, weight: Floats, start: int | Floats, *, tries: int) -> Ints:
@@ -208,4 +210,4 @@ def _alone(slow: WindowSeries, rare: Mask) -> bool:
     offsets = slow.points[~rare] - slow.only(rare).mean
     spread = np.atleast_2d(np.cov(offsets.T, aweights=slow.duration_s[~rare]))
     near = (offsets @ np.linalg.pinv(spread) * offsets).sum(1) < CLEAR_GAP**2
-    return bool(slow.duration_s[~rare][near].sum() < slow.duration_s[rare].sum())
+    return bool(slow.duration_s[~rare][near].sum() <= slow.duration_s[rare].sum() / 2)

@@ -54,7 +54,7 @@ def twins(labels: Ints, starts: Ints, stays: Sequence[Stay]) -> list[tuple[int, 
     ]
 
 
-MIN_OVERLAP = 0.3  # of an old mode's time must lie in the new mode that takes its id
+MIN_OVERLAP = 0.3  # of the time of each must be shared, for a new mode to take an old one's id
 MAX_DORMANT = 16
 
 
@@ -81,7 +81,7 @@ def inherit(
     overlap = np.zeros((len(matches), len(previous.modes)))
     np.add.at(overlap, (labels[before >= 0], before[before >= 0]), 1)
     for new, old in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
-        if overlap[new, old] > MIN_OVERLAP * overlap[:, old].sum():
+        if overlap[new, old] > MIN_OVERLAP * max(overlap[:, old].sum(), overlap[new].sum()):
             matches[new] = previous.modes[old]
 
     dormant = [old for old in previous.remembered() if old.mode not in matches]

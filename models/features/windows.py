@@ -21,7 +21,7 @@ from ..arrays import Floats, Ints, Mask, mean_between, mean_seen, widen
 from .moments import JITTER, MOMENTS, SQUARE, VALUE, Features, Rows
 from .smoothing import RECENT_S, SETTLED_S, Average
 
-LONGEST_S = 1200  # more would hide a short visit
+LONGEST_S = 600  # a short visit must fill a few, even if its start goes unnoticed
 # The memories of the signal's averages.
 FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = 3, 10, 6, 20
 CALM_ROWS = 240  # the signal's usual value is taken from so many

@@ -8,6 +8,7 @@ With Δ the difference in level and u what more demand adds to the level, both i
 Visits are the evidence, not windows: the windows of one visit share its accidents.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,16 @@ def by_chance(visits: Floats) -> Floats:
     return APART / np.sqrt(np.clip(visits, 1e-6, MOST_VISITS))
 
 
+def balance(squares: Floats, widths: Sequence[int]) -> Floats:
+    """The factors (..., column) that give the `squares` of each measure the same mean.
+
+    A precise measure that never changes must not drown one that does.
+    """
+    means = np.add.reduceat(squares, np.cumsum(widths) - widths, axis=-1) / widths + 1e-12
+    least = means.min(-1, keepdims=True, where=means > 1e-9, initial=np.inf)
+    return np.repeat(np.minimum(least / means, 1), widths, -1)
+
+
 @dataclass(frozen=True)
 class Traffic:
     """Windows to cluster."""
@@ -36,6 +47,8 @@ class Traffic:
     response: Floats  # (column,)
     """The relative rise in the level for a relative rise in demand."""
     values: Floats  # (window, column), in the feed's unit
+    widths: Sequence[int]
+    """How many columns each measure has."""
 
     def apartness(self, labels: Ints) -> Floats:
         """(cluster, cluster). Two are apart if they differ much, or if they differ every time."""
@@ -46,6 +59,7 @@ class Traffic:
         noise /= np.bincount(labels)[:, None]
         a, b = np.triu_indices(count, 1)
         weight, gap = 1 / (noise[a] + noise[b] + 1), centres[a] - centres[b]
+        weight *= balance(weight * (series.mean * self.response) ** 2, self.widths)
         demand = (centres[a] + centres[b]) / 2 * self.response
         size = np.maximum((weight * demand**2).sum(1), 1e-9)
         load = (weight * gap * demand).sum(1) ** 2 / size

@@ -7,6 +7,7 @@ it adds rare, dense modes that k-means absorbed.
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import hdbscan
@@ -16,7 +17,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 
-from ..arrays import Floats, Ints, Mask, mean_seen
+from ..arrays import Floats, Ints, Mask, mean_seen, quantile_seen
 from .apartness import CLEAR_GAP, LOAD, Traffic
 from .discriminant import filled, noise_unit
 from .filter import best_path
@@ -33,13 +34,13 @@ MAX_RARE = 2  # a year has many odd days, and they must not crowd out the others
 
 def cluster(
     levels: WindowSeries,
-    response: Floats,
+    responses: Sequence[Floats],
     values: Floats,
     *,
     most: int | None = None,
     current: Ints | None = None,
 ) -> Ints:
-    """Each window's mode. See `Traffic` for `response` and `values`, and any may have NaN.
+    """Each window's mode. See `Traffic` for the arrays; there is a response for each measure.
 
     `current` labels the windows by the modes in force, or -1. Those stay, unless others are better
     by what a mode is worth.
@@ -47,7 +48,8 @@ def cluster(
     best = np.zeros(len(levels), np.int64)
     if len(levels) < 4:
         return best
-    space = _Space.of(Traffic(in_noise_units(levels), response, filled(values)))
+    series = in_noise_units(levels, widths := [*map(len, responses)])
+    space = _Space.of(Traffic(series, np.concatenate(responses), filled(values), widths))
     price, limit = WORTH * space.error(best), min(most or len(levels), len(levels) // 2)
 
     def cost(labels: Ints) -> float:
@@ -64,19 +66,24 @@ def cluster(
     return best if most else _with_rare_modes(best, space)
 
 
-def in_noise_units(levels: WindowSeries) -> WindowSeries:
+def in_noise_units(levels: WindowSeries, widths: Sequence[int]) -> WindowSeries:
     """By the steps from window to window, since the spread would hold the signal.
 
-    A missing column gets its usual share of that window's load.
+    The measures have these `widths`. One that shows changes clearly has large steps at those, so
+    they are made equal in their median step. A missing column gets its usual share of the load.
     """
-    points, duration_s = levels.points, levels.duration_s
-    pair_s = 1 / (1 / duration_s[1:] + 1 / duration_s[:-1])
-    steps = np.nan_to_num(mean_seen(np.diff(points, axis=0) ** 2 * pair_s[:, None]))
-    usual, seen = np.nan_to_num(mean_seen(points)), ~np.isnan(points)
-    unit = noise_unit(steps, usual * math.sqrt(duration_s.min())).astype(float)
-    points, usual = np.nan_to_num(points) / unit, usual / unit
-    load = points.sum(1) / np.maximum(seen @ usual, 1e-9)
-    return levels.at(np.where(seen, points, load[:, None] * usual))
+    pair_s, parts = 1 / (1 / levels.duration_s[1:] + 1 / levels.duration_s[:-1]), []
+    for points in np.split(levels.points.astype(float), np.cumsum(widths)[:-1], axis=1):
+        steps = np.diff(points, axis=0) ** 2 * pair_s[:, None]
+        usual, seen = np.nan_to_num(mean_seen(points)), ~np.isnan(points)
+        least = usual * math.sqrt(levels.duration_s.min())
+        unit = noise_unit(np.nan_to_num(mean_seen(steps)), least).astype(float)
+        step = quantile_seen(mean_seen((steps / unit**2).T)[:, None], 0.5)[0]
+        points, usual = np.nan_to_num(points) / unit, usual / unit
+        load = points.sum(1) / np.maximum(seen @ usual, 1e-9)
+        parts.append((np.where(seen, points, load[:, None] * usual), step if step > 1e-9 else 1))
+    largest = max(step for _, step in parts)
+    return levels.at(np.hstack([points * math.sqrt(largest / step) for points, step in parts]))
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def _dot(x: Floats, y: Floats) -> np.float32:
 
 
 @numba.njit(
-    "f4[:, ::1](f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], u4[::1],"
+    "f4[:, :, ::1](f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], u4[::1],"
     " f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1])",
     **_COMPILED,
 )
@@ -59,13 +59,20 @@ def level_evidence(
     loads: Floats,
     leads: Floats,
 ) -> Floats:
-    """−½ (‖o‖² − (o · load)²) per share seen (row, mode), where o = axes · (x − centre).
+    """−½ (‖o‖² − (o · load)²) per share seen (2, row, mode), where o = axes · (x − centre).
 
-    x is the row's level, moved on by its column's share of its recent movement.
+    x is the row's level: as it is, and moved on by each column's lead times its recent movement.
     """
-    width, evidence = len(columns), np.empty((len(moments), len(centres)), np.float32)
-    x, missing = np.empty(width, np.float32), np.empty(width, np.int64)
-    places, here = np.empty((len(centres), len(axes)), np.float32), np.empty(len(axes), np.float32)
+    width, evidence = len(columns), np.empty((2, len(moments), len(centres)), np.float32)
+    x, led, missing = (
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+        np.empty(width, np.int64),
+    )
+    places, here = (
+        np.empty((len(centres), len(axes)), np.float32),
+        np.empty((2, len(axes)), np.float32),
+    )
     for k in range(len(centres)):
         for d in range(len(axes)):
             places[k, d] = _dot(centres[k], axes[d])
@@ -73,20 +80,26 @@ def level_evidence(
         level, fast, slow = moments[t, LEVEL], quick[t, LEVEL], recent[t, LEVEL]
         for a in range(width):
             c = columns[a]
-            x[a] = level[c] + leads[a] * (fast[c] - slow[c])
-        gone = _zero_missing(x, missing)
+            x[a], led[a] = level[c], level[c] + leads[a] * (fast[c] - slow[c])
+        gone = _zero_missing(led, missing)
+        for a in missing[:gone]:
+            x[a] = 0
         for d in range(len(axes)):
-            here[d] = _dot(x, axes[d])
+            here[0, d], here[1, d] = _dot(x, axes[d]), _dot(led, axes[d])
+        # Missing columns take away noise as well as signal, which the axes cannot know.
+        share = max(1 - gone / width, 1e-3)
         for k in range(len(centres)):
-            squared = along = 0.0
+            squared = along = led_squared = led_along = 0.0
             for d in range(len(axes)):
-                offset = here[d] - places[k, d]
+                place = places[k, d]
                 for a in missing[:gone]:
-                    offset += centres[k, a] * axes[d, a]
-                squared += offset**2
-                along += offset * loads[k, d]
-            # Missing columns take away noise as well as signal, which the axes cannot know.
-            evidence[t, k] = -0.5 * (squared - along**2) / max(1 - gone / width, 1e-3)
+                    place -= centres[k, a] * axes[d, a]
+                offset, led_offset = here[0, d] - place, here[1, d] - place
+                squared, along = squared + offset**2, along + offset * loads[k, d]
+                led_squared += led_offset**2
+                led_along += led_offset * loads[k, d]
+            evidence[0, t, k] = -0.5 * (squared - along**2) / share
+            evidence[1, t, k] = -0.5 * (led_squared - led_along**2) / share
     return evidence
 
 

@@ -32,10 +32,10 @@ class Past:
     others: dict[str, Ints] = field(default_factory=dict)
 
     @property
-    def response(self) -> Floats:
-        parts = {self.measure: self.columns} | self.others
-        responses = [RULES[measure].response for measure in parts]
-        return np.repeat(responses, [len(part) for part in parts.values()]).astype(np.float32)
+    def responses(self) -> list[Floats]:
+        """Of each measure's columns."""
+        parts = ({self.measure: self.columns} | self.others).items()
+        return [np.full(len(own), RULES[measure].response, np.float32) for measure, own in parts]
 
     @property
     def followed(self) -> SmoothedRows:
@@ -51,7 +51,7 @@ def learn_prototypes(
     features = windows.features
     levels = WindowSeries(features.level, windows.duration_s, windows.after_gap)
     current = None if current is None else current[windows.middle]
-    families = cluster(levels, past.response, features.mu, current=current)
+    families = cluster(levels, past.responses, features.mu, current=current)
 
     size = centres_of(features.mu + features.sigma, families).max(0)[:width]
     modes, traits = families, tuple[Trait, ...]()
@@ -93,7 +93,7 @@ class _Fitter:
             columns=past.columns,
             others=past.others,
             noise=noise.astype(np.float32),
-            response=past.response,
+            response=np.concatenate(past.responses),
             row_s=rows.span_s,
             by_level=by_level,
             family=family,
@@ -141,7 +141,12 @@ def _reach(prototypes: Prototypes, smoothed: SmoothedRows, labels: Ints) -> Floa
         for mode, seen in enumerate(visits)
     ]
     # The centre holds some of its own rows' noise: so they seem near, and others far.
-    blur = 2 * len(prototypes.noise) / np.bincount(labels) / prototypes.demand**2
+    blur = (
+        2
+        * ((prototypes.noise / prototypes.unit) ** 2).sum()
+        / np.bincount(labels)
+        / prototypes.demand**2
+    )
     reach: Floats = np.sqrt(np.square(usual) + blur + by_chance(visits) ** 2)
     return reach
 

@@ -48,7 +48,7 @@ def learn_local_modes(
     current = None
     if previous:
         current = squared_distances(series.points, previous.model.centres).argmin(1)
-    labels = cluster(series, np.ones(2), series.points, most=MAX_LOCAL_MODES, current=current)
+    labels = cluster(series, [np.ones(2)], series.points, most=MAX_LOCAL_MODES, current=current)
     labels = np.argsort(np.argsort(series.centres(labels)[:, 0]))[labels]
     centres = series.centres(labels).astype(np.float32)
     spread = np.sqrt(series.error(labels) / series.duration_s.sum() / 2)

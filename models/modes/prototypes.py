@@ -16,7 +16,7 @@ from ..arrays import Floats, Ints, Mask
 from ..features.moments import LEVEL, Features, Trait
 from ..features.smoothing import QUICK_S, RECENT_S, SmoothedRows
 from ..measures import HISTORY_ROW_S, RULES
-from .apartness import APART
+from .apartness import APART, balance
 from .discriminant import Discriminant
 from .kernels import departures, level_evidence
 
@@ -82,7 +82,14 @@ class Prototypes:
         """Log-likelihood (row, mode), up to a constant per row. `features` override its own."""
         averages = smoothed.rows.moments, smoothed.quick, smoothed.recent
         leads = self._leads if lead is None else np.full_like(self._leads, lead)
-        evidence = level_evidence(*averages, self.places(smoothed), *self._by_level, leads)
+        plain, led = level_evidence(*averages, self.places(smoothed), *self._by_level, leads)
+        # After a sudden step the lead would overshoot. So it takes traffic towards a mode only by
+        # its share of the way that the traffic has gone there, beyond the nearest mode and noise.
+        nearest = np.arange(len(plain)), plain.argmax(1)
+        plain, led = plain - plain[nearest][:, None], led - led[nearest][:, None]
+        way = self._level_contrast[nearest[1]]
+        gone = np.maximum(plain + way, 0) + np.sqrt(2 * way)
+        evidence: Floats = np.minimum(led, plain + leads[-1] * gone)
         if self.by_traits is not None:
             features = features or smoothed.columns(self.approaches(smoothed)).features()
             fit = self.by_traits.log_likelihood(trait_points(features, self.traits, self.size))
@@ -111,9 +118,16 @@ class Prototypes:
         return nearest
 
     @cached_property
+    def unit(self) -> Floats:
+        """Of each column in a distance: its noise, with the measures balanced."""
+        widths = [*map(len, (self.columns, *self.others.values()))]
+        squares = (self.level.mean(0) * self.response / self.noise) ** 2
+        return self.noise / np.sqrt(balance(squares, widths))
+
+    @cached_property
     def demand(self) -> Floats:
-        """Each mode's, in units of noise, and at least the average."""
-        lengths = np.linalg.norm(self.level * self.response / self.noise, axis=1)
+        """Each mode's, in that unit, and at least the average."""
+        lengths = np.linalg.norm(self.level * self.response / self.unit, axis=1)
         demand: Floats = np.maximum(lengths, max(lengths.mean(), 1e-6)).astype(np.float32)
         return demand
 
@@ -132,13 +146,16 @@ class Prototypes:
         return _plain(centres), _plain(axes), _plain(loads)
 
     @cached_property
-    def _contrast(self) -> Floats:
-        at_centres = _plain(np.stack([self.by_level.centres] * (LEVEL + 1), 1))
+    def _level_contrast(self) -> Floats:
+        still = _plain(np.stack([self.by_level.centres] * (LEVEL + 1), 1))
         places: NDArray[Any] = np.arange(len(self.noise), dtype=np.uint32)
-        contrast = -level_evidence(
-            at_centres, at_centres, at_centres, places, *self._by_level, self._leads
-        )
-        contrast = np.minimum(contrast, contrast.T)
+        fit = level_evidence(still, still, still, places, *self._by_level, self._leads)[0]
+        contrast: Floats = np.maximum(-fit, 0)
+        return contrast
+
+    @cached_property
+    def _contrast(self) -> Floats:
+        contrast = np.minimum(self._level_contrast, self._level_contrast.T)
         if self.by_traits is not None:
             by_traits = -self.by_traits.log_likelihood(self.by_traits.centres)
             contrast = np.where(self.family[:, None] == self.family, by_traits, contrast)
@@ -148,11 +165,11 @@ class Prototypes:
 
     @cached_property
     def _centres(self) -> tuple[Floats, Floats, Floats, Floats]:
-        centres = self.level / self.noise
+        centres = self.level / self.unit
         loads = centres * self.response
         loads /= np.maximum(np.linalg.norm(loads, axis=1, keepdims=True), 1e-9)
         caps = JAM * self.demand / len(self.noise) ** 0.5
-        return _plain(1 / self.noise), _plain(centres), _plain(loads), _plain(caps)
+        return _plain(1 / self.unit), _plain(centres), _plain(loads), _plain(caps)
 
 
 def column_keys(columns: Ints, others: Mapping[str, Ints]) -> Ints:

@@ -14,7 +14,7 @@ from ..arrays import Floats, Ints, Mask
 from ..features.moments import Features
 from ..features.smoothing import RECENT_S, SETTLED_S, SmoothedRows, catch_up
 from ..timeline import NO_DATA, UNDECIDED, UNKNOWN, VERDICT_IDS, Stay
-from .filter import Filter, best_path, most_evidence
+from .filter import Damper, Filter, best_path, most_evidence
 from .prototypes import Prototypes, nowcast
 
 MIN_COVERAGE = 0.25  # of a scope's approaches must report
@@ -75,6 +75,12 @@ class Tracker:
     mode: Filter = field(default_factory=lambda: Filter.of(0))
     novel: Filter = field(default_factory=lambda: Filter.of(2))
     alive_since: int | None = None
+    damper: Damper = field(default_factory=Damper)
+
+    def renumber(self, old: list[str], new: list[str]) -> None:
+        """For another list of modes."""
+        self.mode = self.mode.renumbered(old, new)
+        self.damper.forget(len(new))
 
     def follow(
         self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask
@@ -86,9 +92,10 @@ class Tracker:
         self.alive_since = int(began[-1])
         heard, span_s = _heard(prototypes, smoothed), rows.span_s
         now = smoothed if smoothed.stale is None else nowcast(prototypes, smoothed, smoothed.stale)
-        fit = _where_heard(prototypes.evidence(now), heard)
+        fit, contrast = _where_heard(prototypes.evidence(now), heard), prototypes.contrast(span_s)
+        if span_s < prototypes.row_s:
+            fit = self.damper.damp(fit[:, 0], contrast, span_s)[:, None]
         doubt = _where_heard(_doubt(prototypes, smoothed, rows.end - began), heard)
-        contrast = prototypes.contrast(span_s)
         modes, odds = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
         novel, sure = self.novel.follow(doubt, alive[:, None], span_s=span_s)
         verdicts = np.where((novel == 1) & (modes != UNDECIDED), UNKNOWN, modes)

@@ -100,7 +100,7 @@ class AreaWatch:
             verdicts, odds = np.full(len(alive), LEARNING), np.zeros((len(alive), 2), np.float32)
         else:
             if area.ids != self.ids:
-                self.tracker.mode = self.tracker.mode.renumbered(self.ids, area.ids)
+                self.tracker.renumber(self.ids, area.ids)
                 self.ids = area.ids
             alive = covered(reporting, area.prototypes.columns)
             present = area.prototypes.gather(smoothed, others)

@@ -9,7 +9,15 @@ from unittest.mock import patch
 
 from modewatch.services.server import listening
 from modewatch.services.server.metrics import Metrics
-from modewatch.services.views.scene import Forecast, ModeSummary, Status, Stay, Transition, Verdict
+from modewatch.services.views.scene import (
+    Forecast,
+    ModeSummary,
+    Status,
+    Stay,
+    Transition,
+    Verdict,
+    Window,
+)
 from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.sources.http import Receipt
 
@@ -75,6 +83,7 @@ def morning_status():
             Forecast(horizon_s=3600, mode="M3", name=NAMES["M3"], probability=0.4),
         ],
         readings=Outcomes(accepted=36000, duplicate=3, late=2, rejected=1),
+        window=Window(start=at(9, 52), length_s=480, mu=21, sigma=9, delta=0.3, tau=None),
     )
 
 

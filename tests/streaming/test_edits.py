@@ -180,9 +180,10 @@ def test_a_change_names_the_approaches_that_drove_it(site):
     for driver in second:
         a = ticks.approaches.index((driver["intersection"], driver["approach"]))
         assert abs(np.log(now[a] / was[a])) > 0.7
-        assert driver["before"] == pytest.approx(was[a], rel=0.35)
-        assert driver["typical"] == pytest.approx(now[a], rel=0.15)
-        assert (driver["after"] - driver["before"]) * (now[a] - was[a]) > 0
+        assert abs(now[a] - was[a]) >= np.quantile(abs(now - was), 0.75)
+        assert (driver["before"], driver["after"]) == pytest.approx((was[a], now[a]), rel=0.15)
+        assert driver["typical"] == driver["after"]
+        assert min(was[a], now[a]) < driver["now"] < max(was[a], now[a])
 
 
 @pytest.mark.parametrize(

@@ -23,10 +23,11 @@ def test_both_sums_match_their_formulas(lost):
     level, fast, slow = (array[:, 1, columns] for array in (moments, quick, recent))
 
     led, loads = level + leads * (fast - slow), draw(3, 2) / 5
-    offsets = np.nan_to_num(led[:, None] - centres) @ axes.T
-    expected = -0.5 * ((offsets**2).sum(2) - (offsets * loads).sum(2) ** 2)
     found = level_evidence(moments, quick, recent, columns, centres, axes, loads, leads)
-    assert found == pytest.approx(expected / np.isfinite(led).mean(1)[:, None], rel=1e-3, abs=1e-4)
+    for x, evidence in zip((level + 0 * led, led), found, strict=True):
+        offsets = np.nan_to_num(x[:, None] - centres) @ axes.T
+        expected = -0.5 * ((offsets**2).sum(2) - (offsets * loads).sum(2) ** 2)
+        assert evidence == pytest.approx(expected / np.isfinite(x).mean(1)[:, None], 1e-3, 1e-4)
 
     now, then = ((x * unit)[:, None] - centres for x in (fast, earlier[:, columns]))
     then, loads = np.clip(then, -caps[:, None], caps[:, None]), draw(3, 12) / 6

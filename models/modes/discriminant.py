@@ -81,8 +81,11 @@ def _run_sums(residuals: Floats, run: int) -> Floats:
 
 
 def _without_own_noise(centres: Floats, rows: Ints, noise: float) -> Floats:
-    """A centre of few rows is partly their noise, which later rows will not share (James–Stein)."""
+    """A centre of few rows is partly their noise, which later rows will not share (James–Stein).
+
+    It counts twice, since those rows were also chosen for looking alike.
+    """
     places, sizes, axes = np.linalg.svd(centres - centres.mean(0), full_matrices=False)
-    excess = np.minimum(noise / rows[:, None] / np.maximum(sizes**2, 1e-12), 0.5)
+    excess = np.minimum(2 * noise / rows[:, None] / np.maximum(sizes**2, 1e-12), 0.5)
     drawn_in: Floats = centres - (places * sizes * excess) @ axes
     return drawn_in

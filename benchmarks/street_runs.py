@@ -34,7 +34,7 @@ CITIES = {
     "Ingolstadt": ("ingolstadt21/ingolstadt21.net.xml.gz", "ingolstadt21.rou.xml.gz", 0.7),
     "Hamburg": ("hamburg-tavf/network.net.xml.gz", "PKW_automatic.rou.xml.gz", 0.2),
 }
-HELD_OUT = (101, 103, 105)  # the seeds of `paper`; the `shuffled` that follows has the next
+HELD_OUT = (111, 113, 115)  # the seeds of `paper`; the `shuffled` that follows has the next
 SCENARIOS = {"morning": "peak", "evening": "counter", "district": "event", "mixed": "midday"}
 REACH_M = 300  # of a queue sensor
 FULL_M = 12  # a queue this near an edge's start goes on upstream

@@ -39,6 +39,8 @@ def fit_calibration(odds: Floats, announced: Ints, later: Ints, *, tick_s: int) 
     def cost(curve: Floats) -> tuple[float, Floats]:
         chance, pull = agreement(odds, tuple(curve)), (curve - UNCALIBRATED) / 10
         fit = agreed @ np.log(chance + 1e-12) + (1 - agreed) @ np.log(1 - chance + 1e-12)
-        return 5 * pull @ pull - fit, pull + np.r_[(chance - agreed).sum(), (chance - agreed) @ odds]
+        return 5 * pull @ pull - fit, pull + np.r_[
+            (chance - agreed).sum(), (chance - agreed) @ odds
+        ]
 
     return tuple((UNSEEN * minimize(cost, np.array(UNCALIBRATED), jac=True).x).round(3).tolist())

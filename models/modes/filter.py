@@ -16,10 +16,10 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask, widen
 from ..timeline import UNDECIDED
 
-SWITCHES_PER_S = 1e-4  # the prior: a change in about three hours
+SWITCHES_PER_S = 2e-5  # the prior; below the true rate, as evidence is never quite independent
 LEAVE = math.log(32)  # a state is left when its probability falls below 3%
 SURE = 2 * LEAVE  # no odds count for more: a thousand to one
-HYSTERESIS = 0.1  # traffic must go this much of the rest of the way past the middle between modes
+HYSTERESIS = 0.08  # traffic must go this much of the rest of the way past the middle between modes
 CALM = 0.7  # of the contrast between two modes: evidence that steps by less is not damped
 CONFIRM_S = 45  # however strong the evidence, a change takes this long: one spike is no mode
 

@@ -133,9 +133,9 @@ class Prototypes:
 
     @cached_property
     def _leads(self) -> Floats:
-        """A further measure is the mean of a row, held until the next, so it lags by that much."""
+        """A further measure is a row's mean, held until the next, so it is up to 1½ rows old."""
         further = np.arange(len(self.noise)) >= len(self.columns)
-        return _plain(LEAD + further * min(self.row_s, HISTORY_ROW_S) / RECENT_S)
+        return _plain(LEAD + further * 1.5 * min(self.row_s, HISTORY_ROW_S) / RECENT_S)
 
     @cached_property
     def _by_level(self) -> tuple[Floats, Floats, Floats]:

@@ -17,7 +17,7 @@ def follow(evidence, filter_=None, **options):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_best_path_beats_every_other(seed):
     evidence = np.random.default_rng(seed).normal(0, 4, (8, 1, 3))
-    price = -np.log(0.09) + np.log(32)  # of a switch, at 900 s a row
+    price = -np.log(0.018) + np.log(32)  # of a switch, at 900 s a row
 
     def worth(path):
         return evidence[np.arange(8), 0, path].sum() - price * np.count_nonzero(np.diff(path))

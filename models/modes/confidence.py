@@ -7,7 +7,9 @@ back, and a logistic curve is fitted from the filter's odds to how often hindsig
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..features.smoothing import RECENT_S
 from ..measures import HISTORY_ROW_S
+from .filter import switch_penalty
 
 Calibration = tuple[float, ...]
 """An offset, and the weights of the log odds and of their fall from the visit's highest."""
@@ -34,13 +36,17 @@ def fit_calibration(odds: Floats, announced: Ints, later: Ints, *, tick_s: int) 
     agreed = (announced == later).astype(float)
     if tick_s < HISTORY_ROW_S:  # half of a row's ticks go by on the word of the row before
         agreed[:-1] = (agreed[:-1] + (announced[:-1] == later[1:])) / 2
-    odds, agreed = odds[announced >= 0].astype(float), agreed[announced >= 0]
+    # On a slow feed, a tick that fits another mode better is nearly always that mode's first. So
+    # the chances are even where the odds are only what the filter asks for any change, and just
+    # the steepness is left to learn.
+    even = switch_penalty(tick_s) * (tick_s > RECENT_S)
+    odds, agreed = odds[announced >= 0].astype(float) - (even, 0), agreed[announced >= 0]
 
     def cost(curve: Floats) -> tuple[float, Floats]:
-        chance, pull = agreement(odds, tuple(curve)), (curve - UNCALIBRATED) / 10
+        chance, pull = agreement(odds, tuple(curve)), curve - UNCALIBRATED
         fit = agreed @ np.log(chance + 1e-12) + (1 - agreed) @ np.log(1 - chance + 1e-12)
-        return 5 * pull @ pull - fit, pull + np.r_[
-            (chance - agreed).sum(), (chance - agreed) @ odds
-        ]
+        slope = np.r_[(chance - agreed).sum(), (chance - agreed) @ odds]
+        return pull @ pull / 2 - fit, (pull + slope) * (not even, 1, not even)
 
-    return tuple((UNSEEN * minimize(cost, np.array(UNCALIBRATED), jac=True).x).round(3).tolist())
+    offset, by_odds, by_fall = UNSEEN * minimize(cost, np.array(UNCALIBRATED), jac=True).x
+    return tuple(np.round([offset - by_odds * even, by_odds, by_fall], 3).tolist())

@@ -24,13 +24,13 @@ CALM = 0.7  # of the contrast between two modes: evidence that steps by less is 
 CONFIRM_S = 45  # however strong the evidence, a change takes this long: one spike is no mode
 
 
-def _penalty(span_s: int) -> float:
+def switch_penalty(span_s: int) -> float:
     return -math.log(min(SWITCHES_PER_S * span_s, 0.1))
 
 
 def most_evidence(span_s: int, confirm_s: float) -> float:
     """What one row may bring, if a change is to take at least `confirm_s`."""
-    return (_penalty(span_s) + LEAVE) * span_s / confirm_s * 1.01
+    return (switch_penalty(span_s) + LEAVE) * span_s / confirm_s * 1.01
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Filter:
             self.plain,
             self.current,
             self.waited,
-            _penalty(span_s),
+            switch_penalty(span_s),
             most_evidence(span_s, confirm_s),
             math.ceil(2 * CONFIRM_S / span_s),
         )
@@ -203,7 +203,7 @@ def best_path(evidence: Floats, fresh: Mask, *, span_s: int, confirm_s: float = 
     bounded = np.maximum(
         evidence - evidence.max(2, keepdims=True), -most_evidence(span_s, confirm_s)
     )
-    penalties = np.where(fresh, 0, _penalty(span_s) + LEAVE).astype(np.float32)
+    penalties = np.where(fresh, 0, switch_penalty(span_s) + LEAVE).astype(np.float32)
     return _best_path(np.ascontiguousarray(bounded, np.float32), penalties)
 
 

@@ -4,9 +4,9 @@ The first columns give the share of measured intersections that move: from one w
 that week is solved afresh instead, and at most in a daily run over all the weeks.
 
 For the others, a district is the sixth of the network nearest to a random intersection, and from
-the second week on its values are tripled. They give its mean Jaccard overlap with the best zone,
-before and after the first two daily runs, and how many districts reach 0.6. The last column has no
-week before to compare with. The constants were chosen on these cities, but on other districts.
+the third week on its values are tripled. They give its mean Jaccard overlap with the best zone, and
+how many districts reach 0.6: before, and after runs on the days named. One day should move nothing.
+The constants were chosen on these cities, but on other districts.
 """
 
 import tempfile
@@ -19,7 +19,7 @@ import numpy as np
 from modewatch.models.arrays import Ints
 from modewatch.models.features.moments import VALUE, Rows
 from modewatch.models.measures import Measure
-from modewatch.models.partition.profiles import LATEST_S, WEEK_S
+from modewatch.models.partition.profiles import WEEK_S
 from modewatch.models.partition.roads import main_component
 from modewatch.models.partition.zones import Settings, matching
 from modewatch.simulators.planted_cities import City
@@ -29,19 +29,20 @@ from .data import DATA, markdown
 from .partition_data import Recording, melbourne, muenster
 
 K, FACTOR = 6, 3
-JOB_DAYS = (WEEK_S + LATEST_S) // 86_400
+JOB_DAYS = 21  # from the week before last
+USUAL_DAYS, CHANGED_DAYS = 14, (1, 2, 9, 14)
 DISTRICTS = range(100, 110)  # their seeds
 FOLLOWED = 0.6  # the Jaccard overlap of the district with one zone
 
 
 def made_up(nodes: int) -> Recording:
     city = City.make(nodes, K, seed=2)
-    return Recording(city.network(), *city.history(1, days=14, noise=1), Measure.QUEUE_M, "UTC")
+    return Recording(city.network(), *city.history(1, days=28, noise=1), Measure.QUEUE_M, "UTC")
 
 
-def job(recording: Recording, day: int, days: int = JOB_DAYS) -> PartitionInput:
+def job(recording: Recording, day: int) -> PartitionInput:
     """What the daily job reads at the end of a day, counted from 1."""
-    return recording.partition_input(day - days, days, recent=True)
+    return recording.partition_input(day - JOB_DAYS, JOB_DAYS, recent=True)
 
 
 def in_force(zoning: Partitioned) -> dict[str, str]:
@@ -73,15 +74,15 @@ def most_moved_in_a_day(recording: Recording, weeks: int) -> float:
     return max(shares)
 
 
-def overlaps(recording: Recording, zones: dict[str, str], seed: int, days: int) -> list[float]:
-    """The district's best overlap with a zone: in `zones`, and after each of two daily runs."""
+def overlaps(recording: Recording, zones: dict[str, str], seed: int) -> list[float]:
+    """The district's best overlap with a zone: in `zones`, and after each of the later runs."""
     first = recording.partition_input(0, 7)
     graph = first.measured.graph()
     centre = np.random.default_rng(seed).choice(main_component(graph), 1)
     district = graph.sites[np.argsort(graph.path_lengths(centre)[0])[: len(graph) // K]]
     history = recording.history
     changed = np.outer(
-        history.start >= history.start[0] + 7 * 86_400,
+        history.start >= history.start[0] + USUAL_DAYS * 86_400,
         np.isin([first.places.of(approach) for approach in recording.approaches], district),
     )
     moments = history.moments.copy()
@@ -94,8 +95,8 @@ def overlaps(recording: Recording, zones: dict[str, str], seed: int, days: int) 
         return float((shared / (np.bincount(labels) + inside.sum() - shared)).max())
 
     found = [overlap(first, zones)]
-    for day in (8, 9):
-        given = job(recording, day, days)
+    for day in CHANGED_DAYS:
+        given = job(recording, USUAL_DAYS + day)
         zones = in_force(given.partition(Settings(), previous=zones))
         found.append(overlap(given, zones))
     return found
@@ -105,18 +106,12 @@ def row(name: str, recording: Recording) -> list[str]:
     weeks = round(np.ptp(recording.history.start) / WEEK_S)
     moved = np.array([moved_shares(recording, week) for week in range(weeks - 1)]).T
     zones = in_force(recording.partition_input(0, 7).partition(Settings(k=K)))
-    found, plain = (
-        np.array([overlaps(recording, zones, seed, days) for seed in DISTRICTS]).T
-        for days in (JOB_DAYS, 7)
-    )
+    found = np.array([overlaps(recording, zones, seed) for seed in DISTRICTS]).T
     return [
         name,
         *(", ".join(f"{share:.1%}" for share in shares) for shares in moved),
         f"{most_moved_in_a_day(recording, weeks):.1%}",
-        *(
-            f"{day.mean():.2f} ({(day >= FOLLOWED).sum()} of {len(day)})"
-            for day in (*found, plain[-1])
-        ),
+        *(f"{day.mean():.2f} ({(day >= FOLLOWED).sum()} of {len(day)})" for day in found),
     ]
 
 
@@ -126,7 +121,7 @@ def main() -> None:
         recordings["Melbourne"] = melbourne(DATA, Path(scratch))
         recordings["Muenster"] = muenster(DATA, Path(scratch))
     moves = "Moved, week on week", "Solved afresh", "Most in a daily run"
-    follows = "Overlap before", "Day 1", "Day 2", "Day 2, without drift"
+    follows = "Overlap before", *(f"Day {day}" for day in CHANGED_DAYS)
     markdown(("City", *moves, *follows), starmap(row, recordings.items()))
 
 

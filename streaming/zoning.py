@@ -1,6 +1,7 @@
 """One version of the network's partition into zones."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,23 @@ import numpy as np
 from ..models.arrays import Ints
 from .ticks import ApproachIndex
 
+QUOTED_IDS = 5  # in a note
+
+
+def listed(ids: Sequence[str]) -> str:
+    """The first few, for a note."""
+    return ", ".join(ids[:QUOTED_IDS]) + (", …" if len(ids) > QUOTED_IDS else "")
+
+
+def zone_number(zone: str) -> int:
+    return int(zone[1:])
+
 
 @dataclass(frozen=True)
 class Zoning:
     version: int
     zone_of: dict[str, str]
-    """For every node of the network."""
+    """For every node of the network or, if imported, for those that were listed."""
     names: dict[str, str]
     """Of every zone, as they were made. An operator's names are kept apart, and go before these."""
     issued: int
@@ -23,6 +35,8 @@ class Zoning:
     history_s: int
     tvn: float | None
     notes: tuple[str, ...]
+    imported: bool = False
+    """Whether an operator gave these zones. They need not be connected, nor hold every node."""
 
     def columns(self, approach_index: ApproachIndex) -> dict[str, Ints]:
         """Each zone's approaches."""
@@ -34,7 +48,6 @@ class Zoning:
         }
 
     def moved_since(self, other: "Zoning") -> list[str]:
-        """The nodes that `other` has in another zone."""
-        return [
-            node for node, zone in self.zone_of.items() if other.zone_of.get(node, zone) != zone
-        ]
+        """The nodes that `other` has in another zone, or that only one of the two has in any."""
+        nodes = self.zone_of | other.zone_of
+        return [node for node in nodes if self.zone_of.get(node) != other.zone_of.get(node)]

@@ -14,47 +14,63 @@ from ..features.moments import VALUE, Rows
 from ..measures import Measure
 from .attributes import Attribute
 
-WEEK_S = 604_800
-LATEST_S = 2 * 86_400  # are compared with the same hours of the week before
-FEWEST_S = 12 * 3600  # of those: a shorter jam is an event, and no new habit
+DAY_S, WEEK_S = 86_400, 604_800
+LATEST_DAYS = 2  # must each differ from the week before: one odd day is an event, and no new habit
+FEWEST_S = 12 * 3600  # of a day, for it to be compared with the same day of the week before
 USUAL_DRIFT = math.log(1.4)  # beyond the network's own: weather and holidays do less
 USUAL_SPREADS = 4.5  # times the nodes' median drift, if that is more: three standard deviations
 FULL_DRIFT, FULL_WEIGHT = 0.5, 0.5  # from so far past the usual, it weighs as much as the curves
+DRIFT_DAYS = 0.2
+"""The share of the nodes that drift, times the days: a tenth for two days, or fewer for a week.
+
+On any day, a few nodes have roadworks, a holiday of their own or a failing controller.
+"""
 
 
-def drift(history: Rows) -> Floats:
-    """Each approach's mean log ratio to a week before. NaN where too little can be compared.
+def drift(history: Rows, before: Rows, *, days: int) -> Floats:
+    """(approach, latest day): the mean log ratio to the same hours of the week in `before`.
 
-    Intersections differ so much in their usual level that a district hardly stands out in its
-    curves, even at three times its traffic. Against its own week before, it does.
+    It is NaN where too little can be compared. Intersections differ so much in their usual level
+    that a district hardly stands out in its curves, even at three times its traffic. Against its
+    own past, it does.
     """
-    latest = np.flatnonzero(history.start > history.start[-1] - LATEST_S)
-    _, now, then = np.intersect1d(
-        history.start[latest] - WEEK_S, history.start, return_indices=True
-    )
-    values = history.moments[:, VALUE]
-    ratios = np.log((values[latest[now]] + 1) / (values[then] + 1))
-    compared = np.count_nonzero(~np.isnan(ratios), axis=0)
-    total: Floats = np.nansum(ratios, 0)
-    return total / np.where(compared * history.span_s >= FEWEST_S, compared, np.nan)
+    drifts = np.empty((history.moments.shape[2], days))
+    for day in range(days):
+        rows = np.flatnonzero((history.start[-1] - history.start) // DAY_S == day)
+        _, now, then = np.intersect1d(
+            history.start[rows] % WEEK_S, before.start % WEEK_S, return_indices=True
+        )
+        ratios = np.log((history.moments[rows[now], VALUE] + 1) / (before.moments[then, VALUE] + 1))
+        compared = np.count_nonzero(~np.isnan(ratios), axis=0)
+        enough = compared * history.span_s >= FEWEST_S
+        drifts[:, day] = np.nansum(ratios, 0) / np.where(enough, compared, np.nan)
+    return drifts
 
 
-def drift_attribute(drifts: Floats, owners: Ints) -> tuple[Attribute, ...]:
-    """Nothing while no node drifts more than is usual. Node `owners[i]` has `drifts[i]`."""
-    known = ~np.isnan(drifts)
-    if not known.any():
-        return ()
-    nodes = np.unique(owners[known])
-    own = np.asarray(ndimage.median(drifts[known], owners[known], nodes))
-    own -= np.median(own)
-    usual = max(USUAL_DRIFT, USUAL_SPREADS * float(np.median(np.abs(own))))
-    excess = np.zeros(owners.max() + 1)
-    excess[nodes] = own - own.clip(-usual, usual)
-    weight = FULL_WEIGHT * min(1, np.abs(excess).max() / FULL_DRIFT)
-    return (Attribute.scalars(excess, weight=weight),) if weight else ()
+def drift_attribute(drifts: Floats, owners: Ints) -> Attribute:
+    """It has no weight unless enough nodes drift more than is usual, on every day that is known.
+
+    `drifts` is (approach, day), and approach i belongs to node `owners[i]`.
+    """
+    daily = np.array([_excess(day, owners) for day in drifts.T])
+    agreed = np.fmin.reduce(daily).clip(min=0) + np.fmax.reduce(daily).clip(max=0)
+    excess = np.where(np.isnan(daily).mean(0) < 0.5, agreed, 0)
+    reached = float(np.quantile(np.abs(excess), 1 - DRIFT_DAYS / len(daily), method="lower"))
+    return Attribute.scalars(excess, weight=FULL_WEIGHT * min(1, reached / FULL_DRIFT))
 
 
-DAY_S = 86_400
+def _excess(drifts: Floats, owners: Ints) -> Floats:
+    """How far each node's drift goes beyond the usual. NaN where it is unknown."""
+    excess, known = np.full(owners.max() + 1, np.nan), ~np.isnan(drifts)
+    if known.any():
+        nodes = np.unique(owners[known])
+        own = np.asarray(ndimage.median(drifts[known], owners[known], nodes))
+        own -= np.median(own)
+        usual = max(USUAL_DRIFT, USUAL_SPREADS * float(np.median(np.abs(own))))
+        excess[nodes] = own - own.clip(-usual, usual)
+    return excess
+
+
 STEP_S = 900  # of a curve, as in the paper
 FEWEST_STEPS = 12  # a history too short for these gets finer steps
 MOST_POINTS = 20_000_000  # in all curves together; more get coarser steps, then a day for a week
@@ -72,17 +88,30 @@ class Profiles:
     usable: Mask  # (approach,) whether it has enough data; the rest have no row below
     curves: Floats  # (usable approach, step) as levels
     histograms: Floats  # (usable approach, BINS)
-    drifts: Floats  # (usable approach,) NaN where unknown
+    drifts: tuple[Floats, ...]  # (usable approach, latest day) over two days, and over a week
     step_s: int
 
     @classmethod
     def of(
-        cls, history: Rows, *, measure: Measure, timezone: str, recent: bool = False
+        cls,
+        history: Rows,
+        *,
+        measure: Measure,
+        timezone: str,
+        recent: bool = False,
+        earlier: Rows | None = None,
     ) -> "Profiles":
-        """`recent` takes the latest week, and shows a change in it within days."""
-        drifts: Floats = np.full(history.moments.shape[2], np.nan)
+        """`recent` takes the latest week, and shows a district's change in it within days.
+
+        Against an `earlier` week, it shows that of a few nodes too, once that has lasted a week.
+        """
+        drifts = []
         if recent:
-            drifts, history = drift(history), history[-WEEK_S // history.span_s :]
+            age_s = history.start[-1] - history.start
+            before = history[(age_s >= WEEK_S) & (age_s < WEEK_S + LATEST_DAYS * DAY_S)]
+            drifts.append(drift(history, before, days=LATEST_DAYS))
+            drifts += [drift(history, earlier, days=WEEK_S // DAY_S)] if earlier else []
+            history = history[-WEEK_S // history.span_s :]
         values = history.moments[:, VALUE]
         step_s, period_s = _resolution(history)
         steps = local_s(history.start, timezone) // step_s
@@ -110,9 +139,13 @@ class Profiles:
             weight = (np.bincount(slot_of_row, weights) / np.bincount(slot_of_row))[heard, None]
             network = curves.mean(1, keepdims=True)
             curves = network + (curves - network) * np.sqrt(weight, dtype=np.float32)
-        return cls(
-            usable, np.ascontiguousarray(curves.T), histograms[usable], drifts[usable], step_s
-        )
+        kept = tuple(days[usable] for days in drifts)
+        return cls(usable, np.ascontiguousarray(curves.T), histograms[usable], kept, step_s)
+
+    def drifted(self, rows: Ints, owners: Ints) -> tuple[Attribute, ...]:
+        """The weightiest drift, if any counts. The arguments are those of `attributes`."""
+        found = (drift_attribute(days[rows], owners) for days in self.drifts)
+        return tuple(sorted((a for a in found if a.weight), key=lambda a: a.weight)[-1:])
 
     def attributes(self, rows: Ints, owners: Ints) -> tuple[Attribute, ...]:
         """The attributes of nodes, where node `owners[i]` has the direction in `rows[i]`."""
@@ -122,7 +155,7 @@ class Profiles:
                 self.curves[rows], owners=owners, band=band, weight=1 - HISTOGRAM_WEIGHT
             ),
             Attribute.histograms(self.histograms[rows], owners=owners, weight=HISTOGRAM_WEIGHT),
-            *drift_attribute(self.drifts[rows], owners),
+            *self.drifted(rows, owners),
         )
 
 

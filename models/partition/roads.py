@@ -8,10 +8,19 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints, Mask
-from .attributes import Attribute
-from .graph import AttributedGraph, contracted, largest_pieces, nearest_site, within_zones
+from .attributes import Attribute, attribute_distances
+from .graph import AttributedGraph, contracted, largest_pieces, nearest_site, tvn, within_zones
 from .solver import in_order_of_appearance
-from .zones import Progress, Settings, Zones, find_zones, matching, quietly
+from .zones import (
+    MOST_EXACT,
+    Progress,
+    Settings,
+    Zones,
+    find_zones,
+    matching,
+    quietly,
+    worth_a_change,
+)
 
 SMALLEST_APART = 3  # nodes; a smaller component is an island, however small the zones are
 
@@ -107,7 +116,19 @@ class MeasuredGraph:
 
     def graph(self) -> AttributedGraph:
         """The graph of the sites. Two are neighbours if the roads nearest to each of them meet."""
-        return self._graph(self.roads, self.sites, self.attributes)[0]
+        cell = nearest_site(self.roads, self.sites)
+        return self._graph(self.roads, self.sites, self.attributes, cell)
+
+    def favours(self, new: Assignment, old: Assignment) -> bool:
+        """Whether this traffic pays for the change. All parts of the network count together.
+
+        A large network is judged by a sample of its sites.
+        """
+        some = np.sort(np.random.default_rng(0).permutation(len(self.sites))[:MOST_EXACT])
+        distances = attribute_distances([attribute[some] for attribute in self.attributes])
+        before, after = old.labels[self.sites[some]], new.labels[self.sites[some]]
+        moved = float(np.mean(old.carried[before] != new.carried[after]))
+        return worth_a_change(tvn(before, distances), tvn(after, distances), moved=moved)
 
     def plan(
         self,
@@ -121,6 +142,7 @@ class MeasuredGraph:
 
         `previous` is each road node's label, or -1. An outage is no reason to move: a `silent`
         node, which should have been measured, stays in its zone. A zone with no site stays whole.
+        Nor is a new detector a reason: an unmeasured node follows a site of its previous zone.
         """
         size = self.roads.shape[0]
         previous = np.full(size, -1) if previous is None else previous
@@ -133,12 +155,16 @@ class MeasuredGraph:
             settings = replace(settings, k=None)
             frozen = (before >= 0) & ~np.isin(before, before[sites])
             roads = within_zones(frozen.astype(np.int64), roads)
+            inner = within_zones(before, roads)
             if silent is not None and len(silent):
-                donor = nearest_site(within_zones(before, roads), sites)
+                donor = nearest_site(inner, sites)
                 sites = np.union1d(sites, silent[donor[silent] >= 0])
                 attributes = tuple(attribute[donor[sites]] for attribute in attributes)
+            cell = _spread(roads, nearest_site(inner, sites))
+        else:
+            cell = nearest_site(roads, sites)
 
-        graph, cell = self._graph(roads, sites, attributes)
+        graph = self._graph(roads, sites, attributes, cell)
         found = cover(graph, settings, previous=previous[sites], progress=progress)
         labels = np.where(cell >= 0, found.labels[cell], -1)
         kept, labels_kept = np.unique(before[frozen], return_inverse=True)
@@ -155,13 +181,12 @@ class MeasuredGraph:
         return Assignment(labels, carried, island, found.main)
 
     def _graph(
-        self, roads: csr_array, sites: Ints, attributes: tuple[Attribute, ...]
-    ) -> tuple[AttributedGraph, Ints]:
-        """The graph, and each road node's site."""
-        cell = nearest_site(roads, sites)
+        self, roads: csr_array, sites: Ints, attributes: tuple[Attribute, ...], cell: Ints
+    ) -> AttributedGraph:
+        """`cell` is each road node's site."""
         lengths = None if self.lengths is None else self.lengths[sites]
         adjacency = contracted(roads, cell)
-        return AttributedGraph(self.roads, sites, adjacency, attributes, lengths), cell
+        return AttributedGraph(self.roads, sites, adjacency, attributes, lengths)
 
 
 def with_islands(labels: Ints, component: Ints, positions: Floats) -> Ints:

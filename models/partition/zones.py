@@ -91,6 +91,11 @@ def switch_price(blocks: Blocks, alpha: float) -> float:
     return (1 - alpha) * SWITCH_PRICE * blocks.scatter / float(blocks.mass.sum())
 
 
+def worth_a_change(tvn_before: float, tvn_after: float, *, moved: float) -> bool:
+    """`moved` is the share of the nodes that change zone."""
+    return (tvn_after + SWITCH_PRICE * moved) * WORTH_A_CHANGE < tvn_before
+
+
 def updated_zones(
     blocks: Blocks, home: Ints, alpha: float | None, min_size: int, seed: int
 ) -> tuple[Ints, float]:
@@ -107,7 +112,7 @@ def updated_zones(
 
     def pays(labels: Ints) -> bool:
         moved = float(np.average(labels != home, weights=blocks.mass))
-        return (blocks.tvn(labels) + SWITCH_PRICE * moved) * WORTH_A_CHANGE < blocks.tvn(home)
+        return worth_a_change(blocks.tvn(home), blocks.tvn(labels), moved=moved)
 
     max_tvn = blocks.tvn(uniform) + ROUNDING if alpha is None else None
     alpha = ALPHAS[0] if alpha is None else alpha
@@ -170,6 +175,8 @@ class Settings:
     seed: int = 0
     solver: Solver = "tuned"
     """Of zones that need not be connected."""
+    follow_traffic: bool = True
+    """Whether zones in force may move for the traffic's sake, and not only for the roads'."""
 
 
 @dataclass(frozen=True)
@@ -228,6 +235,8 @@ def _solve(
         coarse = distances.coarse(k or MOST_CHOSEN, home)
     k = min(k or choose_k(coarse.blocks, settings.min_size, seed), len(graph))
     min_size = min(settings.min_size or default_min_size(len(graph), k), len(graph) // k)
+    if home is not None:
+        min_size = min(min_size, int(np.bincount(home).min()))
 
     progress(0.6)
     if not settings.connected:
@@ -235,8 +244,9 @@ def _solve(
     elif home is None:
         labels, alpha = fresh_zones(coarse.blocks, k, alpha, min_size, seed)
         labels = coarse.refine(labels, alpha, min_size, 0.0)
+    elif not settings.follow_traffic:
+        labels, alpha = home, ALPHAS[0] if alpha is None else alpha
     else:
-        min_size = min(min_size, int(np.bincount(home).min()))
         before = np.empty(len(coarse.blocks), np.int64)
         before[coarse.block_of] = home
         after, alpha = updated_zones(coarse.blocks, before, alpha, min_size, seed)

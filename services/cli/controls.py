@@ -62,7 +62,7 @@ def print_difference(difference: "Difference") -> None:
     for word, zones in (("New", difference.new_zones), ("Ended", difference.ended_zones)):
         if zones:
             print(f"{word} zones: {', '.join(zones)}.")
-    if moves := [(move.node, move.zone_before, move.zone_after) for move in difference.moves]:
+    if moves := [(m.node, m.zone_before or "-", m.zone_after or "-") for m in difference.moves]:
         print(f"Nodes in another zone: {len(moves):,}.")
         print_table(("Node", "From", "To"), moves)
     if not any(dict(difference).values()):

@@ -35,8 +35,9 @@ class ModeDifference(BaseModel):
 
 class Move(BaseModel):
     node: str
-    zone_before: str
-    zone_after: str
+    zone_before: str | None
+    zone_after: str | None
+    """None for a node in no zone."""
 
 
 class Difference(BaseModel):
@@ -156,7 +157,9 @@ def zoning_difference(before: Zoning | None, after: Zoning) -> Difference:
         new_zones=[zone for zone in after.names if zone not in before.names],
         ended_zones=[zone for zone in before.names if zone not in after.names],
         moves=[
-            Move(node=node, zone_before=before.zone_of[node], zone_after=after.zone_of[node])
+            Move(
+                node=node, zone_before=before.zone_of.get(node), zone_after=after.zone_of.get(node)
+            )
             for node in after.moved_since(before)
         ],
     )

@@ -1,7 +1,7 @@
 """From a network and its history to zones, for the live job and `modewatch partition` alike."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 
@@ -12,8 +12,8 @@ from ...models.features.moments import Rows
 from ...models.measures import Measure
 from ...models.modes.naming import brief
 from ...models.partition import Attribute
-from ...models.partition.profiles import LATEST_S, WEEK_S, Profiles
-from ...models.partition.roads import MeasuredGraph
+from ...models.partition.profiles import LATEST_DAYS, WEEK_S, Profiles
+from ...models.partition.roads import Assignment, MeasuredGraph
 from ...models.partition.zones import Progress, Settings, quietly
 from ..errors import InputError
 from ..network import Network
@@ -21,10 +21,8 @@ from ..readers.networks.road_graph import RoadGraph
 from ..site import DAY_S, Site
 from ..store.history import History
 from ..ticks import Approach, ApproachIndex
-from ..zoning import Zoning
+from ..zoning import Zoning, listed, zone_number
 from .sample import pooled_values
-
-QUOTED_IDS = 5  # in a note
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,13 +62,13 @@ class Partitioned:
             f"Zones that the roads leave with fewer than {self.min_size} nodes": self.undersized,
             "Nodes without data, which take the zone of the nearest with data": self.unmeasured,
         }
-        listed = {
+        named = {
             "In the feed, but with too little data": self.silent,
             "In the feed but not in the network, and so in no zone": self.unmatched,
             "On islands, which join the nearest zone or, with no position, share one": self.islands,
         }
         return [f"{what}: {count:,}." for what, count in counted.items() if count] + [
-            f"{what}: {len(ids):,} ({_some(ids)})." for what, ids in listed.items() if ids
+            f"{what}: {len(ids):,} ({listed(ids)})." for what, ids in named.items() if ids
         ]
 
 
@@ -82,6 +80,8 @@ class PartitionInput:
     measured: MeasuredGraph
     silent: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     unmatched: tuple[str, ...] = ()
+    earlier: Callable[[], "PartitionInput"] | None = None
+    """The week that must favour a change too. It is only worked out when there is a change."""
 
     @classmethod
     def of(cls, places: RoadGraph, *attributes: Attribute) -> "PartitionInput":
@@ -101,21 +101,30 @@ class PartitionInput:
         measure: Measure,
         timezone: str,
         recent: bool = False,
+        earlier: Rows | None = None,
     ) -> "PartitionInput":
-        """The columns of `history` follow `approaches`. To update zones, favour `recent` rows."""
+        """The columns of `history` follow `approaches`. To update zones, favour `recent` rows.
+
+        A change must then pay in an `earlier` week as well, unless the traffic has clearly drifted.
+        By default that is the week before last in `history`.
+        """
         owners = np.array([places.of(approach) for approach in approaches], np.int64)
         lost = (a for a, owner in zip(approaches, owners, strict=True) if owner < 0)
         named = (a.intersection if places.approaches is None else "/".join(a) for a in lost)
         unmatched = tuple(sorted(set(named)))
         if unmatched and (owners < 0).all():
             raise InputError(
-                f"nothing in the feed ({_some(unmatched)}) is in the network "
-                f"({_some(list(places.index))}); spell the ids alike in both"
+                f"nothing in the feed ({listed(unmatched)}) is in the network "
+                f"({listed(list(places.index))}); spell the ids alike in both"
             )
         no_data = InputError("no detector in the network has data; give a feed with values")
         if not history.moments.size:
             raise no_data
-        profiles = Profiles.of(history, measure=measure, timezone=timezone, recent=recent)
+        if recent and earlier is None:
+            earlier = history[_earlier_week(len(history), history.span_s)]
+        profiles = Profiles.of(
+            history, measure=measure, timezone=timezone, recent=recent, earlier=earlier
+        )
         usable = owners[profiles.usable]
         rows = np.flatnonzero(usable >= 0)
         if not len(rows):
@@ -123,7 +132,13 @@ class PartitionInput:
         sites, site_of_row = np.unique(usable[rows], return_inverse=True)
         attributes = profiles.attributes(rows, site_of_row)
         measured = MeasuredGraph(places.roads, places.positions, sites, attributes, places.lengths)
-        return cls(places, measured, np.setdiff1d(owners[owners >= 0], sites), unmatched)
+        given = cls(places, measured, np.setdiff1d(owners[owners >= 0], sites), unmatched)
+        if not recent or not earlier or profiles.drifted(rows, site_of_row):
+            return given
+        read = partial(
+            cls.of_history, places, approaches, earlier, measure=measure, timezone=timezone
+        )
+        return replace(given, earlier=read)
 
     def partition(
         self,
@@ -138,7 +153,7 @@ class PartitionInput:
         before = np.full(len(self.places), -1)
         for name in sorted(previous.keys() & index.keys()):
             before[index[name]] = label_of[previous[name]]
-        plan = self.measured.plan(settings, previous=before, silent=self.silent, progress=progress)
+        plan = self._lasting_plan(settings, before, progress)
 
         def named(chosen: Ints) -> tuple[str, ...]:
             wanted = set(chosen.tolist())
@@ -162,6 +177,29 @@ class PartitionInput:
             islands=named(np.flatnonzero(plan.island)),
         )
 
+    def _lasting_plan(self, settings: Settings, before: Ints, progress: Progress) -> Assignment:
+        """One odd week moves nothing: whatever it gained would be moved back in the next."""
+        solve = partial(self.measured.plan, previous=before, silent=self.silent)
+        plan = solve(settings, progress=progress)
+        if not self.earlier or not (plan.carried[plan.labels] != before)[before >= 0].any():
+            return plan
+        try:
+            earlier = self.earlier().measured
+        except InputError:  # no detector of the network had data then
+            return plan
+        kept = solve(replace(settings, follow_traffic=False))
+        return plan if earlier.favours(plan, kept) else kept
+
+
+def _earlier_week(rows: int, span_s: int) -> slice:
+    """The week before last, so that no event of a week or less lies in it and in the latest.
+
+    A shorter history gives its first week, and none at all unless that is over before the latest.
+    """
+    week = WEEK_S // span_s
+    first = max(rows - 3 * week, 0)
+    return slice(first, first + week) if rows >= 2 * week else slice(0)
+
 
 def partition_history(
     network: Network,
@@ -172,6 +210,7 @@ def partition_history(
     timezone: str,
     previous: Mapping[str, str] | None = None,
     k: int | None = None,
+    earlier: Rows | None = None,
 ) -> Partitioned:
     """Zones of intersections. The same input always gives the same result.
 
@@ -181,13 +220,15 @@ def partition_history(
     """
     places = RoadGraph.intersections(network)
     given = PartitionInput.of_history(
-        places, approaches, history, measure=measure, timezone=timezone, recent=bool(previous)
+        places,
+        approaches,
+        history,
+        measure=measure,
+        timezone=timezone,
+        recent=bool(previous),
+        earlier=earlier,
     )
     return given.partition(Settings(k=k), previous=previous)
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:QUOTED_IDS]) + (", …" if len(ids) > QUOTED_IDS else "")
 
 
 PART_CELLS = 130_000  # rows × approaches that are read at once, and stay in the cache
@@ -202,7 +243,9 @@ def rezone(
     previous: Zoning | None,
 ) -> Zoning:
     """From the rows with these starts. Raises InputError if no node of the network has data."""
-    rows = _latest(history, starts, len(approach_index), WEEK_S + (LATEST_S if previous else 0))
+    width, length_s = len(approach_index), WEEK_S + (LATEST_DAYS * DAY_S if previous else 0)
+    rows = _latest(history, starts, width, length_s)
+    earlier = starts[_earlier_week(len(starts), history.span_s)]
     solve = partial(
         partition_history,
         network,
@@ -210,6 +253,7 @@ def rezone(
         rows,
         measure=site.measure,
         timezone=site.timezone,
+        earlier=_latest(history, earlier, width, WEEK_S) if previous else None,
     )
     # Zones that were drawn before a whole day had been seen do not settle how many there are.
     k = site.zones or (solve().k if previous and previous.history_s < DAY_S else None)
@@ -219,7 +263,7 @@ def rezone(
     ids = {g: found.carried.get(g) or f"Z{next(numbers)}" for g in sorted({*found.groups.values()})}
     zone_of = {node: ids[group] for node, group in found.groups.items()}
     landmarks = _landmarks(zone_of, network, set(approach_index.intersections))
-    names = {zone: f"Around {landmarks[zone]}" for zone in sorted(landmarks, key=_number)}
+    names = {zone: f"Around {landmarks[zone]}" for zone in sorted(landmarks, key=zone_number)}
     return Zoning(
         version=previous.version + 1 if previous else 1,
         zone_of=zone_of,
@@ -230,10 +274,6 @@ def rezone(
         tvn=found.tvn,
         notes=tuple(found.notes()),
     )
-
-
-def _number(zone: str) -> int:
-    return int(zone[1:])
 
 
 def _latest(history: History, starts: Ints, width: int, length_s: int) -> Rows:

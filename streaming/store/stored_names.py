@@ -34,7 +34,7 @@ FIELDS = {
     "Decisions": "names merged retired plans excluded mutes hold refits",
     # What has been learned
     "Proposal": "number library zoning",
-    "Zoning": "version zone_of names issued made_until history_s tvn notes",
+    "Zoning": "version zone_of names issued made_until history_s tvn notes imported",
     "Library": "version areas retired local habits= zoning history_s copy_of names_fixed",
     "AreaModes": "modes prototypes stays dormant issued skipped rehearsed=backtested "
     "names calibration",

@@ -131,6 +131,13 @@ def test_unmonitored_nodes_connect_and_follow_and_strangers_are_reported():
     assert any("not in the network" in note and "(x)" in note for note in zoning.notes())
 
 
+def test_a_new_detector_draws_no_unmeasured_node_across_the_border():
+    network = streets("abcdefghij")
+    first = partition(network, *queues(a=1, b=1, i=90, j=90), k=2)
+    second = partition(network, *queues(a=1, b=1, e=1, i=90, j=90), previous=in_force(first))
+    assert members(first) == members(second) == ["abcde", "fghij"]
+
+
 def test_islands_and_separate_parts_use_up_no_zone():
     positions = {"a": (0, 0), "f": (500, 0), "y": (520, 0)}
     network = streets("abcdef", "mno", "y", "z", positions=positions)

@@ -19,7 +19,7 @@ export function difference({ modes, new_zones, ended_zones, moves }) {
   const zones = [
     new_zones.length > 0 && `New zones: ${new_zones.join(", ")}`,
     ended_zones.length > 0 && `Zones that end: ${ended_zones.join(", ")}`,
-    ...[...Map.groupBy(moves, (move) => `${move.zone_before} to ${move.zone_after}`)].map(moved),
+    ...[...Map.groupBy(moves, route)].map(moved),
   ].filter(Boolean);
   if (!rows.length && !zones.length) return note("No mode or zone differs notably.");
   const headings = ["Change", "Mode", "Name", "Share of time"];
@@ -31,6 +31,10 @@ export function difference({ modes, new_zones, ended_zones, moves }) {
 
 function beforeAndAfter(before, after) {
   return [...new Set([before, after])].filter((one) => one !== null).join(" → ");
+}
+
+function route({ zone_before, zone_after }) {
+  return `${zone_before ?? "no zone"} to ${zone_after ?? "no zone"}`;
 }
 
 function moved([between, moves]) {

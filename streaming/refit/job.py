@@ -34,6 +34,7 @@ from .apply import RefitRequest, RefitResult
 from .other_measures import OtherHistory
 from .sample import GLANCE_ROWS, calendar_of, evenly, sample_starts
 from .thresholds import enough_history, zone_refit_due
+from .zone_modes import inheritable, numbered_after
 
 MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
 MAX_SAMPLED = 200  # intersections, from which the vocabulary of all is learned
@@ -138,10 +139,16 @@ def _library(
     for zone, columns in zoning.columns(sample.approach_index).items() if zoning else ():
         old, wanted = before.get(zone), request.zones is None or zone in request.zones
         due = request.modes and old and zone_refit_due(until - old.until, base.history_s)
-        if old and not wanted and not due and np.array_equal(columns, members.get(zone, ())):
+        same = (
+            previous and zone in previous.areas and np.array_equal(columns, members.get(zone, ()))
+        )
+        heard = np.intersect1d(columns, usable)
+        if old and same and not wanted and not due:
             areas[zone] = old
-        elif learned := sample.area(np.intersect1d(columns, usable), old, zone, areas[NETWORK]):
-            areas[zone] = learned[0]
+        elif learned := sample.area(heard, kept := inheritable(old, heard), zone, areas[NETWORK]):
+            areas[zone] = numbered_after(old, learned[0]) if old and not kept else learned[0]
+        elif old and same:  # its detectors are silent, which does not end it
+            areas[zone] = old
     retired = {scope: area for scope, area in before.items() if scope not in areas}
     return replace(
         base,

@@ -146,3 +146,12 @@ def test_a_new_zoning_refits_the_zones_whose_members_changed_and_nothing_else():
         assert list(after.areas[zone].prototypes.columns) == list(members[zone])
     for scope in "network", other:
         assert encode(after.areas[scope]) == encode(before.areas[scope])
+
+
+def test_a_zone_whose_detectors_are_all_silent_for_weeks_does_not_end():
+    with bench(tick_s=60, network=ROAD, zones=2) as site:
+        before = site.learn(day(0).ticks)
+        later = day(40).ticks
+        later.values[:, : 4 * 5] = np.nan
+        after = site.learn(later)
+    assert set(after.areas) == set(before.areas) == {"network", "Z1", "Z2"}

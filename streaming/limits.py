@@ -7,6 +7,7 @@ from ..models.measures import RULES
 MAX_ID_CHARS = 256  # SUMO names a joined junction after its members, which can pass 150 characters
 MAX_APPROACHES = 256  # in one reading; a large signal controller has 128 detector channels
 MAX_SITE_APPROACHES = 500_000  # five for each of 100,000 intersections
+MAX_ZONES = 500  # each has modes to learn, and series in the metrics
 MAX_READING_BYTES = 131_072  # holds the most approaches, each with the longest id
 MAX_RECORD_BYTES = 2**20  # of a Kafka record, unpacked: what a broker takes by default
 MAX_REJECTIONS = 100  # kept with their reasons per feed or call; the rest are only counted

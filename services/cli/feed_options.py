@@ -9,6 +9,7 @@ import typer
 
 from ...models.measures import Measure
 from ...streaming.errors import StateError
+from ...streaming.limits import MAX_ZONES
 from ...streaming.readers.mapping import Absent, DateOrder, FeedMapping, Layout, Unit
 from ...streaming.site import DEFAULT_KEEP_DAYS, DEFAULT_LATENESS_S, MIN_TICK_S, Site
 from .options import TIME_FORMATS, SumoDate, setting
@@ -67,7 +68,12 @@ class SiteOptions:
     zones: Annotated[
         int | None,
         setting(
-            "zones", "How many.", metavar="K", min=1, max=500, show_default="chosen from the data"
+            "zones",
+            "How many.",
+            metavar="K",
+            min=1,
+            max=MAX_ZONES,
+            show_default="chosen from the data",
         ),
     ] = None
     keep_days: Annotated[

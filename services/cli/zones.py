@@ -2,6 +2,8 @@
 
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import typer
@@ -30,8 +32,9 @@ def list_zones(state: State, version: Version = None) -> None:
         today, announced = Names.stored(store), EventLog(store).timelines(ZONE)
         now = {zone: today.stays(stays[-1:])[0] for zone, stays in announced.items() if stays}
         until = datetime.fromtimestamp(zoning.made_until, ZoneInfo(store.site().timezone))
+    source = "imported" if zoning.imported else f"from data up to {until:%Y-%m-%d %H:%M}"
     print(
-        f"Zoning {zoning.version}{' (pinned)' * pinned}, from data up to {until:%Y-%m-%d %H:%M}. "
+        f"Zoning {zoning.version}{' (pinned)' * pinned}, {source}. "
         f"Versions {versions[0]} to {versions[-1]} are kept.\n"
     )
     nodes = Counter(zoning.zone_of.values())
@@ -42,6 +45,20 @@ def list_zones(state: State, version: Version = None) -> None:
     )
     for note in zoning.notes:
         print(printable(note))
+
+
+@app.command("import")
+def import_zones(
+    table: Annotated[Path, typer.Argument(metavar="CSV", help="With the columns node and zone.")],
+    state: State,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as cp1252.", show_default="utf-8")
+    ] = None,
+) -> None:
+    """Use your own control groups as the zones, and pin them."""
+    from ...streaming.edits.zone_import import read_groups
+
+    edit(state, "import_zones", zones=read_groups(table, encoding=encoding))
 
 
 @app.command()

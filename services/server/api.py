@@ -162,7 +162,7 @@ def api_router(source: StatusSource, sink: ReadingSink, closing: threading.Event
     return router
 
 
-MAX_EDIT_BYTES = 16_384
+MAX_EDIT_BYTES = 2**20  # holds the imported zones of 50,000 intersections
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     400: {"model": Problem, "description": "The body is not JSON."},

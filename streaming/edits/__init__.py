@@ -10,6 +10,7 @@ from ..store.versions import Edits, Logged
 from .approval import Approve, Hold, Reject, Release
 from .exclusions import Exclude, Include, MuteDetector, UnmuteDetector
 from .modes import AttachPlan, DetachPlan, Merge, RenameMode, Restore, Retire, RollBackModes
+from .zone_import import ImportZones
 from .zones import PinZones, RenameZone, RollBackZones, UnpinZones
 
 AnyEdit = Annotated[
@@ -21,6 +22,7 @@ AnyEdit = Annotated[
     | AttachPlan
     | DetachPlan
     | RenameZone
+    | ImportZones
     | RollBackZones
     | PinZones
     | UnpinZones

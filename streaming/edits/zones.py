@@ -34,7 +34,7 @@ class RollBackZones(Edit):
         if not (version := self.version or Zonings(store).get().version - 1):
             raise StateError("zoning 1 is the first, so there is none before it")
         chosen = Zonings(store).restore(version).version
-        _pin(store)
+        pin_latest(store)
         return f"Went back to zoning {version}, as zoning {chosen}, and pinned it."
 
 
@@ -45,7 +45,7 @@ class PinZones(Edit):
 
     def apply(self, store: Store) -> str:
         version = Zonings(store).get().version
-        _pin(store)
+        pin_latest(store)
         return f"Pinned zoning {version}."
 
 
@@ -59,7 +59,7 @@ class UnpinZones(Edit):
         return "Unpinned the zoning."
 
 
-def _pin(store: Store) -> None:
+def pin_latest(store: Store) -> None:
     zonings, waiting = Zonings(store), Proposals(store).waiting()
     zonings.pin(True)
     if waiting and (waiting.zoning or waiting.library.zoning != zonings.latest_version()):

@@ -72,12 +72,14 @@ def check_names(place: str, names: Sequence[str], required: Sequence[str], examp
             raise InputError(f'{place}: two columns are named "{name}"; remove or rename one')
 
 
-def read_table(path: Path, required: tuple[str, ...], *, example: str) -> SmallTable:
-    header = find_header(path, score_by(example))
+def read_table(
+    path: Path, required: tuple[str, ...], *, example: str, encoding: str | None = None
+) -> SmallTable:
+    header = find_header(path, score_by(example), encoding)
     names = tuple(map(column_name, header.cells))
     check_names(f"{path}, line {header.line}", names, required, example)
     rows = {}
-    with open_text(path) as file:
+    with open_text(path, encoding) as file:
         lines = islice(file, header.line, None)
         reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
         try:

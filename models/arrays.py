@@ -29,6 +29,11 @@ def mean_seen(values: Floats) -> Floats:
     return mean
 
 
+def filled(values: Floats) -> Floats:
+    """With each column's mean where it has NaN."""
+    return np.where(np.isnan(values), np.nan_to_num(mean_seen(values)), values)
+
+
 def mean_between(values: Floats, first: Ints, stop: Ints) -> Floats:
     """As `mean_seen`, of each slice `first[i]:stop[i]` of the first axis."""
     shape = values.shape[1:]

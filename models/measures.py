@@ -2,7 +2,10 @@
 
 import math
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from .arrays import Floats
 
 
 class Measure(StrEnum):
@@ -43,6 +46,11 @@ class Rules(NamedTuple):
         speed falls.
         """
         return {"log": 1, "root": 0.5, "same": -0.5}[self.level]
+
+    def value_of(self, level: "Floats") -> "Floats":
+        if self.level == "log":
+            return math.e**level - 1
+        return level**2 if self.level == "root" else level
 
 
 RULES: dict[str, Rules] = {

@@ -22,7 +22,7 @@ from ..streaming.readers.feeds import Feed, read_feed
 from ..streaming.readers.networks import read_network
 from ..streaming.refit.backfill import add_to_history
 from ..streaming.refit.job import learn
-from ..streaming.refit.other_measures import other_columns
+from ..streaming.refit.other_measures import OtherHistory
 from ..streaming.refit.thresholds import TOO_LITTLE
 from ..streaming.site import Site
 from ..streaming.sources.as_known import as_known
@@ -95,7 +95,7 @@ def find_modes(
             raise InputError(f"{network}: {result.warning}")
         result.apply(store)
         library, approaches = result.library, store.approaches()
-        baselines, others = store.load(Baselines), other_columns(store, library)
+        baselines, others = store.load(Baselines), OtherHistory(store).for_engine(library)
         levels = Hindsight(store, library).everything()
     zone_of = result.zoning.zone_of if result.zoning else {}
     return Found(

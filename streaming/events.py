@@ -60,6 +60,8 @@ class Driver(TypedDict):
     after: float | None
     typical: float | None
     now: NotRequired[float]
+    measure: NotRequired[str]
+    """Unless it is the site's own."""
 
 
 class Advisory(TypedDict):

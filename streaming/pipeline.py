@@ -17,7 +17,7 @@ from .limits import Outcomes, Rejection
 from .queries.snapshot import InForce, Snapshot
 from .queries.values import silence_s
 from .refit.backfill import add_as_read, add_late
-from .refit.other_measures import other_columns
+from .refit.other_measures import OtherHistory
 from .site import DAY_S, Site
 from .store import Store
 from .store.checkpoints import Progress, save_approaches
@@ -175,7 +175,7 @@ class Pipeline:
 
     def _take_up(self) -> None:
         self._baselines = self.store.load(Baselines)
-        self._others = other_columns(self.store, self.in_force.library)
+        self._others = OtherHistory(self.store).for_engine(self.in_force.library)
         self.open_episodes.muted = self.in_force.decisions.muted(self.time or 0)
 
     def _silent_ticks(self) -> tuple[Ints, Ints]:

@@ -37,7 +37,7 @@ class Ticks:
     clock_offsets_s: Mapping[Approach, int] = field(default_factory=dict)
     """Of the detectors whose senders are far out of step, as of the last tick."""
     others: Mapping[str, "Ticks"] = field(default_factory=dict)
-    """The further measures, each reading in the tick when it became known. A slice keeps all."""
+    """The other measures, each reading in the tick when it became known. A slice keeps all."""
 
     def __len__(self) -> int:
         return len(self.numbers)

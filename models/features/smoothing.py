@@ -54,6 +54,11 @@ class SmoothedRows:
         """With nothing before the first row."""
         return Smoother().update(rows)
 
+    def __getitem__(self, rows: slice) -> "SmoothedRows":
+        stale = None if self.stale is None else self.stale[rows]
+        averages = self.quick[rows], self.recent[rows], self.earlier[rows]
+        return SmoothedRows(self.rows[rows], *averages, stale)
+
     @cached_property
     def seen(self) -> Mask:
         """(row, approach)"""

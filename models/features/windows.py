@@ -24,7 +24,7 @@ from .smoothing import RECENT_S, SETTLED_S, Average
 LONGEST_S = 600  # a short visit must fill a few, even if its start goes unnoticed
 # The memories of the signal's averages.
 FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = 3, 10, 6, 20
-CALM_ROWS = 240  # the signal's usual value is taken from so many
+USUAL_ROWS = 240  # the signal's usual value is taken from so many
 DRIFT_SLACK, DRIFT_THRESHOLD = 1.2, 4  # of the cumulative sum, in the signal's usual deviations
 JUMP = 8  # times the usual squared step between two rows: a change that needs no waiting for
 WATCHED = 500  # approaches, evenly spread, stand for a larger network
@@ -98,14 +98,20 @@ class Cutter:
         """The windows that close. A row that ends after `now` will come again, with more in it."""
         if not len(rows):
             return []
+        # The stride grows at the row in which the network does, however the rows came in blocks.
+        beyond = ~np.isnan(rows.level[:, WATCHED * self.stride :]).all(1)
+        if beyond.any():
+            closed = self.cut(rows[: beyond.argmax()], now)
+            self._watch_every_other()
+            return closed + self.cut(rows[beyond.argmax() :], now)
         rows = self._after_latest(rows)
         new = (rows.start >= self.until) & (rows.end <= now)
-        closed: list[Span] = []
+        closed = []
         if new.any():
             signals = self._signal(rows[new])
             for row in zip(rows.start[new].tolist(), _steps(rows)[new], signals, strict=True):
                 closed += self._advance(row[0], float(row[1]), float(row[2]))
-            del self.signals[:-CALM_ROWS], self.steps[:-NOISE_ROWS]
+            del self.signals[:-USUAL_ROWS], self.steps[:-NOISE_ROWS]
         self.latest = rows[rows.end >= self.opened - RECENT_S]
         return closed
 
@@ -118,16 +124,15 @@ class Cutter:
         features = np.vstack([found.mu, found.sigma, found.delta, found.tau])
         return OpenWindow(int(rows.start[first]), *mean_seen(features.T).tolist())
 
+    def _watch_every_other(self) -> None:
+        self.stride *= 2
+        self.latest = self.latest.columns(np.arange(0, self.latest.moments.shape[2], 2))
+        for average in (self.fast, self.slow, self.noise):
+            average.mean, average.weight = average.mean[::2].copy(), average.weight[::2].copy()
+
     def _after_latest(self, rows: Rows) -> Rows:
-        stride = 1 << ((rows.moments.shape[2] - 1) // WATCHED).bit_length()
         earlier = self.latest[self.latest.start < rows.start[0]]
-        if stride != self.stride:  # the network has grown
-            earlier = earlier.columns(np.arange(0, earlier.moments.shape[2], stride // self.stride))
-            self.stride = stride
-            self.fast, self.slow, self.noise = (
-                Average(average.memory_s) for average in (self.fast, self.slow, self.noise)
-            )
-        watched = rows.moments[..., ::stride]
+        watched = rows.moments[..., : WATCHED * self.stride : self.stride]
         moments = np.concatenate([widen(earlier.moments, watched.shape[2], np.nan), watched])
         return Rows(np.r_[earlier.start, rows.start], self.span_s, moments)
 
@@ -162,10 +167,9 @@ class Cutter:
         gap = (fast - self.slow.update(rows.start, rows.level)) ** 2
         flutter = (rows.level - fast) ** 2
         noise = self.noise.update(rows.start, flutter)
-        seen = ~np.isnan(flutter)
-        gap, flutter, noise = (np.where(seen, x, 0) for x in (gap, flutter, noise))
+        noise[np.isnan(flutter)] = gap[np.isnan(flutter)] = np.nan
         with np.errstate(invalid="ignore", divide="ignore"):
-            noise += 0.2 * mean_seen(np.where(seen, noise, np.nan).T)[:, None]  # none may dominate
+            noise += 0.2 * mean_seen(noise.T)[:, None]  # none may dominate
             # Busy traffic flutters more everywhere: that alone is no change.
             unrest = self.unrest.update(rows.start, mean_seen((flutter / noise).T)[:, None])
             signal: Floats = mean_seen((gap / noise).T) / unrest[:, 0]
@@ -186,12 +190,12 @@ class Cutter:
             quantile.update(signal)
         self.signals.append(signal)
         low, usual = (quantile.get() or signal for quantile in self._usual_signal)
-        young = 1 / min(len(self.signals), CALM_ROWS)  # the first few say little of the spread
+        young = 1 / min(len(self.signals), USUAL_ROWS)  # the first few say little of the spread
         return math.log(signal / usual) / (math.log(usual / low) + young)
 
     @cached_property
     def _usual_signal(self) -> list[stats.RollingQuantile]:
-        return [_rolling(quantile, self.signals, CALM_ROWS) for quantile in (0.15, 0.35)]
+        return [_rolling(quantile, self.signals, USUAL_ROWS) for quantile in (0.15, 0.35)]
 
     @cached_property
     def _usual_step(self) -> stats.RollingQuantile:

@@ -39,7 +39,7 @@ def balance(squares: Floats, widths: Sequence[int]) -> Floats:
 
 
 @dataclass(frozen=True)
-class Traffic:
+class WindowLevels:
     """Windows to cluster."""
 
     series: WindowSeries

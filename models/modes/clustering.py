@@ -17,16 +17,16 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 
-from ..arrays import Floats, Ints, Mask, mean_seen, quantile_seen
-from .apartness import CLEAR_GAP, LOAD, Traffic
-from .discriminant import filled, noise_unit
+from ..arrays import Floats, Ints, Mask, filled, mean_seen, quantile_seen
+from .apartness import CLEAR_GAP, LOAD, WindowLevels
+from .discriminant import noise_unit
 from .filter import best_path
 from .validation import LASTING_SHARE, VISIT_S, WindowSeries, renumber, squared_distances, validate
 
-WORTH = 0.015
+LEAST_EXPLAINED = 0.015
 """Of all the variation, a further mode must explain this much. A real day is a continuum, in which
 any cut is found again."""
-LOYAL = 0.7  # of the distance that a new mode needs keeps two that are in force apart
+STAY_APART = 0.7  # of the distance that a new mode needs keeps two that are in force apart
 SPARE = 3  # clusters beyond the best count so far: k-means spends some on load before it finds more
 SCL, RARE_SCL = 0.04, 0.002  # the paper's least share of a cluster; and twenty minutes in a week
 MAX_RARE = 2  # a year has many odd days, and they must not crowd out the others
@@ -40,7 +40,7 @@ def cluster(
     most: int | None = None,
     current: Ints | None = None,
 ) -> Ints:
-    """Each window's mode. See `Traffic` for the arrays; there is a response for each measure.
+    """Each window's mode. See `WindowLevels` for the arrays; there is a response for each measure.
 
     `current` labels the windows by the modes in force, or -1. Those stay, unless others are better
     by what a mode is worth.
@@ -49,8 +49,8 @@ def cluster(
     if len(levels) < 4:
         return best
     series = in_noise_units(levels, widths := [*map(len, responses)])
-    space = _Space.of(Traffic(series, np.concatenate(responses), filled(values), widths))
-    price, limit = WORTH * space.error(best), min(most or len(levels), len(levels) // 2)
+    space = _Space.of(WindowLevels(series, np.concatenate(responses), filled(values), widths))
+    price, limit = LEAST_EXPLAINED * space.error(best), min(most or len(levels), len(levels) // 2)
 
     def cost(labels: Ints) -> float:
         return space.error(labels) + price * int(labels.max())
@@ -61,7 +61,7 @@ def cluster(
     while (count := count + 1) <= min(best.max() + 1 + SPARE, limit):
         best = min(best, space.proposal(count), key=cost)
     if current is not None and (current := _common(current, levels, limit)).max() > 0:
-        kept = space.proposal(space.slow.centres(current), LOYAL)
+        kept = space.proposal(space.slow.centres(current), STAY_APART)
         best = kept if cost(kept) <= cost(best) + price else best
     return best if most else _with_rare_modes(best, space)
 
@@ -90,7 +90,7 @@ def in_noise_units(levels: WindowSeries, widths: Sequence[int]) -> WindowSeries:
 class _Space:
     """The load, and the slow components of the rest."""
 
-    traffic: Traffic
+    traffic: WindowLevels
     axes: Floats  # (axis, column)
     points: Floats  # (window, axis)
     slow: WindowSeries
@@ -99,7 +99,7 @@ class _Space:
     """Its duration; more while it is busy, and less on a ramp: modes are where traffic stays."""
 
     @classmethod
-    def of(cls, traffic: Traffic) -> "_Space":
+    def of(cls, traffic: WindowLevels) -> "_Space":
         series = traffic.series
         load = _unit_length(series.mean * traffic.response)
         rest = series.at(series.points - np.outer(series.points @ load, load))
@@ -152,7 +152,7 @@ def _common(labels: Ints, series: WindowSeries, most: int) -> Ints:
     """Numbered from 0, and -1 for a rare cluster: k-means would drag that into other traffic."""
     time_s = np.bincount(labels + 1, series.duration_s)[1:]
     kept = np.argsort(-time_s, kind="stable")[:most]
-    matches = labels[:, None] == kept[time_s[kept] >= WORTH * series.duration_s.sum()]
+    matches = labels[:, None] == kept[time_s[kept] >= LEAST_EXPLAINED * series.duration_s.sum()]
     return np.where(matches.any(1), matches @ np.arange(matches.shape[1]), -1)
 
 

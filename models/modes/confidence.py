@@ -14,7 +14,7 @@ from .filter import switch_penalty
 Calibration = tuple[float, ...]
 """An offset, and the weights of the log odds and of their fall from the visit's highest."""
 UNCALIBRATED: Calibration = (0.0, 1.0, 0.0)
-UNSEEN = 0.8  # of the log odds are left on new days: modes fit their own history best
+OUT_OF_SAMPLE = 0.8  # of the log odds are left on new days: modes fit their own history best
 
 
 def agreement(odds: Floats, calibration: Calibration) -> Floats:
@@ -48,5 +48,5 @@ def fit_calibration(odds: Floats, announced: Ints, later: Ints, *, tick_s: int) 
         slope = np.r_[(chance - agreed).sum(), (chance - agreed) @ odds]
         return pull @ pull / 2 - fit, (pull + slope) * (not even, 1, not even)
 
-    offset, by_odds, by_fall = UNSEEN * minimize(cost, np.array(UNCALIBRATED), jac=True).x
+    offset, by_odds, by_fall = OUT_OF_SAMPLE * minimize(cost, np.array(UNCALIBRATED), jac=True).x
     return tuple(np.round([offset - by_odds * even, by_odds, by_fall], 3).tolist())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, mean_seen, project
+from ..arrays import Floats, Ints, filled, mean_seen, project
 
 NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant column cannot dominate
 MAX_RESIDUALS = 4000  # rows, from which a covariance is estimated; more only cost time
@@ -40,11 +40,6 @@ def noise_unit(variance: Floats, level: Floats) -> Floats:
 def centres_of(points: Floats, labels: Ints) -> Floats:
     """(class, column). A class that never saw a column gets the others' mean, or else 0."""
     return filled(np.stack([mean_seen(points[labels == k]) for k in range(labels.max() + 1)]))
-
-
-def filled(values: Floats) -> Floats:
-    """With each column's mean where it has NaN."""
-    return np.where(np.isnan(values), np.nan_to_num(mean_seen(values)), values)
 
 
 def fit_discriminant(points: Floats, labels: Ints, *, run: int) -> tuple[Discriminant, Floats]:

@@ -1,15 +1,16 @@
 """Why a mode changed: the approaches that set the old and the new one apart."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, widen
+from ..arrays import Floats, Ints, widen
 from ..features.moments import VALUE
 from ..features.smoothing import SmoothedRows
 from .library import AreaModes
+from .naming import HEAVIER
 
 MARK_S = 600  # "before" is one to two of these ago: longer than a change takes to be announced
 MOST_DRIVERS = 3
@@ -50,19 +51,35 @@ class Lookback:
         return lambda row: taken[int(passed[row])]
 
 
-def drivers(area: AreaModes, old: str, new: str, earlier: Floats, now: Floats) -> list[Driver]:
-    """Those that differ most, both in the feed's unit and beside their own noise.
+def drivers(
+    area: AreaModes, old: str, new: str, earlier: Floats, now: Floats, others: Mapping[str, Floats]
+) -> tuple[str | None, list[Driver]]:
+    """Those that differ most, and their measure unless it is the site's own.
 
-    `earlier` and `now` have every approach's running mean.
+    Another measure speaks only where the site's own shows no clear difference, as counts show none
+    between a jam and an empty road. The arrays have every approach's running mean.
     """
-    columns, typical = (
-        area.prototypes.columns,
-        dict(zip(area.ids, area.prototypes.value, strict=True)),
-    )
-    values = typical.get(old, earlier[columns]), typical.get(new, now[columns]), now[columns]
-    before, after, now = np.array(values, float).round(1)
-    weight = (after - before) * (np.sqrt(after) - np.sqrt(before))
-    weight = np.where(np.isnan(weight + now), 0, weight / area.prototypes.noise[: len(columns)])
+    prototypes, ids = area.prototypes, area.ids
+    columns, typical = prototypes.columns, dict(zip(ids, prototypes.value, strict=True))
+    sides = typical.get(old, earlier[columns]), typical.get(new, now[columns])
+    found: dict[str | None, list[Driver]] = {None: _ranked(columns, *sides, now, prototypes.noise)}
+    for measure, part in prototypes.other_places.items() if {old, new} <= {*ids} else ():
+        before, after = (prototypes.typical(measure, ids.index(id_)) for id_ in (old, new))
+        own, noise = prototypes.others[measure], prototypes.noise[part]
+        found[measure] = _ranked(own, before, after, others[measure], noise)
+    for name, ranked in found.items():
+        if clear := [d for d in ranked if max(d[1:3]) + 1 >= HEAVIER * (min(d[1:3]) + 1)]:
+            return name, clear
+    return None, found[None]
+
+
+def _ranked(
+    columns: Ints, before: Floats, after: Floats, now: Floats, noise: Floats
+) -> list[Driver]:
+    """By the difference, both in the feed's unit and beside the approach's noise."""
+    before, after, now = np.array([before, after, now[columns]], float).round(1)
+    weight = (after - before) * (np.sqrt(after) - np.sqrt(before)) / noise[: len(columns)]
+    weight = np.where(np.isnan(weight + now), 0, weight)
     return [
         Driver(int(columns[a]), float(before[a]), float(after[a]), float(now[a]))
         for a in np.argsort(-weight, kind="stable")[:MOST_DRIVERS]

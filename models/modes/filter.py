@@ -20,7 +20,7 @@ SWITCHES_PER_S = 2e-5  # the prior; below the true rate, as evidence is never qu
 LEAVE = math.log(32)  # a state is left when its probability falls below 3%
 SURE = 2 * LEAVE  # no odds count for more: a thousand to one
 HYSTERESIS = 0.08  # traffic must go this much of the rest of the way past the middle between modes
-CALM = 0.7  # of the contrast between two modes: evidence that steps by less is not damped
+UNDAMPED_STEP = 0.7  # of the contrast between two modes: evidence that steps by less is not damped
 CONFIRM_S = 45  # however strong the evidence, a change takes this long: one spike is no mode
 
 
@@ -166,36 +166,35 @@ class Damper:
     history, so learning never sees it, but from tick to tick it can dwarf what tells modes apart.
     """
 
-    memory: Floats = field(default_factory=lambda: np.zeros((3, 0)))
-    """Each state's last evidence; its damped evidence; and the median step."""
-
-    def forget(self, states: int) -> None:
-        """All but how much the evidence swings."""
-        swing = self.memory[2, 0] if self.memory.size else CALM
-        self.memory = np.outer((0, 0, swing), np.ones(states))
+    step: float = UNDAMPED_STEP
+    """The median from tick to tick, as a share of the contrast."""
+    memory: Floats = field(default_factory=lambda: np.zeros((2, 0)))
+    """Each state's last evidence, and its damped evidence."""
 
     def damp(self, evidence: Floats, contrast: Floats, span_s: int) -> Floats:
         """`evidence` is (row, state). See `Filter.follow` for `contrast`."""
-        if self.memory.shape[1] != evidence.shape[1]:
-            self.forget(evidence.shape[1])
+        self.memory = widen(self.memory, evidence.shape[1], 0)
         telling = np.maximum(contrast, most_evidence(span_s, CONFIRM_S)).astype(float)
-        return _damp(np.ascontiguousarray(evidence, float), telling, self.memory)
+        damped, self.step = _damp(evidence.astype(float, "C"), telling, self.memory, self.step)
+        return damped
 
 
-@numba.njit("f8[:, ::1](f8[:, ::1], f8[:, ::1], f8[:, ::1])", cache=True, nogil=True)
-def _damp(evidence: Floats, telling: Floats, memory: Floats) -> Floats:
-    damped, last, mean, swing = np.empty_like(evidence), memory[0], memory[1], memory[2, 0]
+@numba.njit(
+    "Tuple((f8[:, ::1], f8))(f8[:, ::1], f8[:, ::1], f8[:, ::1], f8)", cache=True, nogil=True
+)
+def _damp(evidence: Floats, telling: Floats, memory: Floats, median: float) -> tuple[Floats, float]:
+    damped, last, mean = np.empty_like(evidence), memory[0], memory[1]
     for t in range(len(evidence)):
         best, step = mean.argmax(), 0.0
         for k in range(len(last)):
             change = evidence[t, k] - evidence[t, best] - last[k] + last[best]
             step = max(step, abs(change) / telling[best, k])
-        swing = max(swing * (1.05 if step > swing else 1 / 1.05), CALM)
+        # Nudged towards each step, so that one wild tick moves it no more than any other.
+        median = max(median * (1.05 if step > median else 1 / 1.05), UNDAMPED_STEP)
         for k in range(len(last)):
-            mean[k] += (evidence[t, k] - mean[k]) * CALM / swing
+            mean[k] += (evidence[t, k] - mean[k]) * UNDAMPED_STEP / median
             last[k], damped[t, k] = evidence[t, k], mean[k]
-    memory[2, 0] = swing
-    return damped
+    return damped, median
 
 
 def best_path(evidence: Floats, fresh: Mask, *, span_s: int, confirm_s: float = CONFIRM_S) -> Ints:

@@ -13,7 +13,6 @@ from ..features.smoothing import SETTLED_S, SmoothedRows
 from ..timeline import VERDICT_NAMES, Stay
 from .apartness import APART
 from .library import AreaModes, Dormant, Mode
-from .naming import Description
 from .prototypes import Prototypes
 
 
@@ -70,12 +69,13 @@ def inherit(
     labels: Ints,
     previous: AreaModes,
     before: Ints,
-    descriptions: Sequence[Description],
+    hours: Sequence[str | None],
 ) -> Inheritance:
     """Match by overlap in time, and what is left by resemblance or by its hours.
 
     `labels` gives each row's new mode. `before` gives its old one, and is negative for the rows
-    that the old modes were not learned from: those cannot say what an id meant.
+    that the old modes were not learned from: those cannot say what an id meant. `hours` has the
+    name that each new mode's hours would give it.
     """
     matches: list[Mode | None] = [None] * len(prototypes.family)
     overlap = np.zeros((len(matches), len(previous.modes)))
@@ -93,8 +93,9 @@ def inherit(
             if distances[old, new] <= min(distances[old].min(), APART * 2**0.5):
                 matches[new] = dormant[old].mode
     for new in orphans:
-        hours = descriptions[new].timed[:1]
-        alike = (old.mode for old in dormant if old.mode.name in hours and old.mode not in matches)
+        alike = (
+            old.mode for old in dormant if old.mode.name == hours[new] and old.mode not in matches
+        )
         matches[new] = matches[new] or next(alike, None)
     dormant = [old for old in dormant if old.mode not in matches]
     return Inheritance(matches, tuple(dormant[:MAX_DORMANT]))
@@ -106,6 +107,4 @@ def _distances(old: Dormant, prototypes: Prototypes) -> Floats:
     _, here, there = np.intersect1d(keys, old.columns, return_indices=True)
     moments[..., here] = old.level[there]
     settled = SmoothedRows.of(Rows(np.zeros(1, np.int64), SETTLED_S, moments))
-    return (
-        prototypes.distances(settled)[0] if len(here) else np.full(len(prototypes.family), np.inf)
-    )
+    return prototypes.distances(settled)[0] if len(here) else np.full(len(prototypes.family), 1e6)

@@ -22,7 +22,7 @@ OUTLYING = 0.05  # of the rows of a mode seen once lie beyond its usual distance
 
 
 @dataclass(frozen=True)
-class Past:
+class AreaHistory:
     """An area's history. Its rows have the columns that `Prototypes` will have."""
 
     smoothed: SmoothedRows
@@ -44,7 +44,7 @@ class Past:
 
 
 def learn_prototypes(
-    past: Past, *, tick_s: int, current: Ints | None = None
+    past: AreaHistory, *, tick_s: int, current: Ints | None = None
 ) -> tuple[Prototypes, Ints]:
     """And each row's mode. `current` gives each row's family under the modes in force, or -1."""
     windows, width = past.windows, len(past.columns)
@@ -68,6 +68,10 @@ def learn_prototypes(
     for _ in range(2 * (len(family) > 1)):
         labels, family = _by_rows(fitter, labels, family)
     prototypes = fitter.fit(labels, family)
+    if past.others:
+        own = past.followed.rows
+        by_own_level = fit_discriminant(own.level, labels, run=_run(own))[0]
+        prototypes = replace(prototypes, by_own_level=by_own_level)
     return replace(prototypes, reach=_reach(prototypes, past.smoothed, labels)), labels
 
 
@@ -75,19 +79,18 @@ def learn_prototypes(
 class _Fitter:
     """What stays the same while the labels are refined."""
 
-    past: Past
+    past: AreaHistory
     traits: tuple[Trait, ...]
     size: Floats
 
     def fit(self, labels: Ints, family: Ints) -> Prototypes:
         """`labels` gives each row's mode, and `family` each mode's family. Any reach is 1."""
         past, rows, by_traits = self.past, self.past.smoothed.rows, None
-        run = max(1, RECENT_S // rows.span_s)
-        by_level, noise = fit_discriminant(rows.level, labels, run=run)
+        by_level, noise = fit_discriminant(rows.level, labels, run=_run(rows))
         if self.traits:
             points = trait_points(hindsight_features(past.followed), self.traits, self.size)
             settled = _settled(rows, labels)
-            by_traits = fit_discriminant(points[settled], labels[settled], run=run)[0]
+            by_traits = fit_discriminant(points[settled], labels[settled], run=_run(rows))[0]
         typical = centres_of(rows.moments[:, : LEVEL + 1], labels)
         return Prototypes(
             columns=past.columns,
@@ -104,6 +107,11 @@ class _Fitter:
             level=typical[:, LEVEL],
             value=typical[:, VALUE, : len(past.columns)],
         )
+
+
+def _run(rows: Rows) -> int:
+    """So many rows outlast any signal cycle."""
+    return max(1, RECENT_S // rows.span_s)
 
 
 def _by_rows(fitter: _Fitter, labels: Ints, family: Ints) -> tuple[Ints, Ints]:

@@ -63,7 +63,9 @@ class AreaModes:
 
     @property
     def all_names(self) -> dict[str, str]:
-        return self.names | {old.mode.id: old.mode.name for old in self.remembered()}
+        """An older library has no list, and may have given a dormant mode's name away."""
+        holders = {old.mode.name: old.mode.id for old in reversed(self.remembered())}
+        return self.names or {id_: name for name, id_ in holders.items()}
 
     @property
     def until(self) -> int:

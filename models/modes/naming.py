@@ -3,7 +3,7 @@
 A name speaks of a mode's hours if they are regular, and else of its places or its load.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
@@ -53,10 +53,12 @@ class Description:
     timed: list[str]
     placed: list[str]
     load: float
+    mostly: list[str]
+    """Names of hours that are true enough to keep, though not to give."""
 
-    def is_apt(self, name: str) -> bool:
+    def is_apt(self, name: str, *, fixed: bool) -> bool:
         """Whether it is true, and tells the hours if there are any to tell."""
-        best = self.timed or self.placed
+        best = (self.timed or self.placed) + (self.mostly if fixed else [])
         return any(name == true or name.startswith(f"{true}, ") for true in best)
 
     @property
@@ -72,8 +74,13 @@ def describe_modes(
     places: Sequence[str],
     measure: Measure,
 ) -> list[Description]:
-    """`during` (mode, row) says when each holds or is announced. `places` has each approach's."""
+    """`during` (mode, row) says when each holds or is announced. `places` has each column's."""
     value, shares = prototypes.value.astype(float), during.mean(1) / during.mean(1).sum()
+    part = slice(len(prototypes.columns))
+    if measure is Measure.COUNT and prototypes.others:  # a count is low in a jam, too
+        measure = next(other for other in Measure if other in prototypes.others)
+        value = np.array([prototypes.typical(measure, mode) for mode in range(len(value))], float)
+        part = prototypes.other_places[measure]
     if measure is Measure.SPEED:
         load = (value.max(0) + 1) / (value + 1)
         weight = np.log(load)
@@ -81,36 +88,57 @@ def describe_modes(
         usual = shares @ value
         load, weight = (value + 1) / (usual + 1), np.sqrt(value) - np.sqrt(usual)
     overall = np.log(load).mean(1)
+    busy = overall > shares @ overall
+    hours = [_by_time(own, calendar, busy=b) for own, b in zip(during, busy, strict=True)]
     return [
         Description(
-            _by_time(during[mode], calendar, busy=overall[mode] > shares @ overall),
+            [name for name, exact in hours[mode].items() if exact],
             [
                 name + _by_trait(prototypes, mode)
                 for name in _by_place(
-                    load[mode], weight[mode], places, measure, alone=not prototypes.family.any()
+                    load[mode],
+                    weight[mode],
+                    places[part],
+                    measure,
+                    alone=not prototypes.family.any(),
                 )
             ],
             float(overall[mode]),
+            list(hours[mode]),
         )
         for mode in range(len(value))
     ]
 
 
 def choose_names(
-    descriptions: Sequence[Description], ids: Sequence[str], fixed: Mapping[str, str]
-) -> list[str]:
-    """A name for each id. Those `fixed` are kept, and are never given to another id."""
-    names = dict(fixed)
-    for id_, own in zip(ids, descriptions, strict=True):
+    modes: Mapping[str, Description], kept: Mapping[str, str], reserved: Iterable[str]
+) -> dict[str, str]:
+    """A name for each id. No name that is `kept` for an id or `reserved` is given to another."""
+    names, taken = dict(kept), {name.casefold() for name in (*kept.values(), *reserved)}
+    for id_, own in modes.items():
         if id_ not in names:
-            loads = {names.get(i): d.load for i, d in zip(ids, descriptions, strict=True)}
-            taken = {name.casefold() for name in names.values()}
+            loads = {names[other]: modes[other].load for other in modes if other in names}
             free = (name for name in _variants(own, loads) if name.casefold() not in taken)
             names[id_] = next(free, f"{own.names[0]}, {id_}")
-    return [names[id_] for id_ in ids]
+            taken.add(names[id_].casefold())
+    return names
 
 
-def _variants(own: Description, loads: Mapping[str | None, float]) -> Iterator[str]:
+def better_names(
+    modes: Mapping[str, Description], names: Mapping[str, str], reserved: Iterable[str]
+) -> dict[str, str]:
+    """For the ids whose fixed names no longer suit them, where a name that does is free."""
+    outdated = {id_ for id_, own in modes.items() if not own.is_apt(names[id_], fixed=True)}
+    kept = {id_: name for id_, name in names.items() if id_ not in outdated}
+    chosen = choose_names(modes, kept, [*reserved, *names.values()])
+    return {
+        id_: chosen[id_]
+        for id_ in outdated
+        if modes[id_].is_apt(chosen[id_], fixed=True) and not chosen[id_].endswith(id_)
+    }
+
+
+def _variants(own: Description, loads: Mapping[str, float]) -> Iterator[str]:
     """Once its best names are taken, a mode is the lighter or heavier kind of their holder."""
     for names in (own.timed[:1], own.timed[1:2], own.placed[:3], own.placed[3:]):
         yield from names
@@ -128,16 +156,17 @@ def _hours(period: tuple[int, int]) -> Mask:
     return (np.arange(24) - first) % 24 < (stop - first) % 24
 
 
-def _by_time(during: Mask, calendar: Calendar, *, busy: bool) -> list[str]:
-    """Every true name, the narrowest first. There is none until the hours have come round again."""
+def _by_time(during: Mask, calendar: Calendar, *, busy: bool) -> dict[str, bool]:
+    """The names that cover most of its time, the narrowest first, and whether each covers all its
+    regular hours. There is none until a whole day, or parts of three, have been seen."""
     cell = calendar.weekend * 24 + calendar.hour
     seen, own = (np.bincount(cell, w, 48).reshape(2, 24) for w in (None, during))
     days = np.count_nonzero(np.diff(calendar.hour) < 0) + 1
     if np.count_nonzero(seen.sum(0)) < 24 * MOSTLY and days < 3:
-        return []
+        return {}
     regular = own >= REGULAR * np.maximum(seen, 1)
     if own[regular].sum() < own.sum() / 2:
-        return []
+        return {}
     periods = {name: _hours(hours) for name, hours in (PEAKS if busy else {}).items()}
     periods |= (single := {name: _hours(hours) for name, hours in PERIODS.items()})
     narrow = [name for name, hours in single.items() if hours.sum() < 12]
@@ -149,8 +178,7 @@ def _by_time(during: Mask, calendar: Calendar, *, busy: bool) -> list[str]:
     for (prefix, kind), (name, hours) in product(kinds.items(), periods.items()):
         named = np.outer(kind, hours)
         if (
-            not (regular & ~named).any()
-            and own[named].sum() >= MOSTLY * own.sum()
+            own[named].sum() >= MOSTLY * own.sum()
             and seen[named].sum() < MOSTLY * seen.sum()
             and all(
                 regular[:, single[part]].any() for part in name.split(" and ") if part in single
@@ -158,8 +186,15 @@ def _by_time(during: Mask, calendar: Calendar, *, busy: bool) -> list[str]:
         ):
             # Two periods are more to learn than one, so they must be much narrower.
             width = named.sum() * (1 + (" and " in name) / 2)
-            found.append((name not in PEAKS, width, (prefix + name).capitalize()))
-    return [name for *_, name in sorted(found)]
+            found.append(
+                (
+                    name not in PEAKS,
+                    width,
+                    (prefix + name).capitalize(),
+                    not (regular & ~named).any(),
+                )
+            )
+    return {name: exact for *_, name, exact in sorted(found)}
 
 
 def _by_place(
@@ -180,7 +215,9 @@ def _by_place(
     else:
         calm = ["Usual traffic" if alone else "Moderate traffic"] * bool(np.median(load) < HEAVIER)
     marked = marks.sum() > (weight**2).sum() / 4 and (measure is not Measure.SPEED or not calm)
-    return [*around, *calm] if marked else [*calm, *around]
+    dips = np.bincount(place, (load <= 1 / HEAVIER) * weight**2)
+    quiet = [f"Quiet around {brief(names[i])}" for i in np.argsort(-dips, kind="stable") if dips[i]]
+    return ([*around, *calm] if marked else [*calm, *around]) + quiet
 
 
 def _by_trait(prototypes: Prototypes, mode: int) -> str:

@@ -53,8 +53,9 @@ class ModeDecisions:
         members = np.array(ids)[:, None] == np.array(now)
         shares = members * np.array([mode.share for mode in area.modes])
         total, names = shares.sum(1), area.all_names
+        offers = {mode.id: mode.offer for mode in area.modes}
         modes = [
-            Mode(id_, names.get(id_, area.modes[now.index(id_)].name), share)
+            Mode(id_, names.get(id_, area.modes[now.index(id_)].name), share, offer=offers.get(id_))
             for id_, share in zip(ids, total.tolist(), strict=True)
         ]
         value = np.einsum(
@@ -76,7 +77,7 @@ def rolled_back(latest: Library, earlier: Library) -> Library:
         old, is_network = earlier.areas.get(scope), place == 0
         same = old and np.array_equal(old.prototypes.columns, area.prototypes.columns)
         if old and (is_network or same or earlier.zoning == latest.zoning):
-            areas[scope] = _area(area, old)
+            areas[scope] = _area_rolled_back(area, old, names_fixed=latest.names_fixed)
     issued = (*earlier.local.issued, *latest.local.issued[len(earlier.local.issued) :])
     return replace(
         latest,
@@ -87,11 +88,14 @@ def rolled_back(latest: Library, earlier: Library) -> Library:
     )
 
 
-def _area(latest: AreaModes, earlier: AreaModes) -> AreaModes:
-    """A mode that goes keeps its id for its return. Names stay as they were last announced."""
+def _area_rolled_back(latest: AreaModes, earlier: AreaModes, *, names_fixed: bool) -> AreaModes:
+    """A mode that goes keeps its id for its return. Fixed names stay."""
     gone = tuple(old for old in latest.remembered() if old.mode.id not in earlier.ids)
-    names = latest.all_names
-    modes = tuple(replace(mode, name=names.get(mode.id, mode.name)) for mode in earlier.modes)
+    names = dict(latest.all_names) if names_fixed else {}
+    for mode in earlier.modes:
+        taken = mode.name in names.values()
+        names.setdefault(mode.id, f"{mode.name}, {mode.id}" if taken else mode.name)
+    modes = tuple(replace(mode, name=names[mode.id]) for mode in earlier.modes)
     return replace(
         earlier,
         modes=modes,

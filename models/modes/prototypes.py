@@ -7,6 +7,7 @@ which σ, δ or τ decide. A missing column is left out of every comparison, nev
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -43,13 +44,40 @@ class Prototypes:
     level: Floats  # (mode, column) the typical level
     value: Floats  # (mode, approach) the typical value, in the feed's unit
     others: dict[str, Ints] = field(default_factory=dict)
-    """The approaches of each further measure. With any, `SmoothedRows` hold just our columns."""
+    """The approaches of each other measure. With any, `SmoothedRows` hold just our columns."""
+    by_own_level: Discriminant | None = None
+    """With other measures: by the site's own alone, for when they are absent."""
     members: Mask | None = None  # (mode, learned mode)
     """Once an operator has merged or retired modes. All above but `value` go by learned mode."""
 
     @property
     def keys(self) -> Ints:
         return column_keys(self.columns, self.others)
+
+    @property
+    def other_places(self) -> dict[str, slice]:
+        """Where each other measure lies in the arrays by column."""
+        ends = np.cumsum([*map(len, (self.columns, *self.others.values()))]).tolist()
+        return {name: slice(*part) for name, part in zip(self.others, pairwise(ends), strict=True)}
+
+    def typical(self, measure: str, mode: int) -> Floats:
+        """Of another measure's approaches, in the feed's unit."""
+        return RULES[measure].value_of(self.mode_level(mode)[self.other_places[measure]])
+
+    def lacks_others(self, smoothed: SmoothedRows) -> Mask:
+        """The rows in which most of some other measure is missing."""
+        lacking = np.zeros(len(smoothed.rows), bool)
+        for part in self.other_places.values():
+            lacking |= smoothed.seen[:, part].mean(1) < 1 / 2
+        return lacking
+
+    @cached_property
+    def without_others(self) -> "Prototypes":
+        own, by_level = slice(len(self.columns)), self.by_own_level or self.by_level
+        noise, response, level = self.noise[own], self.response[own], self.level[:, own]
+        return replace(
+            self, noise=noise, response=response, level=level, by_level=by_level, others={}
+        )
 
     def gather(self, smoothed: SmoothedRows, others: Mapping[str, SmoothedRows]) -> SmoothedRows:
         """The present of every approach and measure, as these modes take it."""
@@ -133,7 +161,7 @@ class Prototypes:
 
     @cached_property
     def _leads(self) -> Floats:
-        """A further measure is a row's mean, held until the next, so it is up to 1½ rows old."""
+        """Another measure is a row's mean, held until the next, so it is up to 1½ rows old."""
         further = np.arange(len(self.noise)) >= len(self.columns)
         return _plain(LEAD + further * 1.5 * min(self.row_s, HISTORY_ROW_S) / RECENT_S)
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Ints
 from ..features.moments import Rows
 from ..features.smoothing import SmoothedRows
 from .confidence import fit_calibration
 from .ids import Inheritance, Numbers, inherit, twins
-from .learn import Past, learn_prototypes
+from .learn import AreaHistory, learn_prototypes
 from .library import AreaModes, Mode
-from .naming import Calendar, Description, choose_names, describe_modes
+from .naming import Calendar, better_names, choose_names, describe_modes
 from .prototypes import column_keys
 from .tracker import backtest, fit_in_hindsight, hindsight, stays_of
 
@@ -23,9 +23,10 @@ MAX_STAYS = 2000  # the latest, for the forecast
 class Naming:
     prefix: str
     """New ids are this and a number."""
+    is_zone: bool
     calendar: Calendar
     places: Sequence[str]
-    """Of each approach."""
+    """Of each column."""
     provisional: bool
     """Whether a name may still give way to a truer one."""
     given: Mapping[str, str]
@@ -33,7 +34,7 @@ class Naming:
 
 
 def refit_area(
-    past: Past,
+    past: AreaHistory,
     naming: Naming,
     *,
     tick_s: int,
@@ -55,13 +56,23 @@ def refit_area(
     inheritance = Inheritance([None] * len(modes), ())
     if previous:
         known = np.where(rows.start < previous.until, before, -1)
-        inheritance = inherit(prototypes, labels, previous, known, descriptions)
+        # A zone may have been moved to other streets, whose peak needs another plan.
+        moved = naming.is_zone and not np.isin(previous.prototypes.keys, prototypes.keys).any()
+        hours = [None if moved else next(iter(own.timed), None) for own in descriptions]
+        inheritance = inherit(prototypes, labels, previous, known, hours)
     numbers = Numbers.after(previous)
     ids = _ids(inheritance, labels, rows.start, numbers, naming.prefix, network)
     shares = np.bincount(labels) / len(labels)
-    names, offers = _names(
-        descriptions, ids, shares, previous.all_names if previous else {}, naming
-    )
+    described = {ids[mode]: descriptions[mode] for mode in np.argsort(-shares, kind="stable")}
+    kept, offers = previous.all_names if previous else {}, {}
+    if naming.provisional:
+        kept = {
+            i: n for i, n in kept.items() if i in described and described[i].is_apt(n, fixed=False)
+        }
+    given = [name for id_, name in naming.given.items() if id_.startswith(naming.prefix)]
+    names = choose_names(described, kept, given)
+    if not naming.provisional:
+        offers = better_names(described, names, given)
     return AreaModes(
         modes=tuple(
             Mode(id_, names[id_], share, offer=offers.get(id_))
@@ -97,32 +108,7 @@ def _ids(
     return ids
 
 
-def _names(
-    descriptions: Sequence[Description],
-    ids: Sequence[str],
-    shares: Floats,
-    former: Mapping[str, str],
-    naming: Naming,
-) -> tuple[dict[str, str], dict[str, str]]:
-    """The name of every id that there has been, and a better one for those that have one."""
-    described = {ids[mode]: descriptions[mode] for mode in np.argsort(-shares, kind="stable")}
-    outdated = {id_ for id_, own in described.items() if not own.is_apt(former.get(id_, ""))}
-    # Operators' names are as taken as the others, but the names beneath them stay.
-    given = {f"given {id_}": n for id_, n in naming.given.items() if id_.startswith(naming.prefix)}
-
-    def chosen(fixed: Mapping[str, str]) -> dict[str, str]:
-        names = choose_names([*described.values()], [*described], {**given, **fixed})
-        return dict(zip(described, names, strict=True))
-
-    if naming.provisional:
-        return chosen({id_: former[id_] for id_ in described.keys() - outdated}), {}
-    names = dict(former) | chosen(former)
-    better = chosen({f"{id_}{'!' * (id_ in outdated)}": name for id_, name in names.items()})
-    offers = {i: better[i] for i in outdated & former.keys() if not better[i].endswith(f", {i}")}
-    return names, offers
-
-
-def _as_learned(past: Past, area: AreaModes) -> SmoothedRows:
+def _as_learned(past: AreaHistory, area: AreaModes) -> SmoothedRows:
     """The columns that the area's modes were learned on, with NaN for those that are not here."""
     keys, wanted = column_keys(past.columns, past.others), area.prototypes.keys
     if np.array_equal(keys, wanted):

@@ -6,7 +6,7 @@ what is judged unusual, is the announced mode, so those learn from this timeline
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise, starmap
 
 import numpy as np
 
@@ -60,7 +60,11 @@ def fit_in_hindsight(
     if prototypes.traits:
         features = hindsight_features(smoothed.columns(prototypes.approaches(smoothed)))
     # Taking back the whole lag of the queues doubles a row's noise, which later rows make good.
-    fit = prototypes.evidence(smoothed, features, lead=1) / (1 + (rows.span_s < RECENT_S))
+    fit = prototypes.evidence(smoothed, features, lead=1)
+    if prototypes.by_own_level and (lacking := prototypes.lacks_others(smoothed)).any():
+        own = smoothed.columns(prototypes.approaches(smoothed))
+        fit[lacking] = prototypes.without_others.evidence(own, features, lead=1)[lacking]
+    fit /= 1 + (rows.span_s < RECENT_S)
     fit = np.where(among, _where_heard(fit, _heard(prototypes, smoothed)), -np.inf)
     return best_path(fit, rows.after_gap, span_s=rows.span_s)[:, 0]
 
@@ -80,12 +84,26 @@ class Tracker:
     def renumber(self, old: list[str], new: list[str]) -> None:
         """For another list of modes."""
         self.mode = self.mode.renumbered(old, new)
-        self.damper.forget(len(new))
+        self.damper = Damper(self.damper.step)
 
     def follow(
         self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask
     ) -> tuple[Ints, Floats]:
         """For each row in which the scope is `alive`, a verdict and its odds for `agreement`."""
+        if not prototypes.others:
+            return self._follow(prototypes, smoothed, alive)
+        lacking, parts = prototypes.lacks_others(smoothed), []
+        for run in starmap(slice, pairwise([0, *np.flatnonzero(np.diff(lacking)) + 1, len(alive)])):
+            modes, rows = prototypes, smoothed[run]
+            if lacking[run.start]:
+                modes, rows = prototypes.without_others, rows.columns(prototypes.approaches(rows))
+            parts.append(self._follow(modes, rows, alive[run]))
+        verdicts, odds = map(np.concatenate, zip(*parts, strict=True))
+        return verdicts, odds
+
+    def _follow(
+        self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask
+    ) -> tuple[Ints, Floats]:
         rows = smoothed.rows
         since = int(rows.start[0]) if self.alive_since is None else self.alive_since
         began = np.maximum.accumulate(np.where(alive, since, rows.end))

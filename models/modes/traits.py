@@ -11,15 +11,14 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, filled
 from ..features.moments import Trait
 from .apartness import APART, CLEAR_GAP
 from .clustering import SPARE, k_means
-from .discriminant import filled
 from .validation import WindowSeries, validate
 
 MIN_WINDOWS, MIN_PART_S = 4, 2400  # on each side; less cannot show that the gap is empty
-BEYOND = 1.5  # times what chance gives: σ by 26%, or τ from 0 to 0.23
+TRAIT_MARGIN = 1.5  # times what chance gives: σ by 26%, or τ from 0 to 0.23
 
 
 def split_by_traits(
@@ -65,7 +64,7 @@ def _apartness(series: WindowSeries, mu: WindowSeries, labels: Ints) -> Floats:
         if all(len(side) >= MIN_WINDOWS and side.duration_s.sum() >= MIN_PART_S for side in sides):
             effect, deviation = _contrast(*sides)
             in_mu = _contrast(mu.only(labels == a), mu.only(labels == b))[0]
-            needed = max(BEYOND * APART, CLEAR_GAP * deviation)
+            needed = max(TRAIT_MARGIN * APART, CLEAR_GAP * deviation)
             apart[a, b] = apart[b, a] = effect / needed * (in_mu < APART)
     return apart
 

@@ -1,6 +1,5 @@
 """`modewatch modes`."""
 
-import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -104,5 +103,5 @@ def print_modes(library: "Library") -> None:
     )
     for mode in (mode for area in library.areas.values() for mode in by_id(area.modes)):
         if mode.offer:
-            command = f"modewatch modes rename {mode.id} {shlex.quote(mode.offer)}"
-            print(printable(f'"{mode.name}" has a better name now. To take it: {command}'))
+            offer = f'{mode.id} would be better called "{mode.offer}"; `modes rename` can do that.'
+            print(printable(offer))

@@ -134,6 +134,8 @@ class Driver(BaseModel):
     """In the new mode."""
     now: float | None = None
     """The running mean when the change was announced."""
+    measure: str | None = None
+    """Unless it is the site's own."""
 
 
 class Advisory(BaseModel):

@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from ...models.arrays import Floats, Ints
-from ...models.modes.discriminant import filled
+from ...models.arrays import Floats, Ints, filled
 from ...models.modes.library import AreaModes, Library
 from ...models.modes.tracker import MIN_COVERAGE
 from ...models.timeline import modes_at

@@ -7,7 +7,6 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.features.presence import LONGEST_HOLD_S
 from ...models.measures import PLAN
 from ..limits import FAST, Outcomes
 from ..site import Site
@@ -54,7 +53,7 @@ class BinnerState:
     newest_ms: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     """Of each column's believed samples."""
     others: Records = field(default_factory=lambda: np.zeros(0, SAMPLE))
-    """Of the further measures: those that came after their tick had closed, for the next."""
+    """Of the other measures: those that came after their tick had closed, for the next."""
 
 
 class Binner:
@@ -214,19 +213,13 @@ class Binner:
             state.stand_ins.offer(samples.compress(useful), mark.closed, timing)
 
     def _take_live(self, samples: Records, closed_ms: int, timing: Timing) -> None:
-        """A count is stamped with its interval's start, so it may be that much further behind."""
-        state, times_ms = self._state, samples["time_ms"]
-        interval_ms = np.minimum(
-            times_ms - state.newest_ms[samples["column"]], 1000 * LONGEST_HOLD_S
-        )
-        current = times_ms + interval_ms + timing.behind_ms >= closed_ms
-        # Only the newest row of each column counts, which bounds what waits while no tick closes.
-        waiting = join_records([state.others, samples.compress(current)])
-        newest_ms = np.full(len(state.newest_ms), NEVER_MS)
+        """A count is stamped with its interval's start, so it may be a row further behind."""
+        waiting = join_records([self._state.others, samples])
+        current = waiting["time_ms"] + timing.row_ms + timing.behind_ms >= closed_ms
+        newest_ms = np.full(len(self.index.columns), NEVER_MS)
         np.maximum.at(newest_ms, waiting["column"], waiting["time_ms"])
-        state.others = waiting.compress(
-            waiting["time_ms"] + timing.row_ms > newest_ms[waiting["column"]]
-        )
+        last_row = waiting["time_ms"] + timing.row_ms > newest_ms[waiting["column"]]
+        self._state.others = waiting.compress(current & last_row)
 
     def _count(self, readings: Readings, newest: Mask, closed_ms: int, timing: Timing) -> None:
         """Each reading once: as late, as accepted, or as naming only what others have given."""

@@ -4,7 +4,7 @@ A sender's late values fill its empty places in the next ticks, in order and at 
 Holding only the last of them would look like a queue that never discharges, or a stuck detector.
 
 A row of history is worked out again for a late reading, for a value that stood in, and for every
-reading of a further measure.
+reading of another measure.
 """
 
 from collections.abc import Iterator

@@ -24,7 +24,15 @@ class RenameMode(Edit):
     name: Name
 
     def apply(self, store: Store) -> str:
-        _scope_of(self.mode, store)
+        scope, library = _scope_of(self.mode, store), library_in_force(store)
+        if scope == INTERSECTION:
+            names = {mode.id: mode.name for mode in library.local.modes}
+        else:
+            names = library.areas[scope].all_names
+        for id_, name in names.items():
+            name = Edits(store).decisions().names.get(id_, name)
+            if id_ != self.mode and name.casefold() == self.name.casefold():
+                raise StateError(f'{id_} is called "{name}" already; choose another name')
         decide(store, names=Edits(store).decisions().names | {self.mode: self.name})
         return f'Renamed {self.mode} to "{self.name}".'
 

@@ -136,32 +136,33 @@ class LocalWatch:
 def explained(
     change: ModeChanged,
     area: AreaModes | None,
-    smoothed: SmoothedRows,
+    present: Mapping[str | None, tuple[SmoothedRows, ApproachIndex]],
     earlier: Earlier,
-    approach_index: ApproachIndex,
 ) -> ModeChanged:
-    """With the approaches that drove it, and the plan that is advised."""
+    """With its drivers and the plan that is advised. In `present`, None is the site's measure."""
     change.drivers = []
     if area is None:
         return change
     if change.previous and not {change.previous, change.mode} & {"learning", "no_data"}:
+        smoothed = present[None][0]
         row = int(np.searchsorted(smoothed.rows.end, change.time))
-        found = drivers(
-            area, change.previous, change.mode, earlier(row), smoothed.recent[row, VALUE]
-        )
+        others = {name: rows.recent[row, VALUE] for name, (rows, _) in present.items() if name}
+        means = earlier(row), smoothed.recent[row, VALUE], others
+        measure, found = drivers(area, change.previous, change.mode, *means)
         for column, before, after, now in found:
-            id_, name = approach_index.approaches[column]
+            id_, name = present[measure][1].approaches[column]
             typical = after if change.mode in area.ids else None
-            change.drivers.append(
-                Driver(
-                    intersection=id_,
-                    approach=name,
-                    before=before,
-                    after=after,
-                    typical=typical,
-                    now=now,
-                )
+            driver = Driver(
+                intersection=id_,
+                approach=name,
+                before=before,
+                after=after,
+                typical=typical,
+                now=now,
             )
+            if measure:
+                driver["measure"] = measure
+            change.drivers.append(driver)
     if plan := next((mode.plan for mode in area.modes if mode.id == change.mode), None):
         change.advisory = Advisory(plan=plan.name, expires_at=change.time + plan.valid_s)
     return change

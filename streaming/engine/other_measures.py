@@ -1,7 +1,8 @@
 """The measures that help the site's own to tell modes apart, such as counts beside queues.
 
-Each passes the same presence, health and smoothing. Its value is the mean of its readings over the
-length of a row of history, so that it is alike live and in the history that modes are learned from.
+Each passes the same presence, health and smoothing. Its readings are folded over the length of a
+row of history, so that a value is alike live and in the history that modes are learned from,
+whatever the cadence. A detector that skips a whole row is too slow to help, and counts as missing.
 """
 
 from collections.abc import Mapping
@@ -29,7 +30,7 @@ class OtherMeasure:
     preprocessor: Preprocessor
     smoother: Smoother = field(default_factory=Smoother)
     lately: Floats = field(default_factory=lambda: np.zeros((0, 2, 0), np.float32))
-    """The sum and number of the readings (tick, 2, approach), in the ticks of the last row."""
+    """The sum and number of the readings (tick, 2, approach), in the ticks of the last two rows."""
 
     @classmethod
     def start(cls, measure: str, tick_s: int) -> "OtherMeasure":
@@ -45,15 +46,21 @@ class OtherMeasure:
     ) -> Rows:
         """Take some ticks (tick, approach), folded by the measure's rule."""
         preprocessor, count = self.preprocessor, np.where(np.isnan(values), 0, readings)
-        total = np.nan_to_num(values) * (1 if RULES[preprocessor.measure].fold == "sum" else count)
-        before = preprocessor.pool.span_s // preprocessor.presence.tick_s - 1
-        lately = np.zeros((before + len(numbers), 2, values.shape[1]), np.float32)
-        lately[before - len(self.lately) : before] = widen(self.lately, values.shape[1], 0)
-        lately[before:, 0], lately[before:, 1] = total, count
+        adds_up = RULES[preprocessor.measure].fold == "sum"
+        per_row = preprocessor.pool.span_s // preprocessor.presence.tick_s
+        kept = 2 * per_row - 1
+        lately = np.zeros((kept + len(numbers), 2, values.shape[1]), np.float32)
+        lately[kept - len(self.lately) : kept] = widen(self.lately, values.shape[1], 0)
+        lately[kept:, 0], lately[kept:, 1] = (
+            np.nan_to_num(values) * (1 if adds_up else count),
+            count,
+        )
         self.lately = lately[len(numbers) :].copy()
-        sums = sum((lately[i : i + len(numbers)] for i in range(before)), lately[before:])
-        means = np.where(count > 0, sums[:, 0] / np.maximum(sums[:, 1], 1), np.float32(np.nan))
-        return preprocessor.rows(Ticks(numbers, (), means), None, baselines, muted).rows
+        ago = [lately[kept - ticks : len(lately) - ticks] for ticks in range(kept + 1)]
+        row, before = sum(ago[1:per_row], ago[0]), sum(ago[2:], ago[1])
+        folded = row[:, 0] / (1 if adds_up else np.maximum(row[:, 1], 1))
+        current = np.where((count > 0) & (before[:, 1] > 0), folded, np.float32(np.nan))
+        return preprocessor.rows(Ticks(numbers, (), current), None, baselines, muted).rows
 
 
 class OtherColumns:

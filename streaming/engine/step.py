@@ -104,7 +104,7 @@ class Engine:
     """Without it, only the approaches' names say where they lie."""
     baselines: Baselines | None = None
     others: Mapping[str, OtherColumns] = field(default_factory=dict)
-    """The further measures that the library was learned on."""
+    """The other measures that the library was learned on."""
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
@@ -216,12 +216,15 @@ class Engine:
     def _follow_areas(self, block: Block) -> list[ModeChanged]:
         areas, smoothed = self.library.areas if self.library else {}, block.smoothed
         earlier, events = self.state.lookback.update(smoothed), []
+        present: dict[str | None, tuple[SmoothedRows, ApproachIndex]]
+        present = {name: (rows, self.others[name].index) for name, rows in block.others.items()}
+        present[None] = smoothed, self.approach_index
         for scope, watch in self.state.areas.items():
             changes = watch.follow(
                 area := areas.get(scope), smoothed, block.others, block.clean.reporting
             )
             for event in self._mode_changes(level_of(scope), [scope], changes):
-                events.append(explained(event, area, smoothed, earlier, self.approach_index))
+                events.append(explained(event, area, present, earlier))
         return events
 
     def _find_unusual(self, changes: list[ModeChanged], rows: Rows) -> list[Event]:

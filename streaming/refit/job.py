@@ -13,9 +13,9 @@ from ...models.features.presence import RETIRED_S
 from ...models.features.smoothing import SmoothedRows, recent_level
 from ...models.features.windows import Windows
 from ...models.health.baselines import Baselines, learn_baselines
-from ...models.measures import PLAN, Measure
+from ...models.measures import Measure
 from ...models.modes.intersections import LoadScale
-from ...models.modes.learn import Past
+from ...models.modes.learn import AreaHistory
 from ...models.modes.learn_intersections import fit_load_scale, learn_local_modes
 from ...models.modes.library import AreaModes, Library, LocalModes
 from ...models.modes.refit import Naming, refit_area
@@ -28,13 +28,12 @@ from ..store import Store
 from ..store.events import EventLog
 from ..store.history import CalmHistory, History
 from ..store.versions import Edits, Zonings, latest_learned
-from ..ticks import Approach, ApproachIndex
+from ..ticks import ApproachIndex
 from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
-from .other_measures import OtherHistory
+from .other_measures import OtherHistory, Reliable
 from .sample import GLANCE_ROWS, calendar_of, evenly, sample_starts
 from .thresholds import enough_history, zone_refit_due
-from .zone_modes import inheritable, numbered_after
 
 MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
 MAX_SAMPLED = 200  # intersections, from which the vocabulary of all is learned
@@ -145,8 +144,8 @@ def _library(
         heard = np.intersect1d(columns, usable)
         if old and same and not wanted and not due:
             areas[zone] = old
-        elif learned := sample.area(heard, kept := inheritable(old, heard), zone, areas[NETWORK]):
-            areas[zone] = numbered_after(old, learned[0]) if old and not kept else learned[0]
+        elif learned := sample.area(heard, old, zone, areas[NETWORK]):
+            areas[zone] = learned[0]
         elif old and same:  # its detectors are silent, which does not end it
             areas[zone] = old
     retired = {scope: area for scope, area in before.items() if scope not in areas}
@@ -173,24 +172,8 @@ class _Sample:
     given_names: Mapping[str, str]
 
     @cached_property
-    def others(self) -> dict[str, tuple[list[Approach], Ints]]:
-        """Each further measure's approaches, and those that report most of the time."""
-        found, span_s = {}, self.history.span_s
-        for measure in sorted({*self.store.measures()} - {self.site.measure, PLAN}):
-            approaches = self.store.approaches(measure)
-            # Unbroken runs of rows, so that a slow detector's values are held.
-            starts = self.starts[
-                np.arange(len(self.starts)) // GLANCE_ROWS % self._glance_stride == 0
-            ]
-            rows = OtherHistory(self.store).read(
-                measure, starts, np.arange(len(approaches)), span_s
-            )
-            found[measure] = approaches, np.flatnonzero(np.isnan(rows.level).mean(0) < 0.5)
-        return found
-
-    @property
-    def _glance_stride(self) -> int:
-        return max(1, len(self.starts) // GLANCE_ROWS // 4)
+    def others(self) -> dict[str, Reliable]:
+        return OtherHistory(self.store).reliable(self.starts)
 
     def glance(self) -> tuple[Ints, LoadScale]:
         """The approaches that are worth learning from, and the gauge of all."""
@@ -211,27 +194,29 @@ class _Sample:
     ) -> tuple[AreaModes, Rows, Windows] | None:
         if not len(columns := evenly(members, MAX_COLUMNS)):
             return None
-        starts = self.starts[self.history.calm(self.starts, members)]
+        starts, approaches = self.starts, self.approach_index.approaches
+        inside = {approaches[column].intersection for column in members}
+        places = [approaches[column].intersection for column in columns]
+        others: dict[str, Ints] = {}
+        for measure, (theirs, usable, having) in self.others.items():
+            if own := [c for c in usable.tolist() if not zone or theirs[c].intersection in inside]:
+                others[measure], starts = evenly(np.array(own), MAX_COLUMNS), having
+                places += [theirs[column].intersection for column in others[measure]]
+        starts = starts[self.history.calm(starts, members)]
         rows = self.history.read(starts, columns).covered(MIN_COVERAGE)
         if not enough_history(len(rows), rows.span_s):
             return None
-        owners = [self.approach_index.approaches[column].intersection for column in members]
-        others: dict[str, Ints] = {}
-        inside = set(owners)
-        for measure, (approaches, usable) in self.others.items():
-            own = [c for c in usable.tolist() if not zone or approaches[c].intersection in inside]
-            others |= {measure: evenly(np.array(own), MAX_COLUMNS)} if own else {}
         wide = OtherHistory(self.store).beside(rows, others)
         windows = self.history.windows(wide)
-        intersections = (self.approach_index.approaches[column].intersection for column in columns)
         naming = Naming(
             prefix=f"{zone}.M" if zone else "M",
             calendar=calendar_of(rows.start, self.site.timezone, self.site.holidays),
-            places=[self.places.get(id_, id_) for id_ in intersections],
+            is_zone=bool(zone),
+            places=[self.places.get(id_, id_) for id_ in places],
             provisional=not self.names_fixed,
             given=self.given_names,
         )
-        past = Past(SmoothedRows.of(wide), windows, self.site.measure, columns, others)
+        past = AreaHistory(SmoothedRows.of(wide), windows, self.site.measure, columns, others)
         tick_s = self.site.tick_s or 0
         return (
             refit_area(past, naming, tick_s=tick_s, previous=previous, network=network),
@@ -264,10 +249,10 @@ class _Sample:
             parts = np.array_split(np.arange(width), -(-width // MAX_COLUMNS))
             return learn_baselines((read(starts, part) for part in parts), Measure(measure))
 
-        read = partial(OtherHistory(self.store).read, span_s=self.history.span_s, raw=True)
+        read = partial(OtherHistory(self.store).read, raw=True)
         others = {
             measure: learned(measure, len(approaches), partial(read, measure))
-            for measure, (approaches, _) in self.others.items()
+            for measure, (approaches, *_) in self.others.items()
         }
         own = learned(self.site.measure, len(self.approach_index), self.history.read)
         return own, OtherBaselines(others)

@@ -1,39 +1,71 @@
-"""Stored rows of the site's measure, with the other measures of the same times beside them."""
+"""The history of the measures beside the site's own, and which of them modes can rely on."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from ...models.arrays import Ints
 from ...models.features.moments import Rows
+from ...models.measures import PLAN, RULES, history_span_s
 from ...models.modes.library import Library
 from ..engine.other_measures import OtherBaselines, OtherColumns, OtherMeasure
+from ..site import DAY_S
 from ..store import Store
 from ..store.measured import MeasuredHistory
-from ..ticks import ApproachIndex
+from ..ticks import Approach, ApproachIndex
+from .sample import GLANCE_ROWS, RECENT_DAYS
 
 PART_CELLS = 1_000_000  # rows × approaches that are read at once
+NEARLY_ALL = 0.9  # of the rows
+
+
+class Reliable(NamedTuple):
+    approaches: list[Approach]
+    """All that the measure has."""
+    columns: Ints
+    """Those that report most of the time."""
+    starts: Ints
+    """Of the rows that have the measure."""
 
 
 class OtherHistory:
     def __init__(self, store: Store) -> None:
-        self._store, self._tick_s = store, store.site().tick_s or 0
+        self._store, self._site = store, store.site()
+        self._span_s = history_span_s(self._site.tick_s or 1)
         self._baselines = (store.load(OtherBaselines) or OtherBaselines()).by_measure
 
+    def reliable(self, starts: Ints) -> dict[str, Reliable]:
+        """The measures that these rows have now, and nearly all along or at least for a week.
+
+        Learning must leave out the rows without one, or its absence would become a mode. One that
+        is slower than the rows would tell of each change long after it.
+        """
+        found, latest = {}, starts[starts > starts[-1] - DAY_S]
+        for measure in sorted({*self._store.measures()} - {self._site.measure, PLAN}):
+            own = np.intersect1d(starts, self._history(measure).starts(self._span_s))
+            enough = min(NEARLY_ALL * len(starts), RECENT_DAYS * DAY_S / self._span_s)
+            if len(own) >= enough and np.isin(latest, own).mean() >= NEARLY_ALL:
+                approaches = self._store.approaches(measure)
+                rows = self.read(measure, own[-GLANCE_ROWS:], np.arange(len(approaches)))
+                columns = np.flatnonzero(np.isnan(rows.level).mean(0) < 1 / 2)
+                found[measure], starts = Reliable(approaches, columns, own), own
+        return found
+
     def read(
-        self, measure: str, starts: Ints, columns: Ints, span_s: int, *, raw: bool = False
+        self, measure: str, starts: Ints, columns: Ints, span_s: int = 0, *, raw: bool = False
     ) -> Rows:
         """As the engine sees them. `raw` leaves in what only baselines would strike out."""
-        history, stage = (
-            MeasuredHistory(self._store, measure, self._tick_s),
-            OtherMeasure.start(measure, span_s),
-        )
+        span_s = span_s or self._span_s
+        history, stage = self._history(measure), OtherMeasure.start(measure, span_s)
         known, width = None if raw else self._baselines.get(measure), int(columns.max()) + 1
         baselines = known and known.only(columns, stage.preprocessor.health.patience)
+        thinned = span_s // self._span_s if RULES[measure].fold == "sum" else 1
         size, parts = max(1, PART_CELLS // width), []
         for part in np.split(starts, range(size, len(starts), size)):
             cells = history.read(part, width, span_s).cells.take(columns, 1)
-            parts.append(stage.rows(part // span_s, cells["value"], cells["readings"], baselines))
+            read = cells["value"] / thinned, cells["readings"]
+            parts.append(stage.rows(part // span_s, *read, baselines))
         return Rows(starts, span_s, np.concatenate([part.moments for part in parts]))
 
     def beside(self, rows: Rows, others: Mapping[str, Ints]) -> Rows:
@@ -44,11 +76,14 @@ class OtherHistory:
         moments = np.concatenate([part.moments for part in (rows, *parts)], axis=2)
         return Rows(rows.start, rows.span_s, moments)
 
+    def for_engine(self, library: Library | None) -> dict[str, OtherColumns]:
+        """Of the measures that the library was learned on."""
+        return {
+            name: OtherColumns(
+                ApproachIndex(self._store.approaches(name)), self._baselines.get(name)
+            )
+            for name in (library.other_measures if library else ())
+        }
 
-def other_columns(store: Store, library: Library | None) -> dict[str, OtherColumns]:
-    """What the engine needs to follow the further measures that a library was learned on."""
-    baselines = (store.load(OtherBaselines) or OtherBaselines()).by_measure
-    return {
-        measure: OtherColumns(ApproachIndex(store.approaches(measure)), baselines.get(measure))
-        for measure in (library.other_measures if library else ())
-    }
+    def _history(self, measure: str) -> MeasuredHistory:
+        return MeasuredHistory(self._store, measure, self._site.tick_s or 0)

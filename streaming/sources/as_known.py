@@ -15,14 +15,14 @@ from ..ticks import Ticks
 def as_known(
     feed: Feed, *, after: int | None = None, ticks: int | None = None
 ) -> Iterator[tuple[Ticks, Outcomes]]:
-    """`Feed.blocks`, with the further measures in them."""
-    others = {part.measure: _Further(part, after) for part in feed.others if part.measure != PLAN}
+    """`Feed.blocks`, with the other measures in them."""
+    others = {part.measure: _OtherFeed(part, after) for part in feed.others if part.measure != PLAN}
     for block, outcomes in feed.blocks(after=after, ticks=ticks):
         known = {name: part.through(int(block.numbers[-1])) for name, part in others.items()}
         yield replace(block, others={name: own for name, own in known.items() if own}), outcomes
 
 
-class _Further:
+class _OtherFeed:
     """A count is stamped with its interval's start, but known at its end."""
 
     def __init__(self, feed: Feed, after: int | None) -> None:

@@ -41,7 +41,7 @@ FIELDS = {
     "Mode": "id name share plan offer",
     "Dormant": "mode columns level",
     "Prototypes": "columns noise response row_s by_level family traits size by_traits reach level "
-    "value others members",
+    "value others by_own_level members",
     "FormerPrototypes": "columns space family shape traits size character settled reach level "
     "value members",
     "FormerSpace": "scale usual shape_only",
@@ -75,7 +75,7 @@ FIELDS = {
     "AreaWatch": "ids tracker board=current",
     "LocalWatch": "ids filter board=current",
     "Tracker": "mode strange=novel alive_since damper",
-    "Damper": "memory",
+    "Damper": "step memory",
     "Filter": "scores current waited plain",
     "CurrentModes": "quiet_start ids shown since confidence",
     "Lookback": "mark kept",

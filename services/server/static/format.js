@@ -44,13 +44,14 @@ export const count = (number) => number.toLocaleString("en-GB");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const capital = (words) => words.charAt(0).toUpperCase() + words.slice(1);
 
-export function figure(value) {
+export function figure(value, measure = null) {
   if ((value ?? null) === null) return "–";
-  const fine = Math.abs(value) < 10 && !["queue_m", "count"].includes(site.status.measure);
+  const fine = Math.abs(value) < 10 && !["queue_m", "count"].includes(measure ?? site.status.measure);
   return fine ? value.toFixed(1) : count(Math.round(value));
 }
 
-/** A value in the site's measure. */
-export function amount(value) {
-  return figure(value) + ((value ?? null) === null ? "" : UNITS[site.status.measure]);
+/** A value in the site's measure, or in another, which is then named. */
+export function amount(value, measure = null) {
+  const unit = measure ? `${UNITS[measure]} ${measure.split("_")[0]}` : UNITS[site.status.measure];
+  return figure(value, measure) + ((value ?? null) === null ? "" : unit);
 }

@@ -49,7 +49,8 @@ const WORDS = {
 };
 
 function driver(one) {
-  return `${placeName(one.intersection)}, ${wayName(one)}: ${figure(one.before)} → ${amount(one.after)}`;
+  const change = `${figure(one.before, one.measure)} → ${amount(one.after, one.measure)}`;
+  return `${placeName(one.intersection)}, ${wayName(one)}: ${change}`;
 }
 
 export function drawLog(here) {

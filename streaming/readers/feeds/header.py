@@ -97,7 +97,7 @@ class Columns:
     starts_s: tuple[int, ...] = field(default=())
     """Of the values in a daily table."""
     others: tuple["Columns", ...] = ()
-    """A long table's further measures."""
+    """A long table's other measures."""
     plan: tuple[int, ...] = ()
 
     @property

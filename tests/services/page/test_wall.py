@@ -38,7 +38,7 @@ def test_the_wall_answers_what_since_when_why_and_what_next_on_the_sites_clock(w
     window = re.compile(r"Window\d+ (min|s)μ\d+ mσ\d+ mδ[+−]\d+\.\d/minτ-?0\.\d\d")
     expect(wall.locator("p.window")).to_have_text(window)
     expect(wall.locator(".why .row")).to_have_count(3)
-    driver = re.compile(r"[Ff]rom the .*\d+ → \d+ m\d+ m at the change")
+    driver = re.compile(r"[Ff]rom the .*\d+ → \d+ m\d+ at the change")
     expect(wall.locator(".why .row").first).to_contain_text(driver)
     expect(wall.locator("#forecast .badge")).to_have_text(["M2"] * 3)
     expect(wall.locator("#zones .row")).to_have_count(2)

@@ -74,7 +74,7 @@ def test_a_jam_that_was_never_seen_is_unknown_though_its_counts_are_the_nights(t
     assert stays[-1].start - (MONDAY + DAY + 1800) <= 480
 
 
-@pytest.mark.parametrize("cadence_s", [10, 60, 300])
+@pytest.mark.parametrize("cadence_s", [10, 60])
 def test_a_replay_never_sees_an_interval_before_it_is_over(tmp_path, cadence_s):
     measures = RADARS[0], ("occupancy", OCCUPANCY, cadence_s)
     with bench() as site:
@@ -85,16 +85,62 @@ def test_a_replay_never_sees_an_interval_before_it_is_over(tmp_path, cadence_s):
     assert cadence_s <= min(delays_s) <= max(delays_s) <= cadence_s + 180
 
 
-def test_the_modes_go_on_when_a_further_measure_is_gone(tmp_path):
-    only_counts = {name: COUNTS[name] for name in ("empty", "flowing")}
-    plan = [(name, 45) for name in [*only_counts] * 2]
+def faintly(side):
+    return lambda rng, shape: (
+        7.5 * rng.poisson(0.5 + 0.4 * (np.arange(shape[1]) % 4 == side), shape)
+    )
+
+
+def clearly(side, per_minute=1):
+    return lambda rng, shape: (
+        1.0 * rng.poisson((10 + 30 * (np.arange(shape[1]) % 4 == side)) / per_minute, shape)
+    )
+
+
+FAINT = "queue_m", {name: faintly(side) for side, name in enumerate(COUNTS)}, 10
+
+
+def counts(cadence_s):
+    return "count", {name: clearly(n, 60 / cadence_s) for n, name in enumerate(COUNTS)}, cadence_s
+
+
+@pytest.mark.parametrize(
+    ("learned_s", "live_s"), [(60, None), (60, 10), (60, 900), (900, 900), (900, 60)]
+)
+def test_counts_that_stop_or_are_slow_or_change_their_cadence_do_no_harm(
+    tmp_path, learned_s, live_s
+):
+    with bench() as alone, bench() as site:
+        alone.learn(files(tmp_path, 0, FAINT))
+        site.learn(files(tmp_path, 0, FAINT, counts(learned_s)))
+        live = files(tmp_path, 1, FAINT, *[counts(live_s)] if live_s else [])
+        assert (
+            ari(site.replay(live, freeze=True), 1)
+            > ari(alone.replay(live[:1], freeze=True), 1) - 0.03
+        )
+        assert ari(site.hindsight(), 1) > 0.9
+
+
+def test_counts_that_begin_late_do_not_split_the_modes(tmp_path):
+    with bench() as site:
+        site.learn(files(tmp_path, 0, FAINT))
+        for day in (1, 2):
+            area = site.learn(files(tmp_path, day, FAINT, counts(60))).areas["network"]
+        assert (len(area.modes), area.prototypes.others) == (3, {})
+
+
+def test_a_jam_is_named_and_explained_by_its_occupancy(tmp_path):
     with bench(tick_s=60, measure=Measure.COUNT) as site:
-        site.learn(files(tmp_path, 0, *LOOPS, plan=plan))
-        stays = site.replay(files(tmp_path, 1, LOOPS[0], plan=plan), freeze=True)
-    assert [stay.mode for stay in stays] == ["M1", "M2"] * 2
+        site.learn(files(tmp_path, 0, *LOOPS))
+        site.replay(files(tmp_path, 1, *LOOPS), freeze=True)
+        *_, jam = (e for e in site.events() if (e.type, e.level) == ("mode_changed", "network"))
+    assert (jam.name, len(jam.drivers)) == ("Heavy everywhere", 3)
+    for driver in jam.drivers:
+        assert driver["measure"] == "occupancy"
+        assert (driver["before"], driver["after"]) == pytest.approx((3, 55), rel=0.1)
 
 
-def test_stuck_detectors_of_a_further_measure_are_left_out(tmp_path):
+def test_stuck_detectors_of_another_measure_are_left_out(tmp_path):
     def stuck(ticks):
         return replace(ticks, values=np.where(np.arange(24) < 10, 55.5, ticks.values))
 

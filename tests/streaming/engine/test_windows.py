@@ -20,23 +20,21 @@ def stored(site):
     return site.store.sql.execute("SELECT start, end FROM windows ORDER BY 1").fetchall()
 
 
-@pytest.mark.parametrize("watched", [500, 22])
+@pytest.mark.parametrize("watched", [500, 22, 7])
 @pytest.mark.parametrize("size", [1, 17])
 def test_the_same_windows_close_whatever_the_blocks_and_restarts(size, watched, monkeypatch):
     monkeypatch.setattr(windows, "WATCHED", watched)
     values = FEED.values.copy()
     values[:300, -4:] = np.nan  # an intersection joins later
     ticks = replace(FEED, numbers=FEED.numbers + 100 * (np.arange(len(FEED)) > 700), values=values)
-    ticks = ticks[:300], ticks[300:]
     with bench() as whole, bench() as parts:
         for site, step in ((whole, len(FEED)), (parts, size)):
             pipeline = Pipeline(site.store)
-            for half in ticks:
-                for first in range(0, len(half), step):
-                    pipeline.feed(half[first : first + step])
-                    if first % 5 == 0:
-                        pipeline.commit()
-                        pipeline = Pipeline(site.store)
+            for first in range(0, len(ticks), step):
+                pipeline.feed(ticks[first : first + step])
+                if first % 5 == 0:
+                    pipeline.commit()
+                    pipeline = Pipeline(site.store)
             pipeline.commit()
         assert stored(parts) == stored(whole)
         gaps = [(a[1], b[0]) for a, b in pairwise(stored(whole)) if a[1] != b[0]]

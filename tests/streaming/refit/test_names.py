@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 from modewatch.models.measures import Measure
-from modewatch.simulators.planted_feeds import MONDAY, around, plant
+from modewatch.simulators.planted_feeds import MONDAY, SIDES, around, heavy, plant
 from modewatch.simulators.rig import bench
 from modewatch.streaming.edits.modes import RenameMode, RollBackModes
+from modewatch.streaming.errors import StateError
+from modewatch.streaming.store.versions import learned_library, library_versions
 from tests.streaming.weeks import FIRST, SITE, ZONE, at, ids_of, learned, town
 
 
@@ -48,7 +50,7 @@ def test_a_name_outlives_its_truth_and_a_better_one_is_offered(modewatch):
         assert offered.name == before["morning"]
         assert "peak" not in offered.offer
         listing = modewatch("modes", "list", "--state", site.store.folder).stdout
-        assert f"modes rename {offered.id} '{offered.offer}'" in listing
+        assert f'{offered.id} would be better called "{offered.offer}"' in listing
 
         RenameMode(mode=offered.id, name=offered.offer).apply(site.store)
         assert not any(mode.offer for mode in site.library.areas["network"].modes)
@@ -108,3 +110,24 @@ def test_only_a_speed_that_is_slow_is_called_so(speed, name):
     with bench(tick_s=60, measure=Measure.SPEED) as site:
         modes = site.learn(feed.ticks).areas["network"].modes
     assert {mode.name for mode in modes} == {"Free flow", name}
+
+
+def test_no_library_or_rollback_of_a_cold_start_has_one_name_twice():
+    regimes = {n: around(heavy(*SIDES[:n], times=1.5 + n)) for n in range(5)}
+    order = np.random.default_rng(0).permutation([*regimes] * 3)
+    with bench() as site:
+        site.replay(plant(regimes, [(n, 25) for n in order], seed=0, intersections=2).ticks)
+        for version in library_versions(site.store)[:-20:-2]:
+            RollBackModes(version=version).apply(site.store)
+            area = site.library.areas["network"]
+            assert len({*area.all_names.values()}) == len(area.all_names) >= len(area.modes)
+            assert area.modes == learned_library(site.store, version).areas["network"].modes
+
+
+def test_an_operator_cannot_give_two_modes_one_name():
+    with learned(14) as site:
+        ids = ids_of(site.library.areas["network"])
+        RenameMode(mode=ids["morning"], name="Rush").apply(site.store)
+        for name in ("rush", "Weekday evening peak"):
+            with pytest.raises(StateError, match="already; choose another"):
+                RenameMode(mode=ids["night"], name=name).apply(site.store)

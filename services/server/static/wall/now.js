@@ -126,16 +126,16 @@ function advisory({ plan, expires_at }, time) {
 }
 
 /** "1 → 1 m" would explain nothing. */
-const visible = ({ before, after }) => figure(before) !== figure(after);
+const visible = ({ before, after, measure }) => figure(before, measure) !== figure(after, measure);
 
 function why({ previous, drivers }) {
   const from = previous && element("span.aside", "from", label(previous.mode));
   const rows = drivers.filter(visible).map((driver) =>
     detectorRow(
       driver,
-      element("small", `${figure(driver.before)} → `),
-      amount(driver.after),
-      driver.now != null && element("small.typical", `${amount(driver.now)} at the change`),
+      element("small", `${figure(driver.before, driver.measure)} → `),
+      amount(driver.after, driver.measure),
+      driver.now != null && element("small.typical", `${figure(driver.now, driver.measure)} at the change`),
     ),
   );
   return element("div.why", element("header", element("h2", "Why it changed"), from), rows);

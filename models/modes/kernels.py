@@ -120,7 +120,7 @@ def departures(
 
     It is the product of the offsets now and earlier. Their noise is independent, so it cancels, and
     the distance falls as soon as the traffic is back. A jam in a few places is still the same mode,
-    so each column's offset is capped.
+    so both of a column's offsets shrink until the earlier is within the cap.
     """
     width, zero = len(columns), np.float32(0)
     distances = np.empty((len(quick), len(centres)), np.float32)
@@ -140,7 +140,8 @@ def departures(
             product = load_now = load_then = zero
             for a in range(width):
                 first, second = (now[a] - centre[a]) * both[a], (then[a] - centre[a]) * both[a]
-                second = cap if second > cap else -cap if second < -cap else second
+                within = cap / max(abs(second), cap)
+                first, second = first * within, second * within
                 product += first * second
                 load_now += first * load[a]
                 load_then += second * load[a]

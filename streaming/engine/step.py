@@ -128,6 +128,9 @@ class Engine:
             output.history.append(history := preprocessor.history(clean))
             output.windows += preprocessor.windows(history[1])
             smoothed = replace(self.state.smoother.update(clean.rows), stale=part.stand_ins())
+            if (disturbed := clean.incidents.disturbed) is not None:
+                # An incident is news by itself, and must not make the mode unknown as well.
+                smoothed = replace(smoothed, earlier=np.where(disturbed, np.nan, smoothed.earlier))
             faults, clock_faults = [f for f in clean.faults() if f.column not in out_of_step], []
             if out_of_step and part.numbers[-1] == ticks.numbers[-1]:
                 self.expect(np.array(astray, np.int64), int(part.numbers[-1]))

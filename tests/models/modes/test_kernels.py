@@ -30,8 +30,8 @@ def test_both_sums_match_their_formulas(lost):
         assert evidence == pytest.approx(expected / np.isfinite(x).mean(1)[:, None], 1e-3, 1e-4)
 
     now, then = ((x * unit)[:, None] - centres for x in (fast, earlier[:, columns]))
-    then, loads = np.clip(then, -caps[:, None], caps[:, None]), draw(3, 12) / 6
-    now, then = now + 0 * then, then + 0 * now  # a column counts only if it has both
+    within, loads = np.minimum(caps[:, None] / abs(then), 1), draw(3, 12) / 6
+    now, then = now * within, then * within + 0 * now  # a column counts only if it has both
     along = [12 * np.nanmean(x * loads, 2) for x in (now, then)]
     expected = 12 * np.nanmean(now * then, 2) - 0.75 * along[0] * along[1]
     found = departures(quick, earlier, columns, unit, centres, loads, caps)

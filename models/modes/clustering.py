@@ -131,7 +131,8 @@ class _Space:
 
     def proposal(self, start: int | Floats, needed: float = 1) -> Ints:
         """k-means, in which short windows keep with their neighbours, and then the tests."""
-        tries = min(3 + len(self.points) // 100, 10)  # a longer history has more ways to go wrong
+        # More windows and more dimensions give k-means more ways to go wrong.
+        tries = min(3 + len(self.points) // 100, max(len(self.axes), 3))
         labels, slow = k_means(self.slow.points, self.weight, start, tries=tries), self.slow
         for rounds in (3, 1):
             for _ in range(rounds):

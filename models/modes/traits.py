@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Floats, Ints, filled
 from ..features.moments import Trait
 from .apartness import APART, CLEAR_GAP
-from .clustering import SPARE, k_means
+from .clustering import k_means
 from .validation import WindowSeries, validate
 
 MIN_WINDOWS, MIN_PART_S = 4, 2400  # on each side; less cannot show that the gap is empty
@@ -47,7 +47,7 @@ def _points(values: Floats) -> Floats:
 
 def _split(series: WindowSeries, mu: WindowSeries) -> Ints:
     whole = np.zeros(len(series), np.int64)
-    most = min(1 + SPARE, len(series) // MIN_WINDOWS)
+    most = min(3, len(series) // MIN_WINDOWS)  # such as rising, level and falling
     if most < 2 or series.duration_s.sum() < 2 * MIN_PART_S or not len(axes := series.slow_axes()):
         return whole
     slow, apartness = series.at(series.points @ axes.T), partial(_apartness, series, mu)

@@ -1,7 +1,7 @@
 """Adaptive windows: short while the traffic changes, long while it is steady.
 
 The summary signal is the gap between a fast and a slow average of every approach, in units of that
-approach's own noise. Page's cumulative sum watches it rise above its usual value. Each window may
+approach's own noise. The Page-Hinkley test watches it for a rise. Each window may
 be twice as long as the one before it; drift, or a jump, cuts the open window and starts again from
 the shortest.
 """
@@ -25,7 +25,7 @@ LONGEST_S = 600  # a short visit must fill a few, even if its start goes unnotic
 # The memories of the signal's averages.
 FAST_ROWS, SLOW_ROWS, UNREST_ROWS, NOISE_ROWS = 3, 10, 6, 20
 USUAL_ROWS = 240  # the signal's usual value is taken from so many
-DRIFT_SLACK, DRIFT_THRESHOLD = 1.2, 4  # of the cumulative sum, in the signal's usual deviations
+DRIFT_SLACK, DRIFT_THRESHOLD = 0.1, 0.3  # Page-Hinkley's, on the log of the signal over its usual
 JUMP = 8  # times the usual squared step between two rows: a change that needs no waiting for
 WATCHED = 500  # approaches, evenly spread, stand for a larger network
 
@@ -83,6 +83,8 @@ class Cutter:
     """The end of the last whole row."""
     allowed_s: int = 0
     drift: float = 0
+    calm: tuple[float, ...] = (0, 0)
+    """The number and the sum of the excesses since the last drift."""
     signals: list[float] = field(default_factory=list)
     steps: list[float] = field(default_factory=list)
     """These two hold what river's rolling quantiles do, which cannot be stored."""
@@ -108,9 +110,11 @@ class Cutter:
         new = (rows.start >= self.until) & (rows.end <= now)
         closed = []
         if new.any():
-            signals = self._signal(rows[new])
-            for row in zip(rows.start[new].tolist(), _steps(rows)[new], signals, strict=True):
-                closed += self._advance(row[0], float(row[1]), float(row[2]))
+            whole = rows[new]
+            heard = np.count_nonzero(~np.isnan(whole.level), axis=1)
+            columns = whole.start, _steps(rows)[new], self._signal(whole), heard
+            for row in zip(*(column.tolist() for column in columns), strict=True):
+                closed += self._advance(*row)
             del self.signals[:-USUAL_ROWS], self.steps[:-NOISE_ROWS]
         self.latest = rows[rows.end >= self.opened - RECENT_S]
         return closed
@@ -136,7 +140,7 @@ class Cutter:
         moments = np.concatenate([widen(earlier.moments, watched.shape[2], np.nan), watched])
         return Rows(np.r_[earlier.start, rows.start], self.span_s, moments)
 
-    def _advance(self, start: int, step: float, signal: float) -> list[Span]:
+    def _advance(self, start: int, step: float, signal: float, heard: int) -> list[Span]:
         """Take one whole row."""
         shortest_s = math.ceil(RECENT_S / 2 / self.span_s) * self.span_s
         ends, closed = [], []
@@ -147,9 +151,8 @@ class Cutter:
             closed = [(self.opened, self.until)] * (self.until > self.opened)
             self.opened, ends = start, []
         self.until, opened = start + self.span_s, max([self.opened, *ends])
-        self.drift = max(0, self.drift + self._excess(signal) - DRIFT_SLACK)
-        if self.drift > DRIFT_THRESHOLD:  # it is seen only once the averages have caught up
-            self.drift, self.allowed_s = 0, shortest_s
+        if self._drifts(signal, heard):  # which is seen only once the averages have caught up
+            self.allowed_s = shortest_s
             onset = self.until - SETTLED_S // shortest_s * shortest_s
             ends += [
                 e for e in range(onset, self.until + 1, shortest_s) if e - opened >= shortest_s
@@ -182,28 +185,31 @@ class Cutter:
         self.steps.append(step)
         return step > JUMP * (self._usual_step.get() or step)
 
-    def _excess(self, signal: float) -> float:
-        """Above its usual, in units of how far below that it often is. Changes only raise it."""
+    def _drifts(self, signal: float, heard: int) -> bool:
+        """River has this test too, but its state cannot be stored, and it loads all of SciPy."""
         if not 0 < signal < math.inf:
-            return 0
-        for quantile in self._usual_signal:
-            quantile.update(signal)
+            return False
+        self._usual_signal.update(signal)
         self.signals.append(signal)
-        low, usual = (quantile.get() or signal for quantile in self._usual_signal)
-        young = 1 / min(len(self.signals), USUAL_ROWS)  # the first few say little of the spread
-        return math.log(signal / usual) / (math.log(usual / low) + young)
+        excess = math.log(signal / (self._usual_signal.get() or signal))
+        excess *= min(DRIFT_SLACK * math.sqrt(heard), 1)  # the mean of a few is noisier
+        count, total = self.calm = self.calm[0] + 1, self.calm[1] + excess
+        self.drift = max(0, self.drift + excess - total / count - DRIFT_SLACK)
+        if drifts := self.drift > DRIFT_THRESHOLD:
+            self.drift, self.calm = 0, (0, 0)
+        return drifts
 
     @cached_property
-    def _usual_signal(self) -> list[stats.RollingQuantile]:
-        return [_rolling(quantile, self.signals, USUAL_ROWS) for quantile in (0.15, 0.35)]
+    def _usual_signal(self) -> stats.RollingQuantile:
+        return _rolling_median(self.signals, USUAL_ROWS)
 
     @cached_property
     def _usual_step(self) -> stats.RollingQuantile:
-        return _rolling(0.5, self.steps, NOISE_ROWS)
+        return _rolling_median(self.steps, NOISE_ROWS)
 
 
-def _rolling(share: float, values: list[float], size: int) -> stats.RollingQuantile:
-    quantile = stats.RollingQuantile(share, size)
+def _rolling_median(values: list[float], size: int) -> stats.RollingQuantile:
+    quantile = stats.RollingQuantile(0.5, size)
     for value in values:
         quantile.update(value)
     return quantile

@@ -70,7 +70,7 @@ def in_noise_units(levels: WindowSeries, widths: Sequence[int]) -> WindowSeries:
     """By the steps from window to window, since the spread would hold the signal.
 
     The measures have these `widths`. One that shows changes clearly has large steps at those, so
-    they are made equal in their median step. A missing column gets its usual share of the load.
+    they are made equal in their median step. A missing column first gets its share of the load.
     """
     pair_s, parts = 1 / (1 / levels.duration_s[1:] + 1 / levels.duration_s[:-1]), []
     for points in np.split(levels.points.astype(float), np.cumsum(widths)[:-1], axis=1):
@@ -83,7 +83,23 @@ def in_noise_units(levels: WindowSeries, widths: Sequence[int]) -> WindowSeries:
         load = points.sum(1) / np.maximum(seen @ usual, 1e-9)
         parts.append((np.where(seen, points, load[:, None] * usual), step if step > 1e-9 else 1))
     largest = max(step for _, step in parts)
-    return levels.at(np.hstack([points * math.sqrt(largest / step) for points, step in parts]))
+    series = levels.at(np.hstack([points * math.sqrt(largest / step) for points, step in parts]))
+    return _with_gaps_guessed(series, np.isnan(levels.points))
+
+
+def _with_gaps_guessed(series: WindowSeries, missing: Mask) -> WindowSeries:
+    """From how each column goes with the rest, or the time without a detector would seem a mode."""
+    if not (gappy := missing.any(0)).any():
+        return series
+    points, weight = series.points.copy(), ~missing[:, gappy] * series.duration_s[:, None]
+    known = series if gappy.mean() > 1 / 2 else series.at(points[:, ~gappy])
+    scores = (known.points - known.mean) @ known.slow_axes().T
+    scores = np.column_stack([scores, np.ones(len(scores))])
+    products = np.einsum("wi,wj->wij", scores, scores)
+    normal = np.tensordot(weight.T, products, 1) + np.eye(scores.shape[1])
+    slopes = np.linalg.solve(normal, ((weight * points[:, gappy]).T @ scores)[..., None])[..., 0]
+    points[:, gappy] = np.where(missing[:, gappy], scores @ slopes.T, points[:, gappy])
+    return series.at(points)
 
 
 @dataclass(frozen=True)

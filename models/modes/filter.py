@@ -21,6 +21,7 @@ LEAVE = math.log(32)  # a state is left when its probability falls below 3%
 SURE = 2 * LEAVE  # no odds count for more: a thousand to one
 HYSTERESIS = 0.08  # traffic must go this much of the rest of the way past the middle between modes
 UNDAMPED_STEP = 0.7  # of the contrast between two modes: evidence that steps by less is not damped
+FLAPPING_S = 3600  # for about so long, changes of mode add to the hysteresis
 CONFIRM_S = 45  # however strong the evidence, a change takes this long: one spike is no mode
 
 
@@ -41,7 +42,11 @@ class Filter:
     current: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
     waited: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
     plain: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
-    """The scores without hysteresis, which hindsight has not; and lastly the highest odds."""
+    """The scores without hysteresis, which hindsight has not."""
+    highest: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """The odds of the current state at their best."""
+    flapping: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """The number of recent changes, which fades."""
 
     @classmethod
     def of(cls, states: int) -> "Filter":
@@ -66,20 +71,25 @@ class Filter:
         self.scores = widen(self.scores, scopes, 0)
         self.current = widen(self.current, scopes, UNDECIDED)
         self.waited = widen(self.waited, scopes, 0)
-        if len(self.plain) != states + 1:
-            self.plain = np.vstack([self.scores, np.zeros((1, scopes), np.float32)])
-        self.plain = widen(self.plain, scopes, 0)
+        self.plain = widen(self.plain, scopes, 0) if self.plain.size else self.scores.copy()
+        self.highest, self.flapping = (
+            widen(self.highest, scopes, 0),
+            widen(self.flapping, scopes, 0),
+        )
         return _follow(
             np.ascontiguousarray(evidence, np.float32),
             np.ascontiguousarray(alive),
             handicap,
             self.scores,
             self.plain,
+            self.highest,
+            self.flapping,
             self.current,
             self.waited,
             switch_penalty(span_s),
             most_evidence(span_s, confirm_s),
             math.ceil(2 * CONFIRM_S / span_s),
+            math.exp(-span_s / FLAPPING_S),
         )
 
     def renumbered(self, old: list[str], new: list[str]) -> "Filter":
@@ -87,7 +97,12 @@ class Filter:
         scores = np.zeros((len(new), self.scores.shape[1]), np.float32)
         place = np.array([new.index(s) if s in new else UNDECIDED for s in old] + [UNDECIDED])
         scores[place[:-1][place[:-1] >= 0]] = self.scores[place[:-1] >= 0]
-        return Filter(scores, place[self.current].astype(np.int32), self.waited.copy())
+        return Filter(
+            scores,
+            place[self.current].astype(np.int32),
+            self.waited.copy(),
+            flapping=self.flapping.copy(),
+        )
 
 
 @numba.njit(inline="always")
@@ -107,7 +122,7 @@ def _advance(scores: Floats, evidence: Floats, penalty: float, bound: float) -> 
 
 @numba.njit(
     "Tuple((i4[:, ::1], f4[:, :, ::1]))(f4[:, :, ::1], b1[:, ::1], f4[:, ::1],"
-    " f4[:, ::1], f4[:, ::1], i4[::1], i4[::1], f4, f4, i8)",
+    " f4[:, ::1], f4[:, ::1], f4[::1], f4[::1], i4[::1], i4[::1], f4, f4, i8, f4)",
     cache=True,
     nogil=True,
     error_model="numpy",
@@ -118,18 +133,21 @@ def _follow(
     handicap: Floats,
     scores: Floats,
     plain: Floats,
+    highests: Floats,
+    flapping: Floats,
     current: Ints,
     waited: Ints,
     penalty: float,
     bound: float,
     wait: int,
+    fade: float,
 ) -> tuple[Ints, Floats]:
     rows, scopes, count = evidence.shape
     states, odds = np.empty((rows, scopes), np.int32), np.zeros((rows, scopes, 2), np.float32)
     own, fair, leaning = np.empty((3, count), np.float32)
     leans = handicap.any()
     for s in range(scopes):
-        now, highest = current[s], plain[count, s]
+        now, highest = current[s], highests[s]
         for k in range(count):
             own[k], fair[k] = scores[k, s], plain[k, s]
         for t in range(rows):
@@ -137,13 +155,17 @@ def _follow(
                 own[:] = fair[:] = 0
                 states[t, s], now, waited[s] = UNDECIDED, UNDECIDED, 0
                 continue
+            # One change and its undoing are ordinary. Each further one must go further.
+            flapping[s] *= fade if flapping[s] > 0.01 else 0
+            lean = min(max(flapping[s], 1) ** 2, 0.6 / HYSTERESIS)
             for k in range(count):
-                leaning[k] = evidence[t, s, k] - handicap[now, k]
+                leaning[k] = evidence[t, s, k] - lean * handicap[now, k]
             best = _advance(own, leaning, penalty, bound)
             if leans:
                 _advance(fair, evidence[t, s], penalty, bound)
             waited[s] = min(waited[s] + 1, wait)
             if own[now] < -LEAVE if now >= 0 else waited[s] == wait:
+                flapping[s] += now >= 0
                 now, highest = best, -SURE
             rival = -SURE
             for k in range(count):
@@ -152,7 +174,7 @@ def _follow(
             lead = max(fair[now] - rival, -SURE)
             highest = max(highest, lead)
             states[t, s], odds[t, s, 0], odds[t, s, 1] = now, lead, highest - lead
-        current[s], plain[count, s] = now, highest
+        current[s], highests[s] = now, highest
         for k in range(count):
             scores[k, s], plain[k, s] = own[k], fair[k]
     return states, odds

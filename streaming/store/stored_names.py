@@ -59,8 +59,8 @@ FIELDS = {
     "EngineState": "recorder=preprocessor running=smoother areas local lookback unusual library "
     "zoning clocks others",
     "OtherMeasure": "preprocessor smoother lately",
-    "Cutter": "span_s fast slow noise unrest latest stride opened until allowed_s drift signals "
-    "steps",
+    "Cutter": "span_s fast slow noise unrest latest stride opened until allowed_s drift calm "
+    "signals steps",
     "Rows": "start span_s moments",
     "ClockWatch": "faulty",
     "Tally": "open_start sums marks",
@@ -76,7 +76,7 @@ FIELDS = {
     "LocalWatch": "ids filter board=current",
     "Tracker": "mode strange=novel alive_since damper",
     "Damper": "step memory",
-    "Filter": "scores current waited plain",
+    "Filter": "scores current waited plain highest flapping",
     "CurrentModes": "quiet_start ids shown since confidence",
     "Lookback": "mark kept",
     "UnusualWatch": "areas slot",

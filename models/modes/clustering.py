@@ -23,7 +23,7 @@ from .discriminant import noise_unit
 from .filter import best_path
 from .validation import LASTING_SHARE, VISIT_S, WindowSeries, renumber, squared_distances, validate
 
-LEAST_EXPLAINED = 0.015
+LEAST_EXPLAINED = 0.02
 """Of all the variation, a further mode must explain this much. A real day is a continuum, in which
 any cut is found again."""
 STAY_APART = 0.7  # of the distance that a new mode needs keeps two that are in force apart

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, mean_between
+from ..arrays import Floats, Ints, Mask, mean_between, mean_seen
 from ..features.moments import LEVEL, VALUE, Rows, Trait
 from ..features.smoothing import RECENT_S, SETTLED_S, SmoothedRows
 from ..features.windows import Windows
@@ -49,9 +49,10 @@ def learn_prototypes(
     """And each row's mode. `current` gives each row's family under the modes in force, or -1."""
     windows, width = past.windows, len(past.columns)
     features = windows.features
-    levels = WindowSeries(features.level, windows.duration_s, windows.after_gap)
+    points, responses = _with_jams_tempered(features.level, past)
+    levels = WindowSeries(points, windows.duration_s, windows.after_gap)
     current = None if current is None else current[windows.middle]
-    families = cluster(levels, past.responses, features.mu, current=current)
+    families = cluster(levels, responses, features.mu, current=current)
 
     size = centres_of(features.mu + features.sigma, families).max(0)[:width]
     modes, traits = families, tuple[Trait, ...]()
@@ -73,6 +74,20 @@ def learn_prototypes(
         by_own_level = fit_discriminant(own.level, labels, run=_run(own))[0]
         prototypes = replace(prototypes, by_own_level=by_own_level)
     return replace(prototypes, reach=_reach(prototypes, past.smoothed, labels)), labels
+
+
+def _with_jams_tempered(level: Floats, past: AreaHistory) -> tuple[Floats, list[Floats]]:
+    """The levels, and their responses.
+
+    Near capacity, a little more demand makes a queue many times as long. So queues are compared by
+    the log of their level, or a heavy visit to a mode would pass for another.
+    """
+    if not past.measure.is_queue:
+        return level, past.responses
+    (response, *others), width = past.responses, len(past.columns)
+    usual = np.nan_to_num(mean_seen(level[:, :width])) + 1e-3
+    tempered = np.hstack([np.log1p(level[:, :width]), level[:, width:]])
+    return tempered, [response * usual / (1 + usual) / np.log1p(usual), *others]
 
 
 @dataclass(frozen=True)

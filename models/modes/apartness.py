@@ -65,7 +65,7 @@ class WindowLevels:
         load = (weight * gap * demand).sum(1) ** 2 / size
         blur = weight * (noise[a] / time_s[a, None] + noise[b] / time_s[b, None])
         squared = (weight * gap**2).sum(1) - (1 - LOAD**2) * load
-        certain = squared - blur.sum(1) - np.sqrt(2 * (blur**2).sum(1))
+        certain = squared - blur.sum(1) - 2 * np.sqrt(2 * (blur**2).sum(1))
         # Twice the traffic at night is no great difference.
         size = np.maximum(size, weight @ (series.mean * self.response) ** 2)
         chance = by_chance(series.visits(labels)[0])

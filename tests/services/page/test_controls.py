@@ -11,7 +11,7 @@ from modewatch.streaming.edits.zones import RenameZone
 from modewatch.streaming.refit.job import learn
 from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.store.checkpoints import Communities
-from modewatch.streaming.store.versions import Edits
+from modewatch.streaming.store.versions import Edits, learned_library, put_in_force
 from tests.services.running import until
 from tests.services.town import NETWORK, at
 
@@ -138,3 +138,19 @@ def test_a_browser_signs_in_and_a_walls_token_is_offered_no_edit(browser, town, 
         expect(page.locator("#state")).to_have_text("Replay")
         assert (page.locator("[data-edit]").count() > 0) == may_edit
         assert page.locator(".read-only").is_visible() != may_edit
+
+
+def test_a_better_name_is_offered_on_its_card_and_taken_with_a_click(wall, town, edit):
+    learned = learned_library(town.store)
+    area = learned.areas["network"]
+    modes = tuple(replace(m, offer="Dawn & <dusk>" if m.id == "M2" else None) for m in area.modes)
+    areas = learned.areas | {"network": replace(area, modes=modes)}
+    put_in_force(town.store, replace(learned, version=learned.version + 1, areas=areas))
+    town.store.commit()
+    town.pipeline.reload()
+    town.show()
+    wall.keyboard.press("2")
+    expect(wall.locator(".offer")).to_contain_text("A better name now: Dawn & <dusk>")
+    edit(wall.locator(".offer"), "Take it", "Rename")
+    assert decisions(town).names == {"M2": "Dawn & <dusk>"}
+    expect(wall.locator(".offer")).to_have_count(0)

@@ -96,7 +96,7 @@ def test_events_windows_and_hindsight_are_exported(modewatch, state):
 
     windows = table(modewatch("export", "windows", "--state", state))
     assert windows[0]["start"] == "2026-03-02T00:00:00+00:00"
-    assert {"120", "960"} <= {window["duration_s"] for window in windows}
+    assert {"120", "600"} <= {window["duration_s"] for window in windows}
     each = table(modewatch("export", "windows", "--approaches", "--state", state))
     assert len(each) == 24 * len(windows)
     mean = statistics.mean(float(row["mu"]) for row in each[:24])

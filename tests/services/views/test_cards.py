@@ -60,7 +60,7 @@ def test_the_map_keeps_modes_apart_and_stays_bounded(site, ids, monkeypatch):
     found = window_plot.window_map(site.store)
     points, modes = np.c_[found.x, found.y], np.array(found.mode)
     assert set(modes) == set(ids.values())
-    assert len(points) < 100
+    assert len(points) <= 48 + 24 * len(ids)  # a window may be a single row
     centres = np.array([np.median(points[modes == mode], 0) for mode in ids.values()])
     nearest = np.array([*ids.values()])[((points[:, None] - centres) ** 2).sum(2).argmin(1)]
     assert (nearest == modes).mean() > 0.9

@@ -161,12 +161,39 @@ class UnusualEnded(UnusualEvent):
     type = "unusual_ended"
 
 
+@dataclass
+class AnomalyEvent(Event):
+    intersection: str | None
+    """None for a shift of the whole site."""
+    approach: str | None
+    """None for a whole intersection."""
+    measure: str
+    observed: float
+    expected: float
+    began_at: int
+    deviation: float
+    """In spreads, and negative if it reads too low."""
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        return self.level, self.scope, self.approach or ""
+
+
+class AnomalyStarted(AnomalyEvent):
+    type = "anomaly_started"
+
+
+class AnomalyEnded(AnomalyEvent):
+    type = "anomaly_ended"
+
+
 E = TypeVar("E", bound=Event)
 
 ENDINGS: dict[type[Event], type[Event]] = {
     IncidentStarted: IncidentEnded,
     DetectorFault: DetectorRecovered,
     UnusualStarted: UnusualEnded,
+    AnomalyStarted: AnomalyEnded,
 }
 """Of each kind of episode, by the event that begins it."""
 _BEGINNINGS = {ending: beginning for beginning, ending in ENDINGS.items()}
@@ -206,7 +233,8 @@ class Episode(Generic[E]):
     @property
     def start(self) -> int:
         event = self.event
-        return event.began_at if isinstance(event, IncidentEvent | UnusualEvent) else event.time
+        dated = IncidentEvent | UnusualEvent | AnomalyEvent
+        return event.began_at if isinstance(event, dated) else event.time
 
     def within_s(self, start: int, end: int) -> int:
         return max(min(self.end or end, end) - max(self.start, start), 0)
@@ -217,7 +245,7 @@ class OpenEpisodes:
     last_change: dict[str, ModeChanged] = field(default_factory=dict)
     """Of the network and of each zone."""
     muted: frozenset[Approach] = frozenset()
-    """Detectors whose faults are recorded, but shown to nobody."""
+    """Detectors whose episodes are recorded, but shown to nobody."""
     _open: dict[type[Event], dict[tuple[str, ...], Episode[Any]]] = field(
         default_factory=lambda: {beginning: {} for beginning in ENDINGS}
     )
@@ -225,8 +253,8 @@ class OpenEpisodes:
     def open(self, beginning: type[E]) -> list[E]:
         """The events of this type that nothing has ended yet, the oldest first."""
         events = [episode.event for episode in self._open[beginning].values()]
-        if beginning is DetectorFault and self.muted:
-            return [event for event in events if event.detector not in self.muted]
+        if self.muted and beginning is not UnusualStarted:
+            return [e for e in events if (e.intersection, e.approach) not in self.muted]
         return events
 
     def note(self, events: Iterable[Event]) -> list[Episode[Any]]:

@@ -9,6 +9,7 @@ from ..models.health.baselines import Baselines
 from ..models.incidents.watch import watches
 from .background import one_ahead
 from .binning.timing import BEHIND_S
+from .engine.anomalies import ExpectedValues
 from .engine.status import EngineStatus
 from .engine.step import Engine, EngineState, Output
 from .engine.topology import Topologies
@@ -171,10 +172,12 @@ class Pipeline:
     def _engine(self, state: EngineState) -> Engine:
         in_force, learned = self.in_force, (self._topologies, self._baselines, self._others)
         mutes = in_force.decisions.mutes
-        return Engine(state, self.approach_index, in_force.library, self.site, mutes, *learned)
+        site, index = self.site, self.approach_index
+        return Engine(state, index, in_force.library, site, mutes, *learned, self._expected)
 
     def _take_up(self) -> None:
         self._baselines = self.store.load(Baselines)
+        self._expected = self.store.load(ExpectedValues)
         self._others = OtherHistory(self.store).for_engine(self.in_force.library)
         self.open_episodes.muted = self.in_force.decisions.muted(self.time or 0)
 

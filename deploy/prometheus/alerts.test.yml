@@ -287,6 +287,24 @@ tests:
       - {eval_time: 10m, alertname: ModewatchIncident}
       - {eval_time: 15m, alertname: ModewatchIncident}
 
+  - name: an anomaly fires at once, and is quiet once it is over or the feed is silent
+    interval: 1m
+    input_series:
+      - series: 'modewatch_anomalies{job="modewatch",instance="a"}'
+        values: 0 0 2 2 0x6 1x9
+      - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
+        values: 0x10 1x9
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ModewatchAnomaly}
+      - eval_time: 2m
+        alertname: ModewatchAnomaly
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, severity: ticket}
+            exp_annotations:
+              summary: "Places far from what is expected: 2. Modewatch's page shows where."
+      - {eval_time: 9m, alertname: ModewatchAnomaly}
+      - {eval_time: 15m, alertname: ModewatchAnomaly}
+
   - name: an unusual mode fires once it lasts, whatever the reason, and speaks for its zones
     interval: 1m
     input_series:

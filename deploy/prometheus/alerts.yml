@@ -63,6 +63,13 @@ groups:
         annotations:
           summary: "Blocked approaches: {{ $value }}. Modewatch's page shows where."
 
+      - alert: ModewatchAnomaly
+        expr: modewatch_anomalies > 0 unless modewatch_feed_silent == 1
+        keep_firing_for: 3m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Places far from what is expected: {{ $value }}. Modewatch's page shows where."
+
       - alert: ModewatchUnusualMode
         expr: |
           max without (reason) (modewatch_unusual{level="network"}) == 1

@@ -58,7 +58,7 @@ class Baselines:
 
 TOGETHER_S = 600  # activity is compared between detectors over this long
 MARGINS = 1.25, 2.0  # times its longest run, which may have been a fault, and its second-longest
-SURPRISE = 17.0  # in nats: how improbable a run at zero must be, if intervals were independent
+SURPRISE = 17.0  # in nats: how improbable a run must be, if intervals were independent
 YOUNG_S = 8 * 3600  # a history this short has seen half of what traffic does
 DEAD_S = 2 * 86400  # at zero while its references are active is a fault, however quiet a lane
 HIGH_QUANTILE = 0.99

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
 from ..measures import Measure, history_span_s
-from .baselines import SAME, Baselines
+from .baselines import SAME, SURPRISE, Baselines
 
 HEALTHY, MISSING, SUSPECT, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC, CLOCK = range(8)
 """A suspect looks stuck at a value. It is masked at once, and reported only if it stays so.
@@ -27,6 +27,7 @@ FAULTY, SOUND = 0.3, 0.05  # shares of those readings at which such a fault begi
 
 # The rows of `Health.memory`, and of the baselines' table.
 _LAST, _WAY, _CLIMB, _ODD, _WILD, _ACTIVE, _HEARD, _FLAT, _REFERENCE_ACTIVITY, _AWAY = range(10)
+_STOOD, _REPEATS, _CHANGES = range(10, 13)  # a run's value; and intervals lately, not at zero
 _ZERO_LIMIT, _VALUE_LIMIT, _HIGH, _CEILING, _LEAP = range(5)
 
 Diagnosis = tuple[int, int, int, int]
@@ -46,7 +47,7 @@ class Health:
     measure: Measure
     tick_s: int
     fault: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    memory: Floats = field(default_factory=lambda: np.zeros((_AWAY + 1, 0), np.float32))
+    memory: Floats = field(default_factory=lambda: np.zeros((_CHANGES + 1, 0), np.float32))
 
     @property
     def patience(self) -> int:
@@ -65,6 +66,7 @@ class Health:
         """Judge the readings `values`, and strike the faulty from `held` and `reporting`."""
         width, interval_s = values.shape[1], history_span_s(self.tick_s)
         self.fault, self.memory = widen(self.fault, width, HEALTHY), widen(self.memory, width, 0)
+        self.memory = np.ascontiguousarray(widen(self.memory.T, _CHANGES + 1, 0).T)
         patience = self.patience
         longest = max(JAM_INTERVALS, math.ceil(JAM_S / interval_s))
         ends_interval = (numbers + 1) % (interval_s // self.tick_s) == 0
@@ -113,7 +115,7 @@ def _fade(share: np.float32, hit: bool, seen: bool) -> np.float32:
 
 
 @numba.njit(inline="always")
-def _count_interval(reporting: Mask, memory: Floats, references: Ints) -> None:
+def _count_interval(reporting: Mask, memory: Floats, references: Ints, fault: Ints) -> None:
     """A run grows only while others are active, and an absence only while others report."""
     active, heard = memory[_ACTIVE], memory[_HEARD]
     stirring, expected, present = active.sum() > 0, 0, 0
@@ -126,9 +128,13 @@ def _count_interval(reporting: Mask, memory: Floats, references: Ints) -> None:
         elif memory[_AWAY, a] and not reporting[a] and present >= QUORUM * expected and present:
             memory[_AWAY, a] += 1
         if active[a]:
+            run = memory[_FLAT, a] * (memory[_STOOD, a] > 0) * (fault[a] not in (SUSPECT, STUCK))
+            memory[_REPEATS, a] += run - memory[_REPEATS, a] / MEMORY
+            memory[_CHANGES, a] += 1 - memory[_CHANGES, a] / MEMORY
             memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = 0
         elif heard[a] and stirring:
             memory[_FLAT, a] += 1
+            memory[_STOOD, a] = memory[_LAST, a]
             share = 0.0
             for w in range(len(references)):
                 share += active[references[w, a]] / len(references)
@@ -144,6 +150,7 @@ def _diagnose(
     """`runs` are the intervals before any run is a fault, one at the top, and every one."""
     patience, at_top, longest = runs
     found = np.full_like(fault, HEALTHY)
+    usually = memory[_REPEATS].sum() / (memory[_REPEATS:].sum() + 1)  # of all the site's detectors
     for a in range(len(fault)):
         now, last, flat = fault[a], memory[_LAST, a], memory[_FLAT, a]
         if memory[_AWAY, a] > patience:
@@ -165,6 +172,10 @@ def _diagnose(
                 memory[_CLIMB, a] >= 2 or not queues
             )
             excused = max(at_top * topped, min(limits[_VALUE_LIMIT, a], longest))
+            # Whole numbers of a steady speed repeat as often as not.
+            seen = memory[_REPEATS, a] + memory[_CHANGES, a]
+            repeats = max(memory[_REPEATS, a] / (seen + 1), usually)
+            excused = max(excused, SURPRISE / -math.log(repeats + 1e-9))
             flat *= min(1, math.log1p(last) / math.log1p(LARGE))  # small numbers repeat by chance
             if flat >= max(excused, SUSPECT_INTERVALS):
                 found[a] = STUCK if flat >= patience else SUSPECT
@@ -196,7 +207,7 @@ def _check(
     for t in range(len(values)):
         _read(values[t], memory, limits)
         if ends_interval[t]:
-            _count_interval(reporting[t], memory, references)
+            _count_interval(reporting[t], memory, references, fault)
             for a in range(len(fault) if len(disturbed) else 0):
                 if disturbed[t, a] and fault[a] not in (STUCK, STUCK_AT_ZERO):
                     memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = 0

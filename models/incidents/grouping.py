@@ -186,7 +186,7 @@ class Grouping:
             area = self.memory[:, incident.area]
             if ((area[HELD_S] >= RED_S) & (area[STOOD_S] < stalled_queues.FROZEN_S)).any():
                 incident.held_at = self.time
-        elif state[HELD_S] >= RED_S and state[STOOD_S] < JAM_S and incident.head not in self.muted:
+        elif state[HELD_S] >= RED_S and state[STOOD_S] < JAM_S:
             incident.held_at, incident.holds_then = self.time, float(state[HOLDS])
             full = state[TOP] >= FULL * self.vehicle and state[STOOD_S] >= stalled_queues.WATCH_S
             if incident.full_at is None and full:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from ...models.incidents.watch import LONGEST_TICK_S, watches
 from ...models.measures import PLAN, RULES, Measure
 from ...streaming.network import Network
 from ...streaming.queries.feed_check import FeedCheck, FeedFault
@@ -71,6 +72,8 @@ def feed_report(
         unmapped += [f"{stranger} is not in the network, so in no zone" for stranger in strangers]
     yield "Unmapped", listing("in all", unmapped)
     yield "History", [_history(len(feed), tick_s, feed.last_tick - feed.first_tick + 1)]
+    if not watches(site.measure, tick_s):
+        yield "Incidents", [f"cannot be seen: that takes queues every {LONGEST_TICK_S} s or faster"]
     if hints := list(_hints(feed, checked)):
         yield "Check", hints
 

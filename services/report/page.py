@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ...models.incidents.watch import watches
 from ...models.timeline import (
     ANNOUNCED,
     HINDSIGHT,
@@ -19,7 +20,7 @@ from ...models.timeline import (
     with_data,
 )
 from ...streaming.errors import StateError
-from ...streaming.events import NETWORK, Episode, IncidentStarted, UnusualStarted
+from ...streaming.events import NETWORK, AnomalyStarted, Episode, IncidentStarted, UnusualStarted
 from ...streaming.queries.forecast import forecast_record
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
@@ -94,6 +95,9 @@ def render(store: Store, period: Period) -> str:
         zones={scope: seconds_in(s) for scope, s in lines.shown.items() if scope != NETWORK},
         unusual=unusual,
         incidents=incidents,
+        shows_incidents=watches(site.measure, site.tick_s or 0),
+        anomalies=episodes_in(store, AnomalyStarted, period),
+        units=UNITS,
         faults=faults(store, snapshot, period),
         records=forecast_record(store, lines.announced, period.start, period.end),
         table=table,

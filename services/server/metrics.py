@@ -171,6 +171,11 @@ def _episodes(status: Status) -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "modewatch_incidents", "Blockages that are open.", value=len(status.incidents)
     )
+    yield GaugeMetricFamily(
+        "modewatch_anomalies",
+        "Places that are far from what is expected of them.",
+        value=len(status.anomalies),
+    )
     unusual = GaugeMetricFamily(
         "modewatch_unusual",
         "1 while the scope's mode is unusual: for the time, or after the mode before it.",

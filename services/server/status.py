@@ -12,6 +12,7 @@ import numpy as np
 from ...models import timeline
 from ...models.arrays import Floats, Ints
 from ...models.features.windows import OpenWindow
+from ...models.incidents.watch import watches
 from ...models.modes.library import by_id
 from ...streaming.engine.modes import CurrentModes
 from ...streaming.events import INTERSECTION, NETWORK, level_of
@@ -166,6 +167,7 @@ class StatusBuilder:
         self._status = Status(
             **episode_fields(pipeline.open_episodes, snapshot.names, snapshot.timezone, now or 0),
             lateness_s=site.lateness_s,
+            shows_incidents=watches(site.measure, site.tick_s or 0),
             origin="replay" if self._replay else "simulation" if site.simulated else "live",
             edits=snapshot.edits,
             layout=snapshot.layout,

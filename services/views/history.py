@@ -11,15 +11,17 @@ from pydantic import BaseModel, ConfigDict
 
 from ...models import timeline
 from ...models.arrays import Floats, widen
+from ...models.expected.model import Cells
 from ...models.measures import Measure
 from ...models.timeline import ANNOUNCED, HINDSIGHT
 from ...streaming.calendar import SiteCalendar
+from ...streaming.engine.anomalies import ExpectedValues
 from ...streaming.events import (
     ENDINGS,
     INTERSECTION,
     NETWORK,
     ZONE,
-    DetectorEvent,
+    AnomalyStarted,
     DetectorFault,
     IncidentStarted,
     LibraryChanged,
@@ -137,7 +139,7 @@ MAX_EPISODES = 200
 
 class Episode(BaseModel):
     kind: str
-    """`incident` or `unusual`."""
+    """`incident`, `anomaly` or `unusual`."""
     scope: str
     approach: str | None
     start: datetime
@@ -152,7 +154,7 @@ class Day(BaseModel):
     """As announced, and in hindsight wherever no mode was."""
     usual: UsualDay | None
     episodes: list[Episode]
-    """That began on this day: the scope's unusual ones, and the incidents inside it."""
+    """That began on this day: the scope's unusual ones, and its incidents and anomalies."""
     history: tuple[datetime, datetime] | None
     """From the first stored row to the last."""
 
@@ -161,6 +163,9 @@ class Series(BaseModel):
     approach: str
     values: list[float | None]
     """The mean of each `step_s` from the day's start."""
+    low: list[float | None] = []
+    high: list[float | None] = []
+    """What it usually lies between on such a day. Empty until that has been learned."""
 
 
 class IntersectionDay(Day):
@@ -181,24 +186,32 @@ def area_day(store: Store, snapshot: Snapshot, scope: str, day: date) -> Day:
     if level_of(scope) == ZONE:
         shown.episodes = [e for e in shown.episodes if scope in (e.scope, zone_of(e))]
     else:
-        shown.episodes = [e for e in shown.episodes if e.kind == "incident" or e.scope == scope]
+        shown.episodes = [e for e in shown.episodes if e.kind != "unusual" or e.scope == scope]
     return shown
 
 
 def intersection_day(store: Store, snapshot: Snapshot, id_: str, day: date) -> IntersectionDay:
     start, end = _bounds(snapshot, day)
     shown = _day(store, snapshot, id_, day, partial(Past(store, snapshot).intersection, id_))
-    shown.episodes = [e for e in shown.episodes if e.kind == "incident" and e.scope == id_]
+    shown.episodes = [e for e in shown.episodes if e.kind != "unusual" and e.scope == id_]
     approaches = {n: a.name for n, a in enumerate(snapshot.approaches) if a.intersection == id_}
     history, width = History(store, snapshot.site.tick_s), len(snapshot.values)
     step_s, table = means(
         history, np.array([*approaches]), start, end, width=width, least_step_s=STEP_S
     )
-    series = [
-        Series(approach=name, values=listed(values, 1))
-        for name, values in zip(approaches.values(), table.T, strict=True)
-    ]
-    return IntersectionDay(**dict(shown), step_s=step_s, series=series)
+    series = {
+        column: Series(approach=name, values=listed(values, 1))
+        for (column, name), values in zip(approaches.items(), table.T, strict=True)
+    }
+    if model := (store.load(ExpectedValues) or ExpectedValues()).by_measure.get(
+        snapshot.site.measure
+    ):
+        known = np.array([column for column in series if column < len(model.owner)], np.int64)
+        at = SiteCalendar.of(snapshot.site).locate(start + step_s * np.arange(len(table)))
+        lows, highs = model.band(Cells.of(at, model.span_s), known)
+        for column, low, high in zip(known.tolist(), lows.T, highs.T, strict=True):
+            series[column].low, series[column].high = listed(low, 1), listed(high, 1)
+    return IntersectionDay(**dict(shown), step_s=step_s, series=[*series.values()])
 
 
 def _bounds(snapshot: Snapshot, day: date) -> tuple[int, int]:
@@ -216,7 +229,7 @@ def _day(
     (start, end), local = _bounds(snapshot, day), snapshot.local
     span = History(store, snapshot.site.tick_s).period()
     events = EventLog(store).between(
-        (IncidentStarted, UnusualStarted), start, end, limit=MAX_EPISODES
+        (IncidentStarted, AnomalyStarted, UnusualStarted), start, end, limit=MAX_EPISODES
     )
     if (stays := stays_of(start, end)) and (first := stay_at(stays_of, start)):
         stays[0] = stays[0]._replace(start=first.start)
@@ -231,7 +244,7 @@ def _day(
             Episode(
                 kind=event.type.removesuffix("_started"),
                 scope=event.scope,
-                approach=event.approach if isinstance(event, DetectorEvent) else None,
+                approach=event.details.get("approach"),
                 start=local(event.time),
             )
             for event in events
@@ -240,16 +253,17 @@ def _day(
     )
 
 
-Topic = Literal["modes", "incidents", "unusual", "faults", "learning", "intersections"]
+Topic = Literal["modes", "incidents", "anomalies", "unusual", "faults", "learning", "intersections"]
 
 _KINDS: dict[str, Kinds] = {
     "incidents": (IncidentStarted, ENDINGS[IncidentStarted]),
+    "anomalies": (AnomalyStarted, ENDINGS[AnomalyStarted]),
     "unusual": (UnusualStarted, ENDINGS[UnusualStarted]),
     "faults": (DetectorFault, ENDINGS[DetectorFault]),
     "learning": (LibraryChanged, ZoningChanged, ZoneEnded),
 }
 _LEVELS = {"modes": (NETWORK, ZONE), "intersections": (INTERSECTION,)}
-NEWSWORTHY: tuple[Topic, ...] = ("modes", "incidents", "unusual", "faults")
+NEWSWORTHY: tuple[Topic, ...] = ("modes", "incidents", "anomalies", "unusual", "faults")
 
 
 class Entry(BaseModel):

@@ -11,6 +11,7 @@ from pydantic import BaseModel, computed_field
 
 from ...models import timeline
 from ...streaming.events import (
+    AnomalyStarted,
     DetectorFault,
     Event,
     IncidentStarted,
@@ -162,6 +163,22 @@ class Incident(BaseModel):
     """The queue when it was announced."""
 
 
+class Anomaly(BaseModel):
+    """A place that is far from what is expected of it. The values are those when it was found."""
+
+    intersection: str | None
+    """None for the whole site."""
+    approach: str | None
+    """None for a whole intersection."""
+    measure: str
+    observed: float
+    expected: float
+    deviation: float
+    """In spreads, and negative if it reads too low."""
+    since: datetime
+    began_at: datetime
+
+
 class Fault(BaseModel):
     intersection: str
     approach: str
@@ -194,6 +211,8 @@ class Scene(BaseModel):
     changes: dict[str, Change] = {}
     """By scope."""
     incidents: list[Incident] = []
+    anomalies: list[Anomaly] = []
+    """The furthest from what is expected first."""
     unusual: list[Unusual] = []
     faults: list[Fault] = []
     """The latest 200 at most, without those of muted detectors."""
@@ -221,6 +240,8 @@ class Status(Scene):
     timezone: str
     tick_s: int | None
     lateness_s: int = 0
+    shows_incidents: bool = True
+    """False for a feed in which a blockage cannot be seen."""
     origin: Literal["live", "replay", "simulation"] = "live"
     """Only live readings keep to the wall clock."""
     stale: bool
@@ -290,6 +311,10 @@ def episode_fields(
     return {
         "changes": {scope: change(names.event(event)) for scope, event in changes.items()},
         "incidents": [episode(event, began_at=local(event.began_at)) for event in incidents],
+        "anomalies": [
+            episode(event, began_at=local(event.began_at))
+            for event in sorted(open_episodes.open(AnomalyStarted), key=lambda e: -abs(e.deviation))
+        ],
         "unusual": [
             episode(event, previous=named(event.previous), usual=named(event.usual))
             for event in map(names.event, unusual)

@@ -1,7 +1,7 @@
 """The stages that need no modes: presence, incidents, detector health, history and windows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,12 @@ class Preprocessed(NamedTuple):
     diagnoses: list[Diagnosis]
     incidents: Findings
     ticks: Ticks
+
+    def calm_rows(self) -> Rows:
+        """Without what an incident has disturbed, which is news by itself."""
+        if (disturbed := self.incidents.disturbed) is None:
+            return self.rows
+        return replace(self.rows, moments=np.where(disturbed[:, None], np.nan, self.rows.moments))
 
     def faults(self) -> Iterator[FaultNews]:
         for row, column, fault, before in self.diagnoses:

@@ -5,6 +5,7 @@ The output does not depend on how the ticks are cut into calls, nor on the order
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -20,11 +21,14 @@ from ...models.health.faults import FAULTS, MISSING
 from ...models.incidents.grouping import Disturbance
 from ...models.modes.explain import Lookback
 from ...models.modes.library import Library, by_id
+from ..calendar import SiteCalendar
 from ..decisions import Mute
 from ..events import (
     INTERSECTION,
     NETWORK,
     ZONE,
+    AnomalyEnded,
+    AnomalyStarted,
     DetectorFault,
     DetectorRecovered,
     Event,
@@ -38,6 +42,7 @@ from ..events import (
 )
 from ..site import Site
 from ..ticks import ApproachIndex, Ticks
+from .anomalies import AnomalyNews, AnomalyWatch, ExpectedValues
 from .modes import AreaWatch, Change, LocalWatch, explained
 from .other_measures import OtherColumns, OtherMeasure
 from .preprocess import ClockWatch, FaultNews, Preprocessed, Preprocessor, muted_columns
@@ -61,6 +66,7 @@ class EngineState:
     zoning: int = 0
     clocks: ClockWatch = field(default_factory=ClockWatch)
     others: dict[str, OtherMeasure] = field(default_factory=dict)
+    anomalies: AnomalyWatch = field(default_factory=AnomalyWatch)
 
     @classmethod
     def start(cls, site: Site) -> "EngineState":
@@ -90,6 +96,7 @@ class Block(NamedTuple):
     others: dict[str, SmoothedRows]
     faults: list[FaultNews]
     clock_faults: list[FaultNews]
+    anomalies: list[AnomalyNews]
 
 
 @dataclass
@@ -105,6 +112,7 @@ class Engine:
     baselines: Baselines | None = None
     others: Mapping[str, OtherColumns] = field(default_factory=dict)
     """The other measures that the library was learned on."""
+    expected: ExpectedValues | None = None
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
@@ -112,7 +120,7 @@ class Engine:
             output.events += self.announce(block)
 
     def preprocess(self, ticks: Ticks, output: Output) -> Iterator[Block]:
-        """Presence, incidents, health, history, windows and smoothing.
+        """Presence, incidents, health, history, windows, smoothing and anomalies.
 
         This half shares no memory with `announce`, so a caller may run it a block ahead.
         """
@@ -137,18 +145,20 @@ class Engine:
                 offsets_s = dict(zip(astray, ticks.clock_offsets_s.values(), strict=True))
                 time, health = int(clean.rows.end[-1]), preprocessor.health.fault
                 clock_faults = list(self.state.clocks.follow(offsets_s, health, time))
-            yield Block(
-                clean, smoothed, self._other_measures(part.numbers, ticks), faults, clock_faults
-            )
+            others = self._other_measures(part.numbers, ticks)
+            anomalies = self._find_anomalies(clean, others)
+            helping = {m: self.state.others[m].smoother.update(rows) for m, rows in others.items()}
+            yield Block(clean, smoothed, helping, faults, clock_faults, anomalies)
 
     def announce(self, block: Block) -> list[Event]:
-        """A new library, faults, incidents, areas' modes, the unusual, and intersections' modes."""
+        """A new library, faults, incidents, anomalies, and the modes with what is unusual."""
         rows, reporting = block.clean.rows, block.clean.reporting
         events = self._adopt_library(int(rows.start[0]))
         events += map(self._fault, block.faults)
         for news in block.clean.incidents.news:
             kind = IncidentStarted if news.started else IncidentEnded
             events.append(kind(*self._at(news.time, news.approach), news.began, news.value))
+        events += map(self._anomaly, block.anomalies)
         events += (changes := self._follow_areas(block))
         events += self._find_unusual(changes, rows)
         events += self._follow_intersections(block.smoothed, reporting)
@@ -184,16 +194,31 @@ class Engine:
         """Have coverage count approaches that are known of, though none came in time."""
         self.state.preprocessor.presence.expect(columns, tick, len(self.approach_index))
 
-    def _other_measures(self, numbers: Ints, ticks: Ticks) -> dict[str, SmoothedRows]:
-        stages, smoothed = self.state.others, {}
+    def _other_measures(self, numbers: Ints, ticks: Ticks) -> dict[str, Rows]:
+        stages, rows = self.state.others, {}
         until = {mute.detector: mute.until for mute in self.mutes}
         for measure, columns in self.others.items():
             if measure not in stages:
                 stages[measure] = OtherMeasure.start(measure, self.site.tick_s or 0)
             readings = columns.at(numbers, ticks.others.get(measure))
-            rows = stages[measure].rows(numbers, *readings, columns.baselines, columns.muted(until))
-            smoothed[measure] = stages[measure].smoother.update(rows)
-        return smoothed
+            muted = columns.muted(until)
+            rows[measure] = stages[measure].rows(numbers, *readings, columns.baselines, muted)
+        return rows
+
+    def _find_anomalies(self, clean: Preprocessed, others: Mapping[str, Rows]) -> list[AnomalyNews]:
+        if not (self.expected and (topologies := self.topologies)):
+            return []
+        own, index = self.expected.by_measure.get(self.site.measure), self.approach_index
+        measured = {m: (rows, self.others[m].index.approaches) for m, rows in others.items()}
+        measured[self.site.measure] = clean.calm_rows(), index.approaches
+        around = partial(topologies.around, len(own.owner) if own else 0)
+        calendar = SiteCalendar.of(self.site)
+        return list(self.state.anomalies.follow(measured, self.expected, calendar, around))
+
+    def _anomaly(self, news: AnomalyNews) -> Event:
+        kind, id_ = AnomalyStarted if news.started else AnomalyEnded, news.finding.intersection
+        level, scope = (NETWORK, NETWORK) if id_ is None else (INTERSECTION, id_)
+        return kind(news.time, self.state.library, self.state.zoning, level, scope, *news.finding)
 
     def _adopt_library(self, time: int) -> list[Event]:
         state, library = self.state, self.library

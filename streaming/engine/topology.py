@@ -27,6 +27,12 @@ class Topologies:
             self._latest = _topology(self._approach_index, width, self._network)
         return self._latest
 
+    def around(self, width: int, intersection: str) -> list[str]:
+        """It and its neighbours, among the intersections of so many first approaches."""
+        ids = self._approach_index.intersections
+        places = [ids.index(intersection)] if width and intersection in ids else []
+        return [ids[place] for place in self(width).around(places)] if places else []
+
 
 def _topology(approach_index: ApproachIndex, width: int, network: Network | None) -> Topology:
     approaches, owner = approach_index.approaches[:width], approach_index.owner[:width]

@@ -118,6 +118,8 @@ class _AreaState:
             return None
         self.surprising = False
         name, usual = rules.area.modes[mode].name, rules.area.modes[rules.usual(day, slot)]
+        if usual.id == self.mode or rules.calendar.holiday(day):
+            return None
         share = round(float(chance), 3)
         return Oddity(self.mode, name, reason, self.previous, usual.id, usual.name, share, began)
 

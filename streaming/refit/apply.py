@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from ...models.health.baselines import Baselines
 from ...models.modes.library import Library
+from ..engine.anomalies import ExpectedValues
 from ..engine.other_measures import OtherBaselines
 from ..store import Store
 from ..store.versions import Edits, Proposals, Zonings, library_versions, put_in_force
@@ -42,14 +43,14 @@ class RefitResult:
     """The one in force, unless `changed`."""
     zoning: Zoning | None
     """A new one, which the library was learned for."""
-    baselines: tuple[Baselines, OtherBaselines] | None = None
+    baselines: tuple[Baselines, OtherBaselines, ExpectedValues] | None = None
     changed: bool = True
     refits: int = 0
     """As in the decisions that it was learned under."""
     warning: str | None = None
 
     def apply(self, store: Store) -> Fate:
-        """Into the open transaction. Detectors' baselines wait for nobody's approval."""
+        """Into the open transaction. What is expected of detectors waits for no approval."""
         if not self.changed:
             return Fate.UNCHANGED
         store.begin()

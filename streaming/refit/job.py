@@ -31,6 +31,7 @@ from ..store.versions import Edits, Zonings, latest_learned
 from ..ticks import ApproachIndex
 from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
+from .expected import expected_values
 from .other_measures import OtherHistory, Reliable
 from .sample import GLANCE_ROWS, calendar_of, evenly, sample_starts
 from .thresholds import enough_history, zone_refit_due
@@ -89,7 +90,10 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
         with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
             library = _library(sample, previous, zoning, was, request)
             if library and (request.modes or not previous):
-                baselines = sample.baselines()
+                baselines = (
+                    *sample.baselines(),
+                    expected_values(store, history, stored, sample.others),
+                )
     if library is None:
         return None
     changed = library is not previous

@@ -47,9 +47,11 @@ MOST_CELLS = 25_000_000  # rows × approaches: 100 MB
 LONGER_SPANS_S = (300, 900, 3600)  # tried in turn while the rows have more cells
 
 
-def pooled_values(parts: Iterable[Rows], *, span_s: int, history_s: int, width: int) -> Rows:
+def pooled_values(
+    parts: Iterable[Rows], *, span_s: int, history_s: int, width: int, most_cells: int = MOST_CELLS
+) -> Rows:
     """The parts joined, with no moment but VALUE, in rows of `span_s` or a multiple that fits."""
-    fitting = (s for s in (span_s, *LONGER_SPANS_S) if history_s * width <= MOST_CELLS * s)
+    fitting = (s for s in (span_s, *LONGER_SPANS_S) if history_s * width <= most_cells * s)
     pool = Downsampler(span_s * math.ceil(next(fitting, LONGER_SPANS_S[-1]) / span_s))
     values: dict[int, Floats] = {}
     for pooled in map(pool.add, parts):  # its last row may come again, with more in it

@@ -15,6 +15,7 @@ ENTRIES = {
     "Progress": "progress",
     "Baselines": "baselines",
     "OtherBaselines": "other_baselines",
+    "ExpectedValues": "expected",
     "EngineState": "engine",
     "BinnerState": "binning",
     "LastLive": "last_live",
@@ -51,13 +52,20 @@ FIELDS = {
     "LoadScale": "usual falling",
     "Baselines": "witnesses=references zero_limit value_limit high ceiling leap",
     "OtherBaselines": "by_measure",
+    "ExpectedValues": "by_measure",
+    "Expected": "span_s owner usual variation patterns spread threshold emphasis",
     # The engine's checkpoint
     "Progress": "outcomes ticks refitted_at job_at partition_at refits_heeded=refits_done "
     "trimmed_on",
     "Unheard": "approaches",
     "Outcomes": "accepted duplicate late rejected",
     "EngineState": "recorder=preprocessor running=smoother areas local lookback unusual library "
-    "zoning clocks others",
+    "zoning clocks others anomalies",
+    "AnomalyWatch": "anomalies pools",
+    "Anomalies": "open memories",
+    "Anomaly": "finding column departures",
+    "Departure": "measure intersection columns sums heard_at doubt",
+    "Memory": "time approaches intersections shifts named",
     "OtherMeasure": "preprocessor smoother lately",
     "Cutter": "span_s fast slow noise unrest latest stride opened until allowed_s drift calm "
     "signals steps",

@@ -6,13 +6,14 @@ import { amount, capital, clock, day, figure, moment, plural, seconds } from "./
 import { badge, label, nameOf } from "./mode.js";
 import { address } from "./route.js";
 import { placeName, scopeName, site, wayName } from "./site.js";
-import { faultName, whyUnusual } from "./wall/rows.js";
+import { faultName, highOrLow, howFarOff, whyUnusual } from "./wall/rows.js";
 
 const PAGE = 100;
 const POLL_MS = 2000;
 const TOPICS = {
   modes: "Mode changes",
   incidents: "Incidents",
+  anomalies: "Anomalies",
   unusual: "Unusual modes",
   faults: "Detector faults",
   learning: "Learning",
@@ -36,6 +37,8 @@ const WORDS = {
     `${wayName(e)}, ${amount(e.value)}, since ${clock(e.began_at)}`,
   ],
   incident_ended: (e) => [[sign("over"), "Incident over"], wayName(e)],
+  anomaly_started: (e) => [[sign("anomaly"), highOrLow(e)], howFarOff(e)],
+  anomaly_ended: (e) => [[sign("over"), "Anomaly closed"], `it began ${moment(e.began_at, e.time)}`],
   unusual_started: (e) => [
     [sign("unusual"), "Unusual", label(e.mode, e.name)],
     whyUnusual({ reason: e.reason, previous: named(e.previous), usual: named(e.usual) }),

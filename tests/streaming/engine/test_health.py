@@ -107,3 +107,12 @@ def test_a_detector_that_is_never_active_is_nobodys_reference():
         300 * np.arange(2000), values, before=values[0], tick_s=300, measure=Measure.COUNT
     )
     assert learn_baselines([rows], Measure.COUNT).references.min() >= 4
+
+
+def test_whole_speeds_that_often_repeat_are_stuck_only_when_they_stay():
+    steady = {"": lambda rng, shape: np.round(rng.normal(48, 0.7, shape))}
+    ticks = plant(steady, [("", 288)], seed=1, tick_s=300).ticks
+    ticks.values[len(ticks) // 2 :, 5] = 37
+    with bench(tick_s=300, measure=Measure.SPEED) as site:
+        site.replay(ticks)
+        assert [key for key, _ in repair_list(site.store)] == [("J1", "east", "stuck_at_value")]

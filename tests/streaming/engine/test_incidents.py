@@ -203,6 +203,18 @@ def test_a_muted_detector_raises_nothing():
     assert not any("incident" in type_ for type_, _ in told(ticks, mutes=mutes))
 
 
+def test_muting_the_head_neither_ends_its_incident_nor_opens_one_behind_it():
+    ticks = spilling(road(), 5)
+    index, output = ApproachIndex(ticks.approaches), Output()
+    engine = Engine(EngineState(Preprocessor.start(Measure.QUEUE_M, 10)), index, None)
+    engine.step(ticks[: BEGIN + 40], output)
+    engine.mutes = [Mute(*ticks.approaches[20], until=MONDAY + 86400)]
+    engine.step(ticks[BEGIN + 40 :], output)
+    started, ended = (event for event in output.events if event.type != "mode_changed")
+    assert started.time <= MONDAY + 10 * (BEGIN + 40)
+    assert [started, ended] == events(ticks)
+
+
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(cuts=st.sets(st.integers(1, 599), max_size=25))
 def test_any_chunking_with_restarts_gives_the_same_incidents(cuts):

@@ -1,11 +1,11 @@
-// What stands on the map as text: zones' modes, incidents and faults; and the map's key.
+// What stands on the map as text: zones' modes, incidents, anomalies and faults; and the map's key.
 
 import { element, text } from "../dom.js";
 import { duration } from "../format.js";
 import { badge, label } from "../mode.js";
 import { addressOf } from "../route.js";
 import { placeOf, scopeName, site } from "../site.js";
-import { faultName } from "../wall/rows.js";
+import { faultName, highOrLow } from "../wall/rows.js";
 
 const NAMED_ZONES = 8; // with more, their names would hide the map
 
@@ -79,11 +79,12 @@ export function pins(camera, { scene, place }, communities) {
     );
 
   const incidents = scene.incidents.map((incident) => notice("incident", incident, "Incident", 0));
+  const anomalies = scene.anomalies.map((one) => notice("anomaly", one, highOrLow(one), 0));
   const areas = communities ? communities.map(community) : place ? [] : mapView.areas.map(zone);
   const faults = scene.faults.map((fault) =>
     notice("fault", fault, `Detector ${faultName(fault)}`, 1.4),
   );
-  return [faults, areas, incidents];
+  return [faults, areas, anomalies, incidents];
 }
 
 export function key(camera) {

@@ -1,4 +1,4 @@
-// What needs a look: incidents first, then unusual modes, held proposals and faulty detectors.
+// What needs a look: incidents first, then anomalies, unusual modes, faults and held proposals.
 
 import { controls } from "../controls/editing.js";
 import { element, note, text } from "../dom.js";
@@ -6,8 +6,9 @@ import { amount, capital, count, moment, plural } from "../format.js";
 import { isCurrent } from "../freshness.js";
 import { addressOf, addressOfScope } from "../route.js";
 import { placeName, scopeName, site, wayName, wayOf } from "../site.js";
-import { faultName, whyUnusual } from "./rows.js";
+import { faultName, highOrLow, howFarOff, whyUnusual } from "./rows.js";
 
+const LISTED_ANOMALIES = 4; // the furthest from what is expected
 const LISTED_FAULTS = 3; // more are summed up, so that they cannot bury an incident
 
 export function attention(view) {
@@ -23,6 +24,7 @@ export function attention(view) {
       const where = placeName(incident.intersection);
       return item("incident", ["Incident", since(incident.began_at)], where, detail, at(incident));
     }),
+    ...anomalies(view.scene, since),
     ...unusual.map((one) => {
       const title =
         one.level === "zone" ? `${one.name} in ${one.scope} ${scopeName(one.scope)}` : one.name;
@@ -40,6 +42,17 @@ export function attention(view) {
 }
 
 const at = ({ intersection }) => addressOf({ intersection });
+
+function anomalies({ anomalies }, since) {
+  const items = anomalies.slice(0, LISTED_ANOMALIES).map((one) => {
+    const where = one.intersection === null ? "The whole site" : placeName(one.intersection);
+    const head = [highOrLow(one), since(one.began_at)];
+    return item("anomaly", head, where, text(capital(howFarOff(one))), at(one));
+  });
+  const more = anomalies.length - items.length;
+  const rest = element("a.row", { href: "#log?topic=anomalies" }, `${count(more)} more in the log`);
+  return more ? [...items, rest] : items;
+}
 
 function faults({ faults, fault_counts }, since) {
   const total = Object.values(fault_counts).reduce((sum, number) => sum + number, 0);
@@ -66,7 +79,8 @@ function item(kind, [what, when], title, detail, href) {
 function quiet({ past, scene, moment }) {
   if (moment?.watched === false) return note("Nothing was being watched then.");
   const known = scene.network.mode !== "no_data" && (past || isCurrent() || site.status.finished);
-  return known
+  if (!known) return note("Not known without current readings.");
+  return site.status.shows_incidents
     ? element("p.clear", element("i.sign.over"), "All clear")
-    : note("Not known without current readings.");
+    : note("Nothing to report. Incidents cannot be seen in this feed.");
 }

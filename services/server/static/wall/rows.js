@@ -1,9 +1,9 @@
 // Rows and phrases that several panels share.
 
 import { element, text } from "../dom.js";
-import { capital, duration } from "../format.js";
+import { amount, capital, duration, figure } from "../format.js";
 import { addressOf } from "../route.js";
-import { placeName, wayName } from "../site.js";
+import { placeName, site, wayName } from "../site.js";
 
 export const FAULTS = {
   missing: "silent",
@@ -39,3 +39,14 @@ export function whyUnusual({ reason, previous, usual }) {
   if (reason === "transition" && previous) return `it seldom follows ${previous.name}`;
   return usual ? `${usual.name} is usual now` : "it is rare at this time";
 }
+
+/** Such as `approach 3: 40 vehicles, expected 336`. */
+export function howFarOff(anomaly) {
+  const { intersection, approach, observed, expected } = anomaly;
+  const measure = anomaly.measure === site.status.measure ? null : anomaly.measure;
+  const whole = intersection === null ? "a mean approach" : "all approaches";
+  const values = `${amount(observed, measure)}, expected ${figure(expected, measure)}`;
+  return `${approach === null ? whole : wayName(anomaly)}: ${values}`;
+}
+
+export const highOrLow = ({ deviation }) => `Far ${deviation > 0 ? "above" : "below"} expected`;

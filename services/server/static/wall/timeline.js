@@ -1,7 +1,7 @@
 // The day's modes above those of a usual day.
 
 import { element, note, show } from "../dom.js";
-import { clock, day as dayName, isoDate, percent, plural, seconds } from "../format.js";
+import { capital, clock, day as dayName, isoDate, percent, plural, seconds } from "../format.js";
 import { isCurrent } from "../freshness.js";
 import { inHindsight, inOrder, label, nameOf, paint, signOf } from "../mode.js";
 import { address, route } from "../route.js";
@@ -98,7 +98,8 @@ function heading({ day, at, place }, now_s) {
 }
 
 function mark(day, { kind, scope, start }) {
-  const what = kind === "incident" ? `Incident at ${placeName(scope)}` : "Unusual mode";
+  const where = scope === "network" ? "of the whole site" : `at ${placeName(scope)}`;
+  const what = kind === "unusual" ? "Unusual mode" : `${capital(kind)} ${where}`;
   const title = `${what}, ${clock(start)}`;
   return element(`i.sign.${kind}`, { "--at": along(day, seconds(start)), title, role: "img" });
 }

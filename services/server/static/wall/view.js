@@ -78,6 +78,7 @@ function dayOf(place, scope, time) {
     Math.floor(seconds(status.time) / (place ? 60 : 300)),
     verdicts.find((verdict) => verdict.scope === scope)?.since,
     status.incidents.length,
+    status.anomalies.length,
     status.finished,
   ];
   return days.want(path, status.library, status.edits, date === isoDate(status.time) && news);

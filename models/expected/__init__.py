@@ -1,0 +1,1 @@
+"""What each approach should read now, and the places that are far from it."""

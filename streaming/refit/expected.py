@@ -1,0 +1,53 @@
+"""Learning each measure's expected values from the latest weeks of history."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from ...models.arrays import Ints
+from ...models.expected.learn import LEAST_DAYS, learn_expected
+from ...models.expected.model import review_s
+from ...models.features.moments import Rows
+from ..calendar import SiteCalendar
+from ..engine.anomalies import ExpectedValues
+from ..site import DAY_S
+from ..store import Store
+from ..store.history import CalmHistory
+from ..ticks import Approach, ApproachIndex
+from .other_measures import PART_CELLS, OtherHistory, Reliable
+from .sample import pooled_values
+
+DAYS = 28
+MOST_CELLS = 10_000_000  # rows × approaches; learning holds about ten such arrays
+ALARMS_A_DAY = 1.0  # for a whole site, whatever its size
+
+
+def expected_values(
+    store: Store, history: CalmHistory, starts: Ints, others: Mapping[str, Reliable]
+) -> ExpectedValues:
+    """`starts` are those of the rows that may be learned from."""
+    site, span_s = store.site(), history.span_s
+    sources: dict[str, tuple[Sequence[Approach], Callable[[Ints, Ints], Rows]]]
+    sources = {m: (o.approaches, partial(OtherHistory(store).read, m)) for m, o in others.items()}
+    sources[site.measure] = store.approaches(), history.read
+    learned = {}
+    for measure, (approaches, read) in sources.items():
+        width = len(approaches)
+        # A very large site is reviewed by the hour, and only then learns from fewer days.
+        days = max(min(DAYS, MOST_CELLS // (24 * width)), LEAST_DAYS + 1)
+        latest, size = starts[-max(1, days * DAY_S // span_s) :], max(1, PART_CELLS // width)
+        if len(latest) * span_s < LEAST_DAYS * DAY_S:
+            continue
+        parts = np.split(latest, range(size, len(latest), size))
+        rows = pooled_values(
+            (read(part, np.arange(width)) for part in parts),
+            span_s=review_s(span_s),
+            history_s=len(latest) * span_s,
+            width=width,
+            most_cells=MOST_CELLS,
+        )
+        at, owner = SiteCalendar.of(site).locate(rows.start), ApproachIndex(approaches).owner
+        if model := learn_expected(rows, at, owner, ALARMS_A_DAY / len(sources)):
+            learned[measure] = model
+    return ExpectedValues(learned)

@@ -38,6 +38,10 @@ class AnomalyWatch:
     ) -> Iterator[AnomalyNews]:
         """Take one block of ticks. `around` gives an intersection's neighbours."""
         reviews: dict[int, dict[str, Review]] = {}
+        if not measured.keys() & expected.by_measure.keys():  # as when history has been excluded
+            time = min(int(rows.end[0]) for rows, _ in measured.values())
+            yield from (AnomalyNews(time, False, one.finding) for one in self.anomalies.open)
+            self.anomalies = Anomalies()
         for measure in sorted(measured.keys() & expected.by_measure.keys()):
             (rows, approaches), model = measured[measure], expected.by_measure[measure]
             if measure not in self.pools or self.pools[measure].span_s != model.span_s:

@@ -31,21 +31,21 @@ def expected_values(
     sources: dict[str, tuple[Sequence[Approach], Callable[[Ints, Ints], Rows]]]
     sources = {m: (o.approaches, partial(OtherHistory(store).read, m)) for m, o in others.items()}
     sources[site.measure] = store.approaches(), history.read
-    learned = {}
+    # A very large site is reviewed by the hour, and only then learns from fewer days.
+    widest = max(len(approaches) for approaches, _ in sources.values())
+    days = max(min(DAYS, MOST_CELLS // (24 * widest)), LEAST_DAYS + 1)
+    starts, size = starts[-max(1, days * DAY_S // span_s) :], max(1, PART_CELLS // widest)
+    if len(starts) * span_s < LEAST_DAYS * DAY_S:
+        return ExpectedValues()
+    parts, learned = np.split(starts, range(size, len(starts), size)), {}
     for measure, (approaches, read) in sources.items():
         width = len(approaches)
-        # A very large site is reviewed by the hour, and only then learns from fewer days.
-        days = max(min(DAYS, MOST_CELLS // (24 * width)), LEAST_DAYS + 1)
-        latest, size = starts[-max(1, days * DAY_S // span_s) :], max(1, PART_CELLS // width)
-        if len(latest) * span_s < LEAST_DAYS * DAY_S:
-            continue
-        parts = np.split(latest, range(size, len(latest), size))
         rows = pooled_values(
             (read(part, np.arange(width)) for part in parts),
             span_s=review_s(span_s),
-            history_s=len(latest) * span_s,
+            history_s=len(starts) * span_s,
             width=width,
-            most_cells=MOST_CELLS,
+            most_cells=MOST_CELLS * width // widest,
         )
         at, owner = SiteCalendar.of(site).locate(rows.start), ApproachIndex(approaches).owner
         if model := learn_expected(rows, at, owner, ALARMS_A_DAY / len(sources)):

@@ -42,7 +42,7 @@ def test_the_wall_answers_what_since_when_why_and_what_next_on_the_sites_clock(w
     expect(wall.locator(".why .row").first).to_contain_text(driver)
     expect(wall.locator("#forecast .badge")).to_have_text(["M2"] * 3)
     expect(wall.locator("#zones .row")).to_have_count(2)
-    expect(wall.locator("#attention")).to_contain_text("All clear")
+    expect(wall.locator("#attention")).to_contain_text("Incidents cannot be seen in this feed")
 
     band = wall.locator(".usual .band").bounding_box()
     peak = wall.locator(".usual .stay", has_text="M2").bounding_box()
@@ -84,6 +84,31 @@ def test_an_incident_is_listed_and_its_queue_is_drawn_on_its_approach(wall, town
     expect(wall.locator("#crumbs a").last).to_have_text("High St / Mid Ave")
     wall.keyboard.press("4")
     expect(wall.locator("#elsewhere")).to_have_text("1 incident now")
+
+
+def test_all_is_clear_in_a_feed_that_would_show_an_incident(wall, town, monkeypatch):
+    monkeypatch.setattr("modewatch.models.incidents.watch.LONGEST_TICK_S", 60)
+    town.show()
+    expect(wall.locator("#attention")).to_contain_text("All clear")
+
+
+def test_anomalies_are_ranked_marked_and_logged(wall, town):
+    for id_, observed, deviation in (("J0", 90, 5.0), ("J4", 2, -9.0), (None, 60, 6.0)):
+        place = ("intersection", id_) if id_ else ("network", "network")
+        found = {"intersection": id_, "approach": id_ and "west", "measure": "queue_m"}
+        size = {"observed": observed, "expected": 30, "deviation": deviation}
+        town.announce("anomaly_started", at(7), *place, **found, **size, began_at=at(6, 30))
+    expect(wall.locator(".alert.anomaly")).to_contain_text(
+        [
+            "Far below expectedsince 06:30High St / Mid Ave",
+            "The whole siteAt first, a mean approach: 60 m, expected 30",
+            "Low St / West Ave",
+        ]
+    )
+    expect(wall.locator(".pin.anomaly")).to_have_count(2)
+    assert "modewatch_anomalies 3.0" in wall.request.get(wall.url.split("#")[0] + "metrics").text()
+    wall.keyboard.press("3")
+    expect(wall.locator(".entry", has_text="expected 30")).to_have_count(3)
 
 
 def test_unusual_modes_and_faults_need_attention(wall, town):

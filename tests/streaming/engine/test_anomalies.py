@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.cities import City
 from benchmarks.data import DATA
 from modewatch.models.measures import Measure
-from modewatch.simulators.planted_feeds import MONDAY
+from modewatch.simulators.planted_feeds import MONDAY, write_feed
 from modewatch.simulators.rig import bench
 from modewatch.streaming.decisions import Mute
 from modewatch.streaming.engine.anomalies import ExpectedValues
@@ -135,6 +135,22 @@ def test_missing_and_new_detectors_are_no_anomaly():
     ticks.values[NOON:, ::3] = np.nan
     renamed = (*ticks.approaches[:-4], *(Approach("New", way) for way in WAYS))
     assert anomalies(replace(ticks, approaches=renamed)) == []
+
+
+def test_a_measure_beside_the_sites_own_is_watched_too(tmp_path):
+    def feed(name, ticks, slowed=slice(0)):
+        noise = np.random.default_rng(len(ticks)).normal(50, 3, ticks.values.shape)
+        speeds = scaled(replace(ticks, values=noise.astype(np.float32)), slowed, 21, 0.3)
+        for measure, part in ((Measure.COUNT, ticks), (Measure.SPEED, speeds)):
+            write_feed(tmp_path / f"{name}-{measure}.csv", part, 900, measure)
+        return sorted(tmp_path.glob(f"{name}-*"))
+
+    with bench(tick_s=900, measure=Measure.COUNT) as site:
+        site.learn(feed("past", counts(0, LEARNED)))
+        site.replay(feed("today", counts(LEARNED, 1), slice(NOON, NOON + 4)))
+        started, ended = (event for event in site.events() if isinstance(event, AnomalyEvent))
+    assert (started.intersection, started.approach, started.measure) == ("J5", "east", "speed")
+    assert (tick(started), tick(ended)) == (NOON + 2, NOON + 6)
 
 
 def test_nothing_is_expected_before_three_days():

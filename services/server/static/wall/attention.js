@@ -47,7 +47,7 @@ function anomalies({ anomalies }, since) {
   const items = anomalies.slice(0, LISTED_ANOMALIES).map((one) => {
     const where = one.intersection === null ? "The whole site" : placeName(one.intersection);
     const head = [highOrLow(one), since(one.began_at)];
-    return item("anomaly", head, where, text(capital(howFarOff(one))), at(one));
+    return item("anomaly", head, where, text(`At first, ${howFarOff(one)}`), at(one));
   });
   const more = anomalies.length - items.length;
   const rest = element("a.row", { href: "#log?topic=anomalies" }, `${count(more)} more in the log`);

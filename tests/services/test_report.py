@@ -100,7 +100,7 @@ def test_days_that_were_only_learned_claim_no_watch_and_no_forecast(read):
     texts = read("2026-03-09", "2026-03-15")
     assert "never followed live" in texts("#unusual")[0]
     assert "No forecasts were made" in texts("#forecast")[0]
-    assert texts(".figures dd") == ["100%", "29", "100%", "–", "–", "–"]
+    assert texts(".figures dd") == ["100%", "29", "100%", "–", "–", "–", "–"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints, Mask, quantile_seen
 from ..features.moments import VALUE, Rows
 from ..forecast.time_of_day import CalendarIndex, DayType
 from .model import QUARTER_S, QUORUM, Cells, Expected, paced, site_pace, standardised, with_site
-from .scores import Scores
+from .scores import MEDIAN_OF_NORMAL, Scores
 
 LEAST_DAYS = 3
 MOST_PATTERNS = 8
@@ -33,18 +33,17 @@ def learn_expected(
     variation = _spread(observed, paced(usual, pace), cells.hour)
     strays = standardised(observed - paced(usual, pace), variation[cells.hour])
     patterns = _patterns(strays, min(MOST_PATTERNS, (int(owner.max()) + 1) // QUORUM))
-    model = Expected(rows.span_s, owner, table, variation, patterns, variation, LEAST_THRESHOLD)
+    model = Expected(rows.span_s, owner, table, variation, patterns, variation, LEAST_THRESHOLD, 1)
     compared = with_site(observed, model.expect(usual, pace, strays, cells), usual, pace, variation)
     spread = _spread(compared.observed, compared.expected, cells.hour)
     scores = Scores.of(compared._replace(spread=spread[cells.hour]), owner, 1)
     held = Scores(*(part[1:] for part in scores)).held(Scores(*(part[:-1] for part in scores)))
-    whole, threshold = (
+    alone = held._replace(intersections=0 * held.intersections).furthest(owner)
+    threshold, whole = (
         _threshold(sizes, at.day[1:], alarms_a_day * days / 2)
-        for sizes in (
-            np.abs(held.intersections),
-            held._replace(intersections=0 * held.intersections).furthest(owner),
-        )
+        for sizes in (alone, np.abs(held.intersections))
     )
+    # Scores of intersections are bounded, so many can equal their threshold. Those must not pass.
     return replace(model, spread=spread, threshold=threshold, emphasis=threshold / (whole + 0.01))
 
 
@@ -89,6 +88,8 @@ def _spread(observed: Floats, expected: Floats, hour: Ints) -> Floats:
         near: Mask = (hour // 24 == own // 24) & ((hour - own + 1) % 24 <= 2)
         near |= not near.any()
         local = quantile_seen(sizes[near], SPREAD_QUANTILE) / OF_NORMAL
+        # A loop that went wild on a few days must not be excused for it.
+        local = np.minimum(local, 2 * quantile_seen(sizes[near], 0.5) / MEDIAN_OF_NORMAL)
         least = LEAST_SPREAD * quantile_seen(expected[near], 0.5)
         spread[own] = np.fmax(np.hypot(np.fmax(local, overall / 1.5), least), 1e-3)
     return spread

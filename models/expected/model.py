@@ -63,7 +63,7 @@ class Expected:
     """How far it strays from the expected."""
     threshold: float
     """In spreads: where an anomaly begins."""
-    emphasis: float = 1
+    emphasis: float
     """Of a whole intersection's score. Single detectors go astray more often, and further."""
 
     def compare(self, values: Floats, cells: Cells) -> Comparison:

@@ -30,8 +30,9 @@ class Topologies:
     def around(self, width: int, intersection: str) -> list[str]:
         """It and its neighbours, among the intersections of so many first approaches."""
         ids = self._approach_index.intersections
-        places = [ids.index(intersection)] if width and intersection in ids else []
-        return [ids[place] for place in self(width).around(places)] if places else []
+        if not width or intersection not in ids:
+            return []
+        return [ids[place] for place in self(width).around([ids.index(intersection)])]
 
 
 def _topology(approach_index: ApproachIndex, width: int, network: Network | None) -> Topology:

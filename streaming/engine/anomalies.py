@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.expected.anomalies import Anomalies, Finding, Review
+from ...models.expected.anomalies import Anomalies, Finding
+from ...models.expected.departures import Review
 from ...models.expected.model import Cells, Expected
 from ...models.features.moments import VALUE, Downsampler, Rows
 from ..calendar import SiteCalendar

@@ -1,9 +1,8 @@
 """Anomalies: opening one for places that depart together, and ending it."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,11 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..measures import RULES
 from .departures import Departure, Memory, Review
+from .model import QUORUM
 from .scores import Scores
 
 TOGETHER_S = 3600  # or two reviews: a neighbour that departs within this long is the same anomaly
+CROWD = 0.2  # of the intersections, departing at once, are a matter of the whole site
 OUTGROWN = 3  # times as far off
 LASTING_S = 86400  # a departure this long is the new normal
 
@@ -49,21 +50,33 @@ class Anomaly:
             and abs(new.deviation) > abs(old.deviation)
         )
 
-    def takes_in(self, other: "Anomaly", near: bool) -> bool:
-        """Whether the other is part of it: at one of its places, or else `near` one."""
-        [departure], known = (
-            other.departures,
-            {(d.intersection, d.measure) for d in self.departures},
-        )
-        if not (near or departure.intersection in self.places):
-            return False
-        if (departure.intersection, departure.measure) not in known:
-            self.departures.append(departure)
-        return True
+    def take_in(self, others: Iterable["Anomaly"]) -> None:
+        known = {(one.intersection, one.measure) for one in self.departures}
+        new = (one for other in others for one in other.departures)
+        self.departures += [one for one in new if (one.intersection, one.measure) not in known]
 
     @property
-    def places(self) -> set[str | None]:
-        return {self.finding.intersection, *(one.intersection for one in self.departures)}
+    def places(self) -> list[str | None]:
+        return [self.finding.intersection, *(one.intersection for one in self.departures)]
+
+    @classmethod
+    def of_site(cls, crowd: Sequence["Anomaly"]) -> "Anomaly":
+        """With the mean values of those in the measure of the first."""
+        first = crowd[0].finding
+        own = [one.finding for one in crowd if one.finding.measure == first.measure]
+        observed, expected = (
+            np.mean([(f.observed, f.expected) for f in own], 0, float).round(1).tolist()
+        )
+        finding = first._replace(
+            intersection=None, approach=None, observed=observed, expected=expected
+        )
+        return cls(finding, None, [])
+
+
+Waiting = dict[str | None, list[Anomaly]]
+"""What a review has found, by place and the furthest out first. Each has one departure."""
+News = tuple[bool, Finding]
+"""Whether an anomaly starts or ends."""
 
 
 @dataclass
@@ -73,18 +86,20 @@ class Anomalies:
 
     def follow(
         self, time: int, reviews: Mapping[str, Review], around: Callable[[str], Collection[str]]
-    ) -> Iterator[tuple[bool, Finding]]:
-        """Each anomaly that ends or starts, with whether it starts. `around` gives neighbours."""
+    ) -> Iterator[News]:
+        """Take one review. `around` gives an intersection's neighbours."""
+        memories = {measure: self.memories.setdefault(measure, Memory()) for measure in reviews}
+        lenient = {m: memories[m].lenient(review) for m, review in reviews.items()}
         for anomaly in self.open:
             anomaly.departures = [
                 one
                 for one in anomaly.departures
-                if one.measure in reviews
-                and one.goes_on(self.memories[one.measure].lenient(reviews[one.measure]), time)
+                if one.measure in reviews and one.goes_on(lenient[one.measure], time)
             ]
-            while anomaly.departures and time - anomaly.finding.began_at >= LASTING_S:
-                lasting = anomaly.departures.pop()
-                self.memories[lasting.measure].settle(lasting)
+            if time - anomaly.finding.began_at >= LASTING_S:
+                for measure, memory in self.memories.items():
+                    memory.settle([one for one in anomaly.departures if one.measure == measure])
+                anomaly.departures = []
             if not anomaly.departures:
                 if anomaly.column is not None:
                     self.memories[anomaly.finding.measure].named.append([time, anomaly.column])
@@ -92,39 +107,61 @@ class Anomalies:
         self.open = [anomaly for anomaly in self.open if anomaly.departures]
         found: list[Anomaly] = []
         for measure, review in reviews.items():
-            memory = self.memories.setdefault(measure, Memory())
-            allowed = memory.lenient(review)
+            allowed = (memory := memories[measure]).lenient(review)
             found += _departures(measure, allowed, memory.held(allowed, time), time)
             memory.forget(review, time)
-        span_s = max(review.model.span_s for review in reviews.values())
-        yield from self._place(found, around, max(TOGETHER_S, 2 * span_s))
+        found.sort(key=lambda one: (-abs(one.finding.deviation), one.finding.intersection or ""))
+        waiting: Waiting = {}
+        for new in found:
+            waiting.setdefault(new.finding.intersection, []).append(new)
+        yield from self._extend(waiting)
+        model = max((review.model for review in reviews.values()), key=lambda m: len(m.owner))
+        if len(waiting) >= max(QUORUM, CROWD * (model.owner.max() + 1)):
+            yield from self._gather([new for own in waiting.values() for new in own])
+        else:
+            since = time - 2 * model.span_s - max(TOGETHER_S, 2 * model.span_s)
+            yield from self._place(waiting, around, since)
 
-    def _place(
-        self, found: list[Anomaly], around: Callable[[str], Collection[str]], together_s: int
-    ) -> Iterator[tuple[bool, Finding]]:
-        """The head is the first to depart, and of those that come together the furthest out."""
-
-        def is_part(new: Anomaly, anomaly: Anomaly) -> bool:
-            place, late_s = (
-                new.finding.intersection,
-                new.finding.began_at - anomaly.finding.began_at,
-            )
-            together = place is not None and late_s <= together_s
-            return anomaly.takes_in(
-                new, together and not anomaly.places.isdisjoint(around(place or ""))
-            )
-
-        for anomaly, new in product(self.open, found):
-            if anomaly.outgrown_by(new):
+    def _extend(self, waiting: Waiting) -> Iterator[News]:
+        """Open anomalies take what is found at their own places."""
+        for anomaly in self.open:
+            own = [new for place in anomaly.places for new in waiting.pop(place, ())]
+            if new := next(filter(anomaly.outgrown_by, own), None):
                 yield from ((False, anomaly.finding), (True, new.finding))
                 anomaly.finding, anomaly.column = new.finding, new.column
-        found.sort(key=lambda one: (abs(one.finding.deviation), one.finding.intersection or ""))
-        while found:
-            rest = [new for new in found if not any(is_part(new, known) for known in self.open)]
-            if len(rest) == len(found):
-                self.open.append(head := rest.pop())
-                yield True, head.finding
-            found = rest
+            anomaly.take_in(own)
+
+    def _gather(self, crowd: list[Anomaly]) -> Iterator[News]:
+        """Many places at once are one anomaly, of the whole site."""
+        site = next((one for one in self.open if one.finding.intersection is None), None)
+        if not site:
+            self.open.append(site := Anomaly.of_site(crowd))
+            yield True, site.finding
+        site.take_in(crowd)
+
+    def _place(
+        self, waiting: Waiting, around: Callable[[str], Collection[str]], since: int
+    ) -> Iterator[News]:
+        """Those that began `since` take in their neighbours. The furthest out of the rest leads."""
+
+        def spread(anomaly: Anomaly) -> None:
+            places, joining = anomaly.places, []
+            while places and waiting:
+                for near in [None] if (place := places.pop()) is None else sorted(around(place)):
+                    if near in waiting:
+                        joining += waiting.pop(near)
+                        places.append(near)
+            anomaly.take_in(joining)
+
+        for anomaly in self.open:
+            if anomaly.finding.began_at >= since:
+                spread(anomaly)
+        while waiting:
+            head, *others = waiting.pop(next(iter(waiting)))
+            head.take_in(others)
+            spread(head)
+            self.open.append(head)
+            yield True, head.finding
 
 
 def _departures(measure: str, review: Review, held: Scores, time: int) -> Iterator[Anomaly]:

@@ -84,9 +84,9 @@ class Memory:
     named: list[list[int]] = field(default_factory=list)
     """The time and the column of each approach that has lately had an anomaly of its own."""
 
-    def settle(self, departure: Departure) -> None:
-        self.shifts = [s for s in self.shifts if s.intersection != departure.intersection]
-        self.shifts.append(departure)
+    def settle(self, lasting: Sequence[Departure]) -> None:
+        places = {departure.intersection for departure in lasting}
+        self.shifts = [*(s for s in self.shifts if s.intersection not in places), *lasting]
 
     def forget(self, review: Review, time: int) -> None:
         for shift in self.shifts:

@@ -101,7 +101,7 @@ def test_anomalies_are_ranked_marked_and_logged(wall, town):
     expect(wall.locator(".alert.anomaly")).to_contain_text(
         [
             "Far below expectedsince 06:30High St / Mid Ave",
-            "The whole siteAt first, a mean approach: 60 m, expected 30",
+            "The whole siteAt first, on average: 60 m, expected 30",
             "Low St / West Ave",
         ]
     )

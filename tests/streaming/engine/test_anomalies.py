@@ -117,6 +117,13 @@ def test_a_shift_of_the_whole_site_is_one_event():
     assert started.observed / started.expected == pytest.approx(0.5, rel=0.2)
 
 
+def test_a_third_of_a_town_that_changes_its_unit_is_one_anomaly():
+    ticks = scaled(counts(LEARNED, 3, 18), slice(NOON, None), slice(24), 3.28)
+    started, _ = anomalies(ticks)
+    assert (started.intersection, tick(started)) == (None, NOON + 2)
+    assert started.observed > 2 * started.expected
+
+
 def test_a_lasting_shift_is_told_once_and_its_end_not_at_all():
     started, ended = anomalies(scaled(counts(LEARNED, 7), slice(NOON, 5 * DAY + NOON), 21, 0.2))
     assert ended.time - started.began_at == 86400

@@ -44,7 +44,7 @@ export function whyUnusual({ reason, previous, usual }) {
 export function howFarOff(anomaly) {
   const { intersection, approach, observed, expected } = anomaly;
   const measure = anomaly.measure === site.status.measure ? null : anomaly.measure;
-  const whole = intersection === null ? "a mean approach" : "all approaches";
+  const whole = intersection === null ? "on average" : "all approaches";
   const values = `${amount(observed, measure)}, expected ${figure(expected, measure)}`;
   return `${approach === null ? whole : wayName(anomaly)}: ${values}`;
 }

@@ -111,6 +111,14 @@ def test_anomalies_are_ranked_marked_and_logged(wall, town):
     expect(wall.locator(".entry", has_text="expected 30")).to_have_count(3)
 
 
+def test_a_cabinets_outage_is_one_item(wall, town):
+    for approach in ("north", "east", "south", "west"):
+        fault = {"intersection": "J4", "approach": approach, "fault": "missing"}
+        town.announce("detector_fault", at(7), "intersection", "J4", **fault)
+    told = "Detectors silentsince 07:00High St / Mid Ave4 approaches"
+    expect(wall.locator(".alert.fault")).to_have_text([told])
+
+
 def test_unusual_modes_and_faults_need_attention(wall, town):
     details = {"mode": "M2", "name": "", "previous": "M1", "usual": "M3", "probability": 0.01}
     details |= {"usual_name": "", "began_at": at(7)}

@@ -56,16 +56,19 @@ function anomalies({ anomalies }, since) {
 
 function faults({ faults, fault_counts }, since) {
   const total = Object.values(fault_counts).reduce((sum, number) => sum + number, 0);
-  if (total > LISTED_FAULTS) {
+  // A cabinet that fails takes all its detectors with it.
+  const cabinets = Map.groupBy(faults, ({ fault, intersection }) => `${fault} ${intersection}`);
+  if (total > faults.length || cabinets.size > LISTED_FAULTS) {
     const kinds = Object.entries(fault_counts).map(
       ([fault, n]) => `${count(n)} ${faultName({ fault })}`,
     );
     const title = plural(total, "detector");
     return [item("fault", ["Detector faults"], title, kinds.join(" · "), "#log?topic=faults")];
   }
-  return faults.toReversed().map((fault) => {
-    const head = [`Detector ${faultName(fault)}`, since(fault.since)];
-    return item("fault", head, placeName(fault.intersection), capital(wayName(fault)), at(fault));
+  return [...cabinets.values()].toReversed().map(([fault, ...others]) => {
+    const head = [`Detector${others.length ? "s" : ""} ${faultName(fault)}`, since(fault.since)];
+    const which = others.length ? `${others.length + 1} approaches` : capital(wayName(fault));
+    return item("fault", head, placeName(fault.intersection), which, at(fault));
   });
 }
 

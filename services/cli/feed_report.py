@@ -83,7 +83,7 @@ def _other_measure(feed: Feed) -> str:
         {a.intersection for a in feed.approaches} if feed.measure == PLAN else feed.approaches
     )
     places = "intersections" if feed.measure == PLAN else "approaches"
-    return f"{feed.measure} is stored too, for {where:,} {places}; modes do not follow it"
+    return f"{feed.measure} is stored too, for {where:,} {places}"
 
 
 def _history(measured: int, tick_s: int, spanned: int) -> str:

@@ -89,7 +89,7 @@ class Anomalies:
     ) -> Iterator[News]:
         """Take one review. `around` gives an intersection's neighbours."""
         memories = {measure: self.memories.setdefault(measure, Memory()) for measure in reviews}
-        lenient = {m: memories[m].lenient(review) for m, review in reviews.items()}
+        lenient = {m: memories[m].lenient(review) for m, review in reviews.items() if self.open}
         for anomaly in self.open:
             anomaly.departures = [
                 one
@@ -166,15 +166,13 @@ class Anomalies:
 
 def _departures(measure: str, review: Review, held: Scores, time: int) -> Iterator[Anomaly]:
     model, (observed, expected, _) = review.model, (part[0] for part in review.compared)
-    furthest, pooled = (
-        held.furthest(model.owner)[0],
-        np.sum if RULES[measure].fold == "sum" else np.mean,
-    )
+    furthest, known = held.furthest(model.owner)[0], ~np.isnan(observed - expected)[:-1]
+    pooled = np.sum if RULES[measure].fold == "sum" else np.mean
     for place in np.flatnonzero(furthest > model.threshold).tolist():
         columns = named = np.array([-1])
         intersection = approach = None
         if place < len(furthest) - 1:
-            columns = np.flatnonzero((model.owner == place) & ~np.isnan(observed - expected)[:-1])
+            columns = np.flatnonzero((model.owner == place) & known)
             far = np.abs(held.approaches[0, columns]) > model.threshold / 2
             lead = _lead(observed[columns] ** 2, expected[columns] ** 2, far)
             named = columns if lead is None else columns[[lead]]

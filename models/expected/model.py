@@ -9,17 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, project, quantile_seen
+from ..arrays import Floats, Ints, mean_seen, project, quantile_seen
 from ..forecast.time_of_day import SLOT_S, CalendarIndex, DayType
 
 QUARTER_S = 900
 QUORUM = 5  # intersections: with fewer, one of them cannot be told from the whole site
 PULL = 3  # spreads: an approach that is further out says no more of the others
-
-
-def review_s(row_s: int) -> int:
-    """How long a stretch is judged at once: whole rows of history, about a quarter of an hour."""
-    return row_s * max(1, QUARTER_S // row_s)
 
 
 class Cells(NamedTuple):
@@ -68,7 +63,7 @@ class Expected:
 
     def compare(self, values: Floats, cells: Cells) -> Comparison:
         """`values` (row, approach) are means over `span_s`, in the feed's unit."""
-        observed = np.sqrt(values[:, : len(self.owner)])
+        observed = np.sqrt(values)
         usual = self.usual[cells.day_type, cells.slot]
         pace = site_pace(observed, usual, self.owner)
         strays = standardised(observed - paced(usual, pace), self.variation[cells.hour])
@@ -109,9 +104,8 @@ def standardised(residual: Floats, variation: Floats) -> Floats:
 
 
 def site_level(usual: Floats) -> Floats:
-    seen = ~np.isnan(usual)
-    level: Floats = np.sqrt(np.nansum(usual**2, 1) / np.maximum(seen.sum(1), 1))
-    return level.astype(np.float32)
+    level: Floats = np.sqrt(np.nan_to_num(mean_seen(usual.T**2)))
+    return level
 
 
 def with_site(

@@ -29,11 +29,12 @@ class RenameMode(Edit):
             names = {mode.id: mode.name for mode in library.local.modes}
         else:
             names = library.areas[scope].all_names
+        given = Edits(store).decisions().names
         for id_, name in names.items():
-            name = Edits(store).decisions().names.get(id_, name)
+            name = given.get(id_, name)
             if id_ != self.mode and name.casefold() == self.name.casefold():
                 raise StateError(f'{id_} is called "{name}" already; choose another name')
-        decide(store, names=Edits(store).decisions().names | {self.mode: self.name})
+        decide(store, names=given | {self.mode: self.name})
         return f'Renamed {self.mode} to "{self.name}".'
 
 

@@ -101,10 +101,10 @@ def _stays(verdicts: Ints, rows: Rows, modes: Sequence[Mode]) -> list[Stay]:
 def network_windows(store: Store, library: Library) -> Iterator[tuple[Rows, Windows, Ints]]:
     """The detailed history in batches: its rows, their windows, and each window's verdict."""
     history, area = History(store, store.site().tick_s), library.areas[NETWORK]
-    starts, columns = history.starts(), area.prototypes.columns
+    starts, columns, others = history.starts(), area.prototypes.columns, OtherHistory(store)
     size = max(BLOCK_ROWS[-1], BLOCK_CELLS // len(columns))
     for first in range(0, len(starts), size):
         if rows := history.read(starts[first : first + size], columns).covered(MIN_COVERAGE):
             windows = history.windows(rows)
-            smoothed = SmoothedRows.of(OtherHistory(store).beside(rows, area.prototypes.others))
+            smoothed = SmoothedRows.of(others.beside(rows, area.prototypes.others))
             yield rows, windows, hindsight(area.prototypes, smoothed)[windows.middle]

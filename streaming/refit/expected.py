@@ -7,7 +7,6 @@ import numpy as np
 
 from ...models.arrays import Ints
 from ...models.expected.learn import LEAST_DAYS, learn_expected
-from ...models.expected.model import review_s
 from ...models.features.moments import Rows
 from ..calendar import SiteCalendar
 from ..engine.anomalies import ExpectedValues
@@ -42,7 +41,7 @@ def expected_values(
         width = len(approaches)
         rows = pooled_values(
             (read(part, np.arange(width)) for part in parts),
-            span_s=review_s(span_s),
+            span_s=history.coarse_s,
             history_s=len(starts) * span_s,
             width=width,
             most_cells=MOST_CELLS * width // widest,

@@ -21,7 +21,10 @@ START_S = 600  # the broker's first start fetches its jars
 
 
 def free_port() -> int:
+    """A connection that has just closed keeps the system from offering it to anyone else."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return int(listener.getsockname()[1])
 
 

@@ -24,6 +24,10 @@ def kafka(program):
     program("java"), program("mvn")
 
 
+def test_no_port_is_offered_twice():
+    assert len({free_port() for _ in range(500)}) == 500
+
+
 def test_the_kafka_quick_start_works_and_a_live_backup_catches_up(
     modewatch, program, tmp_path, monkeypatch
 ):

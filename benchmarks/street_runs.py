@@ -2,7 +2,8 @@
 
 From one peak hour come four scenarios: those trips, the same the other way round, a third of each,
 and that with a crowd going to one venue. A queue runs on upstream across the map's short edges, as
-a radar would see it. `counts.csv` has the vehicles that leave each approach in a minute.
+a radar would see it. `counts.csv` has the vehicles that leave each approach in a minute, and
+`occupancy.csv` the mean of its stop-line loops.
 """
 
 import datetime as dt
@@ -14,16 +15,17 @@ import tempfile
 import xml.etree.ElementTree as ET
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 
 from sumolib.net import Net, readNet
 from sumolib.net.edge import Edge
 
-from modewatch.simulators.demand import Demand, Flow, draw_trips, write_routes
+from modewatch.simulators.demand import Demand, Flow, Trip, car_lanes, draw_trips, write_routes
 from modewatch.simulators.recording import write_csv
-from modewatch.simulators.schedules import build_schedule
+from modewatch.simulators.schedules import Segment, build_schedule
 from modewatch.simulators.sumo import PERIOD_S, iso_time, run_program
 
 from .data import DATA
@@ -37,6 +39,7 @@ CITIES = {
 HELD_OUT = (111, 113, 115)  # the seeds of `paper`; the `shuffled` that follows has the next
 SCENARIOS = {"morning": "peak", "evening": "counter", "district": "event", "mixed": "midday"}
 REACH_M = 300  # of a queue sensor
+LOOP_M = 3  # before the stop line
 FULL_M = 12  # a queue this near an edge's start goes on upstream
 
 
@@ -44,41 +47,72 @@ def street_run(city: str, schedule: str, seed: int) -> Run:
     """Made once. `paper` is on 2 March 2026, and the others are a day later."""
     folder = FOLDER / city.lower() / f"{schedule}{seed}"
     if not (folder / "truth.csv").exists():
-        day = dt.datetime(2026, 3, 2 + (schedule != "paper"), tzinfo=dt.UTC)
-        with tempfile.TemporaryDirectory() as scratch:
-            _record(city, schedule, seed, int(day.timestamp()), folder, Path(scratch))
+        Scenario.of_city(city, schedule, seed, folder).record(day=2 + (schedule != "paper"))
     return Run(folder)
 
 
-def _record(city: str, schedule: str, seed: int, start: int, out: Path, scratch: Path) -> None:
-    def iso(second: float) -> str:
-        return iso_time(1000 * (start + int(second)))
+@dataclass
+class Scenario:
+    folder: Path
+    """It holds city.net.xml."""
+    net: Net
+    demand: Demand
+    segments: list[Segment]
+    trips: list[Trip]
+    seed: int
 
-    source, trips, scale = CITIES[city]
-    out.mkdir(parents=True, exist_ok=True)
-    _actuate(DATA / "networks" / source, network := out / "city.net.xml")
-    net = readNet(str(network))
-    demand = _demand(net, (DATA / "networks" / source).with_name(trips), scale)
-    segments = build_schedule(schedule, random.Random(seed))
-    segments = [replace(segment, scenario=SCENARIOS[segment.scenario]) for segment in segments]
-    drawn = draw_trips(segments, demand, random.Random(f"trips {seed}"), intensity=(0.85, 1.15))
-    write_routes(scratch / "rou.xml", drawn)
-    chains = _chains(net)
-    counter = f'id="c" period="60" file="counts.xml" edges="{" ".join(e.getID() for e in chains)}"'
-    (scratch / "add.xml").write_text(f"<additional><edgeData {counter}/></additional>")
-    run_program(
-        "sumo", "-n", network, "-r", scratch / "rou.xml", "-a", scratch / "add.xml",
-        "--seed", seed, "--end", segments[-1].end_s, "--no-step-log", "--routing-algorithm=astar",
-        "--ignore-route-errors", "--max-depart-delay=300",
-        "--device.rerouting.adaptation-interval=10", "--device.rerouting.adaptation-steps=30",
-        "--queue-output", scratch / "queues.xml", "--queue-output.period", PERIOD_S,
-    )  # fmt: skip
-    for name, column, read in (("queues", "queue_m", _queues), ("counts", "count", _counts)):
-        values = read(scratch / f"{name}.xml", chains)
-        rows = ((iso(t), e.getToNode().getID(), e.getID(), value) for t, e, value in values)
-        write_csv(out / f"{name}.csv", f"time,intersection,approach,{column}", rows)
-    truth = [(iso(s.start_s), iso(s.end_s), s.scenario) for s in segments]
-    write_csv(out / "truth.csv", "start,end,label", truth)
+    @classmethod
+    def of_city(cls, city: str, schedule: str, seed: int, folder: Path) -> "Scenario":
+        source, trips, scale = CITIES[city]
+        folder.mkdir(parents=True, exist_ok=True)
+        _actuate(DATA / "networks" / source, network := folder / "city.net.xml")
+        net = readNet(str(network))
+        demand = _demand(net, (DATA / "networks" / source).with_name(trips), scale)
+        segments = build_schedule(schedule, random.Random(seed))
+        segments = [replace(segment, scenario=SCENARIOS[segment.scenario]) for segment in segments]
+        drawn = draw_trips(segments, demand, random.Random(f"trips {seed}"), intensity=(0.85, 1.15))
+        return cls(folder, net, demand, segments, list(drawn), seed)
+
+    def record(self, *options: object, day: int) -> None:
+        """Run SUMO with these further options, and write the feeds and truth.csv."""
+        chains = approaches(self.net)
+        edges = " ".join(edge.getID() for edge in chains)
+        detectors = [f'<edgeData id="c" period="60" file="counts.xml" edges="{edges}"/>'] + [
+            f'<inductionLoop id="{lane.getID()}" lane="{lane.getID()}" pos="-{LOOP_M}" '
+            'friendlyPos="true" period="60" file="occupancy.xml"/>'
+            for edge in chains
+            for lane in car_lanes(edge)
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            scratch = Path(folder)
+            write_routes(scratch / "rou.xml", self.trips)
+            (scratch / "add.xml").write_text(f"<additional>{''.join(detectors)}</additional>")
+            run_program(
+                "sumo", "-n", self.folder / "city.net.xml", "-r", scratch / "rou.xml",
+                "-a", scratch / "add.xml", "--seed", self.seed, "--end", self.segments[-1].end_s,
+                "--no-step-log", "--routing-algorithm=astar",
+                "--ignore-route-errors", "--max-depart-delay=300",
+                "--device.rerouting.adaptation-interval=10",
+                "--device.rerouting.adaptation-steps=30",
+                "--queue-output", scratch / "queues.xml", "--queue-output.period", PERIOD_S,
+                *options,
+            )  # fmt: skip
+            for name, column, read in (
+                ("queues", "queue_m", _queues),
+                ("counts", "count", _counts),
+                ("occupancy", "occupancy", _occupancy),
+            ):
+                values = read(scratch / f"{name}.xml", chains)
+                rows = ((iso(day, t), e.getToNode().getID(), e.getID(), v) for t, e, v in values)
+                write_csv(self.folder / f"{name}.csv", f"time,intersection,approach,{column}", rows)
+        truth = [(iso(day, s.start_s), iso(day, s.end_s), s.scenario) for s in self.segments]
+        write_csv(self.folder / "truth.csv", "start,end,label", truth)
+
+
+def iso(day: int, second: float) -> str:
+    """Of a day in March 2026."""
+    midnight = dt.datetime(2026, 3, day, tzinfo=dt.UTC)
+    return iso_time(1000 * int(midnight.timestamp() + second))
 
 
 def _actuate(source: Path, path: Path) -> None:
@@ -104,15 +138,24 @@ def _trips(net: Net, path: Path) -> Counter[tuple[Edge, Edge]]:
     return pairs
 
 
+@cache
+def route(net: Net, a: Edge, b: Edge) -> list[Edge]:
+    return (a is not b and net.getShortestPath(a, b, vClass="passenger")[0]) or []
+
+
+def loads(net: Net, flows: list[Flow]) -> Counter[Edge]:
+    """Vehicles an hour, if all took the shortest way."""
+    load: Counter[Edge] = Counter()
+    for flow in flows:
+        load.update(dict.fromkeys(route(net, flow.origin, flow.destination), flow.veh_h))
+    return load
+
+
 def _demand(net: Net, trips: Path, scale: float) -> Demand:
     roads = [edge for edge in net.getEdges() if edge.allows("passenger")]
 
-    @cache
-    def path(a: Edge, b: Edge) -> list[Edge]:
-        return (a is not b and net.getShortestPath(a, b, vClass="passenger")[0]) or []
-
     def routable(flows: list[Flow]) -> list[Flow]:
-        kept = [flow for flow in flows if path(flow.origin, flow.destination)]
+        kept = [flow for flow in flows if route(net, flow.origin, flow.destination)]
         lost = sum(flow.veh_h for flow in flows) / sum(flow.veh_h for flow in kept)
         return [replace(flow, veh_h=flow.veh_h * lost) for flow in kept]
 
@@ -126,11 +169,10 @@ def _demand(net: Net, trips: Path, scale: float) -> Demand:
     peak = routable([Flow(a, b, scale * n) for (a, b), n in _trips(net, trips).items()])
     counter = routable([Flow(back(f.destination), back(f.origin), f.veh_h) for f in peak])
     midday = [replace(flow, veh_h=flow.veh_h / 3) for flow in itertools.chain(peak, counter)]
-    load: Counter[Edge] = Counter()
+    load = loads(net, midday)
     origins: Counter[Edge] = Counter()
     for flow in midday:
         origins[flow.origin] += flow.veh_h
-        load.update(dict.fromkeys(path(flow.origin, flow.destination), flow.veh_h))
     venue = [edge for edge, _ in load.most_common(len(load) // 3) if edge.getLaneNumber() > 1][-1]
     homes = origins.most_common(12)
     extra = min(600, origins.total() / 3) / sum(veh_h for _, veh_h in homes)
@@ -142,7 +184,7 @@ Chains = dict[Edge, list[Edge]]
 """Each approach, with the edges that its queue runs back along, nearest first."""
 
 
-def _chains(net: Net) -> Chains:
+def approaches(net: Net) -> Chains:
     chains = {e: [e] for e in net.getEdges() if e.getTLS() is not None and e.allows("passenger")}
     for chain in chains.values():
         while sum(edge.getLength() for edge in chain) < REACH_M:
@@ -179,3 +221,11 @@ def _counts(path: Path, chains: Chains) -> Iterator[tuple[float, Edge, str]]:
     for interval in ET.parse(path).getroot():
         left = {edge.attrib["id"]: edge.get("left", "0") for edge in interval}
         yield from ((float(interval.attrib["begin"]), e, left.get(e.getID(), "0")) for e in chains)
+
+
+def _occupancy(path: Path, chains: Chains) -> Iterator[tuple[float, Edge, str]]:
+    for begin, loops in itertools.groupby(ET.parse(path).getroot(), lambda e: e.attrib["begin"]):
+        shares = {loop.attrib["id"]: float(loop.attrib["occupancy"]) for loop in loops}
+        for edge in chains:
+            mean = fmean(shares[lane.getID()] for lane in car_lanes(edge))
+            yield float(begin), edge, f"{min(mean, 100):.1f}"

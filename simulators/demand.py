@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sumolib.net import Net
 from sumolib.net.edge import Edge
+from sumolib.net.lane import Lane
 
 from .city import GATE_PREFIX
 from .schedules import RAMP, Segment
@@ -136,9 +137,13 @@ def pick_busy_edge(net: Net, flows: list[Flow], rng: random.Random) -> Edge:
     return rng.choice([edge for edge, _ in load.most_common() if is_inner(edge)][:BUSY_EDGES])
 
 
-def breakdowns(edge: Edge, *, start_s: int, end_s: int) -> Iterator[Trip]:
-    """A broken-down car at the stop line of each lane."""
-    for lane in edge.getLanes():
+def car_lanes(edge: Edge) -> list[Lane]:
+    return [lane for lane in edge.getLanes() if lane.allows("passenger")]
+
+
+def breakdowns(edge: Edge, *, start_s: int, end_s: int, lanes: int | None = None) -> Iterator[Trip]:
+    """A broken-down car at the stop line of each lane, or of so many from the kerb."""
+    for lane in car_lanes(edge)[:lanes]:
         ends = f'from="{edge.getID()}" to="{edge.getID()}" departLane="{lane.getIndex()}"'
         stop = f'<stop lane="{lane.getID()}" endPos="-1" until="{end_s}"/>'
         yield start_s, f'{ends} departPos="stop" insertionChecks="none">{stop}'

@@ -13,23 +13,26 @@ from .runs import FOLDER, Run
 from .street_runs import Scenario, approaches, iso, loads
 
 FIRST_S, EVERY_S, BLOCKED_S = 4500, 7200, 1800
-LANES = {"all": None, "lane": 1, "clear": 0}
+LANES = {"all": None, "lane": 1, "clear": 0, "before": 0}
 BUSY, SHORTEST_M = 10, 25
-DAY = 3
 
 
 def blocked_run(place: int | str, kind: str, seed: int) -> Run:
-    """Made once. `place` is a grid's seed or a city, and `kind` says which `LANES` are blocked."""
+    """Made once. `place` is a grid's seed or a city, and `kind` says which `LANES` are blocked.
+
+    `before` is a `paper` run to learn from. The others are `shuffled`, and a day later.
+    """
+    schedule, day = ("paper", 2) if kind == "before" else ("shuffled", 3)
     folder = FOLDER / (place.lower() if isinstance(place, str) else f"n{place}") / f"{kind}{seed}"
     if (folder / "truth.csv").exists():
         return Run(folder)
     if isinstance(place, str):
-        scenario = Scenario.of_city(place, "shuffled", seed, folder)
+        scenario = Scenario.of_city(place, schedule, seed, folder)
     else:
         folder.mkdir(parents=True, exist_ok=True)
         build_city(folder / "city.net.xml", size=6, rng=(rng := random.Random(f"city {place}")))
         demand = build_demand(net := readNet(str(folder / "city.net.xml")), rng)
-        segments = build_schedule("shuffled", random.Random(seed))
+        segments = build_schedule(schedule, random.Random(seed))
         trips = list(draw_trips(segments, demand, random.Random(f"trips {seed}")))
         scenario = Scenario(folder, net, demand, segments, trips, seed)
     lanes, rng, rows = LANES[kind], random.Random(f"blockages {seed}"), []
@@ -41,10 +44,10 @@ def blocked_run(place: int | str, kind: str, seed: int) -> Run:
         load = loads(scenario.net, scenario.demand[now.scenario])
         edge = rng.choice(sorted(fit, key=load.__getitem__, reverse=True)[:BUSY])
         scenario.trips += breakdowns(edge, start_s=start, end_s=start + BLOCKED_S, lanes=lanes)
-        span = iso(DAY, start), iso(DAY, start + BLOCKED_S)
+        span = iso(day, start), iso(day, start + BLOCKED_S)
         rows.append((*span, edge.getToNode().getID(), edge.getID()))
     write_csv(folder / "incident.csv", "start,end,intersection,approach", rows)
     # SUMO lifts a vehicle that has stood for five minutes out of its queue. Else grids lock up.
     patience_s = BLOCKED_S + 300 if rows and isinstance(place, str) else 300
-    scenario.record("--time-to-teleport", patience_s, day=DAY)
+    scenario.record("--time-to-teleport", patience_s, day=day)
     return Run(folder)

@@ -1,115 +1,197 @@
-"""Each simulated network is replayed cold, with its roads and the default settings.
+"""Blockages on three grids and in two cities, as each kind of feed shows them.
 
-In a blocked run, one of the five busiest approaches is blocked for 30 minutes. It is placed if the
-first alarm from then on names its intersection, and the delay runs from the breakdown to that
-alarm. Any other alarm in the run is a spare. The clean runs are the `paper`, `shuffled` and
-`steady` schedules and two whole days. In a stuck run, the 20 busiest detectors of the `shuffled`
-run stick one after another: at zero, at 37 m, at their last value, or at their maximum.
+Every two hours, one of the ten busiest approaches is blocked for 30 minutes: all its lanes, or one
+of several. It is placed if an alarm names its intersection in time. An alarm is false unless a
+blockage began in the hour before, and a spare if it then names another place, or repeats. Queues
+are replayed cold. Counts are replayed after learning another day, and once cold.
 
-The peer raises an alarm when a queue has stayed above 100 m for three minutes, and then keeps quiet
-about that approach for half an hour.
+The peer is the standard normal deviate: a minute's value against the mean and deviation of the ten
+before, for two minutes running. Its threshold is set afterwards to our number of false alarms.
+
+In a stuck run, the busiest detectors of a clear run stick one after another: at zero, at 37 m, at
+their last value, or at their maximum. Counts only stick at zero.
 """
 
 import csv
-from collections.abc import Callable
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import polars as pl
 
 from modewatch.models.measures import Measure
+from modewatch.simulators.rig import bench
 from modewatch.streaming.engine.preprocess import Preprocessor
 from modewatch.streaming.engine.topology import Topologies
+from modewatch.streaming.events import IncidentStarted
+from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.readers.networks import read_network
-from modewatch.streaming.ticks import ApproachIndex, Ticks
+from modewatch.streaming.site import Site
+from modewatch.streaming.ticks import ApproachIndex
 
+from .blocked_runs import BLOCKED_S, blocked_run
 from .data import markdown
 from .runs import Run, networks
+from .sensors import IDS, as_sensed
+from .street_runs import CITIES
 
-TICK_S = 10
-PEER_M, PEER_TICKS, PEER_QUIET_TICKS = 100, 18, 180
-CLEAN = ("paper", "shuffled", "steady", "daily", "daily2")
-BLOCKED = ("evening", "morning", "night")
+# Each feed's title, and the minutes within which a blockage must be placed.
+FEEDS = {
+    "clean": ("Queues every 10 s", 6),
+    "noisy": ("The same with noise and false zeros", 6),
+    "short": ("The same with 60 m in sight", 6),
+    "minute": ("Minute means", 10),
+    "cycle_max": ("Cycle maxima", 10),
+    "counts": ("One-minute counts", 10),
+    "counts cold": ("The same, cold", 10),
+    "counts occupancy": ("The same with occupancy, cold", 10),
+}
+STUCK = 20
+Place = int | str
 
 
 class Alarm(NamedTuple):
-    time: int
+    time: float
     intersection: str
+    size: float = np.inf
 
 
-Detector = Callable[[Run, Ticks], list[Alarm]]
+def runs(feed: str) -> Iterator[tuple[Place, str, Run]]:
+    kinds = {"all": 1, "lane": 2, "clear": 3}
+    for place in (*networks(), *CITIES):
+        for kind, digit in kinds.items():
+            seeds = [10 * place + digit] if isinstance(place, int) else [120 + digit]
+            seeds += [123 + digit] * (place in CITIES and kind != "clear")
+            if kind != "lane" or not feed.startswith("counts"):
+                yield from ((place, kind, blocked_run(place, kind, seed)) for seed in seeds)
 
 
-def modewatch(run: Run, ticks: Ticks) -> list[Alarm]:
-    """The part of the engine that finds incidents. It needs no library."""
-    approach_index, preprocessor = ApproachIndex(), Preprocessor.start(Measure.QUEUE_M, TICK_S)
-    topologies = Topologies(approach_index, read_network(run.folder / "city.net.xml"))
+def source(run: Run, feed: str, scratch: Path) -> Path:
+    if feed.startswith("counts"):
+        return run.folder / "counts.csv"
+    return run.feed if feed == "clean" else as_sensed(feed, run.feed, scratch / "sensed.csv")
+
+
+def modewatch(place: Place, run: Run, feed: str, path: Path) -> list[Alarm]:
+    network = read_network(run.folder / "city.net.xml")
+    if feed == "counts":
+        before = blocked_run(place, "before", 10 * place if isinstance(place, int) else 120)
+        with bench(tick_s=60, measure=Measure.COUNT, network=network) as site:
+            site.learn(before.folder / "counts.csv")
+            site.replay(path, freeze=True)
+            events = [event for event in site.events() if isinstance(event, IncidentStarted)]
+        return [Alarm(event.time, event.intersection) for event in events]
+    read = read_feed([path, *[run.folder / "occupancy.csv"] * ("occupancy" in feed)], site=Site())
+    preprocessor = Preprocessor.start(read.site.measure, read.site.tick_s or 0)
+    topologies = Topologies(index := ApproachIndex(), network)
     return [
-        Alarm(news.time, approach_index.approaches[news.approach].intersection)
-        for block in preprocessor.blocks(approach_index.align(ticks))
+        Alarm(news.time, index.approaches[news.approach].intersection)
+        for ticks, _ in read.blocks()
+        for block in preprocessor.blocks(index.align(ticks))
         for news in preprocessor.rows(block, topologies).incidents.news
         if news.started
     ]
 
 
-def threshold(_: Run, ticks: Ticks) -> list[Alarm]:
-    above = sliding_window_view(ticks.values > PEER_M, PEER_TICKS, axis=0).all(2)
-    alarms, quiet_until = [], np.zeros(len(ticks.approaches))
-    for tick, column in np.argwhere(above):
-        if tick >= quiet_until[column]:
-            time = int(ticks.numbers[tick] + PEER_TICKS) * TICK_S
-            alarms.append(Alarm(time, ticks.approaches[column].intersection))
-        quiet_until[column] = tick + PEER_QUIET_TICKS
-    return alarms
+def table(path: Path) -> pl.DataFrame:
+    return pl.read_csv(path, schema_overrides=dict.fromkeys(IDS, str), try_parse_dates=True)
 
 
-DETECTORS: dict[str, Detector] = {"Modewatch": modewatch, "Queue threshold": threshold}
+def deviates(path: Path) -> list[Alarm]:
+    """Each intersection's, with their sizes. A deviation is at least one vehicle."""
+    name = (rows := table(path)).columns[-1]
+    minutes = rows.group_by(pl.col("time").dt.truncate("1m"), *IDS).agg(pl.mean(name)).sort("time")
+    value, before = pl.col(name), pl.col(name).shift(2)
+    spread = before.rolling_std(10).clip(1 if name == "count" else 7.5)
+    sizes = ((x - before.rolling_mean(10)) / spread for x in (value, value.shift()))
+    size = pl.min_horizontal(-x if name == "count" else x for x in sizes).over(IDS)
+    found = minutes.select(pl.col("time").dt.epoch("s") + 60, "intersection", size=size)
+    return [Alarm(*row) for row in found.filter(pl.col("size") > 1.5).iter_rows()]
 
 
-def blocked(network: int, kind: str) -> list[str]:
-    run = Run.of(network, f"blocked_{kind}")
-    with (run.folder / "incident.csv").open(encoding="utf-8") as file:
-        (truth,) = csv.DictReader(file)
-    start, ticks, cells = datetime.fromisoformat(truth["start"]).timestamp(), run.ticks(), []
-    for detector in DETECTORS.values():
-        alarms = detector(run, ticks)
-        first = next((alarm for alarm in alarms if alarm.time > start), None)
-        if first and first.intersection == truth["intersection"]:
-            cells += [f"{(first.time - start) / 60:.1f} min", str(len(alarms) - 1)]
-        else:
-            cells += ["misplaced" if first else "missed", str(len(alarms))]
-    return cells
+@dataclass
+class Tally:
+    """The size of the largest alarm that places each blockage, and of each false one."""
+
+    placed: dict[str, list[float]] = field(default_factory=dict)
+    delays_s: list[float] = field(default_factory=list)
+    false: list[float] = field(default_factory=list)
+    spares: int = 0
+    clear_s: float = 0
+
+    def add(self, run: Run, group: str, alarms: list[Alarm], within_s: int) -> None:
+        with (run.folder / "incident.csv").open(encoding="utf-8") as file:
+            rows = list(csv.DictReader(file))
+        truth = {datetime.fromisoformat(r["start"]).timestamp(): r["intersection"] for r in rows}
+        for start, intersection in truth.items():
+            during = [a for a in alarms if start < a.time <= start + 2 * BLOCKED_S]
+            own = [a for a in during if a.intersection == intersection]
+            timely = [a for a in own if a.time <= start + within_s]
+            self.placed.setdefault(group, []).append(max((a.size for a in timely), default=0))
+            self.delays_s += [a.time - start for a in timely[:1]]
+            self.spares += len(during) - bool(own)
+        sizes: dict[tuple[str, float], float] = {}  # at most one to a place in half an hour
+        for time, intersection, size in alarms:
+            if not any(start < time <= start + 2 * BLOCKED_S for start in truth):
+                key = intersection, time // BLOCKED_S
+                sizes[key] = max(sizes.get(key, 0), size)
+        self.false += sizes.values()
+        self.clear_s += 10 * len(run.times()) - 2 * BLOCKED_S * len(truth)
+
+    def share(self, *groups: str, above: float = 0) -> str:
+        sizes = [size for group in groups or self.placed for size in self.placed.get(group, ())]
+        return f"{sum(size > above for size in sizes)} of {len(sizes)}" if sizes else "–"
 
 
-def clean(network: int) -> list[object]:
-    runs = [(run := Run.of(network, kind), run.ticks()) for kind in CLEAN]
-    hours = sum(len(ticks) for _, ticks in runs) * TICK_S / 3600
-    counts = [sum(len(detector(*run)) for run in runs) for detector in DETECTORS.values()]
-    return [f"{hours:.0f} h clean", *counts]
+def blockages(feed: str, scratch: Path) -> list[object]:
+    (title, minutes), ours, peer = FEEDS[feed], Tally(), Tally()
+    for place, kind, run in runs(feed):
+        path, group = source(run, feed, scratch), f"{'city' if place in CITIES else 'grid'} {kind}"
+        ours.add(run, group, modewatch(place, run, feed, path), 60 * minutes)
+        peer.add(run, group, deviates(path), 60 * minutes)
+    threshold = [*sorted(peer.false, reverse=True), 0][len(ours.false)]
+    return [
+        f"{title}: {minutes} min",
+        *(ours.share("grid all"), ours.share("city all"), ours.share("grid lane", "city lane")),
+        *(ours.share(), peer.share(above=threshold), f"{np.median(ours.delays_s) / 60:.1f} min"),
+        *(f"{len(ours.false)} in {ours.clear_s / 3600:.0f} h", ours.spares),
+        stuck(feed, scratch),
+    ]
 
 
-def stuck(network: int) -> list[object]:
-    run, rng = Run.of(network, "shuffled"), np.random.default_rng(network)
-    ticks = run.ticks()
-    values = ticks.values.copy()
-    for number, column in enumerate(np.argsort(-values.mean(0))[:20]):
-        own, onset = values[:, column], rng.integers(360, len(values) - 360)
-        own[onset:] = (0, 37, own[onset - 1], own.max())[number % 4]
-    spoiled = Ticks(ticks.numbers, ticks.approaches, values)
-    return ["20 stuck detectors", *(len(detector(run, spoiled)) for detector in DETECTORS.values())]
+def stuck(feed: str, scratch: Path) -> str:
+    """How many stuck detectors are called incidents."""
+    alarms = detectors = 0
+    for place, _, run in (one for one in runs(feed) if one[1] == "clear"):
+        rows = table(source(run, feed, scratch))
+        value, starts = pl.col(name := rows.columns[-1]), rows["time"].unique().sort()
+        busiest = rows.group_by(IDS).agg(value.mean()).sort(name, *IDS, descending=True)[:STUCK]
+        onsets = starts.gather(np.linspace(0.1, 0.9, STUCK).dot(len(starts)).astype(int))
+        for n, (ids, onset) in enumerate(zip(busiest.select(IDS).rows(), onsets, strict=True)):
+            own = (pl.col(IDS[0]) == ids[0]) & (pl.col(IDS[1]) == ids[1])
+            last = value.filter(own & (pl.col("time") < onset)).last()
+            at = (0, 37, last, value.filter(own).max())[n % 4 * (name != "count")]
+            after = own & (pl.col("time") >= onset)
+            rows = rows.with_columns(pl.when(after).then(at).otherwise(value).alias(name))
+        rows.write_csv(path := scratch / "stuck.csv")
+        found = modewatch(place, run, feed, path)
+        for id_, onset in zip(busiest[IDS[0]], onsets, strict=True):
+            since = [a.time - onset.timestamp() for a in found if a.intersection == id_]
+            alarms, detectors = alarms + any(0 < s < BLOCKED_S for s in since), detectors + 1
+    return f"{alarms} of {detectors}"
 
 
 def main() -> None:
-    seeds = networks()
-    markdown(
-        ["Network", "Blocked in", "Modewatch", "Spares", "Queue threshold", "Spares"],
-        ([n, kind, *blocked(n, kind)] for kind in BLOCKED for n in seeds),
-    )
-    markdown(
-        ["Network", "False alarms in", *DETECTORS],
-        ([n, *row(n)] for row in (clean, stuck) for n in seeds),
-    )
+    placed = "All lanes, grids", "All lanes, cities", "One lane", "In all", "Peer"
+    with tempfile.TemporaryDirectory() as scratch:
+        markdown(
+            ["Placed within", *placed, "Median delay", "False", "Spares", "Stuck, but raised"],
+            [blockages(feed, Path(scratch)) for feed in FEEDS],
+        )
 
 
 if __name__ == "__main__":

@@ -48,6 +48,18 @@ class Ticks:
             self, numbers=self.numbers[rows], values=self.values[rows], readings=readings
         )
 
+    def beside(self, measure: str) -> NDArray[np.float32] | None:
+        """Another measure's values in these ticks and columns, if it has any."""
+        if not (other := self.others.get(measure)):
+            return None
+        other = other[slice(*other.numbers.searchsorted(self.numbers[[0, -1]] + (0, 1)))]
+        _, own, theirs = np.intersect1d(self.numbers, other.numbers, return_indices=True)
+        places = {approach: column for column, approach in enumerate(other.approaches)}
+        columns = [places.get(approach, -1) for approach in self.approaches]
+        values = np.full(self.values.shape, np.nan, np.float32)
+        values[own] = np.c_[other.values[theirs], np.full(len(own), np.nan)][:, columns]
+        return values
+
     def stand_ins(self) -> NDArray[np.bool_] | None:
         """Which values stand in for a sender that is behind, if any does."""
         if self.readings is None:

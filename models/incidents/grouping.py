@@ -1,133 +1,20 @@
 """From stalled queues to incidents: one for each blockage, however far it backs up."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
 from ..health.faults import JAM_S
 from . import stalled_queues
-from .stalled_queues import (
-    BLOCKED,
-    FINDING,
-    FULL,
-    HELD_S,
-    HOLDS,
-    LAST,
-    LOAD,
-    RISE,
-    STOOD_S,
-    TOP,
-    UNCLEARED_S,
-)
+from .incident import Findings, Incident, IncidentUpdate
+from .stalled_queues import BLOCKED, EXCESS, FROZEN_S, FULL, LEAP, RED_S, WATCH_S, Holds
+from .topology import Topology
 
-
-@dataclass
-class Incident:
-    head: int
-    """The blocked approach."""
-    began: int
-    members: list[int]
-    """The head, and the approaches that stand behind it."""
-    area: Ints
-    """Those, their intersections' other approaches, and the ones that the head no longer feeds."""
-    held_at: int
-    """When the head last held, or after the end any of its area."""
-    holds_then: float = 0
-    full_at: int | None = None
-    """When the head's queue stopped growing."""
-    ended: int | None = None
-
-
-class IncidentUpdate(NamedTuple):
-    started: bool
-    time: int
-    approach: int
-    began: int
-    value: float
-
-
-class Disturbance(NamedTuple):
-    """The time and the approaches that an incident has bent so far."""
-
-    start: int
-    head: int
-    end: int
-    approaches: Ints
-
-
-@dataclass
-class Findings:
-    news: list[IncidentUpdate] = field(default_factory=list)
-    disturbances: dict[tuple[int, int], Disturbance] = field(default_factory=dict)
-    """The latest word on each, by start and head."""
-    disturbed: Mask | None = None  # (tick, approach); None if there is no incident
-
-
-SMALL_SITE = 100  # intersections: two blockages at once are so rare there that all count as near
-
-
-@dataclass(frozen=True)
-class Topology:
-    owner: Ints  # (approach,) the intersection that it leads to
-    source: Ints  # (approach,) the one that it comes from; -1 if unknown or not monitored
-    neighbours: Mapping[int, set[int]]
-    """An intersection that is left out has an unknown place."""
-
-    def placed(self, approach: int) -> bool:
-        return int(self.owner[approach]) in self.neighbours
-
-    def approaches(self, intersections: Iterable[int]) -> Ints:
-        order, first = self._by_owner
-        return np.sort(np.concatenate([order[first[i] : first[i + 1]] for i in intersections]))
-
-    def around(self, intersections: Iterable[int]) -> set[int]:
-        """These and their neighbours."""
-        return {j for i in intersections for j in (i, *self.neighbours.get(i, ()))}
-
-    def behind(self, approach: int) -> set[int]:
-        """Its own intersection, and those that its queue may stand across."""
-        owner, source = int(self.owner[approach]), int(self.source[approach])
-        if source >= 0:
-            return {owner, source}
-        return {owner} if self.directed(owner) else self.around([owner])
-
-    def ahead(self, approach: int) -> Ints:
-        """The approaches that its vehicles may drive into next."""
-        owner = int(self.owner[approach])
-        if not self.placed(approach):
-            return np.flatnonzero((self.owner != owner) & self.small)
-        beyond = self.approaches(self.around([owner]))
-        source, next_ = self.source[beyond], self.owner[beyond]
-        unknown = np.array([not self.directed(i) for i in next_.tolist()])
-        onward = (next_ != owner) & (next_ != self.source[approach])
-        return beyond.compress(onward & ((source == owner) | unknown))
-
-    def directed(self, intersection: int) -> bool:
-        """Whether its approaches say where they come from."""
-        return intersection in self._directed
-
-    @property
-    def small(self) -> bool:
-        return len(self._by_owner[1]) - 1 <= SMALL_SITE
-
-    @cached_property
-    def _directed(self) -> set[int]:
-        return set(self.owner[self.source >= 0].tolist())
-
-    @cached_property
-    def _by_owner(self) -> tuple[Ints, Ints]:
-        return np.argsort(self.owner, kind="stable"), np.r_[0, np.cumsum(np.bincount(self.owner))]
-
-
-RED_S = 120  # about the longest red light
 # At a peak, queues hold for minutes with nothing in their way. So a hold must last longer:
 FULL_S = 230  # if its queue is long,
 SATURATED_S, UNCLEARED_BEFORE_S = 330, 180  # and had not cleared for so long before it,
-HEMMED_IN_S = 480  # or if the road ahead is full
+HEMMED_IN_S, JAMMED = 480, 6  # or if so many vehicles stand on the road ahead
 CROWD, CROWD_SHARE = 5, 0.2  # so many approaches that stop clearing together are a change of mode
 DISCHARGES, LAPSE_S = 3, 600  # an incident ends after so many, or this long after its last hold
 AFTERMATH_S, LONGEST_AFTERMATH_S = 600, 1800  # its spillback drains this long after its last hold
@@ -138,9 +25,8 @@ class Grouping:
     """One look at the holds: it opens, extends and ends incidents."""
 
     incidents: list[Incident]
-    memory: Floats
+    holds: Holds
     time: int
-    tick_s: int
     vehicle: float
     muted: list[int]
     found: Findings
@@ -155,44 +41,45 @@ class Grouping:
         self.incidents[:] = [i for i in self.incidents if not self._over(i)]
         self._dismiss_crowd()
         known = self._known = {*self.muted, *(m for i in self.incidents for m in i.members)}
-        overdue = [a for a in np.flatnonzero(self.memory[FINDING]).tolist() if a not in known]
-        if overdue and (self.incidents or BLOCKED in self.memory[FINDING, overdue]):
+        overdue = [a for a in np.flatnonzero(self.holds["finding"]).tolist() if a not in known]
+        if overdue and (self.incidents or BLOCKED in self.holds["finding"][overdue]):
             # Approaches that first report later in this block must not count yet.
-            topology = topology_of(int(np.flatnonzero(~np.isnan(self.memory[LAST]))[-1]) + 1)
+            topology = topology_of(int(np.flatnonzero(~np.isnan(self.holds["last"]))[-1]) + 1)
             for incident in self.incidents:
                 for member in incident.members:
                     self._extend(incident, member, topology)
             for approach in sorted(overdue, key=self._began):
                 self._place(approach, topology)
-        end = self.time + RED_S  # well past the next review, and the row that is still open
-        for i in self.incidents:
-            self.found.disturbances[i.began, i.head] = Disturbance(i.began, i.head, end, i.area)
+        self.holds["disturbed"] = 0
+        for incident in self.incidents:
+            self.holds["disturbed"][incident.area] = 1
 
     def _dismiss_crowd(self) -> None:
         """If the whole site has changed its ways, what each approach used to do counts no more."""
-        others = np.ones(self.memory.shape[1], np.bool_)
+        others = np.ones(len(self.holds), np.bool_)
         others[[member for incident in self.incidents for member in incident.members]] = False
-        uncleared_s = self.memory[UNCLEARED_S]
-        if not len(own_s := uncleared_s[others & (self.memory[FINDING] == BLOCKED)]):
+        uncleared_s = self.holds["uncleared_s"]
+        if not len(own_s := uncleared_s[others & (self.holds["finding"] == BLOCKED)]):
             return
-        counted = others & ~np.isnan(self.memory[LAST])
-        first, last = np.sort(uncleared_s[counted]).searchsorted([own_s - RED_S, own_s + RED_S])
+        counted = others & ~np.isnan(self.holds["last"])
+        bounds = np.maximum([own_s - RED_S, own_s + RED_S], RED_S)
+        first, last = np.sort(uncleared_s[counted]).searchsorted(bounds)
         if (last - first).max() >= max(CROWD, CROWD_SHARE * counted.sum()):
-            stalled_queues.dismiss(self.memory, others)
+            stalled_queues.dismiss(self.holds, others)
 
     def _follow(self, incident: Incident) -> None:
-        state = self.memory[:, incident.head]
+        state = self.holds[incident.head]
         if incident.ended is not None:
-            area = self.memory[:, incident.area]
-            if ((area[HELD_S] >= RED_S) & (area[STOOD_S] < stalled_queues.FROZEN_S)).any():
+            area = self.holds[incident.area]
+            if ((area["held_s"] >= RED_S) & (area["stood_s"] < FROZEN_S)).any():
                 incident.held_at = self.time
-        elif state[HELD_S] >= RED_S and state[STOOD_S] < JAM_S:
-            incident.held_at, incident.holds_then = self.time, float(state[HOLDS])
-            full = state[TOP] >= FULL * self.vehicle and state[STOOD_S] >= stalled_queues.WATCH_S
+        elif state["held_s"] >= RED_S and state["stood_s"] < JAM_S:
+            incident.held_at, incident.holds_then = self.time, float(state["discharges"])
+            full = state["top"] >= FULL and state["stood_s"] >= WATCH_S
             if incident.full_at is None and full:
-                incident.full_at = self.time - int(state[STOOD_S])
+                incident.full_at = self.time - int(state["stood_s"])
         elif (
-            state[HOLDS] - incident.holds_then >= DISCHARGES
+            state["discharges"] - incident.holds_then >= DISCHARGES
             or self.time - incident.held_at >= LAPSE_S
         ):
             incident.ended = incident.held_at = self.time
@@ -202,20 +89,20 @@ class Grouping:
         """Whether its aftermath has passed, or its head is blocked afresh."""
         if incident.ended is None:
             return False
-        head = self.memory[:, incident.head]
+        head = self.holds[incident.head]
         return bool(
             self.time >= min(incident.held_at + AFTERMATH_S, incident.ended + LONGEST_AFTERMATH_S)
-            or (head[FINDING] == BLOCKED and head[HELD_S] >= FULL_S)
+            or (head["finding"] == BLOCKED and head["held_s"] >= FULL_S)
         )
 
     def _place(self, approach: int, topology: Topology) -> None:
         """Add an overdue approach to the incident that explains it, or open one."""
-        blocked = self.memory[FINDING, approach] == BLOCKED
+        blocked = self.holds["finding"][approach] == BLOCKED
         if not (blocked or self._standing(approach)):
             return
         incident = self._cause(approach, topology)
         if incident is None and blocked:
-            incident = self._open(self._head(approach, topology), topology)
+            incident = self._open(self._head(approach, topology), approach, topology)
         if incident and approach not in incident.members:
             incident.members.append(approach)
             incident.area = np.union1d(
@@ -223,10 +110,10 @@ class Grouping:
             )
             self._extend(incident, approach, topology)
 
-    def _open(self, head: int, topology: Topology) -> Incident | None:
-        if self.memory[HELD_S, head] < self._least_s(head, topology) * stalled_queues.patience(
-            self.tick_s
-        ):
+    def _open(self, head: int, blocked: int, topology: Topology) -> Incident | None:
+        least_s = self._least_s(head, self.holds["surge"][blocked] >= 1, topology)
+        own = self.holds[head]
+        if own["held_s"] < least_s * stalled_queues.patience(own["interval_s"]):
             return None
         area = topology.approaches(topology.around([int(topology.owner[head])]))
         self.incidents.append(
@@ -259,8 +146,8 @@ class Grouping:
         while True:
             ahead = topology.ahead(approach)
             sure = topology.source[ahead] >= 0  # else the order of their holds must show the way
-            least_s = self.memory[HELD_S, approach] - RED_S / 2 * sure
-            ahead = ahead[self.memory[HELD_S, ahead] > least_s]
+            least_s = self.holds["held_s"][approach] - RED_S / 2 * sure
+            ahead = ahead[self.holds["held_s"][ahead] > least_s]
             further = [a for a in ahead.tolist() if a not in passed and self._standing(a)]
             if not further:
                 return approach
@@ -268,34 +155,42 @@ class Grouping:
 
     def _standing(self, approach: int) -> bool:
         """Whether a long queue has built up and stands, and not for so long that it is stuck."""
-        state = self.memory[:, approach]
+        state = self.holds[approach]
         return bool(
-            state[HELD_S] >= RED_S
-            and state[UNCLEARED_S] < np.inf
-            and state[TOP] >= FULL * self.vehicle
-            and state[RISE] < stalled_queues.LEAP * self.vehicle
-            and (state[STOOD_S] < stalled_queues.FROZEN_S or state[FINDING] == BLOCKED)
+            state["held_s"] >= RED_S
+            and state["uncleared_s"] < np.inf
+            and state["top"] >= FULL
+            and state["rise"] < LEAP
+            and (state["stood_s"] < FROZEN_S or state["finding"] == BLOCKED)
         )
 
-    def _least_s(self, head: int, topology: Topology) -> float:
+    def _least_s(self, head: int, surged: bool, topology: Topology) -> float:
         """How long congestion, its own or ahead of it, would account for this hold."""
-        own, ahead = self.memory[:, head], topology.ahead(head)
-        held_s, full, state = own[HELD_S], FULL * self.vehicle, self.memory[:, ahead]
+        own, ahead = self.holds[head], topology.ahead(head)
+        held_s, state = own["held_s"], self.holds[ahead]
+        if not surged and self._out_of_range(own["top"]):
+            return np.inf
         # A queue that may just as well be behind it counts only if it was there first.
-        before = (topology.source[ahead] >= 0) | (state[UNCLEARED_S] >= held_s + RED_S)
-        believed = (state[STOOD_S] < stalled_queues.FROZEN_S) & (state[UNCLEARED_S] < np.inf)
-        if (before & believed & (state[LOAD] >= full)).any():
+        before = (topology.source[ahead] >= 0) | (state["uncleared_s"] >= held_s + RED_S)
+        believed = (state["stood_s"] < FROZEN_S) & (state["uncleared_s"] < np.inf)
+        jammed = state["load"] >= np.minimum(JAMMED, EXCESS * state["usual"] + JAMMED / 2)
+        if (before & believed & jammed).any():
             return HEMMED_IN_S
-        if own[TOP] < full:
+        if surged or own["top"] < FULL:
             return 0
-        return SATURATED_S if own[UNCLEARED_S] >= held_s + UNCLEARED_BEFORE_S else FULL_S
+        return SATURATED_S if own["uncleared_s"] >= held_s + UNCLEARED_BEFORE_S else FULL_S
+
+    def _out_of_range(self, queue: float) -> bool:
+        """Whether the sensors see no further: others have stopped there, and none beyond."""
+        records = self.holds["record"]
+        return bool(records.max() == queue and (records == queue).sum() >= 3)
 
     def _began(self, approach: int) -> int:
-        state = self.memory[:, approach]  # dips and lost readings have shortened the hold
-        return self.time - int(min(state[UNCLEARED_S], state[HELD_S] + RED_S / 2))
+        state = self.holds[approach]  # dips and lost readings have shortened the hold
+        return self.time - int(min(state["uncleared_s"], state["held_s"] + RED_S / 2))
 
     def _tell(self, incident: Incident) -> None:
-        value = round(float(self.memory[LAST, incident.head]), 1)
+        value = round(float(self.holds["last"][incident.head]) * self.vehicle, 1)
         news = IncidentUpdate(
             incident.ended is None, self.time, incident.head, incident.began, value
         )

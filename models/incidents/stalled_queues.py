@@ -1,195 +1,278 @@
-"""How long each approach's queue has gone without discharging.
+"""How long each approach's queue has gone without discharging, and whether that is a blockage.
 
-A hold is a stretch in which a queue does not fall. An ordinary one lasts for a red light. A blocked
-approach holds for far longer, and so does a stuck detector. The difference is that a real queue
-shows life: vehicles still join it after the light should have turned green.
+A hold is a stretch in which a queue does not fall. An ordinary one lasts for a red light. Where the
+feed shows every green, a far longer hold is a blockage. Noise, slow readings and a short range hide
+the greens of a saturated road, so there a hold must also be a surge: far above the approach's usual
+queue, while the rest of the site is as usual.
+
+A stuck detector holds too. A real queue shows life: it climbs to where it seldom is, or vehicles
+still join it after the light should have turned green.
 """
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Floats, Mask, widen
+from ..arrays import Floats, Mask
 
 # Lengths are in vehicles.
 LONGEST = 150  # more is a wrong reading
-ONE = 1.1  # with its gap, and some to spare
 FULL = 10  # a shorter queue cannot reach the intersection behind it
-LEAP = 8  # so many do not join a queue between two readings
-EMPTY = 0.25  # of its top: a queue that falls this far has cleared
-ENDED = 0.5  # and one that falls this far has discharged
-# A standing queue closes up, and drivers change lanes. A deeper dip takes time off the hold.
-FREE_DIP, DIP_S = 0.15, 600
+LEAP = 8  # so many do not join a queue in ten seconds
 
-USUAL_S, USUAL_FADE = 75, 0.98  # an approach's longest recent hold at first, and its fade per hold
-TIMES_USUAL, LIMIT_S = 3, (190, 290)  # a hold is overdue after this, within these bounds
-LEAST_TIMES_USUAL = 2  # but never before this
-ORDINARY_S, ORDINARY = 90, 1.2  # at least, and times the usual: growth until then proves nothing
-RECORD = 1.25  # times its longest queue so far: no detector sticks just as it climbs past that
-NOISES = 1.5  # times its largest fall: less growth than this is noise
-STILL_S, FROZEN_S = 150, 360  # a value that stands this long may be stuck, and is taken to be
-# Only a queue that clears can stop doing so: so often, in about so much time with a queue.
-CLEARINGS, CLEARINGS_S = 3.5, 900
-MANY = 8  # queues never all stand still at once
+SHARP_S = 30  # readings further apart miss whole green lights
+RED_S = 120  # about the longest red light
 WATCH_S = 60  # shorter holds need no thought
-LOAD_S = 180  # an approach's load is its mean queue over about two cycles
+LOAD_S, USUAL_S = 180, 2700  # an approach's load and its usual queue are means over so long
+KNOWN_S, CLEARINGS = 720, 3  # only a queue that has cleared so lately, and so often, can stop
+EXCESS = 1.5  # times its usual queue: a load beyond that is congestion
+FEW = 50  # approaches: on a smaller site, a blockage's own spillback would pass for congestion
 
-TINY = np.float32(1e-3)  # what fades stops here, or it would decay into slow denormals
+# A standing queue closes up, and drivers change lanes. A deeper dip takes time off the hold.
+FREE_DIP, DIP_S, SLOW_DIP_S = 0.12, 900, 8000
+NOISES = 2  # times the noise, a dip is free as well
+NOISY = 0.08  # from here on, small greens are lost in it
+
+LIMIT_S = 190, 290  # a hold is overdue after three times the longest of late, within these bounds
+SLOW_LIMIT_S = 420  # a slow feed cannot tell a shorter one from a bad cycle or two
+ORDINARY = 3  # times its usual queue
+SURGE_S, SURGE_FADE_S = 35, 900  # a surge counts in full after so long, on an empty site
+CONGESTION = 110  # the weight of the other approaches' excess against a surge
+RARE = 5  # times its usual queue, or past its record: no detector sticks just as it gets there
+FROZEN_S = 360  # a value that stands this long is taken to be stuck
 
 QUIET, OVERDUE, BLOCKED = range(3)
-"""An overdue queue is blocked once it has shown life."""
+"""An overdue queue is blocked if the feed can show that, and it has shown life."""
 
-# The rows of the memory. Those from FINDING on change only while a hold is watched.
-LAST, CREST, TOP, RISE, HELD_S, UNCLEARED_S, HOLDS, LOAD, _CLEARINGS, _PEAK, _NOW = range(11)
-FINDING, STOOD_S, _FIRST, _MARK, _BEFORE, _FLAT_S, _NOISE, _ALIVE_S, _LONGEST_S = range(11, 20)
-_USUAL_S, _USUAL_AT = range(20, 22)
+_FIELDS = (
+    "last",
+    "waited_s",  # since that reading
+    "interval_s",  # between readings
+    "heard_s",  # in all
+    "noise",  # the median of its small falls, as a share
+    "load",
+    "usual",
+    "record",  # its longest queue before this hold
+    "longest_s",  # of its ordinary holds of late
+    "discharges",
+    "uncleared_s",
+    "clearings",  # of late
+    "disturbed",  # by an incident, so that it learns nothing
+    # Of the present hold:
+    "held_s",
+    "finding",
+    "top",
+    "start",  # its usual queue when the hold began
+    "mark",  # its top when it last grew
+    "rise",  # by how much
+    "stood_s",  # since then
+    "alive_s",  # from when in the hold it counts as alive; 0 if it does not
+    "surge",  # 1 once it has surged for long enough
+)
+HOLD = np.dtype([(name, np.float32) for name in _FIELDS])
+Holds = NDArray[np.void]  # (approach,) of HOLD
+Hold = Any  # one of them, inside compiled code
 
 
 def widened(memory: Floats | None, width: int) -> Floats:
-    """The memory, (row, approach), with room for newcomers."""
-    known = 0 if memory is None else memory.shape[1]
-    memory = widen(np.zeros((_USUAL_AT + 1, 0), np.float32) if memory is None else memory, width, 0)
-    new = memory[:, known:]
-    new[LAST], new[UNCLEARED_S], new[_USUAL_S] = np.nan, np.inf, USUAL_S
-    return memory
+    """The memory, (approach, field), with room for newcomers."""
+    if memory is not None and len(memory) >= width:
+        return memory
+    wider = np.zeros((width, len(_FIELDS)), np.float32)
+    new = as_holds(wider)
+    new["last"], new["uncleared_s"], new["longest_s"] = np.nan, np.inf, WATCH_S
+    if memory is not None:
+        wider[: len(memory)] = memory
+    return wider
 
 
-def dismiss(memory: Floats, approaches: Mask) -> None:
-    """Forget their holds. They are watched again once they have been seen to clear."""
-    memory[FINDING:_USUAL_S, approaches] = memory[_CLEARINGS, approaches] = 0
+def as_holds(memory: Floats) -> Holds:
+    return memory.view(HOLD)[:, 0]
+
+
+def dismiss(holds: Holds, approaches: Mask) -> None:
+    """They are watched again once they have been seen to clear."""
+    holds["finding"][approaches] = holds["clearings"][approaches] = 0
+    holds["uncleared_s"][approaches] = np.inf
 
 
 @numba.njit("f8(f8)", cache=True)
-def patience(tick_s: float) -> float:
-    """How many times longer than with a 10 s tick a hold must last: a slow feed misses dips."""
-    return math.sqrt(max(tick_s / 10, 1))
+def patience(interval_s: float) -> float:
+    """How many times longer than with 10 s readings a hold must last: a slow feed misses dips."""
+    return math.sqrt(min(max(interval_s, 10), SHARP_S) / 10)
 
 
-@numba.njit(inline="always")
-def _repeats(values: Floats, last: Floats) -> bool:
+@numba.njit(error_model="numpy")
+def _frozen(values: Floats, holds: Holds, vehicle: float) -> bool:
     """Whether many queues are all just as they were: the feed has frozen, and not the traffic."""
     queues = 0
     for a in range(len(values)):
-        if abs(values[a] - last[a]) > 0:
+        value = np.float32(values[a] / vehicle)
+        if abs(value - holds[a]["last"]) > 0:
             return False
-        queues += values[a] == last[a] and values[a] > 0
-    return queues >= MANY
+        queues += 0 < value == holds[a]["last"]
+    return queues >= LEAP
 
 
-@numba.njit(inline="always")
-def _read(
-    values: Floats, reporting: Mask, memory: Floats, gain: Floats, vehicle: float, tick_s: float
-) -> None:
-    """One tick. The loops are small and have no branches, so that they are vectorised.
+@numba.njit(error_model="numpy")
+def _restart(hold: Hold, queue: float) -> None:
+    """A hold has ended. Unless it was out of the ordinary, it says how long they last here."""
+    if not hold.disturbed:
+        hold.record = max(hold.record, hold.top)
+        if queue < hold.top / 4 and 0 < hold.held_s < LIMIT_S[1] * patience(hold.interval_s):
+            hold.longest_s = max(0.98 * hold.longest_s, hold.held_s)
+    hold.discharges += hold.held_s > 0 or hold.interval_s > SHARP_S
+    hold.held_s = hold.finding = hold.stood_s = hold.alive_s = hold.surge = 0
+    hold.top = hold.mark = hold.rise = queue
+    hold.start = hold.usual
 
-    None stores a value only if it changed: on AMD processors, that would take twice as long.
+
+@numba.njit(error_model="numpy")
+def _extend(hold: Hold, queue: float, noise: float, others: float) -> None:
+    """Take a reading that continues a hold. `others` is the site's excess, in vehicles.
+
+    surge' = (queue − ordinary) / (queue + CONGESTION × others) / SURGE_S − surge / SURGE_FADE_S
     """
-    f = np.float32
-    zero, one, tick, half, most = f(0), f(1), f(tick_s), f(vehicle / 2), f(LONGEST * vehicle)
-    last, crest, top, rise = memory[LAST], memory[CREST], memory[TOP], memory[RISE]
-    held_s, uncleared_s, holds = memory[HELD_S], memory[UNCLEARED_S], memory[HOLDS]
-    load, peak, weight = memory[LOAD], memory[_PEAK], f(tick_s / LOAD_S)
-    clearings, fade, now = memory[_CLEARINGS], f(1 - tick_s / CLEARINGS_S), memory[_NOW]
-    for a in range(len(values)):
-        value, before = values[a], last[a]
-        now[a], gain[a] = (value, tick) if value <= most else (before, zero)
-    for a in range(len(values)):
-        value, before, high = now[a], last[a], crest[a]
-        free = high - _larger(f(FREE_DIP) * high, f(ONE * vehicle))
-        gain[a] -= f(DIP_S) * _larger(_smaller(before, free) - value, zero) / (high + half)
-        crest[a] = _larger(value, high if (value < before) | (gain[a] == zero) else zero)
-    for a in range(len(values)):
-        before = held_s[a]
-        ended = (values[a] < _larger(f(ENDED) * top[a], half)) | (not reporting[a])
-        after = _larger(before + gain[a], zero)
-        held_s[a] = after = zero if ended else after
-        holds[a] += one if (before > zero) & (after == zero) else zero
-    for a in range(len(values)):
-        value, since_s = values[a], uncleared_s[a] + tick
-        cleared = value < f(EMPTY) * top[a]
-        count = _larger(clearings[a] * (fade if value > half else one), TINY)
-        clearings[a] = count + (one if cleared else zero)
-        uncleared_s[a] = zero if cleared | (value < half) else since_s
-    for a in range(len(values)):
-        load[a] = _larger(load[a] + weight * (now[a] - load[a]), TINY)
-        peak[a] = _larger(_larger(zero if held_s[a] > zero else top[a], peak[a]), TINY)
-    for a in range(len(values)):
-        # A queue is measured to its farthest standing vehicle, so one high reading is not believed.
-        high = top[a]
-        twice = _larger(_smaller(last[a], values[a] if values[a] <= most else zero), high)
-        rose = one if twice > high + half else zero
-        rise[a] = rose * (twice - high) + (one - rose) * rise[a]
-        top[a] = twice if held_s[a] > zero else zero
-    for a in range(len(values)):
-        last[a] = now[a]
+    step_s = hold.waited_s
+    hold.held_s += step_s
+    hold.stood_s += step_s
+    # A queue is measured to its farthest standing vehicle, so one high reading is not believed.
+    hold.top = max(hold.top, queue if hold.interval_s > SHARP_S else min(queue, hold.last))
+    if hold.top > hold.mark + max(0.5, hold.mark * (FREE_DIP / 2 + noise)):
+        _grow(hold)
+    weight = max(queue - _ordinary(hold), 0) / (queue + CONGESTION * others)
+    hold.surge += step_s * (weight / (SURGE_S + hold.interval_s / 2) - hold.surge / SURGE_FADE_S)
 
 
-@numba.njit(inline="always")
-def _larger(first: np.float32, second: np.float32) -> np.float32:
-    """The second if either is NaN. Unlike `max`, it is one instruction."""
-    return first if first > second else second
+@numba.njit(error_model="numpy")
+def _ordinary(hold: Hold) -> float:
+    return float(ORDINARY * hold.start + 0.25)
 
 
-@numba.njit(inline="always")
-def _smaller(first: np.float32, second: np.float32) -> np.float32:
-    return first if first < second else second
-
-
-@numba.njit(inline="always")
-def _choose(memory: Floats, chosen: Mask) -> int:
-    """Mark and count the holds to watch, and those that were watched until now."""
-    held_s, clearings, longest_s = memory[HELD_S], memory[_CLEARINGS], memory[_LONGEST_S]
-    f = np.float32
-    for a in range(len(chosen)):
-        cycling = clearings[a] >= f(CLEARINGS)
-        chosen[a] = (cycling & (held_s[a] >= f(WATCH_S))) | (longest_s[a] > f(0))
-    return int(chosen.view(np.uint8).sum())
-
-
-@numba.njit(inline="always")
-def _watch(state: Floats, vehicle: float, tick_s: float) -> int:
-    """The finding on one approach that has held for a while."""
-    held_s, top, usual_s = state[HELD_S], state[TOP], state[_USUAL_S]
-    if not state[_LONGEST_S]:
-        usual_s = state[_USUAL_S] = usual_s * USUAL_FADE ** (state[HOLDS] - state[_USUAL_AT])
-        state[_FIRST] = state[_MARK] = top
-        state[_BEFORE], state[_USUAL_AT] = state[LAST], state[HOLDS]
-    state[_LONGEST_S] = max(state[_LONGEST_S], held_s)
-    stood_s, flat_s, fall = state[STOOD_S], state[_FLAT_S], state[_BEFORE] - state[LAST]
-    grew, built = top > state[_MARK] + vehicle / 2, state[RISE] < LEAP * vehicle
-    state[_MARK], state[STOOD_S] = (top, 0.0) if grew else (state[_MARK], stood_s + tick_s)
-    state[_FLAT_S] = flat_s + tick_s if abs(fall) < vehicle / 10 else 0
-    state[_BEFORE], state[_NOISE] = state[LAST], max(state[_NOISE], fall)
-    if not state[_ALIVE_S]:
-        ordinary_s = max(ORDINARY_S * patience(tick_s), ORDINARY * usual_s)
-        if stood_s >= FROZEN_S:
-            if grew:  # a stuck detector has come back
-                state[HELD_S] = 0
-            return QUIET
-        joined = grew and held_s >= ordinary_s and top - state[_FIRST] > NOISES * state[_NOISE]
-        left = flat_s >= STILL_S and vehicle / 2 < fall < ONE * vehicle
-        record = top - state[RISE] > max(RECORD * state[_PEAK], FULL * vehicle)
-        if built and (joined or left or record):
+@numba.njit(error_model="numpy")
+def _grow(hold: Hold) -> None:
+    """Whether this growth is a sign of life. A detector that sticks gets there in one step."""
+    before, slow = hold.mark, hold.interval_s > SHARP_S
+    hold.rise, hold.mark = (hold.top - before) * 10 / max(hold.interval_s, 10), hold.top
+    if not hold.alive_s and hold.rise < LEAP:
+        red_s = max(0.75 * RED_S * patience(hold.interval_s), 1.2 * hold.longest_s)
+        rare = max(min(RARE * hold.start, 1.25 * hold.record), FULL / 2)
+        if hold.stood_s >= FROZEN_S:  # a stuck detector has come back
+            hold.held_s = hold.surge = 0
+        elif before >= (_ordinary(hold) if slow else rare) or hold.held_s >= red_s:
             # After a standstill, this may be a detector that has come back during a red light.
-            state[_ALIVE_S] = held_s + (ordinary_s if stood_s >= STILL_S / 2 else 0)
-    least_s, most_s = LIMIT_S[0] * patience(tick_s), LIMIT_S[1] * patience(tick_s)
-    limit_s = max(min(max(TIMES_USUAL * usual_s, least_s), most_s), LEAST_TIMES_USUAL * usual_s)
-    if held_s < limit_s:
+            hold.alive_s = hold.held_s + red_s * (hold.stood_s >= RED_S / 2 + hold.interval_s)
+    hold.stood_s = 0
+
+
+@numba.njit(error_model="numpy")
+def _finding(hold: Hold, sharp: bool) -> int:
+    least_s = most_s = float(SLOW_LIMIT_S if hold.interval_s > SHARP_S else LIMIT_S[0])
+    if sharp:
+        least_s = max(LIMIT_S[0] * patience(hold.interval_s), 2 * hold.longest_s)
+        most_s = max(least_s, min(3 * hold.longest_s, LIMIT_S[1] * patience(hold.interval_s)))
+    surged = hold.surge >= 1 and hold.top >= FULL / 3
+    overdue = hold.held_s >= most_s and (hold.clearings >= CLEARINGS or hold.finding > QUIET)
+    if not (overdue or (surged and hold.uncleared_s >= least_s)):
         return QUIET
-    return BLOCKED if 0 < state[_ALIVE_S] <= held_s else OVERDUE if built else QUIET
+    if hold.uncleared_s > hold.held_s + KNOWN_S or hold.heard_s < hold.held_s + KNOWN_S:
+        return QUIET
+    if (sharp or surged) and 0 < hold.alive_s <= hold.held_s:
+        return BLOCKED
+    return OVERDUE if hold.rise < LEAP else QUIET
 
 
-@numba.njit(inline="always")
-def _release(state: Floats, tick_s: float) -> None:
-    """A watched hold has ended. Unless it was out of the ordinary, it says what is usual."""
-    if state[_LONGEST_S] < LIMIT_S[1] * patience(tick_s):
-        state[_USUAL_S] = max(state[_USUAL_S], state[_LONGEST_S])
-    state[FINDING:_USUAL_S] = 0
+@numba.njit(error_model="numpy")
+def _read(hold: Hold, queue: float, noise: float, others: float) -> None:
+    slow = hold.interval_s > SHARP_S
+    sharp = noise < NOISY and not slow
+    least = 0.5 if sharp else _ordinary(hold)  # with greens hidden, a short queue never clears
+    free = max(hold.top * (FREE_DIP + NOISES * noise), 0 if slow else 1.1)
+    lost_s = (hold.top - free - queue) / (hold.top + 0.5) * (SLOW_DIP_S if slow else DIP_S)
+    if queue == 0 and noise >= NOISY and hold.last > 0 and hold.held_s > 0:
+        pass  # a camera has lost the queue, unless the next reading agrees
+    elif queue < max(least, hold.top / 4):
+        hold.clearings += hold.last >= 0.5
+        _restart(hold, queue)
+        hold.uncleared_s = 0
+    elif lost_s <= 0:
+        _extend(hold, queue, noise, others)
+    elif lost_s >= hold.held_s or queue < 0.45 * hold.top:
+        _restart(hold, queue)
+    else:
+        hold.surge *= 1 - lost_s / hold.held_s
+        hold.held_s -= lost_s
+    if queue >= least:
+        hold.uncleared_s += hold.waited_s
+        hold.clearings = max(hold.clearings * (1 - hold.waited_s / KNOWN_S), 1e-3)
+    hold.finding = _finding(hold, sharp) if hold.held_s >= RED_S else QUIET
+
+
+@numba.njit(error_model="numpy")
+def _learn(hold: Hold, queue: float) -> None:
+    step_s = hold.waited_s
+    hold.heard_s = min(hold.heard_s + step_s, 86400)
+    # The means stop short of zero, or they would decay into slow denormals.
+    hold.load += (queue + 1e-3 - hold.load) * min(step_s / LOAD_S, 1)
+    if not hold.disturbed:
+        hold.usual += (queue + 1e-3 - hold.usual) * step_s / min(hold.heard_s, USUAL_S)
+    hold.last, hold.waited_s = queue, 0
+
+
+@numba.njit(error_model="numpy")
+def _excess(hold: Hold) -> int:
+    """Squared, in sixteenths: whole numbers add up alike in any order."""
+    return int(16 * max(hold.load - EXCESS * hold.usual, 0) ** 2) * (not hold.disturbed)
+
+
+@numba.njit(error_model="numpy")
+def _tick(
+    values: Floats, reporting: Mask, holds: Holds, noise: float, vehicle: float, tick_s: float
+) -> float:
+    """Returns the site's noise: like each approach's, a running median of the small falls."""
+    excess = heard = falls = deeper = 0
+    for a in range(len(holds)):
+        excess += _excess(holds[a])
+        heard += holds[a]["heard_s"] > 0
+    for a in range(len(holds)):
+        hold: Hold = holds[a]
+        queue = float(np.float32(values[a] / vehicle))
+        hold.waited_s += tick_s
+        if not queue <= LONGEST:
+            if not reporting[a]:
+                _restart(hold, 0)
+                hold.waited_s = 0
+            continue
+        # A lost reading must not make the feed slow.
+        hold.interval_s = min(hold.waited_s, 1.2 * hold.interval_s or np.inf)
+        fast = hold.interval_s <= SHARP_S
+        if fast and hold.last / 2 < queue <= hold.last and hold.uncleared_s < RED_S:
+            fall = 1 - queue / hold.last
+            hold.noise = max(hold.noise + (0.002 if fall > hold.noise else -0.002), 0)
+            falls, deeper = falls + 1, deeper + (fall > noise)
+        if fast and queue == hold.last == hold.held_s == 0:
+            hold.uncleared_s = 0
+        else:
+            others = math.sqrt((excess - _excess(hold)) / 16 / max(heard, FEW))
+            _read(hold, queue, max(noise, hold.noise) * fast, others)
+        _learn(hold, queue)
+    return max(noise + 0.005 * (2 * deeper - falls) / (falls + 10), 0)
 
 
 @numba.njit(
-    "i8(f4[:, ::1], b1[:, ::1], b1[::1], f4[:, ::1], f8, f8, b1)",
+    numba.int64(
+        numba.float32[:, ::1],
+        numba.boolean[:, ::1],
+        numba.boolean[::1],
+        numba.from_dtype(HOLD)[:],
+        numba.float32[::1],
+        numba.float64,
+        numba.float64,
+        numba.boolean,
+    ),
     cache=True,
     nogil=True,
     error_model="numpy",
@@ -198,7 +281,8 @@ def advance(
     values: Floats,
     reporting: Mask,
     reviews: Mask,
-    memory: Floats,
+    holds: Holds,
+    site_noise: Floats,
     vehicle: float,
     tick_s: float,
     always: bool,
@@ -206,20 +290,12 @@ def advance(
     """Take ticks, (tick, approach), up to the first of `reviews` with a blockage, or with `always`
     the first of all. Returns that tick's index, or the number of ticks if there was none.
     """
-    gain, chosen = np.empty(values.shape[1], np.float32), np.empty(values.shape[1], np.bool_)
     for t in range(len(values)):
-        if _repeats(values[t], memory[LAST]):
-            gain[:] = 0
-        else:
-            _read(values[t], reporting[t], memory, gain, vehicle, tick_s)
+        if not _frozen(values[t], holds, vehicle):
+            site_noise[0] = _tick(values[t], reporting[t], holds, site_noise[0], vehicle, tick_s)
         found = always
-        for a in range(len(chosen) if _choose(memory, chosen) else 0):
-            if chosen[a]:
-                if memory[HELD_S, a] < WATCH_S:
-                    _release(memory[:, a], tick_s)
-                elif gain[a] != 0:  # else there was no reading
-                    memory[FINDING, a] = _watch(memory[:, a], vehicle, tick_s)
-                found |= memory[FINDING, a] == BLOCKED
+        for a in range(len(holds) if reviews[t] else 0):
+            found |= holds[a]["finding"] == BLOCKED
         if found and reviews[t]:
             return t
     return len(values)

@@ -73,7 +73,7 @@ def feed_report(
     yield "Unmapped", listing("in all", unmapped)
     yield "History", [_history(len(feed), tick_s, feed.last_tick - feed.first_tick + 1)]
     if not watches(site.measure, tick_s):
-        yield "Incidents", [f"cannot be seen: that takes queues every {LONGEST_TICK_S} s or faster"]
+        yield "Incidents", [f"cannot be seen: that takes queues or counts every {LONGEST_TICK_S} s"]
     if hints := list(_hints(feed, checked)):
         yield "Check", hints
 

@@ -13,8 +13,9 @@ from ...models.features.presence import Presence
 from ...models.features.windows import Cutter, Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import CLOCK, FAULTS, MISSING, Diagnosis, Health, Jams
-from ...models.incidents.grouping import Findings, Topology
-from ...models.incidents.watch import IncidentWatch, watches
+from ...models.incidents.incident import Findings
+from ...models.incidents.topology import Topology
+from ...models.incidents.watch import IncidentWatch, Readings, sees_greens
 from ...models.measures import Measure, history_span_s
 from ..decisions import Mute
 from ..ticks import ApproachIndex, Ticks
@@ -92,7 +93,7 @@ class Preprocessor:
                 values = np.full((len(block), width), np.nan, np.float32)
                 readings, at = np.zeros(values.shape, np.uint8), places[real] - start
                 values[at], readings[at] = part.values, part.behind()
-                part = Ticks(block, ticks.approaches, values, readings)
+                part = Ticks(block, ticks.approaches, values, readings, others=ticks.others)
             yield part
 
     def rows(
@@ -101,20 +102,21 @@ class Preprocessor:
         topology: Callable[[int], Topology] | None,
         baselines: Baselines | None = None,
         muted: Mapping[int, int] = {},
+        modes: Callable[[int], Floats | None] = lambda _: None,
     ) -> Preprocessed:
         """Take one block. `muted` says until when to ignore a column.
 
-        Without a topology, incidents are not looked for.
+        Without a topology, incidents are not looked for. `modes` gives each mode's typical values.
         """
         numbers, values = ticks.numbers, ticks.values
         held, reporting = self.presence.update(numbers, values)
         before, tick_s = widen(self.before, held.shape[1], np.nan), self.presence.tick_s
         found = Findings()
         if topology:
-            found = self.incidents.follow(
-                numbers, values, reporting, topology, muted, measure=self.measure, tick_s=tick_s
-            )
-        jams = Jams(bool(topology) and watches(self.measure, tick_s), found.disturbed)
+            occupancy = ticks.beside(Measure.OCCUPANCY) if self.measure == Measure.COUNT else None
+            readings = Readings(numbers, values, reporting, self.measure, tick_s, occupancy)
+            found = self.incidents.follow(readings, topology, muted, modes)
+        jams = Jams(bool(topology) and sees_greens(self.measure, tick_s), found.disturbed)
         diagnoses = self.health.check(
             numbers, values, held, reporting, baselines or Baselines.none(), jams
         )

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.arrays import Ints, Mask, widen
+from ...models.arrays import Floats, Ints, Mask, widen
 from ...models.features.history_cells import Measured
 from ...models.features.moments import VALUE, Rows
 from ...models.features.smoothing import SmoothedRows, Smoother
 from ...models.features.windows import Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import FAULTS, MISSING
-from ...models.incidents.grouping import Disturbance
+from ...models.incidents.incident import Disturbance
 from ...models.modes.explain import Lookback
 from ...models.modes.library import Library, by_id
 from ..calendar import SiteCalendar
@@ -131,7 +131,7 @@ class Engine:
         out_of_step, muted = {*astray, *self.state.clocks.faulty}, muted_columns(self.mutes, index)
         self.topologies = self.topologies or Topologies(index)
         for part in preprocessor.blocks(aligned):
-            clean = preprocessor.rows(part, self.topologies, self.baselines, muted)
+            clean = preprocessor.rows(part, self.topologies, self.baselines, muted, self._typical)
             output.disturbances |= clean.incidents.disturbances
             output.history.append(history := preprocessor.history(clean))
             output.windows += preprocessor.windows(history[1])
@@ -193,6 +193,15 @@ class Engine:
     def expect(self, columns: Ints, tick: int | Ints) -> None:
         """Have coverage count approaches that are known of, though none came in time."""
         self.state.preprocessor.presence.expect(columns, tick, len(self.approach_index))
+
+    def _typical(self, width: int) -> Floats | None:
+        """The values (mode, approach) of the network's modes."""
+        if not self.library:
+            return None
+        prototypes = self.library.areas[NETWORK].prototypes
+        typical = np.full((len(prototypes.value), max(width, len(self.approach_index))), np.nan)
+        typical[:, prototypes.columns] = prototypes.value
+        return typical[:, :width].astype(np.float32)
 
     def _other_measures(self, numbers: Ints, ticks: Ticks) -> dict[str, Rows]:
         stages, rows = self.state.others, {}

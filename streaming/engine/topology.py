@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
-from ...models.incidents.grouping import Topology
+from ...models.incidents.topology import Topology
 from ..network import Link, Network
 from ..ticks import Approach, ApproachIndex
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...models.arrays import Floats, Ints, Mask, widen
 from ...models.features.moments import MOMENTS, SQUARE, VALUE, Rows
 from ...models.features.windows import Span, Windows, longest_s, windows_of
-from ...models.incidents.grouping import Disturbance
+from ...models.incidents.incident import Disturbance
 from ...models.measures import history_span_s
 from ..site import DAY_S
 from .database import Store

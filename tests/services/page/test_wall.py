@@ -42,7 +42,7 @@ def test_the_wall_answers_what_since_when_why_and_what_next_on_the_sites_clock(w
     expect(wall.locator(".why .row").first).to_contain_text(driver)
     expect(wall.locator("#forecast .badge")).to_have_text(["M2"] * 3)
     expect(wall.locator("#zones .row")).to_have_count(2)
-    expect(wall.locator("#attention")).to_contain_text("Incidents cannot be seen in this feed")
+    expect(wall.locator("#attention")).to_contain_text("All clear")
 
     band = wall.locator(".usual .band").bounding_box()
     peak = wall.locator(".usual .stay", has_text="M2").bounding_box()
@@ -86,10 +86,10 @@ def test_an_incident_is_listed_and_its_queue_is_drawn_on_its_approach(wall, town
     expect(wall.locator("#elsewhere")).to_have_text("1 incident now")
 
 
-def test_all_is_clear_in_a_feed_that_would_show_an_incident(wall, town, monkeypatch):
-    monkeypatch.setattr("modewatch.models.incidents.watch.LONGEST_TICK_S", 60)
+def test_a_feed_that_cannot_show_an_incident_is_not_all_clear(wall, town, monkeypatch):
+    monkeypatch.setattr("modewatch.models.incidents.watch.LONGEST_TICK_S", 30)
     town.show()
-    expect(wall.locator("#attention")).to_contain_text("All clear")
+    expect(wall.locator("#attention")).to_contain_text("Incidents cannot be seen in this feed")
 
 
 def test_anomalies_are_ranked_marked_and_logged(wall, town):

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -126,16 +127,113 @@ def test_the_same_approach_can_be_blocked_again():
     assert told(block(block(road(minutes=120), 5), 5, END + 50, END + 170)) == ONE + ONE
 
 
-def test_vehicles_are_read_like_metres_and_other_measures_are_not_read():
+def test_vehicles_are_read_like_metres_and_occupancy_and_speed_are_not_read():
     ticks = spilling(road(), 5)
     ticks.values[:] = np.round(ticks.values / 7.5)
     assert told(ticks, measure=Measure.QUEUE_VEH) == ONE
-    for measure in (Measure.COUNT, Measure.OCCUPANCY, Measure.SPEED):
+    for measure in (Measure.OCCUPANCY, Measure.SPEED):
         assert not any("incident" in type_ for type_, _ in told(ticks, measure=measure))
 
 
-def test_a_feed_that_skips_whole_cycles_is_not_read():
-    assert not any("incident" in type_ for type_, _ in told(block(road(), 5), tick_s=60))
+def sensed(kind, ticks):
+    """The ticks, and their length. Queues are short, as on real streets, until they are blocked."""
+    rng, numbers, values = np.random.default_rng(0), ticks.numbers, ticks.values
+    if kind == "noisy":
+        values = values * rng.lognormal(0, 0.2, values.shape) * (rng.random(values.shape) > 0.05)
+    elif kind == "short":
+        values = np.round(values.clip(0, 60) / 7.5) * 7.5
+    elif kind == "minute":
+        numbers, values = numbers[::6] // 6, values.reshape(-1, 6, values.shape[1]).mean(1)
+    else:  # the longest of every two minutes
+        numbers, values = numbers[::12] // 6 + 1, values.reshape(-1, 12, values.shape[1]).max(1)
+    tick_s = 10 if len(numbers) == len(ticks) else 60
+    return Ticks(numbers, ticks.approaches, values.astype(np.float32)), tick_s
+
+
+def quiet_road():
+    ticks = road()
+    ticks.values[:] = np.floor(ticks.values / 25) * 7.5
+    return ticks
+
+
+SENSORS = {"noisy": 6, "short": 6, "minute": 10, "cycle_max": 10}
+
+
+@pytest.mark.parametrize(("kind", "within_min"), SENSORS.items())
+def test_a_blockage_is_placed_through_a_real_sensor(kind, within_min):
+    ticks, tick_s = sensed(kind, spilling(quiet_road(), 5))
+    found = events(ticks, range(7, len(ticks), 19), tick_s=tick_s)
+    started, ended = (event for event in found if "incident" in event.type)
+    assert [(started.type, started.scope), (ended.type, ended.scope)] == ONE
+    assert 42 < minutes(started.time) <= 40 + within_min
+    assert 70 < minutes(ended.time) <= 82
+
+
+@pytest.mark.parametrize("kind", SENSORS)
+@pytest.mark.parametrize("value", [0, 37, 60])
+def test_a_real_sensor_that_sticks_raises_no_incident(kind, value):
+    ticks, tick_s = sensed(kind, quiet_road())
+    ticks.values[len(ticks) // 2 :, 20] = value
+    assert not any("incident" in type_ for type_, _ in told(ticks, tick_s=tick_s))
+
+
+def test_readings_five_minutes_apart_are_not_read():
+    assert not any("incident" in type_ for type_, _ in told(block(road(), 5), tick_s=300))
+
+
+def counts(*stopped, flow=10):
+    """Vehicles a minute. Along the road, these stop from so many minutes after minute 40 to 70."""
+    values = np.random.default_rng(0).poisson(flow, (100, 48)).astype(np.float32)
+    for at, later in stopped:
+        values[40 + later : 70, 4 * at] = 0
+    return Ticks(MONDAY // 60 + np.arange(100), road().approaches, values)
+
+
+COUNTS = {"measure": Measure.COUNT, "tick_s": 60}
+
+
+@pytest.mark.parametrize("starved_after", [0, 1])
+def test_counts_place_a_blockage_between_what_it_starves_and_what_backs_up(starved_after):
+    ticks = counts((5, 0), (6, starved_after), (7, 2), (4, 4))
+    started, ended = events(ticks, range(3, 100, 7), **COUNTS)
+    assert [started, ended] == events(ticks, **COUNTS)
+    assert [(started.type, started.scope), (ended.type, ended.scope)] == ONE
+    assert minutes(started.began_at) == pytest.approx(40, abs=1)
+    assert (minutes(started.time) <= 50, 70 < minutes(ended.time) <= 75) == (True, True)
+
+
+def test_a_count_that_stops_alone_is_a_dead_loop():
+    assert not any("incident" in type_ for type_, _ in told(counts((5, 0)), **COUNTS))
+
+
+def test_counts_that_stop_as_the_whole_site_changes_raise_nothing():
+    ticks = counts((5, 0), (6, 0))
+    ticks.values[40:70, 1::2] *= 4
+    assert told(ticks, **COUNTS) == []
+
+
+def test_a_flow_that_stops_in_a_known_mode_is_no_incident():
+    def day(number, *stopped):
+        ticks = counts(*stopped)
+        ticks.values[40:70, 1::8] += 4 * bool(stopped)
+        return Ticks(ticks.numbers + 100 * number, ticks.approaches, ticks.values)
+
+    closed = (5, 0), (6, 0)
+    assert ONE[0] in told(day(0, *closed), **COUNTS)
+    with bench(**COUNTS) as site:
+        for number in range(6):
+            site.learn(day(number, *closed))
+        site.replay(day(6, *closed), freeze=True)
+        assert not any("incident" in event.type for event in site.events())
+
+
+def test_occupancy_shows_which_of_two_stopped_approaches_holds_the_queue():
+    ticks = counts((5, 0), (6, 0))
+    occupancy = np.where(ticks.values == 0, 0, 12).astype(np.float32)
+    occupancy[40:70, 24] = 100
+    others = {"occupancy": Ticks(ticks.numbers, ticks.approaches[::-1], occupancy[:, ::-1])}
+    assert told(ticks, **COUNTS)[0] == ("incident_started", "J5")
+    assert told(replace(ticks, others=others), **COUNTS)[0] == ("incident_started", "J6")
 
 
 @pytest.mark.parametrize("value", ["37", "its maximum", "its last", "a full road"])

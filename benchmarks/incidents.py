@@ -1,8 +1,8 @@
 """Blockages on three grids and in two cities, as each kind of feed shows them.
 
 Every two hours, one of the ten busiest approaches is blocked for 30 minutes: all its lanes, or one
-of several. It is placed if an alarm names its intersection in time. An alarm is false unless a
-blockage began in the hour before, and a spare if it then names another place, or repeats. Queues
+of several. It is placed if an alarm names its intersection in time. Any other alarm in such a
+run is a spare: some are Ingolstadt's own deadlocks. Alarms in the clear runs are false. Queues
 are replayed cold. Counts are replayed after learning another day, and once cold.
 
 The peer is the standard normal deviate: a minute's value against the mean and deviation of the ten
@@ -61,13 +61,15 @@ class Alarm(NamedTuple):
 
 
 def runs(feed: str) -> Iterator[tuple[Place, str, Run]]:
-    kinds = {"all": 1, "lane": 2, "clear": 3}
     for place in (*networks(), *CITIES):
-        for kind, digit in kinds.items():
-            seeds = [10 * place + digit] if isinstance(place, int) else [120 + digit]
-            seeds += [123 + digit] * (place in CITIES and kind != "clear")
-            if kind != "lane" or not feed.startswith("counts"):
-                yield from ((place, kind, blocked_run(place, kind, seed)) for seed in seeds)
+        city = isinstance(place, str)
+        digits = {"all": [1, 4][: 1 + city], "lane": [2, 5][: 1 + city], "clear": [3, 6, 7, 8]}
+        for kind in ("all", "clear") if feed.startswith("counts") else digits:
+            yield from ((place, kind, seeded(place, kind, digit)) for digit in digits[kind])
+
+
+def seeded(place: Place, kind: str, digit: int) -> Run:
+    return blocked_run(place, kind, digit + (10 * place if isinstance(place, int) else 120))
 
 
 def source(run: Run, feed: str, scratch: Path) -> Path:
@@ -79,9 +81,8 @@ def source(run: Run, feed: str, scratch: Path) -> Path:
 def modewatch(place: Place, run: Run, feed: str, path: Path) -> list[Alarm]:
     network = read_network(run.folder / "city.net.xml")
     if feed == "counts":
-        before = blocked_run(place, "before", 10 * place if isinstance(place, int) else 120)
         with bench(tick_s=60, measure=Measure.COUNT, network=network) as site:
-            site.learn(before.folder / "counts.csv")
+            site.learn(seeded(place, "before", 0).folder / "counts.csv")
             site.replay(path, freeze=True)
             events = [event for event in site.events() if isinstance(event, IncidentStarted)]
         return [Alarm(event.time, event.intersection) for event in events]
@@ -128,19 +129,20 @@ class Tally:
             rows = list(csv.DictReader(file))
         truth = {datetime.fromisoformat(r["start"]).timestamp(): r["intersection"] for r in rows}
         for start, intersection in truth.items():
-            during = [a for a in alarms if start < a.time <= start + 2 * BLOCKED_S]
-            own = [a for a in during if a.intersection == intersection]
+            own = [a for a in alarms if a.intersection == intersection and a.time > start]
             timely = [a for a in own if a.time <= start + within_s]
             self.placed.setdefault(group, []).append(max((a.size for a in timely), default=0))
             self.delays_s += [a.time - start for a in timely[:1]]
-            self.spares += len(during) - bool(own)
+            self.spares -= any(a.time <= start + BLOCKED_S for a in own)
+        if truth:
+            self.spares += len(alarms)
+            return
         sizes: dict[tuple[str, float], float] = {}  # at most one to a place in half an hour
         for time, intersection, size in alarms:
-            if not any(start < time <= start + 2 * BLOCKED_S for start in truth):
-                key = intersection, time // BLOCKED_S
-                sizes[key] = max(sizes.get(key, 0), size)
+            key = intersection, time // BLOCKED_S
+            sizes[key] = max(sizes.get(key, 0), size)
         self.false += sizes.values()
-        self.clear_s += 10 * len(run.times()) - 2 * BLOCKED_S * len(truth)
+        self.clear_s += 10 * len(run.times())
 
     def share(self, *groups: str, above: float = 0) -> str:
         sizes = [size for group in groups or self.placed for size in self.placed.get(group, ())]
@@ -166,8 +168,8 @@ def blockages(feed: str, scratch: Path) -> list[object]:
 def stuck(feed: str, scratch: Path) -> str:
     """How many stuck detectors are called incidents."""
     alarms = detectors = 0
-    for place, _, run in (one for one in runs(feed) if one[1] == "clear"):
-        rows = table(source(run, feed, scratch))
+    for place in (*networks(), *CITIES):
+        rows = table(source(run := seeded(place, "clear", 3), feed, scratch))
         value, starts = pl.col(name := rows.columns[-1]), rows["time"].unique().sort()
         busiest = rows.group_by(IDS).agg(value.mean()).sort(name, *IDS, descending=True)[:STUCK]
         onsets = starts.gather(np.linspace(0.1, 0.9, STUCK).dot(len(starts)).astype(int))

@@ -37,9 +37,9 @@ NOISES = 2  # times the noise, a dip is free as well
 NOISY = 0.08  # from here on, small greens are lost in it
 
 LIMIT_S = 190, 290  # a hold is overdue after three times the longest of late, within these bounds
-SLOW_LIMIT_S = 420  # a slow feed cannot tell a shorter one from a bad cycle or two
+NOISY_LIMIT_S, SLOW_LIMIT_S = 230, 480  # such feeds cannot tell a shorter one from a bad cycle
 ORDINARY = 3  # times its usual queue
-SURGE_S, SURGE_FADE_S = 35, 900  # a surge counts in full after so long, on an empty site
+SURGE_S, SURGE_FADE_S = 40, 900  # a surge counts in full after so long, on an empty site
 CONGESTION = 110  # the weight of the other approaches' excess against a surge
 RARE = 5  # times its usual queue, or past its record: no detector sticks just as it gets there
 FROZEN_S = 360  # a value that stands this long is taken to be stuck
@@ -75,6 +75,7 @@ _FIELDS = (
 HOLD = np.dtype([(name, np.float32) for name in _FIELDS])
 Holds = NDArray[np.void]  # (approach,) of HOLD
 Hold = Any  # one of them, inside compiled code
+compiled = numba.njit(error_model="numpy")
 
 
 def widened(memory: Floats | None, width: int) -> Floats:
@@ -105,7 +106,7 @@ def patience(interval_s: float) -> float:
     return math.sqrt(min(max(interval_s, 10), SHARP_S) / 10)
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _frozen(values: Floats, holds: Holds, vehicle: float) -> bool:
     """Whether many queues are all just as they were: the feed has frozen, and not the traffic."""
     queues = 0
@@ -113,11 +114,11 @@ def _frozen(values: Floats, holds: Holds, vehicle: float) -> bool:
         value = np.float32(values[a] / vehicle)
         if abs(value - holds[a]["last"]) > 0:
             return False
-        queues += 0 < value == holds[a]["last"]
+        queues += bool(0 < value == holds[a]["last"])
     return queues >= LEAP
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _restart(hold: Hold, queue: float) -> None:
     """A hold has ended. Unless it was out of the ordinary, it says how long they last here."""
     if not hold.disturbed:
@@ -130,7 +131,7 @@ def _restart(hold: Hold, queue: float) -> None:
     hold.start = hold.usual
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _extend(hold: Hold, queue: float, noise: float, others: float) -> None:
     """Take a reading that continues a hold. `others` is the site's excess, in vehicles.
 
@@ -147,12 +148,12 @@ def _extend(hold: Hold, queue: float, noise: float, others: float) -> None:
     hold.surge += step_s * (weight / (SURGE_S + hold.interval_s / 2) - hold.surge / SURGE_FADE_S)
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _ordinary(hold: Hold) -> float:
     return float(ORDINARY * hold.start + 0.25)
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _grow(hold: Hold) -> None:
     """Whether this growth is a sign of life. A detector that sticks gets there in one step."""
     before, slow = hold.mark, hold.interval_s > SHARP_S
@@ -168,9 +169,9 @@ def _grow(hold: Hold) -> None:
     hold.stood_s = 0
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _finding(hold: Hold, sharp: bool) -> int:
-    least_s = most_s = float(SLOW_LIMIT_S if hold.interval_s > SHARP_S else LIMIT_S[0])
+    least_s = most_s = float(SLOW_LIMIT_S if hold.interval_s > SHARP_S else NOISY_LIMIT_S)
     if sharp:
         least_s = max(LIMIT_S[0] * patience(hold.interval_s), 2 * hold.longest_s)
         most_s = max(least_s, min(3 * hold.longest_s, LIMIT_S[1] * patience(hold.interval_s)))
@@ -185,8 +186,8 @@ def _finding(hold: Hold, sharp: bool) -> int:
     return OVERDUE if hold.rise < LEAP else QUIET
 
 
-@numba.njit(error_model="numpy")
-def _read(hold: Hold, queue: float, noise: float, others: float) -> None:
+@compiled
+def _read(hold: Hold, queue: float, noise: float, excess: int, heard: int) -> None:
     slow = hold.interval_s > SHARP_S
     sharp = noise < NOISY and not slow
     least = 0.5 if sharp else _ordinary(hold)  # with greens hidden, a short queue never clears
@@ -199,7 +200,7 @@ def _read(hold: Hold, queue: float, noise: float, others: float) -> None:
         _restart(hold, queue)
         hold.uncleared_s = 0
     elif lost_s <= 0:
-        _extend(hold, queue, noise, others)
+        _extend(hold, queue, noise, math.sqrt((excess - _excess(hold)) / 16 / heard))
     elif lost_s >= hold.held_s or queue < 0.45 * hold.top:
         _restart(hold, queue)
     else:
@@ -211,7 +212,7 @@ def _read(hold: Hold, queue: float, noise: float, others: float) -> None:
     hold.finding = _finding(hold, sharp) if hold.held_s >= RED_S else QUIET
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _learn(hold: Hold, queue: float) -> None:
     step_s = hold.waited_s
     hold.heard_s = min(hold.heard_s + step_s, 86400)
@@ -222,13 +223,13 @@ def _learn(hold: Hold, queue: float) -> None:
     hold.last, hold.waited_s = queue, 0
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _excess(hold: Hold) -> int:
     """Squared, in sixteenths: whole numbers add up alike in any order."""
     return int(16 * max(hold.load - EXCESS * hold.usual, 0) ** 2) * (not hold.disturbed)
 
 
-@numba.njit(error_model="numpy")
+@compiled
 def _tick(
     values: Floats, reporting: Mask, holds: Holds, noise: float, vehicle: float, tick_s: float
 ) -> float:
@@ -256,8 +257,7 @@ def _tick(
         if fast and queue == hold.last == hold.held_s == 0:
             hold.uncleared_s = 0
         else:
-            others = math.sqrt((excess - _excess(hold)) / 16 / max(heard, FEW))
-            _read(hold, queue, max(noise, hold.noise) * fast, others)
+            _read(hold, queue, max(noise, hold.noise) * fast, excess, max(heard, FEW))
         _learn(hold, queue)
     return max(noise + 0.005 * (2 * deeper - falls) / (falls + 10), 0)
 

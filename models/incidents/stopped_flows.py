@@ -6,7 +6,7 @@ site is in, and a neighbour must miss them too.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numba
 import numpy as np
@@ -40,15 +40,17 @@ def start(row_s: int) -> Floats:
 @numba.njit(cache=True, error_model="numpy")
 def _missed(memory: Floats, a: int, row_s: int) -> tuple[float, int]:
     """The most vehicles that an approach has missed of late, and in how many rows."""
-    vehicles, counts = memory[VEHICLES, :-1, a], memory[COUNTS, :-1, a]
-    most, rows = 0.0, 0
-    for n in range(-(-SHORTEST_S // row_s), len(counts) - 2):
-        counted, before = vehicles[-n:].sum(), counts[:-n].sum()
-        expected = vehicles[:-n].sum() / before * counts[-n:].sum()
-        abrupt = vehicles[-n - 2 : -n].sum() * n >= expected
-        stopped = before > counts[-n:].sum() and abrupt and counted <= TRICKLE * expected
-        if stopped and expected - PASSED * counted > most:
-            most, rows = expected - PASSED * counted, n
+    vehicles, counts, last = memory[VEHICLES], memory[COUNTS], memory.shape[1] - 1
+    most, rows, counted, heard, all_counted, all_heard = 0.0, 0, 0.0, 0.0, 0.0, 0.0
+    for row in range(last):
+        all_counted, all_heard = all_counted + vehicles[row, a], all_heard + counts[row, a]
+    for n in range(1, last - 2):
+        counted, heard = counted + vehicles[last - n, a], heard + counts[last - n, a]
+        if n * row_s >= SHORTEST_S and all_heard > 2 * heard:
+            expected = (all_counted - counted) / (all_heard - heard) * heard
+            abrupt = (vehicles[last - n - 1, a] + vehicles[last - n - 2, a]) * n >= expected
+            if abrupt and counted <= TRICKLE * expected and expected - PASSED * counted > most:
+                most, rows = expected - PASSED * counted, n
     return most, rows
 
 
@@ -64,6 +66,7 @@ def advance(
     """Take ticks, (tick, approach), up to the first end of a row at which some flow has stopped, or
     with `always` the first of all. Returns that tick's index, or the number of ticks.
     """
+    fade = 1 - row_s / BEFORE_S
     for t in range(len(counts)):
         for plane, values in ((VEHICLES, counts), (OCCUPANCY, occupancy)):
             for a in range(values.shape[1]):
@@ -72,15 +75,20 @@ def advance(
                     memory[plane + 1, -1, a] += 1
         if not ends[t]:
             continue
-        for rows in memory:
-            for a in range(rows.shape[1]):
-                rows[0, a] = rows[0, a] * (1 - row_s / BEFORE_S) * (rows[0, a] > 1e-3) + rows[1, a]
-            for row in range(1, len(rows)):
-                for a in range(rows.shape[1]):
-                    rows[row, a] = rows[row + 1, a] if row + 1 < len(rows) else 0
+        for plane in range(len(memory)):
+            before, oldest = memory[plane, 0], memory[plane, 1]
+            for a in range(len(before)):
+                before[a] = before[a] * np.float32((before[a] > 1e-3) * fade) + oldest[a]
+            for row in range(1, memory.shape[1] - 1):
+                older, newer = memory[plane, row], memory[plane, row + 1]
+                for a in range(len(older)):
+                    older[a] = newer[a]
+        memory[:, -1] = 0
         for a in range(memory.shape[2]):
-            flowing = memory[VEHICLES, -2, a] + memory[VEHICLES, -3, a] > memory[VEHICLES, 0, a] / 9
-            if always or (not flowing and _missed(memory, a, row_s)[0] >= STANDING):
+            least = STANDING if memory[OCCUPANCIES, -2, a] else IN_MODE
+            lately = memory[VEHICLES, -2, a] + memory[VEHICLES, -3, a]
+            slack = lately < TRICKLE * memory[VEHICLES, 0, a] / 2
+            if always or (slack and _missed(memory, a, row_s)[0] >= least):
                 return t
     return len(counts)
 
@@ -97,6 +105,7 @@ class FlowReview:
     """(mode, approach): the typical count of a reading; NaN where it is not known."""
     muted: list[int]
     found: Findings
+    _known: dict[tuple[int, int], Floats] = field(default_factory=dict)
 
     def run(self, topology_of: Callable[[int], Topology]) -> None:
         for incident in self.incidents:
@@ -122,9 +131,11 @@ class FlowReview:
 
     def _means(self, plane: int, rows: int) -> Floats:
         """(2, approach): of a reading before the latest rows, and in them."""
-        before, lately = np.split(self.memory[plane : plane + 2, :-1], [-rows], axis=1)
-        with np.errstate(invalid="ignore"):
-            return np.array([np.divide(*part.sum(1)) for part in (before, lately)])
+        if (plane, rows) not in self._known:
+            parts = np.split(self.memory[plane : plane + 2, :-1], [-rows], axis=1)
+            with np.errstate(invalid="ignore"):
+                self._known[plane, rows] = np.array([np.divide(*part.sum(1)) for part in parts])
+        return self._known[plane, rows]
 
     def _standing(self, rows: int) -> Mask:
         """Whether a queue stands on the loop. With no demand, occupancy falls with the count."""
@@ -139,10 +150,12 @@ class FlowReview:
         change = 2 * (np.sqrt(lately + 0.1) - np.sqrt(before + 0.1)) * np.sqrt(readings / 1.3)
         near, far = topology.approaches(topology.around([owner])), ~np.isnan(change)
         far[near] = False
-        elsewhere = np.abs(change[far]) if far.any() else np.zeros(1)
         witnesses = near[topology.owner[near] != owner]
         if not topology.placed(approach):
             witnesses = topology.ahead(approach)
+        if not (change[witnesses] <= -STARVED).any():
+            return False
+        elsewhere = np.abs(change[far]) if far.any() else np.zeros(1)
         typical = max(float(np.median(elsewhere)) / MEDIAN_OF_NORMAL, 1)
         if not (change[witnesses] <= -STARVED * typical).any():
             return False

@@ -1,7 +1,7 @@
 """Things that happened, a class for each type, and the episodes that they begin and end."""
 
-from collections.abc import Iterable
-from dataclasses import MISSING, dataclass, field, fields
+from collections.abc import Iterable, Iterator
+from dataclasses import MISSING, dataclass, field, fields, replace
 from datetime import datetime, tzinfo
 from functools import cache
 from typing import Any, ClassVar, Generic, NotRequired, TypedDict, TypeVar
@@ -119,12 +119,36 @@ class DetectorFault(DetectorEvent):
     fault: str
     offset_s: int | None = None
     """Of a `clock` fault."""
+    approaches: list[str] | None = None
+    """All that go missing together, as when a cabinet is cut off. `approach` is the first."""
 
 
 @dataclass
 class DetectorRecovered(DetectorEvent):
     type = "detector_recovered"
     fault: str
+    approaches: list[str] | None = None
+
+
+def together(events: Iterable[Event]) -> Iterator[Event]:
+    """An intersection's detectors that go missing at once, or come back, as one event."""
+    cabinets: dict[tuple[str, int, str], DetectorFault | DetectorRecovered] = {}
+    for event in events:
+        if isinstance(event, DetectorFault | DetectorRecovered) and event.fault == "missing":
+            first = cabinets.setdefault((event.type, event.time, event.scope), event)
+            if first is not event:
+                first.approaches = [*(first.approaches or [first.approach]), event.approach]
+                continue
+        yield event
+
+
+def apart(events: Iterable[Event]) -> Iterator[Event]:
+    """The same with an event for each detector."""
+    for event in events:
+        if isinstance(event, DetectorFault | DetectorRecovered) and event.approaches:
+            yield from (replace(event, approach=name, approaches=None) for name in event.approaches)
+        else:
+            yield event
 
 
 @dataclass
@@ -151,6 +175,11 @@ class UnusualEvent(Event):
     usual_name: str
     probability: float
     began_at: int
+    observed: float | None = None
+    expected: float | None = None
+    """Of the area's mean approach, once there are expected values."""
+    intersection: str | None = None
+    """That is off by most."""
 
 
 class UnusualStarted(UnusualEvent):
@@ -263,7 +292,7 @@ class OpenEpisodes:
         A beginning also ends what was open in its place, as when one fault turns into another.
         """
         begun = []
-        for event in events:
+        for event in apart(events):
             kind = _BEGINNINGS.get(type(event), type(event))
             if isinstance(event, ModeChanged):
                 if event.level != INTERSECTION:

@@ -5,7 +5,7 @@ A detector is active in an interval if its value changes.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numba
 import numpy as np
@@ -14,7 +14,7 @@ from ..arrays import Floats, Ints, Mask, mean_between, mean_seen, quantile_seen,
 from ..features.moments import JITTER, VALUE, Rows
 from ..measures import Measure
 
-REFERENCES = 4
+CLOSEST, REFERENCES = 4, 16  # the closest may all be quiet, or dead, while the wider circle stirs
 SAME = 0.001  # of a value: a smaller step is none, as in a loop that counts 3600, 3602, 3600
 
 
@@ -22,10 +22,10 @@ SAME = 0.001  # of a value: a smaller step is none, as in a loop that counts 360
 class Baselines:
     """Arrays have one entry for each approach that was known when they were learned."""
 
-    references: Ints  # (WITNESSES, approach)
-    """The approaches that are most often active when this one is."""
+    references: Ints  # (REFERENCES, approach)
+    """The approaches that are most often active when this one is, the closest first."""
     zero_limit: Floats
-    """How many intervals of its references' activity it may stay at zero through."""
+    """How many intervals of its closest references' activity it may stay at zero through."""
     value_limit: Floats
     """How many intervals it may stay at any other value."""
     high: Floats
@@ -34,6 +34,8 @@ class Baselines:
     """A value that neither it nor its neighbours come near."""
     leap: Floats
     """A step between two readings that is large for it and its neighbours."""
+    wide_zero_limit: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """As `zero_limit`, for all its references."""
 
     @classmethod
     def none(cls) -> "Baselines":
@@ -53,6 +55,7 @@ class Baselines:
         limits = self.zero_limit, self.value_limit, self.high, self.ceiling, self.leap
         unknown = np.inf, patience, 0, np.inf, np.inf
         rows = [widen(limit, width, fill) for limit, fill in zip(limits, unknown, strict=True)]
+        rows.append(widen(self.wide_zero_limit, width, np.inf))
         return widen(self.references, width, 0), np.stack(rows)
 
 
@@ -81,7 +84,11 @@ def learn_baselines(parts: Iterable[Rows], measure: Measure) -> Baselines:
         # A night alone says nothing of the day's heights.
         if len(rows) * rows.span_s < (YOUNG_S if measure.is_queue else 86400):
             ceiling, leap = np.full((2, len(high)), np.inf)
-        limits.append([*_run_limits(active, value == 0, chosen, rows.span_s), high, ceiling, leap])
+        close, wide = (
+            _run_limits(active, value == 0, some, rows.span_s)
+            for some in (chosen[:CLOSEST], chosen)
+        )
+        limits.append([*close, high, ceiling, leap, wide[0]])
         references.append(chosen + sum(part.shape[1] for part in references))
     return Baselines(np.hstack(references), *np.hstack(limits).astype(np.float32))
 
@@ -95,7 +102,8 @@ def _references(active: Floats, size: int) -> Ints:
     likeness = centred.T @ centred + 1e-3 * np.nan_to_num(mean_seen(active))
     likeness[:, ~(mean_seen(active) > 0)] = -2  # one that is never active can vouch for nothing
     np.fill_diagonal(likeness, -np.inf)
-    others = np.argsort(-likeness, axis=1, kind="stable")[:, : max(1, active.shape[1] - 1)]
+    others = np.argsort(-likeness, axis=1, kind="stable")
+    others = others[:, : max(1, (mean_seen(active) > 0).sum() - 1)]
     return np.ascontiguousarray(others[:, np.arange(REFERENCES) % others.shape[1]].T)
 
 
@@ -103,7 +111,7 @@ def _run_limits(active: Floats, zero: Mask, references: Ints, span_s: int) -> Fl
     seen = ~np.isnan(active)
     heard = np.nan_to_num(active)
     reference_activity = (
-        sum(heard[:, reference] for reference in references) / np.float32(REFERENCES) * seen
+        sum(heard[:, reference] for reference in references) / np.float32(len(references)) * seen
     )
     longest, second = _longest_runs(active, zero, reference_activity**2)
     at_zero = np.maximum(MARGINS[0] * longest[0], MARGINS[1] * second[0])

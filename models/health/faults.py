@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
 from ..measures import Measure, history_span_s
-from .baselines import SAME, SURPRISE, Baselines
+from .baselines import CLOSEST, SAME, SURPRISE, Baselines
 
 HEALTHY, MISSING, SUSPECT, STUCK_AT_ZERO, STUCK, IMPLAUSIBLE, ERRATIC, CLOCK = range(8)
 """A suspect looks stuck at a value. It is masked at once, and reported only if it stays so.
@@ -24,12 +24,19 @@ LARGE = 20  # in any measure's unit: a value from here up seldom comes twice run
 QUORUM = 0.25  # with fewer reporting, the feed is down and no one detector is missing
 MEMORY = 30  # readings, over which implausible values and leaps are counted
 FAULTY, SOUND = 0.3, 0.05  # shares of those readings at which such a fault begins and ends
+OUTAGES_S, ABSENCE_S = 30 * 86400, 86400  # each outage that recent doubles the wait, up to this
+# A queue's shortest length is one vehicle. In feet or vehicles, its log moves by more than this.
+RESCALED, CLEARINGS = 0.9, 20
 
 # The rows of `Health.memory`, and of the baselines' table.
 _LAST, _WAY, _CLIMB, _ODD, _WILD, _ACTIVE, _HEARD, _FLAT, _REFERENCE_ACTIVITY, _AWAY = range(10)
 _STOOD, _REPEATS, _CHANGES = range(10, 13)  # a run's value; and intervals lately, not at zero
-_ZERO_LIMIT, _VALUE_LIMIT, _HIGH, _CEILING, _LEAP = range(5)
+_WIDE_ACTIVITY, _OUTAGES, _STIRS = range(13, 16)
+_LOWEST, _CLEARINGS, _UNIT, _UNIT_SPREAD, _RESCALED, _ROWS = range(16, 22)
+_ZERO_LIMIT, _VALUE_LIMIT, _HIGH, _CEILING, _LEAP, _WIDE_ZERO_LIMIT = range(6)
 
+Runs = tuple[int, int, int, int]
+"""The intervals before any run is a fault, one at the top, and every one; then their seconds."""
 Diagnosis = tuple[int, int, int, int]
 """A change of health: the tick's index, the approach, its fault, and its fault before."""
 
@@ -47,7 +54,7 @@ class Health:
     measure: Measure
     tick_s: int
     fault: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    memory: Floats = field(default_factory=lambda: np.zeros((_CHANGES + 1, 0), np.float32))
+    memory: Floats = field(default_factory=lambda: np.zeros((_ROWS, 0), np.float32))
 
     @property
     def patience(self) -> int:
@@ -66,13 +73,13 @@ class Health:
         """Judge the readings `values`, and strike the faulty from `held` and `reporting`."""
         width, interval_s = values.shape[1], history_span_s(self.tick_s)
         self.fault, self.memory = widen(self.fault, width, HEALTHY), widen(self.memory, width, 0)
-        self.memory = np.ascontiguousarray(widen(self.memory.T, _CHANGES + 1, 0).T)
+        self.memory = np.ascontiguousarray(widen(self.memory.T, _ROWS, 0).T)
         patience = self.patience
         longest = max(JAM_INTERVALS, math.ceil(JAM_S / interval_s))
         ends_interval = (numbers + 1) % (interval_s // self.tick_s) == 0
         state = self.fault, self.memory, *baselines.table(width, patience)
         disturbed = np.zeros((0, width), np.bool_) if jams.disturbed is None else jams.disturbed
-        runs = patience, patience if jams.watched else longest, longest
+        runs = patience, patience if jams.watched else longest, longest, interval_s
         ticks = values, held, reporting, disturbed, ends_interval
         return _check(*ticks, *state, runs, self.measure.is_queue)
 
@@ -91,6 +98,10 @@ def _read(values: Floats, memory: Floats, limits: Floats) -> None:
         seen = not np.isnan(values[a])
         heard[a] = one if seen | (heard[a] > zero) else zero
         odd[a] = _fade(odd[a], values[a] > ceiling[a], seen)
+    lowest = memory[_LOWEST]
+    for a in range(len(values)):
+        lower = (values[a] > zero) & ((values[a] < lowest[a]) | (lowest[a] == zero))
+        lowest[a] = (values[a] if lower else zero) + (zero if lower else one) * lowest[a]
     for a in range(len(values)):
         step = values[a] - last[a]
         leapt = step if abs(step) > leap[a] else zero
@@ -115,7 +126,9 @@ def _fade(share: np.float32, hit: bool, seen: bool) -> np.float32:
 
 
 @numba.njit(inline="always")
-def _count_interval(reporting: Mask, memory: Floats, references: Ints, fault: Ints) -> None:
+def _count_interval(
+    reporting: Mask, memory: Floats, references: Ints, fault: Ints, patience: int
+) -> None:
     """A run grows only while others are active, and an absence only while others report."""
     active, heard = memory[_ACTIVE], memory[_HEARD]
     stirring, expected, present = active.sum() > 0, 0, 0
@@ -129,42 +142,90 @@ def _count_interval(reporting: Mask, memory: Floats, references: Ints, fault: In
             memory[_AWAY, a] += 1
         if active[a]:
             run = memory[_FLAT, a] * (memory[_STOOD, a] > 0) * (fault[a] not in (SUSPECT, STUCK))
+            since = memory[_STIRS, a] * (memory[_FLAT, a] < patience)
+            memory[_STIRS, a] = min(since + 1, SUSPECT_INTERVALS)
             memory[_REPEATS, a] += run - memory[_REPEATS, a] / MEMORY
             memory[_CHANGES, a] += 1 - memory[_CHANGES, a] / MEMORY
-            memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = 0
+            memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = memory[_WIDE_ACTIVITY, a] = 0
         elif heard[a] and stirring:
             memory[_FLAT, a] += 1
             memory[_STOOD, a] = memory[_LAST, a]
-            share = 0.0
+            close = wide = 0.0
             for w in range(len(references)):
-                share += active[references[w, a]] / len(references)
-            memory[_REFERENCE_ACTIVITY, a] += share**2  # one stray car at night proves little
+                wide += active[references[w, a]]
+                close = wide if w < CLOSEST else close
+            memory[_REFERENCE_ACTIVITY, a] += (close / CLOSEST) ** 2  # one stray car proves little
+            memory[_WIDE_ACTIVITY, a] += (wide / len(references)) ** 2
     active[:] = 0
     heard[:] = 0
 
 
 @numba.njit(inline="always")
-def _diagnose(
-    fault: Ints, memory: Floats, limits: Floats, runs: tuple[int, int, int], queues: bool
-) -> Ints:
-    """`runs` are the intervals before any run is a fault, one at the top, and every one."""
-    patience, at_top, longest = runs
+def _count_outages(memory: Floats, runs: Runs) -> None:
+    """One is counted as it ends, whether it was announced or not."""
+    outages, heard, away = memory[_OUTAGES], memory[_HEARD], memory[_AWAY]
+    for a in range(len(outages)):
+        faded = outages[a] * (1 - runs[3] / OUTAGES_S) if outages[a] > 1e-3 else 0
+        outages[a] = faded + (heard[a] > 0 and away[a] > runs[0])
+
+
+@numba.njit(inline="always")
+def _absent(state: Floats, runs: Runs) -> bool:
+    """A sender that keeps dropping out and coming back is ever less news."""
+    patience, interval_s = runs[0], runs[3]
+    doublings = min(round(state[_OUTAGES]), 20)
+    return bool(state[_AWAY] > min(patience * 2**doublings, ABSENCE_S / interval_s))
+
+
+@numba.njit(inline="always")
+def _check_units(memory: Floats, fault: Ints) -> None:
+    """Hold each queue's shortest length, while it clears many times, against what it used to be."""
+    lowest, clearings, unit = memory[_LOWEST], memory[_CLEARINGS], memory[_UNIT]
+    spread = memory[_UNIT_SPREAD]
+    for a in range(len(lowest)):
+        clearings[a] += memory[_ACTIVE, a] > 0 and memory[_LAST, a] == 0
+        if fault[a] > MISSING and memory[_RESCALED, a] < 2:
+            lowest[a] = clearings[a] = 0
+        elif clearings[a] >= CLEARINGS and lowest[a] > 0:
+            if not unit[a]:
+                unit[a], spread[a] = lowest[a], RESCALED / 2
+            off = math.log(lowest[a] / unit[a])
+            if abs(off) > max(RESCALED, 4 * spread[a]):
+                memory[_RESCALED, a] += 2 if off > 0 else 1  # one stray reading makes a lowest
+            else:
+                memory[_RESCALED, a] = 0
+                unit[a] *= math.exp(off / 4)
+                spread[a] += (abs(off) - spread[a]) / 4
+            lowest[a] = clearings[a] = 0
+
+
+@numba.njit(inline="always")
+def _diagnose(fault: Ints, memory: Floats, limits: Floats, runs: Runs, queues: bool) -> Ints:
+    patience, at_top, longest, _ = runs
     found = np.full_like(fault, HEALTHY)
-    usually = memory[_REPEATS].sum() / (memory[_REPEATS:].sum() + 1)  # of all the site's detectors
+    usually = memory[_REPEATS].sum() / (
+        memory[_REPEATS : _CHANGES + 1].sum() + 1
+    )  # of all the site's detectors
     for a in range(len(fault)):
         now, last, flat = fault[a], memory[_LAST, a], memory[_FLAT, a]
-        if memory[_AWAY, a] > patience:
+        if memory[_AWAY, a] > patience and (now == MISSING or _absent(memory[:, a], runs)):
             found[a] = MISSING
-        elif memory[_ODD, a] > (SOUND if now == IMPLAUSIBLE else FAULTY):
+        elif memory[_RESCALED, a] >= 2 or memory[_ODD, a] > (
+            SOUND if now == IMPLAUSIBLE else FAULTY
+        ):
             found[a] = IMPLAUSIBLE
         elif memory[_WILD, a] > (SOUND if now == ERRATIC else FAULTY):
             found[a] = ERRATIC
         elif flat < SUSPECT_INTERVALS:
-            continue
+            # One stray count does not mend a dead loop.
+            if now == STUCK_AT_ZERO and memory[_STIRS, a] < SUSPECT_INTERVALS:
+                found[a] = now
         elif now in (STUCK, STUCK_AT_ZERO):  # new baselines do not clear it: only a change does
-            found[a] = now
+            found[a] = STUCK if last else STUCK_AT_ZERO
         elif last == 0:
-            if flat >= patience and memory[_REFERENCE_ACTIVITY, a] > limits[_ZERO_LIMIT, a]:
+            close = memory[_REFERENCE_ACTIVITY, a] > limits[_ZERO_LIMIT, a]
+            wide = memory[_WIDE_ACTIVITY, a] > limits[_WIDE_ZERO_LIMIT, a]
+            if flat >= patience and (close or wide):
                 found[a] = STUCK_AT_ZERO
         else:
             # A queue that fills its road stands still, and so does a speed at the end of its scale.
@@ -185,7 +246,7 @@ def _diagnose(
 @numba.njit(
     "List(UniTuple(i8, 4))"
     "(f4[:, ::1], f4[:, ::1], b1[:, ::1], b1[:, ::1], b1[::1],"
-    " i8[::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], UniTuple(i8, 3), b1)",
+    " i8[::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], UniTuple(i8, 4), b1)",
     cache=True,
     nogil=True,
 )
@@ -199,7 +260,7 @@ def _check(
     memory: Floats,
     references: Ints,
     limits: Floats,
-    runs: tuple[int, int, int],
+    runs: Runs,
     queues: bool,
 ) -> list[Diagnosis]:
     changes = [(0, 0, 0, 0)][:0]
@@ -207,10 +268,15 @@ def _check(
     for t in range(len(values)):
         _read(values[t], memory, limits)
         if ends_interval[t]:
-            _count_interval(reporting[t], memory, references, fault)
+            _count_outages(memory, runs)
+            if queues:
+                _check_units(memory, fault)
+            _count_interval(reporting[t], memory, references, fault, runs[0])
             for a in range(len(fault) if len(disturbed) else 0):
                 if disturbed[t, a] and fault[a] not in (STUCK, STUCK_AT_ZERO):
-                    memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = 0
+                    memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = memory[
+                        _WIDE_ACTIVITY, a
+                    ] = 0
             found = _diagnose(fault, memory, limits, runs, queues)
             for a in range(len(fault)):
                 if found[a] != fault[a]:

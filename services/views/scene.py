@@ -199,6 +199,11 @@ class Unusual(Named):
     previous: Named | None = None
     usual: Named | None = None
     probability: float | None = None
+    observed: float | None = None
+    expected: float | None = None
+    """Of the area's mean approach."""
+    intersection: str | None = None
+    """That is off by most."""
 
 
 class Scene(BaseModel):

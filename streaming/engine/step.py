@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.arrays import Floats, Ints, Mask, widen
+from ...models.expected.model import Cells
 from ...models.features.history_cells import Measured
 from ...models.features.moments import VALUE, Rows
 from ...models.features.smoothing import SmoothedRows, Smoother
@@ -20,7 +21,7 @@ from ...models.health.baselines import Baselines
 from ...models.health.faults import FAULTS, MISSING
 from ...models.incidents.incident import Disturbance
 from ...models.modes.explain import Lookback
-from ...models.modes.library import Library, by_id
+from ...models.modes.library import AreaModes, Library, by_id
 from ..calendar import SiteCalendar
 from ..decisions import Mute
 from ..events import (
@@ -39,6 +40,7 @@ from ..events import (
     ZoneEnded,
     ZoningChanged,
     level_of,
+    together,
 )
 from ..site import Site
 from ..ticks import ApproachIndex, Ticks
@@ -48,7 +50,7 @@ from .other_measures import OtherColumns, OtherMeasure
 from .preprocess import ClockWatch, FaultNews, Preprocessed, Preprocessor, muted_columns
 from .status import Coverage, EngineStatus
 from .topology import Topologies
-from .unusual import UnusualWatch
+from .unusual import Size, UnusualWatch
 
 
 @dataclass
@@ -154,13 +156,13 @@ class Engine:
         """A new library, faults, incidents, anomalies, and the modes with what is unusual."""
         rows, reporting = block.clean.rows, block.clean.reporting
         events = self._adopt_library(int(rows.start[0]))
-        events += map(self._fault, block.faults)
+        events += together(map(self._fault, block.faults))
         for news in block.clean.incidents.news:
             kind = IncidentStarted if news.started else IncidentEnded
             events.append(kind(*self._at(news.time, news.approach), news.began, news.value))
         events += map(self._anomaly, block.anomalies)
         events += (changes := self._follow_areas(block))
-        events += self._find_unusual(changes, rows)
+        events += self._find_unusual(changes, block.smoothed)
         events += self._follow_intersections(block.smoothed, reporting)
         events += map(self._fault, block.clock_faults)
         return sorted(events, key=attrgetter("time"))
@@ -264,12 +266,25 @@ class Engine:
                 events.append(explained(event, area, present, earlier))
         return events
 
-    def _find_unusual(self, changes: list[ModeChanged], rows: Rows) -> list[Event]:
+    def _find_unusual(self, changes: list[ModeChanged], smoothed: SmoothedRows) -> list[Event]:
         state, areas = self.state, self.library.areas if self.library else {}
+        sizer = partial(self._size, smoothed)
+        found = state.unusual.follow(changes, smoothed.rows, areas, self.site, sizer)
         return [
             kind(time, state.library, state.zoning, level_of(scope), scope, *episode)
-            for kind, time, scope, episode in state.unusual.follow(changes, rows, areas, self.site)
+            for kind, time, scope, episode in found
         ]
+
+    def _size(self, smoothed: SmoothedRows, area: AreaModes, time: int) -> Size | None:
+        if not (model := self.expected and self.expected.by_measure.get(self.site.measure)):
+            return None
+        row = int(smoothed.rows.end.searchsorted(time))
+        observed = np.where(smoothed.seen[row], smoothed.recent[row, VALUE], np.nan)
+        cells = Cells.of(
+            SiteCalendar.of(self.site).locate(smoothed.rows.start[[row]]), model.span_s
+        )
+        usual = model.usual[cells.day_type[0], cells.slot[0], : len(observed)] ** 2
+        return Size.of(observed, usual, area.prototypes.columns, self.approach_index)
 
     def _follow_intersections(self, smoothed: SmoothedRows, reporting: Mask) -> list[ModeChanged]:
         local = self.library.local if self.library else None

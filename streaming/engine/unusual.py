@@ -5,7 +5,7 @@ ticks cost nothing, and the result does not depend on how they are cut into call
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...models.arrays import Floats, Ints
 from ...models.features.moments import Rows
 from ...models.forecast.time_of_day import SLOT_S, DayType
 from ...models.forecast.unusual import ALIKE, EITHER, FAR, MIN_DAYS_OFF, OFF, WORKING, Norms
@@ -20,11 +21,13 @@ from ...models.modes.library import AreaModes
 from ..calendar import SiteCalendar
 from ..events import ModeChanged, UnusualEnded, UnusualEvent, UnusualStarted
 from ..site import DAY_S, Site
+from ..ticks import ApproachIndex
 
 CONFIRM_S = 300  # a passage between two modes takes up to this long
 PATIENCE_S = 1800  # or two ticks, for a mode that is not far from a normal one
 TRANSITION_S = 1800  # an improbable transition is news for this long
 PASSAGE_S = 900  # of `unknown` may lie between the two modes of a transition
+VOLUME, MOVED = 0.15, 0.3  # of the usual traffic: a mode that differs by less is no news
 
 
 class Oddity(NamedTuple):
@@ -38,8 +41,41 @@ class Oddity(NamedTuple):
     usual_name: str
     probability: float
     began_at: int
+    observed: float | None = None
+    expected: float | None = None
+    intersection: str | None = None
 
 
+class Size(NamedTuple):
+    """An area's traffic against the usual for its time, on the approaches that report."""
+
+    observed: float
+    expected: float
+    """Each is the mean approach's."""
+    intersection: str
+    """That is off by most."""
+    moved: float
+    """The approaches' differences, whichever way, as a share of the usual."""
+
+    @classmethod
+    def of(
+        cls, observed: Floats, usual: Floats, columns: Ints, index: ApproachIndex
+    ) -> "Size | None":
+        columns = columns[columns < len(usual)]
+        if not len(columns := columns[~np.isnan(observed[columns] - usual[columns])]):
+            return None
+        off, expected = np.abs(observed[columns] - usual[columns]), float(usual[columns].mean())
+        furthest = index.intersections[np.bincount(index.owner[columns], off).argmax()]
+        mean = float(observed[columns].mean())
+        return cls(mean, expected, furthest, float(off.mean()) / (expected + 1e-6))
+
+    @property
+    def large(self) -> bool:
+        return abs(self.observed - self.expected) > VOLUME * self.expected or self.moved > MOVED
+
+
+Sizer = Callable[[AreaModes, int], Size | None]
+"""Measures an area at a time, if there are expected values."""
 Finding = tuple[type[UnusualEvent], int, str, Oddity]
 """The type of event, its time and its scope."""
 
@@ -87,7 +123,7 @@ class _AreaState:
             self.previous = None
         self.mode, self.since = mode, since
 
-    def judge(self, rules: _Rules | None, time: int, tick_s: int) -> Oddity | None:
+    def judge(self, rules: _Rules | None, time: int, tick_s: int, sizer: Sizer) -> Oddity | None:
         """The episode that holds after the tick that ends at `time`."""
         if rules is None or self.mode in ("no_data", "learning"):
             self.odd = False
@@ -116,12 +152,20 @@ class _AreaState:
             reason, chance, began = "transition", norms.follows[before, mode], self.since
         else:
             return None
+        if (size := sizer(rules.area, time)) and not size.large:
+            return None
         self.surprising = False
         name, usual = rules.area.modes[mode].name, rules.area.modes[rules.usual(day, slot)]
         if usual.id == self.mode or rules.calendar.holiday(day):
             return None
         share = round(float(chance), 3)
-        return Oddity(self.mode, name, reason, self.previous, usual.id, usual.name, share, began)
+        oddity = Oddity(self.mode, name, reason, self.previous, usual.id, usual.name, share, began)
+        if size:
+            observed, expected = round(size.observed, 1), round(size.expected, 1)
+            return oddity._replace(
+                observed=observed, expected=expected, intersection=size.intersection
+            )
+        return oddity
 
 
 @dataclass
@@ -133,7 +177,12 @@ class UnusualWatch:
     """The latest that was judged, counted from the epoch."""
 
     def follow(
-        self, events: Iterable[ModeChanged], rows: Rows, areas: Mapping[str, AreaModes], site: Site
+        self,
+        events: Iterable[ModeChanged],
+        rows: Rows,
+        areas: Mapping[str, AreaModes],
+        site: Site,
+        sizer: Sizer,
     ) -> list[Finding]:
         """Take one block of ticks, with the changes of mode that it brought."""
         findings: list[Finding] = []
@@ -154,7 +203,7 @@ class UnusualWatch:
             for time in sorted({*marks, *changes[scope]}):
                 if mode := changes[scope].get(time):
                     state.enter(mode, time - rows.span_s)
-                before, state.episode = state.episode, state.judge(rules, time, rows.span_s)
+                before, state.episode = state.episode, state.judge(rules, time, rows.span_s, sizer)
                 if before and not state.episode:
                     findings.append((UnusualEnded, time, scope, before))
                 elif state.episode and not before:

@@ -98,7 +98,8 @@ class EventLog:
         for pair in ENDINGS.items():
             latest = (
                 f"sequence IN (SELECT max(sequence) FROM events WHERE {_among(pair)} AND time <= ?"
-                " GROUP BY level, scope, json_extract(details, '$.approach')) ORDER BY sequence"
+                " GROUP BY level, scope, json_extract(details, '$.approach', '$.approaches'))"
+                " ORDER BY sequence"
             )
             events = (event for _, event in self._select(latest, time))
             open_episodes.note(e for e in events if e.level == INTERSECTION or e.scope in areas)

@@ -50,7 +50,7 @@ FIELDS = {
     "LocalModes": "modes vocabulary=model issued names calibration",
     "IntersectionModel": "gauge=load_scale centres spread",
     "LoadScale": "usual falling",
-    "Baselines": "witnesses=references zero_limit value_limit high ceiling leap",
+    "Baselines": "witnesses=references zero_limit value_limit high ceiling leap wide_zero_limit",
     "OtherBaselines": "by_measure",
     "ExpectedValues": "by_measure",
     "Expected": "span_s owner usual variation patterns spread threshold emphasis",

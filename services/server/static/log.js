@@ -23,6 +23,7 @@ const events = new Resource();
 
 const sign = (kind) => element(`i.sign.${kind}`);
 const named = (id) => id && { name: nameOf(id) };
+const ways = (e) => (e.approaches ? plural(e.approaches.length, "detector") : wayName(e));
 
 /** By type: what happened, and its detail. */
 const WORDS = {
@@ -41,11 +42,11 @@ const WORDS = {
   anomaly_ended: (e) => [[sign("over"), "Anomaly closed"], `it began ${moment(e.began_at, e.time)}`],
   unusual_started: (e) => [
     [sign("unusual"), "Unusual", label(e.mode, e.name)],
-    whyUnusual({ reason: e.reason, previous: named(e.previous), usual: named(e.usual) }),
+    whyUnusual({ ...e, previous: named(e.previous), usual: named(e.usual) }),
   ],
   unusual_ended: (e) => [[sign("over"), "No longer unusual"], e.name],
-  detector_fault: (e) => [[sign("fault"), `Detector ${faultName(e)}`], wayName(e)],
-  detector_recovered: (e) => [[sign("over"), "Detector recovered"], wayName(e)],
+  detector_fault: (e) => [[sign("fault"), `Detector ${faultName(e)}`], ways(e)],
+  detector_recovered: (e) => [[sign("over"), "Detector recovered"], ways(e)],
   library_changed: (e) => [`Library ${e.library}`, plural(Object.keys(e.modes).length, "mode")],
   zoning_changed: (e) => [`Zoning ${e.zoning}`, plural(e.zones.length, "zone")],
   zone_ended: () => ["Zone ended", ""],

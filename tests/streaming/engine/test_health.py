@@ -116,3 +116,46 @@ def test_whole_speeds_that_often_repeat_are_stuck_only_when_they_stay():
     with bench(tick_s=300, measure=Measure.SPEED) as site:
         site.replay(ticks)
         assert [key for key, _ in repair_list(site.store)] == [("J1", "east", "stuck_at_value")]
+
+
+def test_a_cabinet_that_is_cut_off_is_one_event_and_a_repair_for_each_detector():
+    def spoil(feed):
+        feed[BEGIN:END, :4] = np.nan
+        feed[END:, 3] = np.nan
+
+    events, _, _, repairs = spoiled(spoil)
+    assert [event[:2] for event in events] == [
+        ("detector_fault", "J0"),
+        ("detector_recovered", "J0"),
+    ]
+    assert sorted(repair.open for _, repair in repairs) == [False, False, False, True]
+
+
+def test_a_sender_that_keeps_dropping_out_must_stay_away_ever_longer():
+    def spoil(feed):
+        for begin in (60, 240, 420):
+            feed[begin : begin + 120, 0] = np.nan
+        feed[600:, 0] = np.nan
+
+    faults = [event[4] for event in spoiled(spoil)[0] if event[0] == "detector_fault"]
+    assert faults == pytest.approx([10 + 15, 100 + 8 * 15], abs=3)
+
+
+def test_a_stray_reading_does_not_mend_a_dead_detector():
+    def spoil(feed):
+        feed[BEGIN:, 0] = 0
+        feed[[600, 900], 0] = 7
+
+    assert [event[::3] for event in spoiled(spoil)[0]] == [("detector_fault", "stuck_at_zero")]
+
+
+@pytest.mark.parametrize("factor", [1, 3.28, 1 / 7.5], ids=["metres", "feet", "vehicles"])
+def test_queues_that_change_their_unit_are_implausible(factor):
+    ticks = plant(REGIMES, [("day", 900)], seed=3).ticks
+    cars = np.random.default_rng(0).poisson(0.6, ticks.values.shape)
+    ticks.values[:] = 7.5 * cars
+    ticks.values[3000:, :8] *= factor
+    with bench() as site:
+        site.replay(ticks, freeze=True)
+        found = {(e.scope, e.fault) for e in site.events() if e.type == "detector_fault"}
+    assert found == ({("J0", "implausible"), ("J1", "implausible")} if factor != 1 else set())

@@ -9,11 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from modewatch.models.measures import Measure
 from modewatch.models.timeline import Stay
+from modewatch.simulators.rig import bench
 from modewatch.streaming.engine.preprocess import Preprocessor
 from modewatch.streaming.engine.step import Engine, EngineState, Output
+from modewatch.streaming.engine.unusual import Size
 from modewatch.streaming.store.codec import decode, encode
-from modewatch.streaming.ticks import ApproachIndex
+from modewatch.streaming.ticks import Approach, ApproachIndex
 from tests.streaming.weeks import FIRST, SITE, at, ids_of, learned, town
 
 TUESDAY = date(2026, 3, 24)
@@ -130,3 +133,32 @@ def test_an_episode_ends_with_the_data_or_with_its_zone(known):
 def test_episodes_depend_on_neither_chunks_nor_restarts(known, cuts):
     ticks = town(TUESDAY, 1, NIGHT_PEAK)
     assert unusual(known, ticks, cuts=sorted(cuts)) == unusual(known, ticks) != []
+
+
+def replayed_after_two_weeks(ticks):
+    with bench(tick_s=900, measure=Measure.COUNT) as site:
+        site.store.save(SITE)
+        site.learn(town(FIRST, 14))
+        site.replay(ticks, freeze=True)
+        return [event for event in site.events() if event.type == "unusual_started"]
+
+
+def test_an_episode_says_how_large_it_is_and_where_among_those_that_report():
+    calm, ticks = town(TUESDAY, 1), town(TUESDAY, 1, NIGHT_PEAK)
+    ticks.values[:, :4] = np.nan
+    (started,) = replayed_after_two_weeks(ticks)
+    row = np.searchsorted(900 * (ticks.numbers + 1), started.time)
+    assert started.observed == pytest.approx(np.nanmean(ticks.values[row]), rel=0.05)
+    assert started.expected == pytest.approx(calm.values[row, 4:].mean(), rel=0.25)
+    off = np.nan_to_num(abs(ticks.values[row] - calm.values[row])).reshape(-1, 4).sum(1)
+    assert off[int(started.intersection[1:])] > 0.9 * off.max()
+
+
+def test_a_mode_is_no_news_where_the_traffic_is_nearly_as_usual():
+    index = ApproachIndex([Approach("A", "n"), Approach("B", "n"), Approach("C", "n")])
+
+    def large(*observed):
+        return Size.of(np.array(observed), np.full(3, 100.0), np.arange(3), index).large
+
+    assert [large(110, 95, 108), large(110, np.nan, 95)] == [False, False]
+    assert [large(120, 120, 120), large(40, 160, 100)] == [True, True]

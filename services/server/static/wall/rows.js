@@ -35,9 +35,12 @@ export function detectorRow(detector, ...figure) {
   );
 }
 
-export function whyUnusual({ reason, previous, usual }) {
-  if (reason === "transition" && previous) return `it seldom follows ${previous.name}`;
-  return usual ? `${usual.name} is usual now` : "it is rare at this time";
+export function whyUnusual({ reason, previous, usual, observed, expected, intersection }) {
+  let why = usual ? `${usual.name} is usual now` : "it is rare at this time";
+  if (reason === "transition" && previous) why = `it seldom follows ${previous.name}`;
+  if (!intersection) return why;
+  const size = `${amount(observed)} on average, against ${figure(expected)}`;
+  return `${why} · ${size}, most of all at ${placeName(intersection)}`;
 }
 
 /** Such as `approach 3: 40 vehicles, expected 336`. */

@@ -24,7 +24,7 @@ LARGE = 20  # in any measure's unit: a value from here up seldom comes twice run
 QUORUM = 0.25  # with fewer reporting, the feed is down and no one detector is missing
 MEMORY = 30  # readings, over which implausible values and leaps are counted
 FAULTY, SOUND = 0.3, 0.05  # shares of those readings at which such a fault begins and ends
-OUTAGES_S, ABSENCE_S = 30 * 86400, 86400  # each outage that recent doubles the wait, up to this
+OUTAGES_S = 30 * 86400  # each outage in about this long doubles the wait for the next
 # A queue's shortest length is one vehicle. In feet or vehicles, its log moves by more than this.
 RESCALED, CLEARINGS = 0.9, 20
 
@@ -170,14 +170,6 @@ def _count_outages(memory: Floats, runs: Runs) -> None:
 
 
 @numba.njit(inline="always")
-def _absent(state: Floats, runs: Runs) -> bool:
-    """A sender that keeps dropping out and coming back is ever less news."""
-    patience, interval_s = runs[0], runs[3]
-    doublings = min(round(state[_OUTAGES]), 20)
-    return bool(state[_AWAY] > min(patience * 2**doublings, ABSENCE_S / interval_s))
-
-
-@numba.njit(inline="always")
 def _check_units(memory: Floats, fault: Ints) -> None:
     """Hold each queue's shortest length, while it clears many times, against what it used to be."""
     lowest, clearings, unit = memory[_LOWEST], memory[_CLEARINGS], memory[_UNIT]
@@ -208,7 +200,11 @@ def _diagnose(fault: Ints, memory: Floats, limits: Floats, runs: Runs, queues: b
     )  # of all the site's detectors
     for a in range(len(fault)):
         now, last, flat = fault[a], memory[_LAST, a], memory[_FLAT, a]
-        if memory[_AWAY, a] > patience and (now == MISSING or _absent(memory[:, a], runs)):
+        away = memory[_AWAY, a]
+        # A sender that keeps dropping out and coming back is ever less news.
+        if away > patience and (
+            now == MISSING or away > patience * 2.0 ** round(memory[_OUTAGES, a])
+        ):
             found[a] = MISSING
         elif memory[_RESCALED, a] >= 2 or memory[_ODD, a] > (
             SOUND if now == IMPLAUSIBLE else FAULTY

@@ -8,6 +8,7 @@ DAY_S = 86_400
 MIN_TICK_S = 10  # faster readings repeat each other: a queue changes little in less
 DEFAULT_LATENESS_S = 30
 DEFAULT_KEEP_DAYS = 400  # a year of history, and the same month of the year before
+DEFAULT_ANOMALIES_A_DAY = 1.0  # for a whole site, whatever its size
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,3 +25,4 @@ class Site:
     keep_days: int = DEFAULT_KEEP_DAYS
     zones: int | None = None
     """How many; None lets the data decide."""
+    anomalies_a_day: float = DEFAULT_ANOMALIES_A_DAY

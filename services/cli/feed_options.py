@@ -11,8 +11,14 @@ from ...models.measures import Measure
 from ...streaming.errors import StateError
 from ...streaming.limits import MAX_ZONES
 from ...streaming.readers.mapping import Absent, DateOrder, FeedMapping, Layout, Unit
-from ...streaming.site import DEFAULT_KEEP_DAYS, DEFAULT_LATENESS_S, MIN_TICK_S, Site
-from .options import TIME_FORMATS, SumoDate, setting
+from ...streaming.site import (
+    DEFAULT_ANOMALIES_A_DAY,
+    DEFAULT_KEEP_DAYS,
+    DEFAULT_LATENESS_S,
+    MIN_TICK_S,
+    Site,
+)
+from .options import TIME_FORMATS, SumoDate, positive, setting
 
 if TYPE_CHECKING:
     from ...streaming.network import Network
@@ -79,6 +85,16 @@ class SiteOptions:
     keep_days: Annotated[
         int | None,
         setting("keep-days", "Days of history.", min=1, show_default=str(DEFAULT_KEEP_DAYS)),
+    ] = None
+    anomalies_a_day: Annotated[
+        float | None,
+        setting(
+            "anomalies-a-day",
+            "How many the centre can look into.",
+            metavar="N",
+            callback=positive,
+            show_default=f"{DEFAULT_ANOMALIES_A_DAY:g}",
+        ),
     ] = None
 
 
@@ -174,6 +190,7 @@ class Setup:
             holidays=options.holidays,
             keep_days=options.keep_days,
             zones=options.zones,
+            anomalies_a_day=options.anomalies_a_day,
         )
         site, measure, network, mapping = Site(), options.measure, None, FeedMapping()
         if state and Store.exists(state):

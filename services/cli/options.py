@@ -72,7 +72,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     return gather
 
 
-def _positive(value: float | None) -> float | None:
+def positive(value: float | None) -> float | None:
     if value is not None and not value > 0:
         raise typer.BadParameter("it must be above 0")
     return value
@@ -96,7 +96,7 @@ TIME_FORMATS = [
 ]
 Speed = Annotated[
     float | None,
-    typer.Option(metavar="X", callback=_positive, help="Run at X times real time."),
+    typer.Option(metavar="X", callback=positive, help="Run at X times real time."),
 ]
 
 

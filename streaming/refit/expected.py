@@ -19,7 +19,6 @@ from .sample import pooled_values
 
 DAYS = 28
 MOST_CELLS = 10_000_000  # rows × approaches; learning holds about ten such arrays
-ALARMS_A_DAY = 1.0  # for a whole site, whatever its size
 
 
 def expected_values(
@@ -47,6 +46,6 @@ def expected_values(
             most_cells=MOST_CELLS * width // widest,
         )
         at, owner = SiteCalendar.of(site).locate(rows.start), ApproachIndex(approaches).owner
-        if model := learn_expected(rows, at, owner, ALARMS_A_DAY / len(sources)):
+        if model := learn_expected(rows, at, owner, site.anomalies_a_day / len(sources)):
             learned[measure] = model
     return ExpectedValues(learned)

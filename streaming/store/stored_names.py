@@ -27,7 +27,7 @@ ENTRIES = {
 
 FIELDS = {
     # Settings and decisions
-    "Site": "measure tick_s lateness_s timezone holidays simulated keep_days zones",
+    "Site": "measure tick_s lateness_s timezone holidays simulated keep_days zones anomalies_a_day",
     "FeedMapping": "layout time_column intersection_column approach_column detector_column "
     "value_column id_pattern unit date_order encoding absent detector_lanes",
     "Network": "nodes links lanes geographic shapes",

@@ -192,3 +192,16 @@ def test_melbournes_busiest_intersection_is_named_when_it_falls_to_a_tenth():
     ]
     assert named[0] <= 3
     assert len(started) <= 1 + 14
+
+
+def test_a_centre_that_can_take_more_alarms_is_watched_more_closely():
+    def threshold(anomalies_a_day):
+        ticks = counts(0, LEARNED)
+        for day in range(LEARNED):
+            scaled(ticks, slice(day * DAY + NOON, day * DAY + NOON + 8), 3 * day, 2 + day / 4)
+        with bench(tick_s=900, measure=Measure.COUNT) as site:
+            site.store.save(replace(site.store.site(), anomalies_a_day=anomalies_a_day))
+            site.learn(ticks)
+            return site.store.load(ExpectedValues).by_measure["count"].threshold
+
+    assert threshold(0.5) > 1.5 * threshold(5)

@@ -24,6 +24,9 @@ class Measure(StrEnum):
 
 PLAN = "plan"
 """Travels like a measure. Each plan of an intersection is a column, which counts its mentions."""
+UNCLEARED = "uncleared"
+"""So do the greens that did not clear their queue, by a controller's log. Modes use neither."""
+BESIDE = PLAN, UNCLEARED
 
 
 class Rules(NamedTuple):
@@ -60,6 +63,7 @@ RULES: dict[str, Rules] = {
     Measure.OCCUPANCY: Rules("%", 100, "mean", "root", "occupancy"),
     Measure.SPEED: Rules("km/h", 250, "mean", "same", "speeds"),
     PLAN: Rules("readings", 1, "sum", "same", "plan"),
+    UNCLEARED: Rules("greens", 1, "sum", "same", "uncleared"),
 }
 FIELDS = ("queues", "counts", "occupancy", "speeds")
 """Those of a live reading that hold a value for each approach."""

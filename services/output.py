@@ -8,11 +8,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 from ..streaming.errors import InputError
+from ..streaming.limits import Outcomes, Rejection
 
 if TYPE_CHECKING:
     from ..streaming.network import Network
@@ -135,7 +137,27 @@ def write_table(out: Path, header: Sequence[str], rows: Iterable[Sequence[object
 
 
 def write(out: Path, text: str) -> None:
+    with writing(out) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def writing(out: Path) -> Iterator[BinaryIO]:
     try:
-        out.write_text(text, encoding="utf-8")
+        with out.open("wb") as file:
+            yield file
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}; give --out another place") from error
+
+
+SHOWN_REJECTIONS = 3
+
+
+def print_outcomes(outcomes: Outcomes, rejections: Sequence[Rejection], skipped: int = 0) -> None:
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in asdict(outcomes).items())
+    print(f"Readings: {counts}" + f", {skipped:,} skipped as replayed before" * bool(skipped) + ".")
+    if outcomes.rejected:
+        for rejection in rejections[:SHOWN_REJECTIONS]:
+            print(printable(f"  {rejection.place}: {rejection.reason}"))
+        if outcomes.rejected > SHOWN_REJECTIONS:
+            print("  `modewatch check --all` or `modewatch export rejections` lists more.")

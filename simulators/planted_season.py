@@ -4,17 +4,17 @@ of the clock."""
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..models.time_zones import time_zone
 from ..streaming.network import Link, Network, Node
 from ..streaming.ticks import Approach, Ticks
 from .planted_feeds import SIDES, Array
 
 TIMEZONE = "Africa/Casablanca"  # in 2026 its clocks go back on 15 February, and forward on 22 March
-FIRST_DAY = datetime(2026, 1, 7, tzinfo=ZoneInfo(TIMEZONE))
+FIRST_DAY = datetime(2026, 1, 7, tzinfo=time_zone(TIMEZONE))
 DAYS = 90
 ROADWORKS = range(30, 44)
 JOINING_DAYS = 20, 50  # on each, a twentieth of the intersections first report
@@ -60,7 +60,7 @@ class Season:
 
     def _demand(self, number: int, numbers: NDArray[np.int64]) -> NDArray[np.float32]:
         """Of general, inbound and outbound traffic, by the local clock."""
-        rng, zone = np.random.default_rng([self.seed, number, 1]), ZoneInfo(TIMEZONE)
+        rng, zone = np.random.default_rng([self.seed, number, 1]), time_zone(TIMEZONE)
         local = (datetime.fromtimestamp(time, zone) for time in (numbers * self.tick_s).tolist())
         hour = np.array([time.hour + time.minute / 60 for time in local]) + rng.normal(0, 0.15)
 

@@ -9,10 +9,10 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from sumolib.net import readNet
 
+from ..models.time_zones import time_zone
 from ..streaming.errors import InputError
 from .city import CYCLES_S, build_city
 from .demand import breakdowns, build_demand, draw_trips, pick_busy_edge, write_routes
@@ -102,7 +102,7 @@ class City:
         return Run(network, arguments)
 
     def _iso(self, second: int) -> str:
-        midnight = dt.datetime.combine(self.date, dt.time(), ZoneInfo(self.timezone))
+        midnight = dt.datetime.combine(self.date, dt.time(), time_zone(self.timezone))
         return iso_time(1000 * (int(midnight.timestamp()) + second))
 
 

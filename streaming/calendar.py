@@ -6,12 +6,12 @@ from datetime import date, datetime, time
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from ..models.arrays import Ints
 from ..models.forecast.time_of_day import SLOT_S, CalendarIndex, DayType, TimeOfDay, sample
+from ..models.time_zones import time_zone
 from ..models.timeline import Stay
 from .errors import InputError
 from .site import Site
@@ -51,7 +51,7 @@ class SiteCalendar:
     """Without `holidays`, the time zone names the country."""
 
     def __init__(self, timezone: str, holidays: str | None = None) -> None:
-        self.zone = ZoneInfo(timezone)
+        self.zone = time_zone(timezone)
         self._timezone, self._given = timezone, holidays
         self._offsets = lru_cache(1024)(self._offsets_s)
         self.day_type = lru_cache(1024)(self._day_type)

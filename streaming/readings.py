@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Annotated, Any, NotRequired
 
 from pydantic import (
@@ -62,15 +63,28 @@ class Reading(TypedDict):  # a model would take two fifths longer to make
     ]
 
 
+@with_config(ConfigDict(strict=True))
+class LogEvent(TypedDict):
+    """One row of a signal controller's high-resolution log."""
+
+    TimeStamp: Annotated[datetime, Field(description="With no offset, on the site's clock.")]
+    DeviceId: Id | Annotated[int, Field(ge=0, lt=2**63)]
+    EventId: Annotated[int, Field(ge=0, lt=2**31)]
+    Parameter: Annotated[int, Field(ge=-(2**31), lt=2**31)]
+
+
 READING = TypeAdapter(Reading)
-_validate = READING.validator.validate_json
+_validate, _validate_event = (t.validator.validate_json for t in (READING, TypeAdapter(LogEvent)))
 
 
-def parse_reading(raw: bytes) -> Reading:
-    """Raises InputError, with the field and the cause, unless `raw` is one valid reading."""
+def parse_reading(raw: bytes) -> Reading | LogEvent:
+    """Raises InputError, with the field and the cause, unless `raw` is one valid reading or event."""
     if len(raw) > MAX_READING_BYTES:
         raise InputError(f"a reading may have {MAX_READING_BYTES} bytes, and this has {len(raw)}")
     try:
+        if b'"EventId"' in raw and b'"intersection"' not in raw:
+            event: LogEvent = _validate_event(raw)
+            return event
         reading: Reading = _validate(raw)
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
@@ -81,7 +95,7 @@ def parse_reading(raw: bytes) -> Reading:
     return reading
 
 
-def parse_body(body: bytes) -> Iterator[Reading | Rejection]:
+def parse_body(body: bytes) -> Iterator[Reading | LogEvent | Rejection]:
     """The readings of JSON Lines, a JSON array or one JSON object, each valid or rejected alone.
 
     Raises InputError at once if the body is none of these, or is mostly too short to be readings.
@@ -115,7 +129,7 @@ def parse_body(body: bytes) -> Iterator[Reading | Rejection]:
     return (_parse(line, "line", n) for n, line in lines)
 
 
-def _parse(raw: bytes, unit: str, number: int) -> Reading | Rejection:
+def _parse(raw: bytes, unit: str, number: int) -> Reading | LogEvent | Rejection:
     try:
         return parse_reading(raw)
     except InputError as error:

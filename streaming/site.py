@@ -26,3 +26,5 @@ class Site:
     zones: int | None = None
     """How many; None lets the data decide."""
     anomalies_a_day: float = DEFAULT_ANOMALIES_A_DAY
+    estimated: bool = False
+    """Whether queues are estimated from controllers' logs."""

@@ -3,7 +3,6 @@
 import datetime as dt
 import math
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
 import numba
 import numpy as np
@@ -12,6 +11,7 @@ from scipy import ndimage
 from ..arrays import Floats, Ints, Mask
 from ..features.moments import VALUE, Rows
 from ..measures import Measure
+from ..time_zones import time_zone
 from .attributes import Attribute
 
 DAY_S, WEEK_S = 86_400, 604_800
@@ -173,7 +173,7 @@ def _resolution(history: Rows) -> tuple[int, int]:
 def local_s(start: Ints, timezone: str) -> Ints:
     """Epoch seconds, as a clock in that time zone shows them."""
     quarters, quarter_of_row = np.unique(start // 900 * 900, return_inverse=True)
-    zone, epoch = ZoneInfo(timezone), dt.datetime.fromtimestamp(0, dt.UTC)
+    zone, epoch = time_zone(timezone), dt.datetime.fromtimestamp(0, dt.UTC)
     times = ((epoch + dt.timedelta(seconds=s)).astimezone(zone) for s in quarters.tolist())
     offsets = [(time.utcoffset() or dt.timedelta()).total_seconds() for time in times]
     local: Ints = start + np.array(offsets, np.int64)[quarter_of_row]

@@ -26,6 +26,7 @@ app = typer.Typer(
 )
 app.command()(feeds.demo)
 app.command()(feeds.check)
+app.command()(feeds.convert)
 app.command()(feeds.learn)
 app.command()(feeds.replay)
 app.command()(live.serve)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from zoneinfo import ZoneInfo
 
 import typer
 
+from ...models.time_zones import time_zone
 from ...streaming.errors import InputError
 from ..output import progress, write_csv
 from .options import TIME_FORMATS, State
@@ -61,7 +61,7 @@ def events(state: State) -> None:
     from ...streaming.store.events import EventLog
 
     with Store.reading(state, frozen=False) as store:
-        zone = ZoneInfo(store.site().timezone)
+        zone = time_zone(store.site().timezone)
         for _, event in EventLog(store).events():
             print(json.dumps(event.to_json(zone)))
 
@@ -81,7 +81,7 @@ def history(
     from ..views.plain_feed import write_history
 
     with Store.reading(state, frozen=False) as store:
-        zone = ZoneInfo(store.site().timezone)
+        zone = time_zone(store.site().timezone)
         first, stop = (
             math.ceil(time.replace(tzinfo=time.tzinfo or zone).timestamp()) if time else otherwise
             for time, otherwise in ((start, -(2**62)), (end, 2**62))
@@ -210,7 +210,7 @@ def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Seq
 
 
 def _clock(store: "Store") -> Callable[[int | None], str]:
-    zone = ZoneInfo(store.site().timezone)
+    zone = time_zone(store.site().timezone)
     return lambda time: "" if time is None else datetime.fromtimestamp(time, zone).isoformat()
 
 

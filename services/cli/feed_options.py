@@ -1,5 +1,6 @@
 """The options that describe a site and its feeds, and what a state folder remembers of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +11,15 @@ import typer
 from ...models.measures import Measure
 from ...streaming.errors import StateError
 from ...streaming.limits import MAX_ZONES
-from ...streaming.readers.mapping import Absent, DateOrder, FeedMapping, Layout, Unit
+from ...streaming.readers.mapping import (
+    Absent,
+    ClockUnit,
+    DateOrder,
+    FeedMapping,
+    Layout,
+    Stamped,
+    Unit,
+)
 from ...streaming.site import (
     DEFAULT_ANOMALIES_A_DAY,
     DEFAULT_KEEP_DAYS,
@@ -26,6 +35,14 @@ if TYPE_CHECKING:
     from ...streaming.store import Store
 
 Feeds = Annotated[list[Path], typer.Argument(metavar="FEED...", help="Files, folders or globs.")]
+Detectors = Annotated[
+    Path | None,
+    setting(
+        "detectors",
+        "The detector configuration of controllers' logs, or SUMO's .add.xml.",
+        metavar="FILE",
+    ),
+]
 
 # Stored history and modes would change their meaning with any of these.
 _FIXED = {"measure": "measure", "tick_s": "tick", "lateness_s": "lateness", "timezone": "timezone"}
@@ -129,6 +146,32 @@ class FeedOptions:
             metavar="TEXT",
         ),
     ] = None
+    columns: Annotated[
+        str | None,
+        setting(
+            "columns",
+            "Of each measure in a wide table, as in 'count={approach}Z,occupancy={approach}B'.",
+            metavar="TEXT",
+        ),
+    ] = None
+    sum_over: Annotated[
+        str | None,
+        setting("sum-over", "Columns that split a reading, as Class+Turn.", metavar="NAMES"),
+    ] = None
+    stamped: Annotated[
+        Stamped | None, setting("stamped", "Which end of its interval a time gives.")
+    ] = None
+    times_in: Annotated[
+        str | None,
+        setting(
+            "times-in",
+            "The files' time zone, such as UTC, unless it is the site's.",
+            metavar="ZONE",
+        ),
+    ] = None
+    clock_unit: Annotated[
+        ClockUnit | None, setting("clock-unit", "Of a time of day that is a number.")
+    ] = None
     unit: Annotated[Unit | None, setting("unit", "Of the values in the files.")] = None
     absent: Annotated[
         Absent | None, setting("absent", "zero: the files leave out rows that would be 0.")
@@ -137,9 +180,7 @@ class FeedOptions:
     encoding: Annotated[
         str | None, setting("encoding", "Of CSV files.", metavar="NAME", show_default="utf-8")
     ] = None
-    detectors: Annotated[
-        Path | None, setting("detectors", "The .add.xml of SUMO's detectors.", metavar="FILE")
-    ] = None
+    detectors: Detectors = None
     date: SumoDate = None
     since: Annotated[
         datetime | None, _moment("Pass over rows before this, such as 2026-03-02.")
@@ -152,9 +193,14 @@ class FeedOptions:
             **{field.name: getattr(self, field.name, None) for field in fields(remembered)}
         )
         if self.detectors:
+            from ...streaming.readers.feeds.controller_log import read_channels
             from ...streaming.readers.feeds.sumo import read_detector_lanes
+            from ...streaming.readers.files import first_bytes
 
-            given["detector_lanes"] = read_detector_lanes(self.detectors)
+            if first_bytes(self.detectors).startswith(b"<"):
+                given["detector_lanes"] = read_detector_lanes(self.detectors)
+            else:
+                given["channels"] = read_channels(self.detectors, self.encoding)
         if self.intersection_column or self.approach_column:
             given.setdefault("detector_column", None)
         return replace(remembered, **{name: value or None for name, value in given.items()})
@@ -172,6 +218,7 @@ class Setup:
     mapping: FeedMapping
     measure_given: bool = False
     """If so, a feed must hold it."""
+    zone_known: bool = True
 
     @classmethod
     def of(
@@ -212,7 +259,8 @@ class Setup:
         if options.network:
             network = read_network(options.network, nodes=options.nodes)
         feed = feed or FeedOptions()
-        return cls(site, measure, network, feed, feed.mapping(mapping), bool(options.measure))
+        mapping, zoned = feed.mapping(mapping), bool(options.timezone) or site.timezone != "UTC"
+        return cls(site, measure, network, feed, mapping, bool(options.measure), zoned)
 
     def read(self, paths: list[Path], *, needs_tick: bool = True) -> "Feed":
         from ...streaming.readers.feeds import read_feed
@@ -230,6 +278,16 @@ class Setup:
             needs_tick=needs_tick,
             needs_measure=self.measure_given,
         )
+
+    def doubts(self, feed: "Feed") -> Iterator[str]:
+        """What was assumed in reading a feed, and may be wrong."""
+        if feed.sources.local_times and not self.zone_known:
+            yield "times have no offset and were read as UTC; if they are local, add --timezone"
+        for conflicts in (part.conflicts for part in feed.parts if part.conflicts.count):
+            yield (
+                f"{conflicts.count:,} readings have rows that differ, and the largest was taken: "
+                f"{conflicts.example}"
+            )
 
     def save(self, store: "Store", site: Site) -> None:
         """Into the open transaction. `site` is ours, with what the feed has settled."""

@@ -1,11 +1,11 @@
 """What `modewatch check` prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from ...models.incidents.watch import LONGEST_TICK_S, watches
 from ...models.measures import PLAN, RULES, Measure
+from ...models.time_zones import time_zone
 from ...streaming.network import Network
 from ...streaming.queries.feed_check import FeedCheck, FeedFault
 from ...streaming.readers.feeds import Feed
@@ -25,13 +25,18 @@ Section = tuple[str, list[str]]
 
 
 def feed_report(
-    feed: Feed, checked: FeedCheck, network: Network | None, *, everything: bool
+    feed: Feed,
+    checked: FeedCheck,
+    network: Network | None,
+    doubts: Iterable[str],
+    *,
+    everything: bool,
 ) -> Iterator[Section]:
     site, approaches = feed.site, feed.approaches
     tick_s = site.tick_s or 0
 
     def clock(second: int) -> str:
-        return f"{datetime.fromtimestamp(second, ZoneInfo(site.timezone)):%Y-%m-%d %H:%M}"
+        return f"{datetime.fromtimestamp(second, time_zone(site.timezone)):%Y-%m-%d %H:%M}"
 
     def listing(what: str, items: Sequence[str]) -> list[str]:
         shown = list(items if everything else items[:SHOWN])
@@ -51,7 +56,13 @@ def feed_report(
     yield "Read as", [text + f" ({count} tables)" * (count > 1) for text, count in readings]
     unit = RULES[site.measure].unit + " a tick" * (site.measure is Measure.COUNT)
     also = [_other_measure(other) for other in feed.others]
-    yield "Measure", [f"{site.measure}, up to {checked.highest:.4g} {unit}", *also]
+    yield (
+        "Measure",
+        [
+            f"{site.measure}{', estimated' * (site.estimated and site.measure.is_queue)}, up to {checked.highest:.4g} {unit}",
+            *also,
+        ],
+    )
     yield "Cadence", [f"a tick every {tick_s} s" if feed.sources.tick_known else _NO_CADENCE]
     span = f"{clock(start_s)} to {clock(end_s)} {site.timezone}"
     yield "Span", [f"{span} ({duration(end_s - start_s)})"]
@@ -66,6 +77,17 @@ def feed_report(
     yield "Gaps", listing("without any reading", gaps)
     for title, kinds in _FAULTS.items():
         yield title, listing("in all", [told(f) for f in checked.faults if f.kind in kinds])
+    if log := feed.sources.log:
+        faults = [
+            f"channel {channel} of {device} has a fault from {clock(start)}"
+            + (f" for {duration(end - start)}" if end else " on")
+            for device, channel, start, end in sorted(
+                log.faults, key=lambda f: f[2] - (f[3] or end_s)
+            )
+        ]
+        yield "Faults", listing("that controllers report, and that are not measured", faults)
+        if lacks := [*log.lacks()]:
+            yield "Lacking", lacks
     unmapped = [f"{detector} is left out" for detector in feed.sources.unmapped]
     if network:
         strangers = sorted(intersections - {node.id for node in network.nodes})
@@ -74,7 +96,7 @@ def feed_report(
     yield "History", [_history(len(feed), tick_s, feed.last_tick - feed.first_tick + 1)]
     if not watches(site.measure, tick_s):
         yield "Incidents", [f"cannot be seen: that takes queues or counts every {LONGEST_TICK_S} s"]
-    if hints := list(_hints(feed, checked)):
+    if hints := [*doubts, *_hints(feed, checked)]:
         yield "Check", hints
 
 
@@ -98,8 +120,6 @@ def _history(measured: int, tick_s: int, spanned: int) -> str:
 
 def _hints(feed: Feed, checked: FeedCheck) -> Iterator[str]:
     """About what the files cannot tell."""
-    if feed.sources.local_times and feed.site.timezone == "UTC":
-        yield "times have no offset and were read as UTC; if they are local, add --timezone"
     if feed.site.measure is Measure.OCCUPANCY and checked.highest <= 1:
         yield "no occupancy is above 1%; if they are fractions, add --unit fraction"
     alone = len({approach.intersection for approach in feed.approaches}) == len(feed.approaches)

@@ -1,9 +1,9 @@
-"""The commands that read feeds: `check`, `learn`, `replay` and `demo`."""
+"""The commands that read feeds: `check`, `convert`, `learn`, `replay` and `demo`."""
 
 import importlib
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +12,14 @@ from typing import Annotated
 import typer
 
 from ...simulators.demo.town import NETWORK, OPENING, PAST, TODAY
-from ..output import printable, progress, stop_signal
+from ..output import check_out, print_outcomes, printable, progress, stop_signal, writing
 from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
 from .modes import print_modes
 from .options import Address, Freeze, Speed, State, grouped, setting
+
+Like = Annotated[
+    Path | None, setting("state", "Read the feeds as this folder would.", metavar="DIR")
+]
 
 
 @grouped
@@ -23,9 +27,7 @@ def check(
     feeds: Feeds,
     site: SiteOptions,
     reading: FeedOptions,
-    state: Annotated[
-        Path | None, setting("state", "Read the feeds as this folder would.", metavar="DIR")
-    ] = None,
+    state: Like = None,
     everything: Annotated[bool, typer.Option("--all", help="Do not shorten the lists.")] = False,
 ) -> None:
     """Say how feeds were read, and what is wrong with them. Stores nothing."""
@@ -36,12 +38,42 @@ def check(
     with progress("Reading"):
         feed = setup.read(feeds, needs_tick=False)
         found = check_feed(feed, setup.network)
-    for title, lines in feed_report(feed, found, setup.network, everything=everything):
+    for title, lines in feed_report(
+        feed, found, setup.network, setup.doubts(feed), everything=everything
+    ):
         for number, line in enumerate(lines):
             print(f"{'' if number else title:<11}{'  ' * bool(number)}{printable(line)}")
 
 
 log = logging.getLogger(__name__)
+
+
+def _warn(doubts: Iterable[str]) -> None:
+    for doubt in doubts:
+        log.warning("%s", printable(doubt))
+
+
+@grouped
+def convert(
+    feeds: Feeds,
+    site: SiteOptions,
+    reading: FeedOptions,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    state: Like = None,
+) -> None:
+    """Write feeds as they were read: a plain feed, in standard units and UTC."""
+    from ...streaming.readers.feeds.reader import feed_files
+    from ..views.plain_feed import write_feed
+
+    check_out(out, (".csv",), [*feed_files(feeds), reading.detectors])
+    setup = Setup.of(state, site, reading)
+    with progress("Reading"):
+        feed = setup.read(feeds)
+    _warn(setup.doubts(feed))
+    with progress("Writing"), writing(out) as file:
+        rows = write_feed(feed, file)
+    print(f"Wrote {rows:,} rows to {out}." + " Its queues are estimates." * feed.site.estimated)
+    print_outcomes(feed.outcomes, feed.rejections)
 
 
 @grouped
@@ -54,11 +86,11 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
     from ...streaming.store import Store
     from ...streaming.store.measured import trim_history
     from ...streaming.store.versions import Edits
-    from .playback import print_outcomes
 
     setup = Setup.of(state, site, reading)
     with progress("Reading"):
         feed = setup.read(feeds)
+    _warn(setup.doubts(feed))
     tick_s = feed.site.tick_s or 0
     too_short = InputError(f"{feeds[0]}: {TOO_LITTLE}")
     if not Store.exists(state) and not enough_history(feed.last_tick - feed.first_tick + 1, tick_s):
@@ -131,6 +163,7 @@ def run_replay(
         reading = background.submit(setup.read, feeds)
         importlib.import_module(".playback", __package__)  # numba loads in the meantime
         feed = reading.result()
+    _warn(setup.doubts(feed))
     from ...streaming.pipeline import Pipeline
     from .playback import play
 

@@ -8,10 +8,11 @@ from typing import Annotated
 
 import typer
 
-from ...models.measures import Measure
+from ...models.controllers.layout import gives_queues
+from ...models.measures import UNCLEARED, Measure
 from ...streaming.errors import InputError
 from ..output import progress, stop_signal
-from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
+from .feed_options import Detectors, FeedOptions, Feeds, Setup, SiteOptions
 from .options import Address, Freeze, KafkaOptions, Speed, State, grouped, setting
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ def serve(
     address: Address,
     brokers: KafkaOptions,
     freeze: Freeze = False,
+    detectors: Detectors = None,
     simulated: Annotated[
         bool, setting("simulated", "Let readings' times run ahead of the clock.")
     ] = False,
@@ -44,7 +46,10 @@ def serve(
 
         setup, cluster = Setup.of(state, site), brokers.cluster()
         with listening(address.host, address.port) as web, Store.writing(state) as store:
-            setup.save(store, replace(setup.site, simulated=simulated))
+            mapping = FeedOptions(detectors=detectors).mapping(setup.mapping)
+            estimated = setup.site.estimated or gives_queues(mapping.channels or ())
+            setup.save(store, replace(setup.site, simulated=simulated, estimated=estimated))
+            store.save(mapping)
             rewind_to_present(store, time.time())
             pipeline = Pipeline(store)
             service = Service(pipeline, cluster, freeze=freeze, free_measure=not setup.measure)
@@ -89,7 +94,7 @@ def publish(
         with progress("Sending"):
             count = send_paced(encode_feed(feed), sender, speed=speed)
     where = target if isinstance(target, str) else target.readings
-    measures = [part.measure for part in feed.parts]
+    measures = [part.measure for part in feed.parts if part.measure != UNCLEARED]
     if len(queues := [m for m in measures if m in (Measure.QUEUE_M, Measure.QUEUE_VEH)]) > 1:
         measures.remove(queues[1])
         print(f"Left out {queues[1]}, since a reading holds queues in one unit.")

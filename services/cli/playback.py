@@ -4,32 +4,28 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
+from ...models.time_zones import time_zone
 from ...models.timeline import Stay
 from ...streaming.events import NETWORK
-from ...streaming.limits import Outcomes, Rejection
 from ...streaming.pipeline import Pipeline
 from ...streaming.readers.feeds import Feed
 from ...streaming.runner.loop import Observer, Runner
 from ...streaming.runner.refitters import InlineRefitter
 from ...streaming.sources.file import FileSource
 from ...streaming.ticks import Ticks
-from ..output import duration, print_table, printable, progress
+from ..output import duration, print_outcomes, print_table, progress
 
 if TYPE_CHECKING:
     from ..server.status import StatusBuilder
 
 
-SHOWN_REJECTIONS = 3
-
-
 def print_stays(stays: Sequence[Stay], *, start: int, end: int, timezone: str) -> None:
     """The time in each mode between `start` and `end`."""
-    first, last = (datetime.fromtimestamp(time, ZoneInfo(timezone)) for time in (start, end))
+    first, last = (datetime.fromtimestamp(time, time_zone(timezone)) for time in (start, end))
     print(
         f"Replayed {duration(end - start)}, {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M %Z}.\n"
     )
@@ -44,16 +40,6 @@ def print_stays(stays: Sequence[Stay], *, start: int, end: int, timezone: str) -
     ]
     print_table(("Mode", "Name", "Time", "Share", "Visits"), rows)
     print()
-
-
-def print_outcomes(outcomes: Outcomes, rejections: Sequence[Rejection], skipped: int = 0) -> None:
-    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in asdict(outcomes).items())
-    print(f"Readings: {counts}" + f", {skipped:,} skipped as replayed before" * bool(skipped) + ".")
-    if outcomes.rejected:
-        for rejection in rejections[:SHOWN_REJECTIONS]:
-            print(printable(f"  {rejection.place}: {rejection.reason}"))
-        if outcomes.rejected > SHOWN_REJECTIONS:
-            print("  `modewatch export rejections` lists more.")
 
 
 LEARNING_BLOCK_TICKS = 30  # a block may hold refits, and must not keep Ctrl-C waiting

@@ -4,10 +4,10 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
+from ...models.time_zones import time_zone
 from ..output import print_table, printable
 from .controls import New, Old, edit, print_difference
 from .options import State, Version
@@ -31,7 +31,7 @@ def list_zones(state: State, version: Version = None) -> None:
         monitored = Counter(zoning.zone_of.get(i) for i in {i for i, _ in store.approaches()})
         today, announced = Names.stored(store), EventLog(store).timelines(ZONE)
         now = {zone: today.stays(stays[-1:])[0] for zone, stays in announced.items() if stays}
-        until = datetime.fromtimestamp(zoning.made_until, ZoneInfo(store.site().timezone))
+        until = datetime.fromtimestamp(zoning.made_until, time_zone(store.site().timezone))
     source = "imported" if zoning.imported else f"from data up to {until:%Y-%m-%d %H:%M}"
     print(
         f"Zoning {zoning.version}{' (pinned)' * pinned}, {source}. "

@@ -168,6 +168,7 @@ class StatusBuilder:
             **episode_fields(pipeline.open_episodes, snapshot.names, snapshot.timezone, now or 0),
             lateness_s=site.lateness_s,
             shows_incidents=watches(site.measure, site.tick_s or 0),
+            estimated=site.estimated,
             origin="replay" if self._replay else "simulation" if site.simulated else "live",
             edits=snapshot.edits,
             layout=snapshot.layout,

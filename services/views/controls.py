@@ -2,11 +2,11 @@
 
 from datetime import datetime
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
 from ...models.modes.library import Library, Mode, by_id
+from ...models.time_zones import time_zone
 from ...streaming.events import INTERSECTION
 from ...streaming.store import Store
 from ...streaming.store.history import History
@@ -97,7 +97,7 @@ class LoggedEdit(BaseModel):
 
     @classmethod
     def of(cls, logged: Logged, timezone: str) -> "LoggedEdit":
-        time = datetime.fromtimestamp(logged.time, ZoneInfo(timezone))
+        time = datetime.fromtimestamp(logged.time, time_zone(timezone))
         return cls(**logged._asdict() | {"time": time})
 
 
@@ -106,7 +106,7 @@ def controls(store: Store, *, may_edit: bool = True) -> Controls:
     now = History(store, site.tick_s).until()
 
     def at(time: int) -> datetime:
-        return datetime.fromtimestamp(time, ZoneInfo(site.timezone))
+        return datetime.fromtimestamp(time, time_zone(site.timezone))
 
     return Controls(
         may_edit=may_edit,

@@ -1,13 +1,16 @@
-"""Stored history as a plain feed."""
+"""Stored history, or a feed as it was read, as a plain feed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
-from ...models.features.history_cells import Measured
+from ...models.arrays import Floats, Ints
 from ...models.measures import PLAN, RULES
+from ...models.time_zones import time_zone
+from ...streaming.readers.feeds import Feed
 from ...streaming.site import DAY_S
 from ...streaming.store import Store
 from ...streaming.store.history import History
@@ -34,12 +37,38 @@ def write_history(store: Store, file: BinaryIO, *, start: int, end: int) -> None
     step_s = coarse_s * max(1, BLOCK_CELLS * 60 // coarse_s // max(width, 1))
     for period in _periods(days, start, end, step_s):
         tables = {
-            measure: _table(history.between(*period, len(places[measure])), places[measure])
+            measure: _table(measure, rows.start, rows.cells["value"], places[measure])
             for measure, history in histories.items()
+            for rows in [history.between(*period, len(places[measure]))]
         }
-        time = pl.from_epoch("time").dt.replace_time_zone("UTC").dt.convert_time_zone(site.timezone)
-        rows = _joined(tables).sort(_KEYS).with_columns(time.dt.to_string("%FT%T%:z"))
-        rows.write_csv(file, include_header=False)
+        _write(_joined(tables), file, site.timezone)
+
+
+def write_feed(feed: Feed, file: BinaryIO) -> int:
+    """A row for each approach and tick that has a value, in UTC. Returns their number."""
+    tick_s, count = feed.site.tick_s or 0, 0
+    parts = {m: part for m in map(str, RULES) for part in feed.parts if part.measure == m}
+    file.write(",".join([*_KEYS, *parts]).encode() + b"\n")
+    places = {measure: _places(part.approaches) for measure, part in parts.items()}
+    numbers = np.unique(np.concatenate([part.numbers for part in parts.values()]))
+    size = max(1, BLOCK_CELLS // sum(map(len, places.values())))
+    for block in np.split(numbers, range(size, len(numbers), size)):
+        tables = {}
+        for measure, part in parts.items():
+            ticks = part.between(int(block[0]), int(block[-1]) + 1)
+            tables[measure] = _table(measure, tick_s * ticks.numbers, ticks.values, places[measure])
+        _write(rows := _joined(tables), file, None)
+        count += len(rows)
+    return count
+
+
+def _write(rows: pl.DataFrame, file: BinaryIO, zone: str | None) -> None:
+    """Without a zone, times end in Z."""
+    times = rows["time"].unique().sort()
+    moments = (datetime.fromtimestamp(time, time_zone(zone or "UTC")) for time in times)
+    texts = [moment.isoformat() if zone else f"{moment:%FT%TZ}" for moment in moments]
+    time = pl.col("time").replace_strict(times, pl.Series(texts, dtype=pl.String))
+    rows.sort(_KEYS).with_columns(time).write_csv(file, include_header=False)
 
 
 def _periods(days: list[int], start: int, end: int, step_s: int) -> Iterator[tuple[int, int]]:
@@ -49,16 +78,15 @@ def _periods(days: list[int], start: int, end: int, step_s: int) -> Iterator[tup
                 yield max(first, start), stop
 
 
-def _places(approaches: list[Approach]) -> pl.DataFrame:
-    names = pl.DataFrame(approaches, dict.fromkeys(_KEYS[1:], pl.String), orient="row")
+def _places(approaches: Sequence[Approach]) -> pl.DataFrame:
+    names = pl.DataFrame([*approaches], dict.fromkeys(_KEYS[1:], pl.String), orient="row")
     return names.select(pl.all().str.replace(_FORMULA, "'${1}"))
 
 
-def _table(measured: Measured, places: pl.DataFrame) -> pl.DataFrame:
-    values = measured.cells["value"]
+def _table(measure: str, starts: Ints, values: Floats, places: pl.DataFrame) -> pl.DataFrame:
     row, column = np.nonzero(~np.isnan(values))
-    value = pl.Series(str(measured.measure), values[row, column]).cast(pl.Float64).round_sig_figs(6)
-    return places[column].with_columns(value, time=pl.Series(measured.start[row], dtype=pl.Int64))
+    value = pl.Series(measure, values[row, column]).cast(pl.Float64).round_sig_figs(6)
+    return places[column].with_columns(value, time=pl.Series(starts[row], dtype=pl.Int64))
 
 
 def _joined(tables: dict[str, pl.DataFrame]) -> pl.DataFrame:

@@ -247,6 +247,8 @@ class Status(Scene):
     lateness_s: int = 0
     shows_incidents: bool = True
     """False for a feed in which a blockage cannot be seen."""
+    estimated: bool = False
+    """Whether queues are estimated from controllers' logs."""
     origin: Literal["live", "replay", "simulation"] = "live"
     """Only live readings keep to the wall clock."""
     stale: bool

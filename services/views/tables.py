@@ -4,9 +4,9 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from ...models.modes.library import Library, by_id
+from ...models.time_zones import time_zone
 from ...models.timeline import dwell_times, transition_counts, transition_probabilities
 from ...streaming.events import INTERSECTION, LEVELS, level_of
 from ...streaming.store.events import Timelines
@@ -20,7 +20,7 @@ class Table(NamedTuple):
 
 
 def timeline_table(levels: Levels, timezone: str, *, sources: bool = False) -> Table:
-    zone = ZoneInfo(timezone)
+    zone = time_zone(timezone)
 
     def at(time: int | None) -> datetime | None:
         return None if time is None else datetime.fromtimestamp(time, zone)

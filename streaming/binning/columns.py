@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
-from ...models.measures import PLAN, RULES, Measure, measure_of
+from ...models.measures import BESIDE, PLAN, RULES, Measure, measure_of
 from ..limits import MAX_SITE_APPROACHES
 from ..ticks import Approach, Column
 from .batch import Batch
@@ -233,9 +233,9 @@ class ColumnIndex:
     def _learn(self, shape: bytes) -> bytes:
         intersection, *rest = from_json(shape)
         fields = rest[0] if rest and isinstance(rest[0], dict) else {"queues": rest}
-        alone = len(fields.keys() - {PLAN}) == 1
+        alone = len(fields.keys() - BESIDE) == 1
         measure = partial(measure_of, site_measure=self._site_measure, alone=alone)
-        by_measure = {f if f == PLAN else str(measure(f)): names for f, names in fields.items()}
+        by_measure = {f if f in BESIDE else str(measure(f)): names for f, names in fields.items()}
         sender = Column(intersection, "", "")
         columns = [Column(intersection, n, m) for m, names in by_measure.items() for n in names]
         new = [column.measure for column in (sender, *columns) if column not in self._numbers]

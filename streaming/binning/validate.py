@@ -58,6 +58,11 @@ class Validator:
             uncounted = readings.where(~readings.records["counted"])
             self._refusals.append(self.index.refusals(uncounted, reasons))
 
+    def note(self, outcomes: Outcomes, refusals: Iterable[Refusal]) -> None:
+        """What became of controllers' events, before they were readings."""
+        self.outcomes += outcomes
+        self._refusals.append(iter(refusals))
+
     def hand_over(self) -> tuple[Outcomes, Iterator[Refusal]]:
         """The refusals are written out only as they are asked for."""
         result = self.outcomes, chain(*self._refusals)

@@ -4,10 +4,10 @@ from abc import abstractmethod
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
+from ...models.time_zones import time_zone
 from ..store import Store
 from ..store.versions import Edits, Proposals
 
@@ -63,9 +63,9 @@ def call_for_refit(store: Store) -> None:
 
 
 def epoch_s(moment: datetime, store: Store) -> int:
-    zone = moment.tzinfo or ZoneInfo(store.site().timezone)
+    zone = moment.tzinfo or time_zone(store.site().timezone)
     return int(moment.replace(tzinfo=zone).timestamp())
 
 
 def local(time: int, store: Store) -> str:
-    return f"{datetime.fromtimestamp(time, ZoneInfo(store.site().timezone)):%Y-%m-%d %H:%M}"
+    return f"{datetime.fromtimestamp(time, time_zone(store.site().timezone)):%Y-%m-%d %H:%M}"

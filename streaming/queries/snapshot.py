@@ -10,6 +10,7 @@ import numpy as np
 
 from ...models.arrays import Floats
 from ...models.modes.library import Library
+from ...models.time_zones import time_zone
 from ...models.timeline import Stay
 from ..decisions import Decisions
 from ..engine.step import EngineState
@@ -79,7 +80,7 @@ class Snapshot:
 
     @property
     def timezone(self) -> ZoneInfo:
-        return ZoneInfo(self.site.timezone)
+        return time_zone(self.site.timezone)
 
     def local(self, seconds: float) -> datetime:
         return datetime.fromtimestamp(seconds, self.timezone)

@@ -129,8 +129,13 @@ def column_name(cell: str) -> str:
 
 
 def header_rank(cells: Sequence[str], score: HeaderScore) -> tuple[int, int]:
-    """The header is the first row of the highest rank. A title names less, or is narrower."""
-    return score(cells), sum(map(bool, cells))
+    """The header is the first row of the highest rank. A title names less, or is narrower.
+
+    The corner above a column of times may be blank.
+    """
+    return score(cells), sum(map(bool, cells)) + (
+        len(cells) > 1 and not cells[0] and all(cells[1:])
+    )
 
 
 def find_header(path: Path, score: HeaderScore, encoding: str | None = None) -> Header:

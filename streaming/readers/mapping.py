@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ...models.controllers.layout import Channel
 from ...models.measures import Measure
 
 Absent = Literal["missing", "zero"]
 DateOrder = Literal["dmy", "mdy"]
 Layout = Literal["long", "wide", "daily", "events"]
-Unit = Literal["m", "ft", "km/h", "mph", "m/s", "percent", "fraction"]
+Unit = Literal["m", "ft", "km/h", "mph", "m/s", "percent", "fraction", "veh/h"]
+Stamped = Literal["start", "end"]
+ClockUnit = Literal["hour", "minute", "second", "hhmm"]
 
 UNITS: dict[Unit, tuple[Measure, float]] = {
     "m": (Measure.QUEUE_M, 1),
@@ -18,6 +21,7 @@ UNITS: dict[Unit, tuple[Measure, float]] = {
     "m/s": (Measure.SPEED, 3.6),
     "percent": (Measure.OCCUPANCY, 1),
     "fraction": (Measure.OCCUPANCY, 100),
+    "veh/h": (Measure.COUNT, 1),  # by the interval, once that is known
 }
 """What each unit measures, and the factor that turns it into that measure's own unit."""
 
@@ -43,3 +47,15 @@ class FeedMapping:
     """What a detector reads if it has no row at a time when its intersection has one."""
     detector_lanes: dict[str, str] | None = None
     """The lane of each of SUMO's detectors."""
+    channels: tuple[Channel, ...] | None = None
+    """The detector configuration of controllers' logs."""
+    columns: str | None = None
+    """The columns of each measure in a wide table, as `count={approach}Z,occupancy={approach}B`."""
+    sum_over: str | None = None
+    """Columns that split a reading into parts, as `Class+Movement`."""
+    stamped: Stamped | None = None
+    """Which end of its interval a reading's time gives."""
+    times_in: str | None = None
+    """The zone of times without an offset, unless it is the site's."""
+    clock_unit: ClockUnit | None = None
+    """Of a time of day that is a number."""

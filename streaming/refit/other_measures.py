@@ -7,7 +7,7 @@ import numpy as np
 
 from ...models.arrays import Ints
 from ...models.features.moments import Rows
-from ...models.measures import PLAN, RULES, history_span_s
+from ...models.measures import BESIDE, RULES, history_span_s
 from ...models.modes.library import Library
 from ..engine.other_measures import OtherBaselines, OtherColumns, OtherMeasure
 from ..site import DAY_S
@@ -42,7 +42,7 @@ class OtherHistory:
         is slower than the rows would tell of each change long after it.
         """
         found, latest = {}, starts[starts > starts[-1] - DAY_S]
-        for measure in sorted({*self._store.measures()} - {self._site.measure, PLAN}):
+        for measure in sorted({*self._store.measures()} - {self._site.measure, *BESIDE}):
             own = np.intersect1d(starts, self._history(measure).starts(self._span_s))
             enough = min(NEARLY_ALL * len(starts), RECENT_DAYS * DAY_S / self._span_s)
             if len(own) >= enough and np.isin(latest, own).mean() >= NEARLY_ALL:

@@ -3,8 +3,8 @@
 import logging
 from dataclasses import replace
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
+from ...models.time_zones import time_zone
 from ..binning.binner import BinnerState
 from ..binning.watermark import Watermark
 from ..binning.wrong_clocks import FAST_S
@@ -40,5 +40,9 @@ def rewind_to_present(store: Store, now: float) -> None:
     log.warning(
         "%s: a replay or simulation had run on to %s, which is still to come; its modes and "
         "history are kept, and its %d events are set aside so that live readings count",
-        *(store.folder, f"{datetime.fromtimestamp(reached, ZoneInfo(site.timezone)):%F %R}", count),
+        *(
+            store.folder,
+            f"{datetime.fromtimestamp(reached, time_zone(site.timezone)):%F %R}",
+            count,
+        ),
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...models.measures import PLAN, RULES
+from ...models.measures import BESIDE, RULES
 from ..binning.cadence import infer_cadence
 from ..limits import Outcomes
 from ..readers.feeds import Feed
@@ -16,7 +16,9 @@ def as_known(
     feed: Feed, *, after: int | None = None, ticks: int | None = None
 ) -> Iterator[tuple[Ticks, Outcomes]]:
     """`Feed.blocks`, with the other measures in them."""
-    others = {part.measure: _OtherFeed(part, after) for part in feed.others if part.measure != PLAN}
+    others = {
+        part.measure: _OtherFeed(part, after) for part in feed.others if part.measure not in BESIDE
+    }
     for block, outcomes in feed.blocks(after=after, ticks=ticks):
         known = {name: part.through(int(block.numbers[-1])) for name, part in others.items()}
         yield replace(block, others={name: own for name, own in known.items() if own}), outcomes

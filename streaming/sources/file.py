@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from ...models.measures import PLAN
+from ...models.measures import BESIDE
 from ..background import one_ahead
 from ..errors import StateError
 from ..pipeline import Pipeline
@@ -48,7 +48,7 @@ class FileSource:
         add_other_measures(pipeline.store, new)
         for part in new:
             pipeline.reject(part.rejections)
-            if part.measure not in (pipeline.site.measure, PLAN):
+            if part.measure not in (pipeline.site.measure, *BESIDE):
                 pipeline.feed(None, part.own_outcomes)
         if speed:
             ticks = max(1, int(min(speed * FRAME_S / self._tick_s, ticks or len(feed))))

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..binning.batch import BatchBuilder
+from ..binning.batch import Batch, BatchBuilder, Log
 from ..binning.binner import Binner
-from ..binning.columns import Refusal
+from ..binning.columns import Mask, Refusal
+from ..binning.live_log import LiveLog
 from ..limits import MAX_REJECTIONS, QUOTED_CHARS, Outcomes, Rejection
 from ..pipeline import Pipeline
 from ..readings import parse_body
@@ -35,6 +37,7 @@ class LiveSource:
         self._binner = Binner(
             self._store, after=pipeline.tick, free_measure=free_measure, count_early=count_early
         )
+        self._log = LiveLog(self._store)
         self._journal, self._urgent = Journal(self._store), True
         for arrival, body in self._journal.bodies():
             delivery = self._add_body(body, arrival)
@@ -53,6 +56,7 @@ class LiveSource:
 
     def save(self) -> None:
         self._binner.save()
+        self._log.save()
         self._journal.clear()
         self._urgent = False
         if not self._binner.site.simulated:
@@ -66,12 +70,29 @@ class LiveSource:
                 builder.add(item, 0, int(1000 * arrival))
             elif (unreadable := unreadable + 1) <= MAX_REJECTIONS:
                 rejections.append(item)
-        if size := len(builder):
-            partitions, new = np.zeros(size, np.int32), np.ones(size, np.bool_)
-            self._binner.add(builder.batch(), arrival=arrival, partitions=partitions, new=new)
+        batch = builder.batch()
+        self._add_all(batch, arrival, np.zeros(len(builder), np.int32))
+        if batch.log:
+            size = builder.events
+            self._add_log(batch.log, arrival, np.zeros(size, np.int32), np.ones(size, np.bool_))
         outcomes, refusals = self._binner.validator.hand_over()
         rejections += map(_by_sender, islice(refusals, MAX_REJECTIONS - len(rejections)))
         return Delivery(None, outcomes + Outcomes(rejected=unreadable), rejections)
+
+    def _add_all(self, batch: Batch, arrival: float, partitions: NDArray[np.integer]) -> None:
+        if size := len(batch.shapes):
+            new = np.ones(size, np.bool_)
+            self._binner.add(batch, arrival=arrival, partitions=partitions, new=new)
+
+    def _add_log(
+        self, log: Log, arrival: float, partitions: NDArray[np.integer], new: Mask
+    ) -> None:
+        """The estimator stands before the binner."""
+        found = self._log.take(
+            log, self._binner.site, arrival=arrival, partitions=partitions, new=new
+        )
+        self._binner.validator.note(found.outcomes, found.refusals)
+        self._add_all(found.batch, arrival, found.partitions)
 
     def _advance(self, read_until: Sequence[float]) -> Iterator[Delivery]:
         """The ticks that close, and lastly what was decided meanwhile."""

@@ -15,7 +15,7 @@ import numpy as np
 import urllib3
 from kafka.errors import KafkaError
 
-from ...models.measures import PLAN, RULES, Measure
+from ...models.measures import PLAN, RULES, UNCLEARED, Measure
 from ..binning.measurements import Measurements
 from ..errors import InputError
 from ..limits import Outcomes
@@ -62,7 +62,11 @@ def encode(rows: Measurements) -> Iterator[tuple[int, list[Encoded]]]:
 
 def encode_feed(feed: "Feed") -> Iterator[tuple[int, list[Encoded]]]:
     """An intersection's measures of one time make one reading. It can hold queues in one unit."""
-    parts = {RULES[part.measure].field: part for part in reversed(feed.parts)}.values()
+    parts = {
+        RULES[part.measure].field: part
+        for part in reversed(feed.parts)
+        if part.measure != UNCLEARED
+    }.values()
     streams = [chain.from_iterable(map(_fields, p.rows, repeat(p.measure))) for p in parts]
     # A lone `queues` would be taken for the site's measure, whichever that is.
     return _readings(heapq.merge(*streams), measured=True)

@@ -18,6 +18,7 @@ ENTRIES = {
     "ExpectedValues": "expected",
     "EngineState": "engine",
     "BinnerState": "binning",
+    "Estimator": "controllers",
     "LastLive": "last_live",
     "Unheard": "unheard",
     "Position": "kafka_position",
@@ -27,9 +28,12 @@ ENTRIES = {
 
 FIELDS = {
     # Settings and decisions
-    "Site": "measure tick_s lateness_s timezone holidays simulated keep_days zones anomalies_a_day",
+    "Site": "measure tick_s lateness_s timezone holidays simulated keep_days zones "
+    "anomalies_a_day estimated",
     "FeedMapping": "layout time_column intersection_column approach_column detector_column "
-    "value_column id_pattern unit date_order encoding absent detector_lanes",
+    "value_column id_pattern unit date_order encoding absent detector_lanes channels columns sum_over "
+    "stamped times_in clock_unit",
+    "Estimator": "tick_s channels configured devices controllers movements loops waiting withheld",
     "Network": "nodes links lanes geographic shapes",
     "Communities": "community_of summaries",
     "Decisions": "names merged retired plans excluded mutes hold refits",

@@ -44,6 +44,10 @@ class Coded:
         return cls._hashed(column)
 
     @classmethod
+    def constant(cls, text: str, rows: int) -> "Coded":
+        return cls(pl.Series([text]), np.zeros(rows, np.uint32))
+
+    @classmethod
     def _hashed(cls, column: pl.Series) -> "Coded":
         categories, texts = pl.Categories.random(), as_text(column)
         coded = (texts.fill_null("") if texts.has_nulls() else texts).cast(
@@ -116,8 +120,12 @@ class Cells:
     value: Coded | NDArray[np.float32]
     lines: Lines
     broken: NDArray[np.bool_] | None
+    part: Coded | None = None
+    """Which part of its reading each row is."""
+    unmeasured: NDArray[np.bool_] | None = None
 
 
+PART = "\0"  # between an approach and a part of it, until the parts are put together
 SOLE_APPROACH = "main"  # of a detector that stands for a whole intersection
 MAX_UNMAPPED = 10_000  # names that are kept to be reported
 

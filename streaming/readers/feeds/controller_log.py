@@ -1,85 +1,156 @@
-"""A signal controller's high-resolution log: detectors going on and off, as occupancy."""
+"""A signal controller's high-resolution log as a table, and the detector configuration for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
+from ....models.controllers.layout import ADVANCE, OTHER, PRESENCE, STOP_BAR, Channel, movements
+from ....models.controllers.words import FAULTS, OFF, ON, RESTORED, words
 from ...binning.measurements import Measurements
+from ...errors import InputError
+from ...limits import MAX_ID_CHARS
+from ...ticks import Approach
+from ..files import column_name
+from ..networks.csv import SmallTable, read_table
 from ..tables import Chunk
 from .cells import Cells, Coded, as_text
 from .spool import Spool
 
-DETECTOR_OFF, DETECTOR_ON = 81, 82  # in the Indiana enumerations, which controllers share
-DEFAULT_TICK_S = 60  # a shorter tick shows little but the signal's own phase
-OTHER_EVENTS = "*"  # in place of a detector: they only show that the controller is logging
+if TYPE_CHECKING:
+    from ....models.controllers.estimator import Estimator
+
+_EXAMPLE = "deviceid,phase,parameter,function,distance_m,intersection,approach"
+_FUNCTIONS = {"advance": ADVANCE, "presence": PRESENCE, "stop": STOP_BAR}  # the first that it names
+FARTHEST_M = 1000  # an advance loop that is further out has its distance in another unit
 
 
-def event_cells(time: Coded, ids: tuple[Coded, ...], chunk: Chunk) -> Cells:
-    """The value of an event is 1 for on, 0 for off and none for any other."""
-    codes = as_text(chunk.columns[-1]).str.strip_chars().cast(pl.Float32, strict=False).to_numpy()
-    switch = np.isin(codes, (DETECTOR_OFF, DETECTOR_ON))
-    signal, channel = ids
-    numbers = channel.texts.cast(pl.Float64, strict=False).cast(pl.UInt16, strict=False)
-    detector = Coded(
-        numbers.cast(pl.String).fill_null("").extend_constant(OTHER_EVENTS, 1),
-        np.where(switch, channel.codes, np.uint32(len(channel.texts))),
+def read_channels(path: Path, encoding: str | None) -> tuple[Channel, ...]:
+    """In the atspm package's form, with distances and the centre's own names if it has them."""
+    table = read_table(path, (*_EXAMPLE.split(",")[:4],), example=_EXAMPLE, encoding=encoding)
+    devices, phases, numbers = (
+        table.ids("deviceid"),
+        _whole(table, "phase"),
+        _whole(table, "parameter"),
     )
-    values = np.where(switch, codes - DETECTOR_OFF, np.float32("nan"))
-    return Cells(time, (signal, detector), values, chunk.lines, chunk.broken)
-
-
-def occupancy(events: Spool, tick_s: int) -> Iterator[Measurements]:
-    """The percentage of each tick for which each detector was on.
-
-    A detector is measured from its first event, in the ticks in which its controller logs
-    anything. Between two "on" events an "off" was lost, so that stretch is left out.
-    """
-    tick_ms = 1000 * tick_s
-    named = [(n, a) for n, a in enumerate(events.approaches) if a.name != OTHER_EVENTS]
-    numbers = np.full(len(events.approaches), -1)
-    numbers[[n for n, _ in named]] = range(len(named))
-    approaches = tuple(approach for _, approach in named)
-    detectors = pl.DataFrame({"column": numbers, "signal": events.owners})
-    detectors = detectors.filter(pl.col("column") >= 0)
-    states = pl.DataFrame(schema={"column": pl.Int64, "before": pl.Float32})
-    time, value, state = pl.col("time"), pl.col("value"), pl.col("state")
-    for rows in events.windows(tick_ms):
-        log = pl.DataFrame(
-            {
-                "time": rows.row_times_ms,
-                "column": numbers[rows.columns],
-                "signal": events.owners[rows.columns],
-                "value": rows.values,
-            }
-        )
-        starts = log.select("signal", time // tick_ms * tick_ms).unique().join(detectors, "signal")
-        # On and off at one moment leave the state as it was, whichever was logged first.
-        switches = log.filter(pl.col("column") >= 0).group_by("column", "time")
-        spells = (
-            switches.agg(pl.when(value.min() == value.max()).then(value.min()).alias("value"))
-            .join(starts.drop("signal"), ["column", "time"], "full", coalesce=True)
-            .join(states, "column", "left")
-            .sort("column", "time")
-            .with_columns(
-                state=value.forward_fill().over("column").fill_null(pl.col("before")),
-                tick=time // tick_ms * tick_ms,
+    distances_m = table.numbers("distance_m", 0, FARTHEST_M)
+    if "distance_ft" in table.names:
+        feet = table.numbers("distance_ft", 0, FARTHEST_M / 0.3048)
+        distances_m = (distance and 0.3048 * distance for distance in feet)
+    channels: dict[tuple[str, int, int, str], Channel] = {}
+    owners: dict[tuple[str, str], str] = {}
+    names = [_names(table, "intersection", devices), _names(table, "approach", [*map(str, phases)])]
+    for line, *row in zip(table.rows, devices, numbers, phases, distances_m, *names, strict=True):
+        device, number, phase, distance_m, intersection, approach = row
+        said = column_name(table.rows[line].get("function", ""))
+        function = next((known for word, known in _FUNCTIONS.items() if word in said), OTHER)
+        channel = Channel(device, number, phase, function, distance_m, intersection, approach)  # type: ignore[arg-type]
+        if channels.setdefault(channel[:4], channel) != channel:
+            raise InputError(f"{path}, line {line}: channel {number} is given twice; keep one row")
+        if owners.setdefault(channel[-2:], channel.device) != device:
+            raise InputError(
+                f'{path}, line {line}: two controllers have the approach "{approach}" of '
+                f'"{intersection}"; give each its own name in a column "approach"'
             )
-        )
-        latest = spells.group_by("column").agg(before=state.last())
-        states = pl.concat([states.join(latest, "column", "anti"), latest])
-        same_tick = (pl.col("column", "tick").shift(-1) == pl.col("column", "tick")).name.suffix(
-            "_"
-        )
-        follows = pl.all_horizontal(same_tick).fill_null(False)
-        lost_off = follows & (state == 1) & value.shift(-1).eq_missing(1)
-        length = pl.when(follows).then(time.shift(-1)).otherwise(pl.col("tick") + tick_ms) - time
-        ticks = (
-            spells.with_columns(length=length)
-            .filter(state.is_not_null() & ~lost_off)
-            .group_by("tick", "column")
-            .agg(value=100 * pl.col("length").filter(state == 1).sum() / pl.col("length").sum())
-            .sort("tick", "column")
-        )
-        times_ms, columns, percents = (column.to_numpy() for column in ticks)
-        yield Measurements.of(times_ms, columns, percents, approaches)
+    return tuple(channels.values())
+
+
+def _whole(table: SmallTable, column: str) -> list[int]:
+    numbers = [*table.numbers(column, 0, 65535)]
+    for line, number in zip(table.rows, numbers, strict=True):
+        if (number is None and column != "phase") or (number or 0) % 1:
+            raise InputError(f"{table.path}, line {line}: {column} must be a whole number")
+    return [int(number or 0) for number in numbers]
+
+
+def _names(table: SmallTable, column: str, otherwise: list[str]) -> list[str]:
+    names = [row.get(column, "") for row in table.rows.values()]
+    for line, name in zip(table.rows, names, strict=True):
+        if len(name) > MAX_ID_CHARS:
+            raise InputError(f"{table.path}, line {line}: an id may have {MAX_ID_CHARS} characters")
+    return (
+        table.ids(column) if all(names) else [a or b for a, b in zip(names, otherwise, strict=True)]
+    )
+
+
+def event_cells(time: Coded, device: Coded, chunk: Chunk) -> Cells:
+    """The value of an event is its word, which single precision holds exactly."""
+    numbers = (
+        c if c.dtype.is_numeric() else as_text(c).str.strip_chars(' \t"')
+        for c in chunk.columns[-2:]
+    )
+    parameters, codes = (c.cast(pl.Float64, strict=False).fill_null(-1).to_numpy() for c in numbers)
+    ids = device, Coded.constant("log", len(codes))
+    return Cells(time, ids, words(parameters, codes).astype(np.float32), chunk.lines, chunk.broken)
+
+
+@dataclass
+class LogReport:
+    """What a log lacks, and what it tells of itself."""
+
+    channels: Sequence[Channel]
+    heard: set[tuple[str, int]] = field(default_factory=set)
+    """The device and number of each channel that switched."""
+    faults: list[tuple[str, int, int, int | None]] = field(default_factory=list)
+    """The device, channel, start and end in epoch seconds of each that a controller reported."""
+
+    def note(self, rows: Measurements) -> None:
+        codes, channels = np.divmod(rows.values.astype(np.int64), 256)[::-1]
+        devices = [approach.intersection for approach in rows.approaches]
+        keys = (rows.columns.astype(np.int64) << 16 | channels)[(codes == ON) | (codes == OFF)]
+        self.heard |= {(devices[key >> 16], key & 65535) for key in pl.Series(keys).unique()}
+        open_ = {fault[:2]: n for n, fault in enumerate(self.faults) if fault[3] is None}
+        told = np.flatnonzero((codes >= RESTORED) & (codes <= FAULTS[-1]))
+        for row, time_ms in zip(told.tolist(), rows.row_times_ms[told].tolist(), strict=True):
+            key, time = (devices[rows.columns[row]], int(channels[row])), time_ms // 1000
+            if codes[row] != RESTORED and key not in open_:
+                open_[key] = len(self.faults)
+                self.faults.append((*key, time, None))
+            elif codes[row] == RESTORED and key in open_:
+                n = open_.pop(key)
+                self.faults[n] = (*key, self.faults[n][2], time)
+
+    @property
+    def unmapped(self) -> list[str]:
+        left_out = self.heard - {channel[:2] for channel in self.channels} if self.channels else ()
+        return [f"channel {number} of {device}" for device, number in sorted(left_out)]
+
+    def lacks(self) -> Iterator[str]:
+        if not self.channels:
+            yield "each channel stands alone; for approaches and queues, add --detectors CSV"
+            return
+        found = movements(self.channels)
+        advance = [movement for movement in found if movement.advance]
+        for count, what in (
+            (len(found) - len(advance), "no advance loop, so no queue"),
+            (
+                sum(not m.distance_m for m in advance),
+                "no queue until its advance loop has a distance_m and a phase",
+            ),
+            (
+                sum(not m.of(PRESENCE) for m in found),
+                "no presence loop to tell whether a green cleared",
+            ),
+        ):
+            if count:
+                yield f"{count:,} of {len(found):,} phases: {what}"
+        if silent := sorted({channel[:2] for channel in self.channels} - self.heard):
+            device, number = silent[0]
+            yield f"{len(silent):,} configured channels never switch, such as {number} of {device}"
+
+
+def estimated(
+    events: Spool, estimator: "Estimator", report: LogReport
+) -> Iterator[tuple[str, Measurements]]:
+    """Each measure's readings, a bounded piece at a time."""
+    numbers = estimator.number([approach.intersection for approach in events.approaches])
+    last_ms = events.times()[0][-1]
+    for rows in events.windows(1000 * estimator.tick_s):
+        report.note(rows)
+        last, rows = rows.times_ms[-1] == last_ms, rows.where(numbers[rows.columns] >= 0)
+        log = numbers[rows.columns], rows.row_times_ms, rows.values.astype(np.int64)
+        for measure, (*cells, places) in estimator.take(*log, last=last).estimates.items():
+            yield measure, Measurements.of(*cells, tuple(Approach(*place) for place in places))  # type: ignore[call-arg]

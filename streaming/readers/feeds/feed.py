@@ -7,11 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ....models.measures import PLAN
+from ....models.measures import BESIDE
 from ...binning.measurements import Integers, Measurements
 from ...limits import Outcomes
 from ...site import Site
 from ...ticks import Approach, Ticks
+from .conflicts import Conflicts
+from .controller_log import LogReport
 from .spool import Spool
 from .validate import Rejected
 
@@ -29,6 +31,8 @@ class Sources:
     local_times: bool
     """Whether the time zone decided what some time means."""
     tick_known: bool
+    log: LogReport | None = None
+    """If it is a controller's log."""
 
 
 class Feed:
@@ -52,9 +56,10 @@ class Feed:
         self.measure, self.site, self.sources, self.others = measure, site, sources, others
         self.rejections = tuple(rejected.sample)
         self._spool, self._tick_ms = spool, 1000 * (site.tick_s or 0)
+        self.conflicts = Conflicts()
         ticks, measured, distinct, repeated = [], [], [], []
         for rows in spool.windows(self._tick_ms):
-            once = rows.without_repeats()
+            self.conflicts.note(rows, once := rows.without_repeats())
             ticks.append(once.times_ms // self._tick_ms)
             measured.append(np.logical_or.reduceat(once.values >= 0, once.bounds[:-1]))
             distinct.append(once.sizes)
@@ -83,7 +88,9 @@ class Feed:
     @property
     def outcomes(self) -> Outcomes:
         """Of every measure."""
-        return sum((part.own_outcomes for part in self.parts if part.measure != PLAN), Outcomes())
+        return sum(
+            (part.own_outcomes for part in self.parts if part.measure not in BESIDE), Outcomes()
+        )
 
     @property
     def own_outcomes(self) -> Outcomes:
@@ -128,6 +135,15 @@ class Feed:
                 rows = window.runs(*np.searchsorted(tick_of_run, span))
                 yield rows.fold(self._tick_ms // 1000, self.measure), self._outcomes(start, stop)
             done = last
+
+    def between(self, first: int, stop: int) -> Ticks:
+        """The ticks from one number up to another."""
+        windows = [*self._spool.windows(self._tick_ms, first * self._tick_ms, stop * self._tick_ms)]
+        if not windows:
+            return Ticks(self.numbers[:0], self.approaches, np.zeros((0, 0), np.float32))
+        return (
+            Measurements.join(windows).without_repeats().fold(self._tick_ms // 1000, self.measure)
+        )
 
     def rows_through(self, tick: int) -> int:
         """How many rows `blocks(after=tick)` leaves out."""

@@ -1,64 +1,29 @@
 """What each column of a table holds, by its name or by the mapping."""
 
 import re
-import shlex
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ....models.measures import PLAN, Measure
-from ...site import DAY_S
+from ...errors import InputError
 from ..files import column_name
 from ..mapping import UNITS, FeedMapping, Layout, Unit
 from ..tables import Table
-
-FEWEST_CLOCKS = 4  # fewer times of day in a row are a title's
-SLOTS_IN_A_DAY = (24, 48, 72, 96, 144, 288, 480, 720, 1440)
-
-_CLOCK = re.compile(
-    r"(\d{1,2}):([0-5]\d)(?::00)? ?(?:([ap])m)?(?: ?[-–] ?\d{1,2}:\d\d(?::00)? ?(?:[ap]m)?)?", re.I
-)
-_NUMBERED = re.compile(r"(\D*)(\d{1,4})")
-
-
-def clock_slots(header: Sequence[str]) -> dict[int, int]:
-    """The second of the day at which each column starts, for names such as 7:15."""
-    slots = {}
-    for position, cell in enumerate(header):
-        if ":" in cell and (match := _CLOCK.fullmatch(cell)):
-            hour = int(match[1])
-            if match[3]:
-                hour = hour % 12 + 12 * (match[3].lower() == "p")
-            slots[position] = 3600 * hour + 60 * int(match[2])
-    starts = list(slots.values())
-    if len(slots) < FEWEST_CLOCKS:
-        return {}
-    if starts[-1] in (0, DAY_S) and starts[0] == starts[1] - starts[0]:  # named by their ends
-        return dict(zip(slots, [0, *starts], strict=False))
-    return slots
-
-
-def numbered_slots(header: Sequence[str]) -> dict[int, int]:
-    """The same for columns that count through the day, such as V00 to V95."""
-    if len(header) < SLOTS_IN_A_DAY[0]:
-        return {}
-    series: dict[str, dict[int, int]] = defaultdict(dict)
-    for position, cell in enumerate(header):
-        if match := _NUMBERED.fullmatch(cell):
-            series[match[1]][position] = int(match[2])
-    for numbers in series.values():
-        count, first = len(numbers), min(numbers.values())
-        whole = sorted(numbers.values()) == list(range(first, first + count))
-        if count in SLOTS_IN_A_DAY and first <= 1 and whole:
-            return {position: (n - first) * DAY_S // count for position, n in numbers.items()}
-    return {}
-
+from .slots import clock_slots, numbered_slots
+from .suggestions import missing_options, paired_columns
 
 # The names that need no option, the likeliest first.
 _NAMES = {
     "time": ("time", "timestamp", "time_stamp", "datetime", "date_time"),
     "date": ("date",),
-    "intersection": ("intersection", "intersection_id", "deviceid", "device_id", "signalid"),
+    "intersection": (
+        "intersection",
+        "intersection_id",
+        "deviceid",
+        "device_id",
+        "signalid",
+        "signal_id",
+    ),
     "approach": ("approach", "approach_id", "detector", "detector_id"),
     "event": ("eventid", "event_id", "eventcode", "event_code"),
     "parameter": ("parameter", "eventparam", "event_param", "event_parameter"),
@@ -67,18 +32,20 @@ _VALUES: dict[str, tuple[Measure, Unit | None]] = {
     **{measure.value: (measure, None) for measure in Measure},
     "queue_ft": (Measure.QUEUE_M, "ft"),
     "volume": (Measure.COUNT, None),
+    "veh_h": (Measure.COUNT, "veh/h"),
+    "vph": (Measure.COUNT, "veh/h"),
+    "occupancy_percent": (Measure.OCCUPANCY, "percent"),
     "occupancy_fraction": (Measure.OCCUPANCY, "fraction"),
     "speed_mph": (Measure.SPEED, "mph"),
     "speed_kmh": (Measure.SPEED, "km/h"),
     "speed_km_h": (Measure.SPEED, "km/h"),
 }
-# Too loose to act on, but good enough to suggest.
-_HINTS = {
-    "time": "time|date|zeit|start|begin",
-    "intersection": "inters|junction|site|signal|node|device|station|controller|scats",
-    "approach": "approach|lane|direction|loop|sensor|detector|channel|arm|leg",
-    "value": "value|total|queue|length|flow|count|volume|occ|speed",
-}
+_ENDS = {"end", "endtime", "ending", "ende", "bis", "until", "fin"}  # words in a time column's name
+_NAMED_TIME = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_T ]?([012]\d)[-_.:h]?([0-5]\d)"
+    r"(?:[-_.:]?([0-5]\d))?(?!\d)(Z)?"
+)
+_DATA = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[T ]\d\d?:\d\d.*|1\d{9}(\d{3})?")
 _SUMO_TIMES = ("data_timestep", "interval_begin")
 
 
@@ -97,34 +64,52 @@ class Columns:
     starts_s: tuple[int, ...] = field(default=())
     """Of the values in a daily table."""
     others: tuple["Columns", ...] = ()
-    """A long table's other measures."""
+    """The table's other measures."""
     plan: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
+    """Of the values' detectors in a wide table."""
+    parts: tuple[int, ...] = ()
+    """That split a reading, as by class of vehicle."""
+    vehicles: tuple[int, ...] = ()
+    """The count beside a speed."""
+    ended: bool = False
+    """Whether a time is the end of its interval."""
 
     @property
     def wanted(self) -> list[int]:
         """All that are read, in the order of a chunk's columns."""
         values = (n for columns in (self, *self.others) for n in columns.values)
-        return [*self.time, *self.ids, *values, *self.plan]
+        return [*self.time, *self.ids, *values, *self.plan, *self.parts, *self.vehicles]
 
     def describe(self, table: Table) -> str:
         def named(positions: Sequence[int], otherwise: str = "") -> str:
             return " + ".join(f'"{table.header[n]}"' for n in positions) or otherwise
 
-        ids = named(self.ids, "the header" if self.layout == "wide" else "the file's name")
-        time = named(self.time, "the name" if self.layout == "daily" else "--date and --tick")
-        values = named(self.values) if len(self.values) <= 2 else "each other column"
+        ids = named(self.ids, "the file's name")
+        if self.layout == "wide":
+            ids = f"{ids} + the header" if self.ids else "the header"
+        time = named(self.time, "--date and --tick" if self.layout == "wide" else "the name")
+        values = named(self.values) if len(self.values) <= 2 else f"{len(self.values)} columns"
         if self.layout == "daily":
             ids = ids if self.time else "the first column"
             values = f"{len(self.values)} intervals a day"
         unit = f" in {self.unit}" if self.unit else ""
-        more = "".join(
-            f", {named([n])}" for n in self.wanted[len(self.time + self.ids + self.values) :]
-        )
-        return f"{self.layout} table: time from {time}, ids from {ids}, {values}{unit}{more}"
+        more = [named(o.values) if len(o.values) <= 2 else o.measure for o in self.others]
+        more += [named(self.plan)] * len(self.plan)
+        more += [f"put together over {named(self.parts)}"] * bool(self.parts)
+        time += " (each interval's end)" * self.ended
+        read = f"{self.layout} table: time from {time}", f"ids from {ids}", values + unit, *more
+        return ", ".join(read)
 
 
 def is_sumo(header: Sequence[str]) -> bool:
     return any(name in header for name in _SUMO_TIMES)
+
+
+def named_time(table: Table) -> str | None:
+    """The date and time in the name of a file that is a snapshot."""
+    match = _NAMED_TIME.search(table.path.name)
+    return match and "{}-{}-{}T{}:{}:{}{}".format(*match.groups("00")[:6], match[7] or "")
 
 
 def header_score(cells: Sequence[str], mapping: FeedMapping) -> int:
@@ -140,13 +125,21 @@ def find_columns(table: Table, mapping: FeedMapping, measure: Measure | None) ->
     plain = {"time", "intersection", "approach"} <= names and not names.isdisjoint(_VALUES)
     foreign = any(column_name(name) not in names for name in _given(mapping))
     if plain and (foreign or mapping.layout not in (None, "long")):
-        mapping = FeedMapping()  # remembered for other files
-    return _Search(table, mapping, measure).columns()
+        mapping = FeedMapping()  # the rest is for other files
+    columns = _Search(table, mapping, measure).columns()
+    said = any(_ENDS & set(table.names[n].split("_")) for n in columns.time[-1:])
+    ended = mapping.stamped == "end" if mapping.stamped else said
+    return replace(columns, ended=ended and columns.layout != "events")
 
 
 def _given(mapping: FeedMapping) -> list[str]:
     ids = mapping.intersection_column, mapping.approach_column, mapping.detector_column
-    return [name for name in (mapping.time_column, *ids, mapping.value_column) if name]
+    names = mapping.time_column, *ids, mapping.value_column, *_split(mapping.sum_over)
+    return [name for name in names if name]
+
+
+def _split(names: str | None) -> list[str]:
+    return names.split("+") if names else []
 
 
 class _Search:
@@ -160,6 +153,14 @@ class _Search:
 
     def columns(self) -> Columns:
         mapping, header = self._mapping, self._table.header
+        if (
+            any(map(_DATA.fullmatch, header[:3]))
+            and sum(map(bool, map(_DATA.fullmatch, header))) < 3
+        ):
+            raise self._table.error(
+                "there is no header, as this row holds data; add a first row that names the "
+                "columns, such as time,intersection,approach,count"
+            )
         time = self._time()
         dated = not time or self._table.names[time[-1]] not in _NAMES["time"]
         slots = clock_slots(header) or (numbered_slots(header) if dated or mapping.layout else {})
@@ -167,29 +168,66 @@ class _Search:
             set(_NAMES[role]) & set(self._free.values()) for role in ("event", "parameter")
         )
         layout = mapping.layout or ("daily" if slots else "events" if events else "long")
-        if layout == "wide":
-            return self._finish(layout, time, (), tuple(self._free))
+        if layout == "wide" or (mapping.columns and not mapping.layout):
+            return self._wide(time or (0,) * (not header[0]))
         if layout == "daily":
             if not slots:
                 raise self._table.error("no columns divide the day; name them like 0:00, 0:15, ...")
+            if len(set(slots.values())) < 0.9 * len(slots):
+                raise self._table.error(
+                    "several columns start at one time of day; name them by the 24-hour clock, or "
+                    "with AM and PM, and give each direction or measure a row or a file of its own"
+                )
             self._free = {n: name for n, name in self._free.items() if n not in slots}
-            ids = self._ids(any_name=True)
-            return self._finish(layout, time[:1], ids, tuple(slots), tuple(slots.values()))
-        if not time:
+            parts, ids = self._parts(), self._ids(any_name=True)
+            daily = self._finish(layout, time[:1], ids, tuple(slots), tuple(slots.values()))
+            return replace(daily, parts=parts)
+        if not time and not named_time(self._table):
             self._lacking.append("time")
         if layout == "events":
             signal = self._need("intersection", mapping.intersection_column)
             code = self._need("value", mapping.value_column, _NAMES["event"])
             channel = self._need("approach", mapping.approach_column, _NAMES["parameter"])
             self._refuse_if_lacking()
-            return Columns(layout, time, signal + channel, code, Measure.OCCUPANCY)
+            return Columns(layout, time, signal, channel + code, Measure.OCCUPANCY)
         first, *more = self._value_names() or [[]]
         value = self._need("value", mapping.value_column, first)
         others = [] if mapping.value_column else [self._find(None, names) for names in more]
         plan = self._find(None, (PLAN,))
-        ids = self._ids(any_name=False)
+        parts, ids = self._parts(), self._ids(any_name=False)
         lead, *rest = (self._finish(layout, time, ids, v) for v in (value, *filter(None, others)))
-        return replace(lead, others=tuple(rest), plan=plan)
+        counts = [n for n, name in enumerate(self._table.names) if name in ("count", "volume")]
+        speeds = any(one.measure is Measure.SPEED for one in (lead, *rest))
+        vehicles = tuple(counts[:speeds])
+        return replace(lead, others=tuple(rest), plan=plan, parts=parts, vehicles=vehicles)
+
+    def _wide(self, time: tuple[int, ...]) -> Columns:
+        given, header = self._mapping.intersection_column, self._table.header
+        ids = self._find(given, _NAMES["intersection"] if self._mapping.columns else ())
+        parts, found = self._parts(), []
+        if not self._mapping.columns:
+            if ids and (option := paired_columns([header[n] for n in self._free])):
+                raise self._table.error(
+                    f"each detector seems to have several columns; say what they hold, as in {option}"
+                )
+            one = self._finish("wide", time, ids, tuple(self._free))
+            return replace(one, names=tuple(header[n] for n in one.values), parts=parts)
+        for measure, pattern in _patterns(self._mapping.columns).items():
+            names = {n: m[1] for n in self._free if (m := pattern.fullmatch(header[n]))}
+            if not names:
+                raise self._table.error(f"--columns: no {measure} fits any of {self._listing()}")
+            self._free = {n: name for n, name in self._free.items() if n not in names}
+            unit = self._mapping.unit
+            unit = unit if unit and UNITS[unit][0] is measure else None
+            found.append(
+                Columns("wide", time, ids, (*names,), measure, unit, names=(*names.values(),))
+            )
+        lead, *rest = sorted(found, key=lambda one: one.measure is not self._measure)
+        return replace(lead, others=tuple(rest), parts=parts)
+
+    def _parts(self) -> tuple[int, ...]:
+        names = _split(self._mapping.sum_over or self._table.parts)
+        return tuple(n for name in names for n in self._find(name, ()))
 
     def _time(self) -> tuple[int, ...]:
         given = self._mapping.time_column
@@ -206,7 +244,8 @@ class _Search:
         if not mapping.intersection_column and not mapping.approach_column:
             if len(spare) == 1 and (any_name or next(iter(spare.values())).startswith("detector")):
                 return tuple(spare)
-            if not spare and mapping.id_pattern:
+            named = {*_NAMES["intersection"], *_NAMES["approach"]} & {*spare.values()}
+            if mapping.id_pattern and not named:
                 return ()
         intersection = self._need("intersection", mapping.intersection_column)
         return intersection + self._need("approach", mapping.approach_column)
@@ -263,35 +302,27 @@ class _Search:
         return Columns(layout, time, ids, values, measure, unit, starts_s)
 
     def _refuse_if_lacking(self) -> None:
-        if not self._lacking:
-            return
-        roles = [role for role in _HINTS if role in self._lacking]
-        no_ids, options, others = {"intersection", "approach"} <= set(roles), [], []
-        if no_ids and len(self._free) <= ("value" in roles):
-            roles = [role for role in roles if role not in ("intersection", "approach")]
-            options.append("--id-pattern '{intersection}'")
-            others.append(" (the pattern takes the detector from the file's name)")
-        elif "intersection" in roles or "approach" in roles:
-            others.append("; or, if one column names the detector, --detector-column NAME")
-        if no_ids and "value" in roles and len(self._free) > 1:
-            others.append("; or, if each detector has a column, --layout wide")
-        options[:0] = [f"--{role}-column {self._suggest(role)}" for role in roles]
-        if "measure" in self._lacking:
-            options.append(f"--measure {'|'.join(Measure)}")
-        *most, last = [role for role in (*_HINTS, "measure") if role in self._lacking]
-        unknown = f"{', '.join(most)} or {last}" if most else last
-        raise self._table.error(
-            f"cannot tell the {unknown} from the columns {self._listing()}; "
-            f"add {' '.join(options)}{''.join(others)}"
-        )
-
-    def _suggest(self, role: str) -> str:
-        for position, name in self._free.items():
-            if re.search(_HINTS[role], name):
-                del self._free[position]
-                return shlex.quote(self._table.header[position])
-        return "NAME"
+        if self._lacking:
+            free = [self._table.header[n] for n in self._free]
+            lacking, advice = missing_options(self._lacking, free, self._mapping.value_column)
+            raise self._table.error(
+                f"cannot tell the {lacking} from the columns {self._listing()}; {advice}"
+            )
 
     def _listing(self) -> str:
         cells = [f'"{cell[:40]}"' for cell in self._table.header if cell]
         return ", ".join(cells[:12]) + (", ..." if len(cells) > 12 else "") or "(none)"
+
+
+def _patterns(text: str) -> dict[Measure, re.Pattern[str]]:
+    patterns = {}
+    for part in text.split(","):
+        measure, _, pattern = map(str.strip, part.partition("="))
+        if measure not in tuple(Measure) or pattern.count("{approach}") != 1:
+            raise InputError(
+                f'--columns: "{part}" needs a measure and {{approach}} once; '
+                "write it like 'count={approach}Z,occupancy={approach}B'"
+            )
+        parts = (".*?".join(map(re.escape, p.split("*"))) for p in pattern.split("{approach}"))
+        patterns[Measure(measure)] = re.compile("(.+?)".join(parts), re.I)
+    return patterns

@@ -1,30 +1,27 @@
 """Long, wide and daily tables, and event logs, each laid out as a row for every reading."""
 
-import datetime as dt
-import re
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ....models.measures import PLAN, Measure
 from ...errors import InputError
 from ..files import column_name
 from ..tables import Chunk, Table
 from ..tables.table import take_lines
 from .cells import Cells, Coded, as_text, cell_values
 from .controller_log import event_cells
+from .day_clock import DayClock, named_date
 from .header import Columns
 from .parse import Context, Parsed, Parser, PlanParser
 from .times import SKIPPED
 
 DAY_MS = 86_400_000
 TOTALS = ("total", "sum")  # a wide table's column that is no detector
-_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?!\d)")
-_TIME_OF_DAY = r"(?i)^\s*\d{1,2}[:.]\d\d([:.]\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*$"
-_MIDNIGHT = r"[T ]0?0:00(:00(\.0+)?)?$"
 
 
 def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tuple[str, Parsed]]:
@@ -33,28 +30,42 @@ def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tupl
     parsers = [Parser(table, c, context, sparse=sparse) for c in (columns, *columns.others)]
     parsers += [PlanParser(table, columns, context, sparse=True) for _ in columns.plan]
     times, ids, done = len(columns.time), len(columns.ids), 0
+    clock = DayClock(table, columns, context)
     for chunk, first in _data(table, columns):
-        period = first.second_run()
+        period, of = first.second_run(), dict(zip(columns.wanted, chunk.columns, strict=True))
         names = tuple(Coded.of(c, period).as_ids() for c in chunk.columns[times : times + ids])
         if not names and columns.layout != "wide":
-            names = (_constant(_stem(table.path), len(chunk.lines)),)
-        values = chunk.columns[times + ids :]
+            names = (Coded.constant(_stem(table.path), len(chunk.lines)),)
+        own = [[of[n] for n in part.values] for part in (columns, *columns.others)]
         if columns.layout == "daily":
-            cells = _daily(table, columns, context, chunk, first, names)
-        elif columns.layout == "wide":
-            time = (
-                _time(table, chunk, first, times) if times else _steps(table, context, chunk, done)
-            )
-            cells = _wide(table, columns, context, chunk, time)
+            found = [_daily(table, columns, context, chunk, first, names, own[0])]
         elif columns.layout == "events":
-            cells = event_cells(_time(table, chunk, first, times), names, chunk)
+            found = [event_cells(clock.times(chunk, first, done), names[0], chunk)]
+        elif columns.layout == "wide":
+            time, each = clock.times(chunk, first, done), (columns, *columns.others)
+            found = [
+                _wide(table, c, context, chunk, time, names, v)
+                for c, v in zip(each, own, strict=True)
+            ]
         else:
-            time = _time(table, chunk, first, times)
-            for further, column in zip(parsers[1:], values[1:], strict=True):
-                yield further.measure, further.read(further.cells(time, names, column, chunk))
-            cells = parsers[0].cells(time, names, values[0], chunk)
+            time, own = clock.times(chunk, first, done), [*own, *([of[n]] for n in columns.plan)]
+            found = [p.cells(time, names, v[0], chunk) for p, v in zip(parsers, own, strict=True)]
+        for parser, cells in zip(parsers, found, strict=True):
+            if columns.parts and parser.measure != PLAN:
+                part = pl.select(
+                    pl.concat_str(
+                        (as_text(of[n]) for n in columns.parts), separator=" ", ignore_nulls=True
+                    )
+                )
+                cells = replace(
+                    cells,
+                    part=Coded.of(part.to_series()).repeat(len(cells.lines) // len(chunk.lines)),
+                )
+            if columns.vehicles and parser.measure == Measure.SPEED:  # of no vehicle, so a code
+                vehicles = as_text(of[columns.vehicles[0]]).str.contains(r"^\s*0([.,]0*)?\s*$")
+                cells = replace(cells, unmeasured=vehicles.fill_null(False).to_numpy())
+            yield parser.measure, parser.read(cells)
         done += len(chunk.lines)
-        yield columns.measure, parsers[0].read(cells)
     for parser in parsers:
         yield from ((parser.measure, batch) for batch in parser.finish())
 
@@ -107,42 +118,24 @@ def _are_notes(table: Table, wanted: list[int], chunk: Chunk) -> NDArray[np.bool
     return notes
 
 
-def _time(table: Table, chunk: Chunk, first: Coded, count: int) -> Coded:
-    """A time of day gets its date from the column before it, or from the file's name."""
-    if count == 2:
-        date, time = (as_text(column).str.strip_chars() for column in chunk.columns[:2])
-        joined = date.str.replace(_MIDNIGHT, "") + " " + time
-        return Coded.of(joined.zip_with(time.str.contains(_TIME_OF_DAY).fill_null(False), time))
-    if (day := _named_date(table)) and (bare := first.texts.str.contains(_TIME_OF_DAY)).any():
-        return Coded((f"{day} " + first.texts).zip_with(bare, first.texts), first.codes)
-    return first
-
-
-def _steps(table: Table, context: Context, chunk: Chunk, done: int) -> Coded:
-    """The times of a wide table that has none."""
-    if not context.date or not context.site.tick_s:
-        raise table.error(
-            "no column holds the time; add --time-column NAME, or, if the rows follow each other "
-            "from a midnight, --date YYYY-MM-DD and --tick SECONDS"
-        )
-    midnight = context.clock.midnight_ms(context.date)
-    steps = np.arange(len(chunk.lines), dtype=np.uint32)
-    times_ms = midnight + 1000 * context.site.tick_s * (done + steps.astype(np.int64))
-    return Coded(pl.Series(np.datetime_as_string(times_ms.astype("M8[ms]"), timezone="UTC")), steps)
-
-
-def _wide(table: Table, columns: Columns, context: Context, chunk: Chunk, time: Coded) -> Cells:
-    names, values = [], []
-    for position, column in zip(columns.values, chunk.columns[len(columns.time) :], strict=True):
-        if table.names[position] in TOTALS:
-            context.names.leave_out(table.header[position])
-        else:
-            names.append(table.header[position])
-            values.append(column)
-    if not names:
+def _wide(
+    table: Table,
+    columns: Columns,
+    context: Context,
+    chunk: Chunk,
+    time: Coded,
+    ids: tuple[Coded, ...],
+    values: list[pl.Series],
+) -> Cells:
+    kept = [n for n, name in enumerate(columns.names) if column_name(name) not in TOTALS]
+    for n in {*range(len(values))}.difference(kept):
+        context.names.leave_out(columns.names[n])
+    if not kept:
         raise table.error("no column holds a detector; check --layout")
-    codes = np.tile(np.arange(len(names), dtype=np.uint32), len(chunk.lines))
-    return _spread(chunk, time.repeat(len(names)), (Coded(pl.Series(names), codes),), values)
+    codes = np.tile(np.arange(len(kept), dtype=np.uint32), len(chunk.lines))
+    names = Coded(pl.Series([columns.names[n] for n in kept]), codes)
+    ids = *(id_.repeat(len(kept)) for id_ in ids), names
+    return _spread(chunk, time.repeat(len(kept)), ids, [values[n] for n in kept])
 
 
 def _daily(
@@ -152,15 +145,16 @@ def _daily(
     chunk: Chunk,
     first: Coded,
     names: tuple[Coded, ...],
+    values: list[pl.Series],
 ) -> Cells:
-    width, values = len(columns.values), chunk.columns[-len(columns.values) :]
+    width = len(values)
     if not columns.time:
-        if not (day := _named_date(table)):
+        if not (day := named_date(table)):
             raise table.error(
                 "no column holds the date, and the file's name has none like 2026-03-02; "
                 "add --time-column NAME"
             )
-        first = _constant(f"{day}T00:00", len(chunk.lines))
+        first = Coded.constant(f"{day}T00:00", len(chunk.lines))
 
     def place(code: int) -> str:
         return table.place(chunk.lines[first.first_row(code)])
@@ -196,17 +190,5 @@ def _is_empty(column: pl.Series) -> bool:
     return (as_text(column).fill_null("").str.strip_chars() == "").all()
 
 
-def _constant(text: str, rows: int) -> Coded:
-    return Coded(pl.Series([text]), np.zeros(rows, np.uint32))
-
-
 def _stem(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).stem
-
-
-def _named_date(table: Table) -> dt.date | None:
-    for text in (*table.header[:1], table.sheet, table.path.name):
-        if match := _DATE.search(text):
-            with suppress(ValueError):
-                return dt.date(*map(int, match.groups()))
-    return None

@@ -19,7 +19,7 @@ from ..files import MISSING_WORDS, decimal_mark, plain_numeral
 from ..mapping import UNITS, FeedMapping
 from ..tables import Chunk, Table
 from ..tables.table import Lines, take_lines
-from .cells import Cells, Coded, Names, cell_values
+from .cells import PART, Cells, Coded, Names, cell_values
 from .header import Columns
 from .times import SKIPPED, Clock, in_second_pass
 
@@ -82,7 +82,11 @@ class Parser:
             cells.time.texts, lambda code: place(cells.time.first_row(code))
         )
         values, value_faults = self._values(cells.value, place)
+        if cells.unmeasured is not None:
+            values = np.where(cells.unmeasured, np.float32("nan"), values)
         columns, approaches, id_faults = self._columns(cells.ids)
+        if cells.part is not None:
+            columns, approaches = _in_parts(columns, approaches, cells.part)
         faults = [*self._time_faults(cells.time, earlier_ms), *id_faults, *value_faults]
         if cells.broken is not None:
             faults.insert(0, (cells.broken, lambda _: self._table.breakage))
@@ -171,7 +175,11 @@ class Parser:
         return _fault(
             time,
             times_ms < SKIPPED,
-            lambda text: f'"{text}" is not a date and time; write it like {example}',
+            lambda text: (
+                f'"{text}" is not a date and time; write it like {example}'
+                + ", or add --date if it counts seconds from a midnight"
+                * text.replace(".", "").isdigit()
+            ),
         ) + _fault(
             time,
             times_ms == SKIPPED,
@@ -234,6 +242,21 @@ def _numbered(found: list[Approach | None]) -> tuple[NDArray[np.int32], tuple[Ap
     approaches = tuple(sorted(dict.fromkeys(filter(None, found))))
     index: dict[Approach | None, int] = {approach: n for n, approach in enumerate(approaches)}
     return np.array([index.get(approach, -1) for approach in found], np.int32), approaches
+
+
+def _in_parts(
+    columns: NDArray[np.int32], approaches: tuple[Approach, ...], part: Coded
+) -> tuple[NDArray[np.int32], tuple[Approach, ...]]:
+    parts = part.texts.to_list()
+    used, pairs = np.unique(columns.astype(np.int64) * len(parts) + part.codes, return_inverse=True)
+    whole = (None if n < 0 else approaches[n // len(parts)] for n in used.tolist())
+    numbers, named = _numbered(
+        [
+            a and a._replace(name=f"{a.name}{PART}{parts[n % len(parts)]}")
+            for a, n in zip(whole, used.tolist(), strict=True)
+        ]
+    )
+    return numbers[pairs], named
 
 
 def _used(

@@ -3,10 +3,10 @@
 import datetime as dt
 import glob
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....models.measures import PLAN, RULES, Measure
+from ....models.time_zones import time_zone
 from ...binning.measurements import Integers, Measurements
 from ...errors import InputError
 from ...network import Network
@@ -22,19 +23,29 @@ from ..mapping import DateOrder, FeedMapping
 from ..tables import Table, open_tables
 from ..tables.table import take_lines
 from .cells import Names
-from .controller_log import DEFAULT_TICK_S, occupancy
+from .controller_log import LogReport, estimated
 from .feed import Feed, Sources
-from .header import find_columns, header_score, is_sumo
+from .header import Columns, find_columns, header_score, is_sumo
 from .layouts import read_grid
 from .parse import Context, Parsed
+from .rework import Rework
 from .spool import Spool
 from .sumo import SumoColumns, read_sumo
 from .times import Clock, MonthFirstError, check_timezone
-from .validate import Origin, Rejected, infer_tick_s, reject_implausible, reject_wrong_clocks
+from .validate import (
+    Origin,
+    Rejected,
+    infer_tick_s,
+    refuse_rates,
+    reject_implausible,
+    reject_wrong_clocks,
+)
 
 SUFFIXES = (
     ".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson", ".jsonld", ".xml",
+    ".att",
 )  # fmt: skip
+LOOKED_AT = 20  # files, for the cause of conflicting rows
 LAST_RESORT = (".txt", ".dat")  # beside other files, these are usually notes
 
 
@@ -91,7 +102,8 @@ def read_feed(
     """
     check_timezone(site.timezone)
     mapping = mapping or FeedMapping()
-    files, zone = feed_files(paths), ZoneInfo(site.timezone)
+    check_timezone(mapping.times_in or "UTC", "--times-in")
+    files, zone = feed_files(paths), time_zone(site.timezone)
     span_ms = _moment_ms(since, zone, -(2**62)), _moment_ms(until, zone, 2**62)
     named = ", ".join(map(str, paths[:3])) + (" and others" if len(paths) > 3 else "")
 
@@ -129,43 +141,87 @@ class _Reader:
         self._events, self._rejected = Spool(), Rejected()
         self._readings: Counter[str] = Counter()
         self._passed_over = False
+        self._raw: dict[Rework, Spool] = defaultdict(Spool)
+        self._estimated = False
+        self._paths: list[Path] = []
 
     def read(self, path: Path) -> None:
         context, mapping = self._context, self._context.mapping
-        score = partial(header_score, mapping=mapping)
-        tables = open_tables(path, score=score, measure=context.measure, encoding=mapping.encoding)
-        for table in tables:
+        self._paths.append(path)
+        for table in self._tables(path):
+            context.clock.written_in, columns = mapping.times_in or table.zone, None
             if is_sumo(table.names):
                 sumo = SumoColumns.of(table, context)
-                layout, events, first = sumo.describe(table), False, sumo.measure
+                layout, first = sumo.describe(table), sumo.measure
                 batches = ((str(sumo.measure), batch) for batch in read_sumo(table, sumo, context))
             else:
                 columns = find_columns(table, mapping, context.measure)
-                layout, events = columns.describe(table), columns.layout == "events"
-                first = columns.measure
+                layout, first = columns.describe(table), columns.measure
                 batches = (measured for measured in read_grid(table, columns, context))
-            self._readings[f"{table.format}, {layout}"] += 1
+            zone = f", times in {context.clock.written_in}" * bool(context.clock.written_in)
+            self._readings[f"{table.format}, {layout}{zone}"] += 1
             for measure, batch in batches:
                 if measure != PLAN:  # it stands on the rows that the values count
                     self._count((path, measure), batch)
                 if measure == first:
-                    self._rejected.rows_read[path, measure] += len(batch.rows) + len(
-                        batch.unreadable_ms
-                    )
-                if events:
+                    rows = len(batch.rows) + len(batch.unreadable_ms)
+                    self._rejected.rows_read[path, measure] += rows
+                if columns and columns.layout == "events":
                     self._events.add(table, batch.rows, batch.lines)
+                elif columns and any((rework := Rework.of(columns, measure))[1:]):
+                    self._raw[rework].add(table, batch.rows, batch.lines)
                 else:
                     self._keep(table, measure, batch)
+
+    def _tables(self, path: Path) -> Iterator[Table]:
+        mapping, measure = self._context.mapping, self._context.measure
+        score = partial(header_score, mapping=mapping)
+        options = {"encoding": mapping.encoding, "unit": mapping.unit}
+        return open_tables(path, score=score, measure=measure, **options)  # type: ignore[arg-type]
+
+    def _again(self) -> Iterator[tuple[Table, Columns]]:
+        """The first tables, opened afresh."""
+        for table in chain.from_iterable(map(self._tables, self._paths[:LOOKED_AT])):
+            if not is_sumo(table.names):
+                yield table, find_columns(table, self._context.mapping, self._context.measure)
+
+    def _estimate(self, named: str) -> tuple[int, LogReport]:
+        """Turn controllers' events into readings. Returns their tick."""
+        from ....models.controllers.estimator import Estimator
+
+        report, table = (
+            LogReport(self._context.mapping.channels or ()),
+            self._events.segments[0].table,
+        )
+        estimator = Estimator.start(report.channels, self._context.site.tick_s)
+        for measure, rows in estimated(self._events, estimator, report):
+            self._estimated |= measure == Measure.QUEUE_M
+            self._keep(table, measure, _derived(rows))
+        if not report.heard:
+            raise InputError(
+                f"{named}: this log has no detector events, which are 81 (off) and 82 (on); "
+                "export it with them"
+            )
+        if len(report.unmapped) == len(report.heard):
+            raise InputError(
+                f"{named}: --detectors has none of its channels, such as {report.unmapped[0]}; "
+                "spell DeviceId and Parameter alike in both files"
+            )
+        for name in report.unmapped:
+            self._context.names.leave_out(name)
+        return estimator.tick_s, report
 
     def feed(self, named: str, *, needs_tick: bool, needs_measure: bool) -> Feed:
         context, rejected = self._context, self._rejected
         context.clock.finish()
         rejected.refuse_misread_files()
-        tick_s = context.site.tick_s
+        tick_s, log = context.site.tick_s, None
+        for rework, raw in self._raw.items():
+            for rows in rework.apply(raw, tick_s) if raw.segments else ():
+                self._keep(raw.segments[0].table, rework.measure, _derived(rows))
         if self._events.segments:
-            tick_s = tick_s or DEFAULT_TICK_S
-            for rows in occupancy(self._events, tick_s):
-                self._keep(self._events.segments[0].table, Measure.OCCUPANCY, _derived(rows))
+            tick_s, log = self._estimate(named)
+        refuse_rates(self._spools[Measure.COUNT])
         measure = self._lead(named, needs_measure=needs_measure)
         spool = self._spools[measure]
         # The shortest tick suits queues at any cadence, since a slower detector's value is held.
@@ -176,6 +232,7 @@ class _Reader:
                 f"{measure} is unknown; give a longer feed, or the interval in seconds with --tick"
             )
         site = replace(context.site, measure=measure, tick_s=tick_s or MIN_TICK_S)
+        site = replace(site, estimated=site.estimated or self._estimated)
         if self._validate(measure, site) and not fixed:
             tick_s = infer_tick_s(spool) or tick_s  # a reset clock's rows were the earliest
             site = replace(site, tick_s=tick_s or MIN_TICK_S)
@@ -188,14 +245,15 @@ class _Reader:
                 f"{named}: every {measure} is empty or negative; export it with values"
             )
         unmapped = tuple(sorted(context.names.unmapped))
-        sources = Sources(self._readings, unmapped, context.clock.read_local_times, bool(tick_s))
-        part = partial(Feed, site=site, sources=sources)
-        return part(
-            spool,
-            measure,
-            rejected=rejected,
-            others=[part(self._spools[m], m) for m in others if self._has_values(m)],
+        local = context.clock.read_local_times
+        part = partial(
+            Feed, site=site, sources=Sources(self._readings, unmapped, local, bool(tick_s), log)
         )
+        rest = [part(self._spools[m], m) for m in others if self._has_values(m)]
+        feed = part(spool, measure, rejected=rejected, others=rest)
+        for one in feed.parts:
+            one.conflicts.refuse_if_many(named, self._again())
+        return feed
 
     def _lead(self, named: str, *, needs_measure: bool) -> Measure:
         """The measure whose cadence is the tick: the site's, or else the first that has values."""
@@ -208,6 +266,10 @@ class _Reader:
             )
         if fixed and needs_measure:
             return fixed
+        if self._events.segments and not self._context.mapping.channels:
+            fixed = (
+                fixed or Measure.OCCUPANCY
+            )  # a bare channel may be a long loop, which counts badly
         return min(found, key=lambda m: (not self._has_values(m), m is not fixed))
 
     def _has_values(self, measure: str) -> bool:

@@ -4,13 +4,12 @@ import calendar
 import datetime as dt
 import re
 from collections.abc import Callable
-from typing import Literal
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ....models.time_zones import offsets_ms, time_zone
 from ...binning.measurements import Integers
 from ...errors import InputError
 from ...limits import TIME_RANGE_MS
@@ -105,13 +104,19 @@ SKIPPED = UNREADABLE + 1  # a local time that the clocks jump over in spring
 _HOUR_MS = 3_600_000
 
 
-def check_timezone(name: str) -> None:
+def check_timezone(name: str, option: str = "--timezone") -> None:
     try:
-        ZoneInfo(name)
-    except (KeyError, OSError, ValueError):
+        time_zone(name)
+    except KeyError:
         raise InputError(
-            f'--timezone: "{name}" is not a time zone; give a name such as Europe/Berlin'
+            f'{option}: "{name}" is not a time zone; give a name such as Europe/Berlin'
         ) from None
+
+
+def meanings(local_ms: Integers, zone: str) -> tuple[Integers, Integers]:
+    """The earlier and the later moment at which a zone's clocks show these times, or SKIPPED."""
+    earlier, later = (local_ms - offsets_ms(local_ms, zone, fold=fold) for fold in (0, 1))
+    return np.where(earlier > later, SKIPPED, earlier), np.where(earlier > later, SKIPPED, later)
 
 
 class MonthFirstError(Exception):
@@ -123,6 +128,8 @@ class Clock:
 
     def __init__(self, timezone: str, date_order: DateOrder | None, guess: DateOrder) -> None:
         self.timezone = timezone
+        self.written_in: str | None = None
+        """The zone of the present table's times that have no offset, unless it is the site's."""
         self.read_local_times = False
         self._given, self._order = date_order, date_order or guess
         self._proof: str | None = None
@@ -135,22 +142,14 @@ class Clock:
         SKIPPED.
         """
         frame = self.wall_times(texts, place)
-        wall = pl.col("wall")
-        self.read_local_times |= frame["local"].any()
-        if self.timezone == "UTC" or not frame["local"].any():
-            times_ms = frame["wall"].fill_null(UNREADABLE).to_numpy()
+        times_ms, local = frame["wall"].fill_null(UNREADABLE).to_numpy(), frame["local"].to_numpy()
+        self.read_local_times |= bool(local.any()) and not self.written_in
+        zone, local = self.written_in or self.timezone, local & (times_ms != UNREADABLE)
+        if zone == "UTC" or not local.any():
             return times_ms, times_ms
-
-        def meaning(which: Literal["earliest", "latest"]) -> pl.Expr:
-            zoned = wall.cast(pl.Datetime("ms")).dt.replace_time_zone(
-                self.timezone, ambiguous=which, non_existent="null"
-            )
-            local = pl.when(pl.col("local") & wall.is_not_null())
-            time = local.then(zoned.dt.epoch("ms").fill_null(SKIPPED)).otherwise(wall)
-            return time.fill_null(UNREADABLE).alias(which)
-
-        earlier, later = frame.select(meaning("earliest"), meaning("latest"))
-        return earlier.to_numpy(), later.to_numpy()
+        earlier, later = times_ms.copy(), times_ms.copy()
+        earlier[local], later[local] = meanings(times_ms[local], zone)
+        return earlier, later
 
     def wall_times(self, texts: pl.Series, place: Place) -> pl.DataFrame:
         """`wall`, in milliseconds: from the epoch, or on the local clock where `local` is true."""
@@ -160,7 +159,7 @@ class Clock:
         return frame.with_columns(pl.when(pl.col("wall").is_between(*TIME_RANGE_MS)).then("wall"))
 
     def midnight_ms(self, date: dt.date) -> int:
-        midnight = dt.datetime.combine(date, dt.time(), ZoneInfo(self.timezone))
+        midnight = dt.datetime.combine(date, dt.time(), time_zone(self.timezone))
         return round(1000 * midnight.timestamp())
 
     def finish(self) -> None:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ....models.arrays import Mask
+from ....models.measures import RULES, Measure
 from ...binning.cadence import infer_cadence
 from ...binning.measurements import Integers, Measurements
-from ...binning.timing import UNCONFIRMED, believe
+from ...binning.timing import JUMP_TICKS, UNCONFIRMED, believe, jump_ms
 from ...errors import InputError
 from ...limits import MAX_REJECTIONS, Rejection, highest_plausible, why_implausible
 from ...site import Site
@@ -17,6 +19,7 @@ from .spool import Spool
 
 MOSTLY_REJECTED = 0.9  # of a file's rows: the file is misread, and the rest cannot be trusted
 CADENCE_ROWS = 8_000_000  # looked through for the cadence: a dozen readings of the largest site
+SURVEY_MS = 180 * 86_400_000  # within which a survey counts its sites; a wrong year is further
 
 Origin = tuple[Path, str]
 """A file, and a measure in it."""
@@ -68,6 +71,19 @@ def infer_tick_s(spool: Spool) -> int | None:
     return cadence.tick_s if cadence else None
 
 
+def refuse_rates(counts: Spool) -> None:
+    """Counts of which most could never pass in their interval are vehicles an hour."""
+    if not counts.segments or not (interval_s := infer_tick_s(counts)):
+        return
+    values, most = next(counts.windows(1)).values, RULES[Measure.COUNT].highest * interval_s
+    values = values[(values > 0) & (values <= RULES[Measure.COUNT].highest * 3600)]
+    if len(values) and (typical := np.median(values)) > most:
+        raise InputError(
+            f"{counts.segments[0].table.place(None)}: {typical:g} vehicles cannot pass in "
+            f"{interval_s} s; if these are vehicles an hour, add --unit veh/h"
+        )
+
+
 def reject_implausible(spool: Spool, rejected: Rejected, measure: str, tick_s: int) -> None:
     highest = highest_plausible(measure, tick_s)
     for found in spool.sift(lambda part: part.peak > highest, lambda rows: rows.values > highest):
@@ -84,7 +100,9 @@ def reject_wrong_clocks(spool: Spool, rejected: Rejected, measure: str, site: Si
             heard[spool.owners[rows.columns]] = True
         return int(heard.sum())
 
-    if not len(times_ms) or not len(doubted := times_ms[~believe(times_ms, witnesses, site=site)]):
+    if not len(times_ms) or (believed := believe(times_ms, witnesses, site=site)).all():
+        return False
+    if not len(doubted := times_ms[~(believed | _surveys(spool, times_ms, believed, site))]):
         return False
     for found in spool.sift(
         lambda part: bool(np.isin(part.times_ms, doubted).any()),
@@ -92,6 +110,33 @@ def reject_wrong_clocks(spool: Spool, rejected: Rejected, measure: str, site: Si
     ):
         _reject(rejected, measure, *found, lambda _: UNCONFIRMED)
     return True
+
+
+def _surveys(spool: Spool, times_ms: Integers, believed: Mask, site: Site) -> Mask:
+    """The doubted times at which a few sites were counted by themselves, weeks before or after.
+
+    A clock that has jumped leaves a hole in its intersection's other readings. A survey does not.
+    """
+    found, reach_ms = np.zeros(len(times_ms), np.bool_), jump_ms(site)
+    cuts = np.flatnonzero((np.diff(times_ms) > reach_ms) | np.diff(believed)) + 1
+    stretches = [s for s in np.split(np.arange(len(times_ms)), cuts) if not believed[s[0]]]
+    if not believed.any() or not (stretches := [s for s in stretches if len(s) >= JUMP_TICKS]):
+        return found
+    sure, heard = times_ms[believed], np.zeros(spool.owners[-1] + 1, np.int64)
+    first_ms, last_ms = heard + 2**62, heard - 2**62
+    for rows in spool.windows(1):
+        rows = rows.where(np.repeat(np.isin(rows.times_ms, sure), rows.sizes))
+        np.minimum.at(first_ms, spool.owners[rows.columns], rows.row_times_ms)
+        np.maximum.at(last_ms, spool.owners[rows.columns], rows.row_times_ms)
+    present = first_ms <= last_ms
+    spans_ms = np.where(present, last_ms, 0) - np.where(present, first_ms, 0)
+    cut_short = present & (spans_ms < np.median(spans_ms[present]) - 2000 * (site.tick_s or 0))
+    for stretch in stretches:
+        start_ms, end_ms = times_ms[stretch[[0, -1]]].tolist()
+        near = sure[0] - SURVEY_MS <= start_ms and end_ms <= sure[-1] + SURVEY_MS
+        own = (spool.owners[rows.columns] for rows in spool.windows(1, start_ms, end_ms + 1))
+        found[stretch] = near and not any(cut_short[owners].any() for owners in own)
+    return found
 
 
 def _reject(

@@ -9,20 +9,28 @@ import polars as pl
 
 from ....models.measures import Measure
 from ...errors import InputError
-from ...limits import FREE_UNPACKED, MAX_PARQUET_ROWS_PER_BYTE
+from ...limits import FREE_UNPACKED, MAX_LINE_BYTES, MAX_PARQUET_ROWS_PER_BYTE
 from ..files import HeaderScore, first_bytes, open_bytes
+from ..mapping import Unit
 from .delimited import delimited_table
 from .json_records import json_table
 from .sumo_xml import xml_table
 from .table import CHUNK_CELLS, Chunk, Table
+from .vissim import MAGIC, vissim_table
 
 __all__ = ["Chunk", "Table", "open_tables"]
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_INT96 = re.compile(rb"\x15\x06\x25[\x00\x02]\x18")  # in the footer: the type, repetition and name
 
 
 def open_tables(
-    path: Path, *, score: HeaderScore, measure: Measure | None, encoding: str | None
+    path: Path,
+    *,
+    score: HeaderScore,
+    measure: Measure | None,
+    encoding: str | None,
+    unit: Unit | None = None,
 ) -> Iterator[Table]:
     """The tables of a file, whose content decides its format. An empty file has none."""
     head = first_bytes(path)
@@ -38,7 +46,9 @@ def open_tables(
         with open_bytes(path) as file:
             yield xml_table(path, file)
     elif re.match(rb"\{|\[\s*[][{]", head):
-        yield from json_table(path, measure)
+        yield from json_table(path, measure, unit)
+    elif head.startswith(MAGIC):
+        yield vissim_table(path, encoding)
     elif head:
         yield delimited_table(path, score, encoding)
 
@@ -69,7 +79,17 @@ def parquet_table(path: Path) -> Table:
                 part = columns.slice(start, size).collect()
             yield Chunk([part[name] for name in names], range(start + 1, start + 1 + len(part)))
 
-    return Table(path=path, format="Parquet", header=header, chunks=chunks, unit="row")
+    zone = "UTC" if _has_int96(path) else None
+    return Table(path=path, format="Parquet", header=header, chunks=chunks, unit="row", zone=zone)
+
+
+def _has_int96(path: Path) -> bool:
+    """Spark's times are in UTC, though they do not say so. Polars does not tell a column's type."""
+    with path.open("rb") as file:
+        file.seek(-8, 2)
+        file.seek(-8 - int.from_bytes(file.read(4), "little"), 2)
+        schema = file.read(MAX_LINE_BYTES).partition(b"\x00\x16")[0]
+    return bool(_INT96.search(schema))
 
 
 @contextmanager

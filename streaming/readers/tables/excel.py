@@ -42,10 +42,12 @@ def _table(path: Path, sheet: Any, score: HeaderScore) -> Table:
         head = list(islice(rows, HEAD_ROWS))
         texts = [[(_text(cell) or "").strip() for cell in row] for _, row in head] or [[]]
     first = max(range(len(texts)), key=lambda n: header_rank(texts[n], score))
+    times = (c.value for _, row in head for c in row if isinstance(c.value, dt.datetime | dt.time))
+    tenths = any(50_000 < time.microsecond < 950_000 for time in times)  # and so no drift
 
     def chunks(wanted: Sequence[int], _: Collection[int]) -> Iterator[Chunk]:
         body = (
-            (number, [_text(row[n]) if n < len(row) else None for n in wanted])
+            (number, [_text(row[n], tenths=tenths) if n < len(row) else None for n in wanted])
             for number, row in chain(head[first + 1 :], rows)
             if row
         )
@@ -67,21 +69,22 @@ def _table(path: Path, sheet: Any, score: HeaderScore) -> Table:
     )
 
 
-def _text(cell: Any) -> str | None:
+def _text(cell: Any, *, tenths: bool = False) -> str | None:
     """The cell as it shows, but with all its decimals."""
     value = cell.value
     if value is None or isinstance(value, str):
         return value
     shown = _placeholders(cell.number_format)
+    exact = tenths or "s.0" in shown
     if type(value) in (int, float):
         if "%" in shown:
             return f"{100 * value:.15g}%"
         return f"{value:.15g}".zfill(0 if shown.strip("0") else len(shown))  # as in site 00970
     # A column that was filled down drifts by milliseconds, and 07:14:59.995 is in the wrong tick.
-    if isinstance(value, dt.datetime) and "s.0" not in shown:
+    if isinstance(value, dt.datetime) and not exact:
         value = (value + _HALF_SECOND).replace(microsecond=0)
     overnight = isinstance(value, dt.datetime) and value.year <= 1904 and "d" not in shown
-    if overnight or (isinstance(value, dt.time) and "s.0" not in shown):
+    if overnight or (isinstance(value, dt.time) and not exact):
         second = 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
         value = dt.timedelta(days=overnight, seconds=second)  # a time of day, up to 24:00 and on
     if isinstance(value, dt.timedelta):

@@ -1,6 +1,8 @@
 """JSON Lines and JSON documents: flat records, live readings, or NGSI-LD entities."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -12,20 +14,23 @@ from ....models.measures import FIELDS, PLAN, RULES, Measure, measure_of
 from ...errors import InputError
 from ...limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, QUOTED_CHARS
 from ..files import numbered_lines, open_text
+from ..mapping import UNITS, Unit
 from .table import CHUNK_CELLS, Chunk, Table, text_chunk
 
 HEAD_RECORDS = 1000  # whose keys make the header, since a record may leave out an empty value
 _BESIDE_QUEUES = (Measure.COUNT, Measure.OCCUPANCY, Measure.SPEED, PLAN)
 ENTITY_TYPE = "TrafficFlowObserved"
-# The attribute that holds each measure, and a column name that tells its unit.
-_ENTITY_FIELDS = {
-    Measure.COUNT: ("intensity", "count"),
-    Measure.OCCUPANCY: ("occupancy", "occupancy_fraction"),
-    Measure.SPEED: ("averageVehicleSpeed", "speed_kmh"),
+# The attribute that holds each measure, its unit in the model, and a column in our own unit.
+_ENTITY_FIELDS: dict[Measure, tuple[str, Unit | None, str]] = {
+    Measure.COUNT: ("intensity", None, "count"),
+    Measure.OCCUPANCY: ("occupancy", "fraction", "occupancy_percent"),
+    Measure.SPEED: ("averageVehicleSpeed", "km/h", "speed_kmh"),
 }
+_UNIT_CODES: dict[str, Unit] = {"P1": "percent", "KMH": "km/h", "HM": "mph", "MTS": "m/s"}
+_PLAIN_NUMBER, _VEHICLE_TYPE = "C62", "vehicleType"
 
 
-def json_table(path: Path, measure: Measure | None) -> Iterator[Table]:
+def json_table(path: Path, measure: Measure | None, unit: Unit | None) -> Iterator[Table]:
     """The file's table, if it has any record."""
     with open_text(path) as file:
         first = file.read(MAX_LINE_BYTES).lstrip().partition("\n")[0]
@@ -40,7 +45,8 @@ def json_table(path: Path, measure: Measure | None) -> Iterator[Table]:
 
     def records(item: Any) -> Iterator[Any]:
         if entities:
-            return (_entity_record(e, measure or Measure.COUNT) for e in _unwrapped(item))
+            moments = (moment for entity in _unwrapped(item) for moment in _moments(entity))
+            return (_entity_record(one, measure or Measure.COUNT, unit) for one in moments)
         return _flat_records(item, measure or Measure.QUEUE_M)
 
     head = (record for _, item in start for record in records(item) if isinstance(record, dict))
@@ -70,6 +76,7 @@ def json_table(path: Path, measure: Measure | None) -> Iterator[Table]:
             chunks=chunks,
             unit="line" if by_line else "record",
             breakage=f"this is not a whole {ENTITY_TYPE if entities else 'JSON'} object; mend it",
+            parts=_VEHICLE_TYPE if entities else None,
         )
 
 
@@ -138,18 +145,51 @@ def _is_entity(item: Any) -> bool:
     return isinstance(item, dict) and str(item.get("type")).endswith(ENTITY_TYPE)
 
 
-def _entity_record(entity: Any, measure: Measure) -> Any:
+def _moments(entity: Any) -> Iterator[Any]:
+    """A broker exports history with a list of instances for each attribute, or of pairs."""
+    moments: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, attribute in entity.items() if _is_entity(entity) else ():
+        if isinstance(attribute, dict) and isinstance(pairs := attribute.get("values"), list):
+            pairs = (pair for pair in pairs if isinstance(pair, list) and len(pair) == 2)
+            attribute = [attribute | {"value": v, "observedAt": time} for v, time in pairs]
+        for instance in attribute if isinstance(attribute, list) else ():
+            if isinstance(instance, dict) and "observedAt" in instance:
+                moments[str(instance["observedAt"])][name] = instance
+    if not moments:
+        yield entity
+        return
+    changing = {name for moment in moments.values() for name in moment}
+    standing = {name: value for name, value in entity.items() if name not in changing}
+    for time, moment in sorted(moments.items()):
+        standing |= {name: moment[name] for name in ("laneId", _VEHICLE_TYPE) if name in moment}
+        yield standing | {"dateObservedFrom": None, "dateObserved": time} | moment
+
+
+def _entity_record(entity: Any, measure: Measure, unit: Unit | None) -> Any:
     if not _is_entity(entity):
         return repr(entity)
-    field, column = _ENTITY_FIELDS[measure]
+    field, usual, column = _ENTITY_FIELDS[measure]
     time = _value(entity.get("dateObservedFrom") or entity.get("dateObserved"))
-    lane = _value(entity.get("laneId"))
+    lane, attribute = _value(entity.get("laneId")), entity.get(field)
+    value, code = (
+        _value(attribute),
+        attribute.get("unitCode") if isinstance(attribute, dict) else None,
+    )
+    if usual and value is not None:
+        unit = unit if unit and UNITS[unit][0] is measure else usual
+        own = unit if code in (None, _PLAIN_NUMBER) else _UNIT_CODES.get(str(code))
+        if own and UNITS[own][0] is measure:
+            with suppress(ValueError, TypeError):
+                value = float(str(value)) * UNITS[own][1]
+        else:
+            value = f"{value} {code}"
     return {
         # The model's times are in UTC, whether or not they say so. An interval is `start/end`.
         "time": _in_utc(str(time or "").partition("/")[0]),
         "intersection": str(entity.get("id") or "").removeprefix(f"urn:ngsi-ld:{ENTITY_TYPE}:"),
         "approach": "main" if lane is None else lane,
-        column: _value(entity.get(field)),
+        column: value,
+        _VEHICLE_TYPE: _value(entity.get(_VEHICLE_TYPE)),
     }
 
 

@@ -49,6 +49,12 @@ class Table:
     sheet: str = ""
     separator: str = ","
     breakage: str = ""
+    zone: str | None = None
+    """Of its times that have no offset, where the format fixes one."""
+    simulated: bool = False
+    """Whether its times are seconds from some midnight."""
+    parts: str | None = None
+    """The column that splits a reading into parts, where the format has one."""
 
     def __post_init__(self) -> None:
         if len(self.header) > MAX_COLUMNS:

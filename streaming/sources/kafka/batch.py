@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import BaseModel
+from pydantic_core import from_json, to_json
 
-from ...binning.batch import Batch, BatchBuilder
+from ...binning.batch import Batch, BatchBuilder, Log
 from ...errors import InputError
 from ...limits import MAX_READING_BYTES, MAX_RECORD_BYTES, MAX_REJECTIONS, QUOTED_CHARS, Rejection
 from ...readings import parse_body, parse_reading
@@ -46,6 +47,8 @@ class Span(NamedTuple):
     """Of the leader that took the records. A later one may use their offsets again."""
     arrived_ms: int = 0
     """When the last record came, if the broker has stamped it."""
+    events: int = 0
+    """How many of the batch's controller events are this span's."""
 
 
 class Header(BaseModel):
@@ -70,6 +73,7 @@ class Packer:
         """Take a span's records until the batch is full, and return how many were taken."""
         builder, room, taken = self._builder, self._room, 0
         before, now_ms, unreadable = len(builder), int(1000 * now), list[int]()
+        events = builder.events
         # A sender's own time stamp would come from the very clock that is in doubt.
         stamped = bool(records) and records[0].timestamp_type == LOG_APPEND_TIME
         epoch = records[0].leader_epoch if records else span.epoch
@@ -89,7 +93,11 @@ class Packer:
                 self.letters += (DeadLetter(span.partition, record.offset, *r) for r in letters)
         self._room = room
         arrived_ms = records[taken - 1].timestamp if stamped and taken else 0
-        found = {"readings": len(builder) - before, "unreadable": unreadable}
+        found = {
+            "readings": len(builder) - before,
+            "unreadable": unreadable,
+            "events": builder.events - events,
+        }
         self.header.spans.append(span._replace(**found, epoch=epoch, arrived_ms=arrived_ms))  # type: ignore[arg-type]
         return taken
 
@@ -104,6 +112,8 @@ class Packer:
             batch.ahead.tobytes(),
             batch.values.astype("<f4").tobytes(),
         ]
+        if log := batch.log:
+            parts += [to_json(log.devices), np.array(log[1:], "<i8").tobytes()]
         return zlib.compress(b"".join(len(p).to_bytes(4, "little") + p for p in parts), level=1)
 
     def _add_many(
@@ -136,13 +146,15 @@ def unpack(packed: bytes) -> tuple[Header, Batch]:
         while (start := end + 4) <= len(joined):
             end = start + int.from_bytes(joined[end:start], "little")
             parts.append(joined[start:end])
-        header, shapes, steps, times_ms, ahead, values = parts
+        header, shapes, steps, times_ms, ahead, values, *events = parts
+        log = Log.of(from_json(events[0]), np.frombuffer(events[-1], "<i8")) if events else None
         return Header.model_validate_json(header), Batch(
             shapes.splitlines(),
             np.cumsum(np.frombuffer(steps, "<i8")),
             np.frombuffer(times_ms, "<i8"),
             np.frombuffer(ahead, np.bool_),
             np.frombuffer(values, "<f4"),
+            log,
         )
     except (zlib.error, ValueError) as error:
         raise InputError("it is no batch of readings") from error

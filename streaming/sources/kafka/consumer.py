@@ -117,6 +117,10 @@ class KafkaSource(LiveSource):
             new = batch.offsets >= np.repeat([*first.values()], sizes)
             partitions = np.repeat([*first], sizes)
             self._binner.add(batch, arrival=self._offsets.now, partitions=partitions, new=new)
+        if batch.log:
+            sizes = [span.events for span in spans]
+            new = batch.log.offsets >= np.repeat([*first.values()], sizes)
+            self._add_log(batch.log, self._offsets.now, np.repeat([*first], sizes), new)
         yield from self._advance([p.read_until for p in self._offsets.partitions])
 
     def save(self) -> None:

@@ -1,10 +1,10 @@
 """Publishing what is already committed, at least once."""
 
 from itertools import islice
-from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 
+from ....models.time_zones import time_zone
 from ...store import Store
 from ...store.events import EventLog
 from ...store.readings import DeadLetter, Unpublished
@@ -17,7 +17,7 @@ AT_ONCE = 5000  # records between two acknowledgements: well within the broker's
 
 class Outbox:
     def __init__(self, store: Store, cluster: Cluster, timezone: str) -> None:
-        self._store, self._cluster, self._zone = store, cluster, ZoneInfo(timezone)
+        self._store, self._cluster, self._zone = store, cluster, time_zone(timezone)
         self._events, self._unpublished = EventLog(store), Unpublished(store)
         self._letters: list[DeadLetter] = []
         if self._unpublished.last_event is None:  # what a replay left in the folder is no news

@@ -1,0 +1,38 @@
+"""Time zones by the rules of the `tzdata` package, whatever the host or a library believes."""
+
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+_QUARTER_MS = 900_000  # clocks change only on a quarter of an hour
+
+
+@cache
+def time_zone(name: str) -> ZoneInfo:
+    """Raises KeyError if there is none of this name."""
+    if name not in files("tzdata").joinpath("zones").read_text("utf-8").split():
+        raise KeyError(name)
+    with files("tzdata").joinpath("zoneinfo", *name.split("/")).open("rb") as file:
+        return ZoneInfo.from_file(file, key=name)
+
+
+def offsets_ms(
+    times_ms: NDArray[np.int64], name: str, *, fold: int | None = None
+) -> NDArray[np.int64]:
+    """How far the zone is ahead of UTC at these moments, or with `fold` at these local times.
+
+    Where the clocks change, a fold of 0 gives the offset before, and 1 the offset after.
+    """
+    zone, (quarters, which) = (
+        time_zone(name),
+        np.unique(times_ms // _QUARTER_MS, return_inverse=True),
+    )
+    moments = (datetime.fromtimestamp(900 * quarter, UTC) for quarter in quarters.tolist())
+    local = (
+        m.astimezone(zone) if fold is None else m.replace(tzinfo=zone, fold=fold) for m in moments
+    )
+    return np.array([time.utcoffset() for time in local], "m8[ms]").astype(np.int64)[which]

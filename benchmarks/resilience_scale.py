@@ -20,7 +20,7 @@ from scipy.sparse import triu
 from modewatch.models.resilience.centrality import FEWEST_SOURCES, centrality
 from modewatch.services.output import write_table
 from modewatch.simulators.planted_cities import City
-from modewatch.streaming.readers.networks.geojson import METRES_PER_DEGREE
+from modewatch.streaming.readers.networks.geography import METRES_PER_DEGREE
 
 from .data import COMMAND, markdown
 

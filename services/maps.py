@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from plotly.io import to_html
 
 from ..streaming.network import Link, Network, Node, Point
-from ..streaming.readers.networks.geojson import METRES_PER_DEGREE
+from ..streaming.readers.networks.geography import METRES_PER_DEGREE
 
 
 class MapTable(NamedTuple):

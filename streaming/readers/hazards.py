@@ -18,8 +18,7 @@ from ...models.partition.graph import undirected
 from ..errors import InputError
 from ..network import Network
 from .files import open_bytes
-from .networks.geography import in_degrees
-from .networks.geojson import METRES_PER_DEGREE
+from .networks.geography import METRES_PER_DEGREE, in_degrees
 from .networks.road_graph import RoadGraph
 
 MAX_BYTES = 250_000_000  # unpacked; it is parsed whole, into ten times as much memory

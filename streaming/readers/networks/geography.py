@@ -1,9 +1,13 @@
-"""Longitude and latitude from projected coordinates, and junctions' names from streets'."""
+"""Degrees from projected coordinates, lines' lengths, and junctions' names from streets'."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from ...network import Point
+
+METRES_PER_DEGREE = 111_195
 
 
 def in_degrees(points: Sequence[Point], crs: str | None) -> tuple[Sequence[Point], bool]:
@@ -34,6 +38,14 @@ def bent_shapes(
     bent = {id_: line for id_, line in lines.items() if len(line) > 2}
     points = iter(in_degrees([point for line in bent.values() for point in line], crs)[0])
     return {id_: tuple(next(points) for _ in line) for id_, line in bent.items()}
+
+
+def length_m(points: Sequence[Point], geographic: bool) -> float:
+    if not geographic:
+        return sum(math.dist(*step) for step in pairwise(points))
+    narrowing = math.cos(math.radians(points[0][1]))
+    steps = ((narrowing * (x2 - x1), y2 - y1) for (x1, y1), (x2, y2) in pairwise(points))
+    return METRES_PER_DEGREE * sum(math.hypot(*step) for step in steps)
 
 
 def junction_name(streets: Counter[str]) -> str | None:

@@ -5,18 +5,18 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
 from ...network import Link, Network, Node, Point
 from ..files import open_text
-from .geography import bent_shapes, in_degrees, junction_name
+from .geography import bent_shapes, in_degrees, junction_name, length_m
+from .line_parts import MAX_PARTS, merged, one_course, runs_backwards
 
 END_KEYS = (("from", "to"), ("u", "v"), ("source", "target"))
 STREET_KEYS = ("name", "street", "street_name")
-METRES_PER_DEGREE = 111_195
 REMEDY = "give a FeatureCollection of LineStrings"
 
 
@@ -25,6 +25,8 @@ class _Shape:
     points: Sequence[Point]
     properties: dict[str, str]
     """Those that are not empty, with keys in lower case."""
+    feature: int
+    """Its number in the file. The parts of a MultiLineString share it."""
 
 
 def read_geojson(path: Path) -> Network:
@@ -38,11 +40,13 @@ def read_geojson(path: Path) -> Network:
     if not lines:
         raise InputError(f"{path}: there are no lines; {REMEDY}")
     marks = [s for s in shapes if len(s.points) == 1 and "id" in s.properties]
+    features = [list(parts) for _, parts in groupby(lines, lambda line: line.feature)]
     for keys in END_KEYS:
         if all(key in line.properties for line in lines for key in keys):
-            roads = [(line.properties[keys[0]], line.properties[keys[1]], line) for line in lines]
+            roads = list(_named(path, features, keys, marks, geographic))
             break
     else:
+        lines = [line for parts in features for line in _merged(parts)]
         roads = list(_noded(lines, marks, geographic))
 
     points = {mark.properties["id"]: mark.points[0] for mark in marks}
@@ -54,7 +58,7 @@ def read_geojson(path: Path) -> Network:
         earlier = parallel[source, target]
         parallel[source, target] += 1
         id_ = f"{source}-{target}" + (f"-{earlier}" if earlier else "")
-        links.append(Link(id_, source, target, _length_m(line.points, geographic)))
+        links.append(Link(id_, source, target, length_m(line.points, geographic)))
         street = next(filter(None, map(line.properties.get, STREET_KEYS)), None)
         for end, point in ((source, line.points[0]), (target, line.points[-1])):
             points.setdefault(end, point)
@@ -80,7 +84,7 @@ def _read_shapes(path: Path) -> tuple[list[_Shape], bool]:
     shapes: list[_Shape] = []
     for number, feature in enumerate(features, start=1):
         try:
-            shapes += _shapes(feature)
+            shapes += _shapes(feature, number)
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise InputError(f"{path}, feature {number}: it is malformed; {REMEDY}") from error
     converted, geographic = in_degrees([p for shape in shapes for p in shape.points], crs)
@@ -88,7 +92,7 @@ def _read_shapes(path: Path) -> tuple[list[_Shape], bool]:
     return [replace(s, points=[next(points) for _ in s.points]) for s in shapes], geographic
 
 
-def _shapes(feature: Any) -> Iterator[_Shape]:
+def _shapes(feature: Any, number: int) -> Iterator[_Shape]:
     geometry = feature["geometry"] or {"type": None}
     given = {"id": feature.get("id")} | (feature.get("properties") or {})
     properties = {key.lower(): text for key, value in given.items() if (text := _text(value))}
@@ -99,7 +103,7 @@ def _shapes(feature: Any) -> Iterator[_Shape]:
         if not all(math.isfinite(x + y) for x, y in points):
             raise ValueError(points)
         if geometry["type"] == "Point" or len(points) > 1:
-            yield _Shape(points, properties)
+            yield _Shape(points, properties, number)
 
 
 def _text(value: Any) -> str:
@@ -109,6 +113,48 @@ def _text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return "" if value is None else " ".join(str(value).split())
+
+
+def _named(
+    path: Path,
+    features: list[list[_Shape]],
+    keys: tuple[str, str],
+    marks: list[_Shape],
+    geographic: bool,
+) -> Iterator[tuple[str, str, _Shape]]:
+    """One line for each feature, from the node that it names first to the other."""
+    roads = []
+    places: dict[str, list[tuple[int, Point]]] = defaultdict(list)  # where features put each node
+    for parts in features:
+        line = parts[0]
+        source, target = (line.properties[key] for key in keys)
+        if len(parts) > MAX_PARTS:
+            raise InputError(
+                f"{path}, feature {line.feature}: a link may have {MAX_PARTS:,} parts; merge them"
+            )
+        if len(parts) > 1:
+            drawn = [part.points for part in parts]
+            course = one_course(drawn, geographic=geographic, loop=source == target)
+            line = replace(line, points=course)
+        for node, end in ((source, 0), (target, -1)):
+            ends = (end,) if len(parts) == 1 else (0, -1)  # parts show no sure direction
+            places[node] += [(line.feature, line.points[at]) for at in ends]
+        roads.append((source, target, line))
+    places |= {mark.properties["id"]: [(mark.feature, mark.points[0])] for mark in marks}
+    for (source, target, line), parts in zip(roads, features, strict=True):
+        backwards = len(parts) > 1 and runs_backwards(
+            line.points,
+            [at for feature, at in places[source] if feature != line.feature],
+            [at for feature, at in places[target] if feature != line.feature],
+            geographic=geographic,
+        )
+        yield source, target, replace(line, points=line.points[::-1]) if backwards else line
+
+
+def _merged(parts: list[_Shape]) -> list[_Shape]:
+    if len(parts) == 1:
+        return parts
+    return [replace(parts[0], points=line) for line in merged([part.points for part in parts])]
 
 
 def _noded(
@@ -138,11 +184,3 @@ def _noded(
             source, target = (ids.get(along[at], along[at]) for at in (start, stop))
             if source != target or stop > start + 1:
                 yield source, target, replace(line, points=line.points[start : stop + 1])
-
-
-def _length_m(points: Sequence[Point], geographic: bool) -> float:
-    if not geographic:
-        return sum(math.dist(*step) for step in pairwise(points))
-    narrowing = math.cos(math.radians(points[0][1]))
-    steps = ((narrowing * (x2 - x1), y2 - y1) for (x1, y1), (x2, y2) in pairwise(points))
-    return METRES_PER_DEGREE * sum(math.hypot(*step) for step in steps)

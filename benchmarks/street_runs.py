@@ -16,10 +16,11 @@ import xml.etree.ElementTree as ET
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 from sumolib.net import Net, readNet
 from sumolib.net.edge import Edge
 
@@ -27,6 +28,9 @@ from modewatch.simulators.demand import Demand, Flow, Trip, car_lanes, draw_trip
 from modewatch.simulators.recording import write_csv
 from modewatch.simulators.schedules import Segment, build_schedule
 from modewatch.simulators.sumo import PERIOD_S, iso_time, run_program
+from modewatch.streaming.network import Link, Network
+from modewatch.streaming.readers.feeds.spillback import Spillback
+from modewatch.streaming.readers.networks import read_network
 
 from .data import DATA
 from .runs import FOLDER, Run
@@ -40,7 +44,6 @@ HELD_OUT = (111, 113, 115)  # the seeds of `paper`; the `shuffled` that follows 
 SCENARIOS = {"morning": "peak", "evening": "counter", "district": "event", "mixed": "midday"}
 REACH_M = 300  # of a queue sensor
 LOOP_M = 3  # before the stop line
-FULL_M = 12  # a queue this near an edge's start goes on upstream
 
 
 def street_run(city: str, schedule: str, seed: int) -> Run:
@@ -75,12 +78,12 @@ class Scenario:
 
     def record(self, *options: object, day: int) -> None:
         """Run SUMO with these further options, and write the feeds and truth.csv."""
-        chains = approaches(self.net)
-        edges = " ".join(edge.getID() for edge in chains)
-        detectors = [f'<edgeData id="c" period="60" file="counts.xml" edges="{edges}"/>'] + [
+        edges, network = approaches(self.net), read_network(self.folder / "city.net.xml")
+        ids = " ".join(edge.getID() for edge in edges)
+        detectors = [f'<edgeData id="c" period="60" file="counts.xml" edges="{ids}"/>'] + [
             f'<inductionLoop id="{lane.getID()}" lane="{lane.getID()}" pos="-{LOOP_M}" '
             'friendlyPos="true" period="60" file="occupancy.xml"/>'
-            for edge in chains
+            for edge in edges
             for lane in car_lanes(edge)
         ]
         with tempfile.TemporaryDirectory() as folder:
@@ -98,11 +101,11 @@ class Scenario:
                 *options,
             )  # fmt: skip
             for name, column, read in (
-                ("queues", "queue_m", _queues),
+                ("queues", "queue_m", partial(_queues, network=network)),
                 ("counts", "count", _counts),
                 ("occupancy", "occupancy", _occupancy),
             ):
-                values = read(scratch / f"{name}.xml", chains)
+                values = read(scratch / f"{name}.xml", edges)
                 rows = ((iso(day, t), e.getToNode().getID(), e.getID(), v) for t, e, v in values)
                 write_csv(self.folder / f"{name}.csv", f"time,intersection,approach,{column}", rows)
         truth = [(iso(day, s.start_s), iso(day, s.end_s), s.scenario) for s in self.segments]
@@ -180,52 +183,37 @@ def _demand(net: Net, trips: Path, scale: float) -> Demand:
     return {"peak": peak, "counter": counter, "midday": midday, "event": midday + visitors}
 
 
-Chains = dict[Edge, list[Edge]]
-"""Each approach, with the edges that its queue runs back along, nearest first."""
+def approaches(net: Net) -> list[Edge]:
+    """The roads that end at a signal head."""
+    return [e for e in net.getEdges() if e.getTLS() is not None and e.allows("passenger")]
 
 
-def approaches(net: Net) -> Chains:
-    chains = {e: [e] for e in net.getEdges() if e.getTLS() is not None and e.allows("passenger")}
-    for chain in chains.values():
-        while sum(edge.getLength() for edge in chain) < REACH_M:
-            straight = [
-                before
-                for before, links in chain[-1].getIncoming().items()
-                if before.getTLS() is None and any(link.getDirection() == "s" for link in links)
-            ]
-            if not straight or straight[0] in chain:
-                break
-            chain.append(straight[0])
-    return chains
+def _in_reach(road: list[Link]) -> list[Link]:
+    starts_m = itertools.accumulate((link.length_m for link in road), initial=0)
+    return [link for link, start_m in zip(road, starts_m, strict=False) if start_m < REACH_M]
 
 
-def _queues(path: Path, chains: Chains) -> Iterator[tuple[float, Edge, str]]:
+def _queues(path: Path, edges: list[Edge], network: Network) -> Iterator[tuple[float, Edge, str]]:
+    spillback = Spillback([_in_reach(network.road_behind(edge.getID())) for edge in edges])
     for step in (element for _, element in ET.iterparse(path) if element.tag == "data"):
-        longest: dict[str, float] = {}
+        longest = np.zeros((1, len(spillback.columns)))
         for lane in step.iter("lane"):
-            name = lane.attrib["id"].rpartition("_")[0]
-            longest[name] = max(longest.get(name, 0), float(lane.attrib["queueing_length"]))
-        for edge, chain in chains.items():
-            queue = behind = 0.0
-            for part in chain:
-                if own := longest.get(part.getID(), 0):
-                    queue = behind + own
-                if own < part.getLength() - FULL_M:
-                    break
-                behind += part.getLength()
+            if (at := spillback.columns.get(lane.attrib["id"].rpartition("_")[0])) is not None:
+                longest[0, at] = max(longest[0, at], float(lane.attrib["queueing_length"]))
+        for edge, queue in zip(edges, spillback.queues(longest)[0].tolist(), strict=True):
             yield float(step.attrib["timestep"]), edge, f"{min(queue, REACH_M):.1f}"
         step.clear()
 
 
-def _counts(path: Path, chains: Chains) -> Iterator[tuple[float, Edge, str]]:
+def _counts(path: Path, edges: list[Edge]) -> Iterator[tuple[float, Edge, str]]:
     for interval in ET.parse(path).getroot():
         left = {edge.attrib["id"]: edge.get("left", "0") for edge in interval}
-        yield from ((float(interval.attrib["begin"]), e, left.get(e.getID(), "0")) for e in chains)
+        yield from ((float(interval.attrib["begin"]), e, left.get(e.getID(), "0")) for e in edges)
 
 
-def _occupancy(path: Path, chains: Chains) -> Iterator[tuple[float, Edge, str]]:
+def _occupancy(path: Path, edges: list[Edge]) -> Iterator[tuple[float, Edge, str]]:
     for begin, loops in itertools.groupby(ET.parse(path).getroot(), lambda e: e.attrib["begin"]):
         shares = {loop.attrib["id"]: float(loop.attrib["occupancy"]) for loop in loops}
-        for edge in chains:
+        for edge in edges:
             mean = fmean(shares[lane.getID()] for lane in car_lanes(edge))
             yield float(begin), edge, f"{min(mean, 100):.1f}"

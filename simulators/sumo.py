@@ -101,10 +101,15 @@ class Run:
         return cls(config.parent / networks[0], ("-c", config.absolute(), *seeded))
 
     def steps(
-        self, *, date: dt.date, timezone: str, minutes: int | None = None
+        self,
+        *,
+        date: dt.date,
+        timezone: str,
+        minutes: int | None = None,
+        by_controller: bool = False,
     ) -> Generator[Measurements, None, None]:
         """Each signalised approach's longest queue, a step at a time. Close it to stop SUMO."""
-        network, end_ms = read_network(self.network), None
+        network, end_ms = read_network(self.network, by_controller=by_controller), None
         with running("sumo", *self.arguments, *_OUTPUT) as output:
             for rows in stream_queues(self.network, output, network, date=date, timezone=timezone):
                 for run, time_ms in enumerate(rows.times_ms):

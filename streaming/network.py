@@ -34,6 +34,12 @@ class Network:
     geographic: bool = False
     shapes: Mapping[str, tuple[Point, ...]] = field(default_factory=dict)
     """The course of each link that bends, by its id, where the file gives it."""
+    closed_to_cars: tuple[str, ...] = ()
+    """The ids of footways, cycle paths, tracks and the like."""
+    upstream: Mapping[str, str] = field(default_factory=dict)
+    """By a link's id, that of the link which leads straight into it and ends at no signal."""
+    by_controller: bool = False
+    """Whether the junctions of each signal controller are one node, with the controller's id."""
 
     @cached_property
     def names(self) -> Mapping[str, str]:
@@ -42,7 +48,20 @@ class Network:
 
     @cached_property
     def approaches(self) -> tuple[Approach, ...]:
-        """The links that end at a signal, sorted."""
+        """The links that bring cars to a signal, sorted."""
         signals = {node.id for node in self.nodes if node.signalised}
-        links = (link for link in self.links if link.target in signals)
+        closed = set(self.closed_to_cars)
+        links = (link for link in self.links if link.target in signals and link.id not in closed)
         return tuple(sorted(Approach(link.target, link.id) for link in links))
+
+    def road_behind(self, link_id: str) -> list[Link]:
+        """The link and those that its queue runs back along, as far as the next signal."""
+        road: dict[str, Link] = {}
+        at: str | None = link_id
+        while at is not None and at not in road:  # a ring road may lead into itself
+            road[at], at = self._links[at], self.upstream.get(at)
+        return list(road.values())
+
+    @cached_property
+    def _links(self) -> Mapping[str, Link]:
+        return {link.id: link for link in self.links}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ...models.measures import Measure
-from ...streaming.errors import StateError
+from ...streaming.errors import InputError, StateError
 from ...streaming.limits import MAX_ZONES
 from ...streaming.readers.mapping import Absent, DateOrder, FeedMapping, Layout, Unit
 from ...streaming.site import (
@@ -18,7 +18,7 @@ from ...streaming.site import (
     MIN_TICK_S,
     Site,
 )
-from .options import TIME_FORMATS, SumoDate, positive, setting
+from .options import TIME_FORMATS, Intersections, SumoDate, positive, setting
 
 if TYPE_CHECKING:
     from ...streaming.network import Network
@@ -37,6 +37,7 @@ class SiteOptions:
     nodes: Annotated[
         Path | None, setting("nodes", "id,lat,lon[,name] for a CSV of links.", metavar="CSV")
     ] = None
+    intersections: Intersections = None
     timezone: Annotated[
         str | None, setting("timezone", "The site's, such as Europe/Berlin.", show_default="UTC")
     ] = None
@@ -209,8 +210,12 @@ class Setup:
             from ...streaming.calendar import check_holidays
 
             check_holidays(options.holidays)
+        was_joined = bool(network and network.by_controller)
+        joined = options.intersections == "controllers" if options.intersections else was_joined
         if options.network:
-            network = read_network(options.network, nodes=options.nodes)
+            network = read_network(options.network, nodes=options.nodes, by_controller=joined)
+        elif joined != was_joined:
+            raise InputError("--intersections says how to read a SUMO network; add --network")
         feed = feed or FeedOptions()
         return cls(site, measure, network, feed, feed.mapping(mapping), bool(options.measure))
 

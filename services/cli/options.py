@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -87,6 +87,14 @@ SumoDate = Annotated[
         metavar="YYYY-MM-DD",
         help="The day from which SUMO's seconds count.",
         show_default="2000-01-03",
+    ),
+]
+Intersections = Annotated[
+    Literal["junctions", "controllers"] | None,
+    setting(
+        "intersections",
+        "controllers: in a SUMO network, the junctions that share one are one intersection.",
+        show_default="junctions",
     ),
 ]
 Version = Annotated[int | None, typer.Argument(metavar="[VERSION]", show_default=False)]

@@ -10,7 +10,7 @@ import typer
 from ...streaming.errors import InputError, StateError
 from ..output import print_table
 from .export import InHindsight, timelines_of
-from .options import KafkaOptions, Speed, State, SumoDate, grouped, setting
+from .options import Intersections, KafkaOptions, Speed, State, SumoDate, grouped, setting
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ def simulate(
     ] = None,
     date: SumoDate = None,
     timezone: Annotated[str, setting("timezone", "In which that day starts.")] = "UTC",
+    intersections: Intersections = None,
 ) -> None:
     """Run SUMO, and write or send the queues at its signals, flat out unless --speed.
 
@@ -82,7 +83,10 @@ def simulate(
         minutes=minutes,
         incident=city.incident,
     )
-    run_simulation(generated, config, seed=seed, out=out, target=target, speed=speed)
+    joined = intersections == "controllers"
+    run_simulation(
+        generated, config, seed=seed, out=out, target=target, speed=speed, by_controller=joined
+    )
 
 
 _MEANINGS = {

@@ -28,6 +28,7 @@ def run_simulation(
     out: Path | None,
     target: Cluster | str | None,
     speed: float | None,
+    by_controller: bool = False,
 ) -> None:
     """Run `config` on the clock of `city`, or else the city itself."""
     feed = out if not out or out.name.endswith((".csv", ".csv.gz")) else out / "queues.csv"
@@ -41,7 +42,9 @@ def run_simulation(
             folder = feed.parent if feed else scratch
             run = Run.configured(config, seed=seed) if config else city.prepare(folder, scratch)
             minutes = city.minutes if config else None
-            steps = run.steps(date=city.date, timezone=city.timezone, minutes=minutes)
+            steps = run.steps(
+                date=city.date, timezone=city.timezone, minutes=minutes, by_controller=by_controller
+            )
             stack.enter_context(closing(steps))
             if (first := next(steps, None)) is None:  # before an old feed is overwritten
                 raise InputError(f"{config}: the run has no steps; check its begin and end")

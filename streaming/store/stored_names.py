@@ -30,7 +30,7 @@ FIELDS = {
     "Site": "measure tick_s lateness_s timezone holidays simulated keep_days zones anomalies_a_day",
     "FeedMapping": "layout time_column intersection_column approach_column detector_column "
     "value_column id_pattern unit date_order encoding absent detector_lanes",
-    "Network": "nodes links lanes geographic shapes",
+    "Network": "nodes links lanes geographic shapes closed_to_cars upstream by_controller",
     "Communities": "community_of summaries",
     "Decisions": "names merged retired plans excluded mutes hold refits",
     # What has been learned

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from ....models.arrays import Floats
 from ....models.measures import Measure
 from ...binning.measurements import Integers, Measurements
 from ...errors import InputError
@@ -24,6 +24,7 @@ from ..tables.sumo_xml import elements, xml_table
 from ..tables.table import CHUNK_CELLS, take_lines
 from .cells import Coded, Names, as_text
 from .parse import Context, Parsed
+from .spillback import Spillback
 from .times import Clock
 
 # By the column that names the place: what it is, and the columns that give each measure.
@@ -55,6 +56,10 @@ class SumoColumns:
     place: int
     value: int
     measure: Measure
+    segment: int | None = None
+    """Which part of its edge a queue is on, with --mesosim."""
+    metres: int | None = None
+    """Beside a queue in vehicles, which does not show whether its edge is full."""
 
     @classmethod
     def of(cls, table: Table, context: Context) -> "SumoColumns":
@@ -74,7 +79,17 @@ class SumoColumns:
         chosen = f"{place[:-3]}_{column_name(context.mapping.value_column or '')}"
         value = chosen if chosen in names else offered[measure]
         time = "data_timestep" if "data_timestep" in names else "interval_begin"
-        return cls(names.index(time), names.index(place), names.index(value), measure)
+        in_metres = value.replace("invehicles", "inmeters") if place == "edge_id" else value
+        segment = names.index("lane_segment") if "lane_segment" in names else None
+        metres = names.index(in_metres) if in_metres != value and in_metres in names else None
+        at = names.index
+        return cls(at(time), at(place), at(value), measure, segment, metres)
+
+    @property
+    def wanted(self) -> list[int]:
+        """No output has both of the last two."""
+        columns = self.time, self.place, self.value, self.segment, self.metres
+        return [column for column in columns if column is not None]
 
     def describe(self, table: Table) -> str:
         return f'SUMO {_OUTPUTS[table.names[self.place]][0]}: "{table.header[self.value]}"'
@@ -97,12 +112,13 @@ def read_detector_lanes(path: Path) -> dict[str, str]:
 
 DEFAULT_DATE = dt.date(2000, 1, 3)  # a Monday, and plainly not a measured day
 LONGEST_LULL_MS = 3_600_000  # without any queue, which --queue-output.skip-empty leaves unwritten
+WATCHED = 0.75  # of a lane: but for queueing_length, SUMO overlooks vehicles in the first quarter
 _UNITS_S = (1, 60, 3600, 86_400)  # of a readable time, day:hour:minute:second, from the right
 
 
 def read_sumo(table: Table, columns: SumoColumns, context: Context) -> Iterator[Parsed]:
     steps = _Steps(table, columns, context)
-    for chunk in _whole_steps(table.chunks([columns.time, columns.place, columns.value], ())):
+    for chunk in _whole_steps(table.chunks(columns.wanted, ())):
         yield from steps.read(chunk)
 
 
@@ -145,25 +161,51 @@ def _whole_steps(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         yield rest
 
 
+def _longest(shape: tuple[int, int], cells: Integers, values: Floats) -> Floats:
+    """(step, link): the highest value in each flat cell. A lane that is left out has no queue."""
+    longest = np.zeros(shape)
+    np.maximum.at(longest.reshape(-1), cells, values)
+    return longest
+
+
+def _added_up(
+    shape: tuple[int, int], cells: Integers, segments: Integers, values: Floats
+) -> tuple[Floats, Floats]:
+    """(step, link): the sum over a link's segments, each with its longest lane, and how many."""
+    frame = pl.DataFrame({"cell": cells, "segment": segments, "value": values.clip(0, 1e30)})
+    cell, _, longest = frame.group_by("cell", "segment", maintain_order=True).max()
+    sums, counts = np.zeros(shape), np.zeros(shape)
+    np.add.at(sums.reshape(-1), cell.to_numpy(), longest.to_numpy())
+    np.add.at(counts.reshape(-1), cell.to_numpy(), 1.0)
+    return sums, counts
+
+
 class _Steps:
     def __init__(self, table: Table, columns: SumoColumns, context: Context) -> None:
         self._table, self._measure, self._context = table, columns.measure, context
-        self._kind = table.names[columns.place]
+        self._columns, self._kind = columns, table.names[columns.place]
         self._origin_ms = context.clock.midnight_ms(context.date or DEFAULT_DATE)
         self._last_ms: list[int] = []  # the two newest steps
         network = context.network
         self._approaches = network.approaches if network and network.lanes else ()
-        self._links: dict[str, Approach | None] = {}
-        if network and network.lanes:
-            links = {approach.name: approach for approach in network.approaches}
-            self._links = {
-                (link if self._kind == "edge_id" else lane): links.get(link)
-                for lane, link in network.lanes.items()
-            }
-        if self._kind != "interval_id" and not self._links:
+        self._approach_on = {approach.name: approach for approach in self._approaches}
+        self._links = {
+            (link if self._kind == "edge_id" else lane): link
+            for lane, link in (network.lanes.items() if network else ())
+        }
+        if self._kind == "interval_id":
+            return
+        if not network or not self._links:
             raise table.error("SUMO's output names only lanes; pass its .net.xml with --network")
-        if self._kind != "interval_id" and not self._approaches:
-            raise table.error("the network has no traffic lights; pass one that has with --network")
+        if not self._approaches:
+            raise table.error(
+                "the network has no traffic lights for cars; pass one that has with --network"
+            )
+        roads = [network.road_behind(approach.name) for approach in self._approaches]
+        if columns.measure is Measure.QUEUE_VEH and columns.metres is None:
+            roads = [road[:1] for road in roads]
+        whole = table.names[columns.value] == "lane_queueing_length"
+        self._spillback = Spillback(roads, watched=1 if whole else WATCHED)
 
     def read(self, chunk: Chunk) -> Iterator[Parsed]:
         if not len(chunk.lines):
@@ -171,40 +213,57 @@ class _Steps:
         time, place = Coded.of(chunk.columns[0]), Coded.of(chunk.columns[1])
         times_ms = np.array([self._time_ms(chunk, time, code) for code in range(len(time.texts))])
         times_ms = times_ms[time.codes]
-        numbers = chunk.columns[2].str.replace(",", ".").cast(pl.Float64, strict=False)
-        values = numbers.round(2).to_numpy()  # Parquet is unrounded; the text forms are not
-        if (bad := np.isfinite(values) != (place.texts != "").to_numpy()[place.codes]).any():
-            row = int(bad.argmax())
-            cause = "is not a number" if place[row] else "belongs to no id"
-            raise self._error(chunk, row, f'"{chunk.columns[2][row][:80]}" {cause}')
+        values = self._numbers(chunk, 2, place)
         if self._kind == "interval_id":
             yield self._detectors(chunk, times_ms, place, values)
         else:
             yield from self._queues(chunk, times_ms, place, values)
 
+    def _numbers(self, chunk: Chunk, column: int, place: Coded) -> Floats:
+        numbers = chunk.columns[column].str.replace(",", ".").cast(pl.Float64, strict=False)
+        values = numbers.round(2).to_numpy()  # Parquet is unrounded; the text forms are not
+        if (bad := np.isfinite(values) != (place.texts != "").to_numpy()[place.codes]).any():
+            row = int(bad.argmax())
+            cause = "is not a number" if place[row] else "belongs to no id"
+            raise self._error(chunk, row, f'"{chunk.columns[column][row][:80]}" {cause}')
+        return values
+
     def _queues(
-        self, chunk: Chunk, times_ms: Integers, place: Coded, values: NDArray[np.float64]
+        self, chunk: Chunk, times_ms: Integers, place: Coded, values: Floats
     ) -> Iterator[Parsed]:
-        """A row for every step and signalised approach, with the queue of its longest lane."""
+        """A row for every step and signalised approach, with the queue of its longest lanes."""
         for code, name in enumerate(place.texts):
             if name and name not in self._links and name[0] != ":":  # ":" is inside a junction
                 raise InputError(
                     f'{self._table.place(chunk.lines[place.first_row(code)])}: "{name[:80]}" is '
                     "not in the network; pass the one that SUMO ran with --network"
                 )
-        index = {approach: column for column, approach in enumerate(self._approaches)}
-        columns = np.array([index.get(self._links.get(name), -1) for name in place.texts])  # type: ignore[arg-type]
-        columns, width = columns[place.codes], len(index)
+        index, width = self._spillback.columns, len(self._approaches)
+        links = np.array([index.get(self._links.get(name, ""), -1) for name in place.texts])
+        links = links[place.codes]
+        metres = None if self._columns.metres is None else self._numbers(chunk, 3, place)
+        segments = None
+        if self._columns.segment is not None and (chunk.columns[3] != "").any():
+            segments = Coded.of(chunk.columns[3]).codes.astype(np.int64)
         written_ms, firsts = np.unique(times_ms, return_index=True)
-        for steps_ms in self._with_lulls(written_ms, max(1, CHUNK_CELLS // width)):
-            rows = (columns >= 0) & (times_ms >= steps_ms[0]) & (times_ms <= steps_ms[-1])
-            queues = np.zeros((len(steps_ms), width), np.float32)  # a lane left out has no queue
-            cells = np.searchsorted(steps_ms, times_ms[rows]), columns[rows]
-            np.maximum.at(queues, cells, values[rows].clip(max=1e30))
+        for steps_ms in self._with_lulls(written_ms, max(1, CHUNK_CELLS // len(index))):
+            rows = (links >= 0) & (times_ms >= steps_ms[0]) & (times_ms <= steps_ms[-1])
+            shape = len(steps_ms), len(index)
+            cells = np.searchsorted(steps_ms, times_ms[rows]) * len(index) + links[rows]
+            if segments is not None:
+                sums, counts = _added_up(shape, cells, segments[rows], values[rows])
+                queues = self._spillback.queues(sums, segments=counts)
+            elif metres is not None:
+                vehicles = _longest(shape, cells, values[rows])
+                lengths = _longest(shape, cells, metres[rows])
+                queues = self._spillback.queues(lengths, vehicles=vehicles)
+            else:
+                queues = self._spillback.queues(_longest(shape, cells, values[rows]))
+            flat = queues.clip(max=1e30).astype(np.float32).reshape(-1)
             bounds = np.arange(len(steps_ms) + 1) * width
             every = np.tile(np.arange(width, dtype=np.int32), len(steps_ms))
             lines = take_lines(chunk.lines, firsts[np.searchsorted(written_ms, steps_ms)])
-            batch = Measurements(steps_ms, bounds, every, queues.reshape(-1), self._approaches)
+            batch = Measurements(steps_ms, bounds, every, flat, self._approaches)
             yield Parsed(batch, np.repeat(lines, width))
 
     def _with_lulls(self, written_ms: Integers, size: int) -> Iterator[Integers]:
@@ -222,9 +281,7 @@ class _Steps:
                 yield np.array(steps[:size])
                 del steps[:size]
 
-    def _detectors(
-        self, chunk: Chunk, times_ms: Integers, place: Coded, values: NDArray[np.float64]
-    ) -> Parsed:
+    def _detectors(self, chunk: Chunk, times_ms: Integers, place: Coded, values: Floats) -> Parsed:
         """The detectors of one approach: the longest queue, all vehicles, or else the mean."""
         found = [self._detector(name) for name in place.texts]
         approaches = tuple(sorted(set(filter(None, found))))
@@ -258,7 +315,7 @@ class _Steps:
             return None
         if not lanes and lane not in self._links:
             return self._context.names.split([name])[0]
-        if not (approach := self._links.get(lane)):
+        if not (approach := self._approach_on.get(self._links.get(lane, ""))):
             self._context.names.leave_out(name)
         return approach
 

@@ -1,8 +1,10 @@
 """SUMO's .net.xml."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 from xml import sax
 
@@ -11,11 +13,13 @@ from ...network import Link, Network, Node, Point
 from ..files import open_bytes
 from .geography import bent_shapes, in_degrees, junction_name
 
+CAR = "passenger"  # SUMO's class of vehicle
 
-def read_sumo_network(path: Path) -> Network:
+
+def read_sumo_network(path: Path, *, by_controller: bool = False) -> Network:
     from sumolib.net import NetReader
 
-    reader = NetReader(withConnections=False, withFoes=False)
+    reader = NetReader(withFoes=False)
     remedy = "give a .net.xml as netconvert writes it"
     with open_bytes(path) as file:
         parser = sax.make_parser()
@@ -35,7 +39,7 @@ def read_sumo_network(path: Path) -> Network:
         if junction.getType() is None:
             raise InputError(f'{path}: junction "{junction.getID()}" is not defined; {remedy}')
     points, shapes, geographic = _positions(net)
-    return Network(
+    network = Network(
         nodes=tuple(map(_node, net.getNodes(), points)),
         links=tuple(
             Link(e.getID(), e.getFromNode().getID(), e.getToNode().getID(), e.getLength())
@@ -44,6 +48,57 @@ def read_sumo_network(path: Path) -> Network:
         lanes={lane.getID(): edge.getID() for edge in edges for lane in edge.getLanes()},
         geographic=geographic,
         shapes=shapes,
+        closed_to_cars=tuple(edge.getID() for edge in edges if not edge.allows(CAR)),
+        upstream={edge.getID(): before.getID() for edge in edges if (before := _upstream(edge))},
+    )
+    return _joined(network, _controllers(net)) if by_controller else network
+
+
+def _upstream(edge: Any) -> Any:
+    """The first road that leads straight into the edge without passing a signal, if any."""
+    straight = (
+        before
+        for before, connections in edge.getIncoming().items()
+        if before.getTLS() is None
+        and before.allows(CAR)
+        and any(connection.getDirection() == "s" for connection in connections)
+    )
+    return next(straight, None)
+
+
+def _controllers(net: Any) -> dict[str, str]:
+    """The id of each junction's controller, where it has one."""
+    return {e.getToNode().getID(): e.getTLS().getID() for e in net.getEdges() if e.getTLS()}
+
+
+def _joined(network: Network, controllers: Mapping[str, str]) -> Network:
+    """One node amid each controller's junctions. The links between them stay, as loops."""
+    taken = set(controllers.values())  # SUMO lets a controller have an unrelated junction's id
+    ids = {n.id: f"{n.id}_junction" if n.id in taken else n.id for n in network.nodes}
+    ids |= controllers
+    members = defaultdict(list)
+    for node in network.nodes:
+        members[ids[node.id]].append(node)
+    at = {node.id: node.position for node in network.nodes if node.position}
+    nodes = []
+    for id_, junctions in members.items():
+        east, north = map(fmean, zip(*(at[junction.id] for junction in junctions), strict=True))
+        streets = Counter(s for j in junctions if j.name for s in j.name.split(" / "))
+        signalised = any(junction.signalised for junction in junctions)
+        nodes.append(Node(id_, (east, north), junction_name(streets), signalised))
+    middles = {node.id: node.position for node in nodes if node.position}
+    shapes = dict(network.shapes)
+    for link in network.links:  # it still runs where it did, and from there to its moved nodes
+        source, target = ids[link.source], ids[link.target]
+        if len(members[source]) > 1 or len(members[target]) > 1:
+            course = shapes.get(link.id, (at[link.source], at[link.target]))
+            shapes[link.id] = middles[source], *course, middles[target]
+    return replace(
+        network,
+        nodes=tuple(nodes),
+        links=tuple(x._replace(source=ids[x.source], target=ids[x.target]) for x in network.links),
+        shapes=shapes,
+        by_controller=True,
     )
 
 

@@ -13,7 +13,10 @@ BLOCK_BYTES = 1_000_000
 _ROOTS = ("queue-export", "detector")
 _REMEDY = "give the file that SUMO writes for --queue-output or for a detector"
 # The attributes of each element. SUMO writes no lane or edge for a step without a queue.
-_STEP = {"data": ["timestep"], "lane": ["id", "queueing_length", "queueing_length_experimental"]}
+_STEP = {
+    "data": ["timestep"],
+    "lane": ["id", "queueing_length", "queueing_length_experimental", "segment"],
+}
 _EDGE = [
     f"{statistic}QueueLengthIn{unit}"
     for statistic in ("max", "median", "percentile")
@@ -44,16 +47,20 @@ def xml_table(path: Path, file: io.BufferedReader, *, live: bool = False) -> Tab
     def rows(block: list[Element], wanted: Sequence[int], above: dict[str, str]) -> Chunk | None:
         own = {tag: [columns[n][1] for n in wanted if columns[n][0] == tag] for tag in layout}
         cells, lines = [], []
+        first = [above.get(name) for name in own.get(parent, ())]
         for tag, attributes, line in block:
             if tag not in own:
                 continue
+            attributes.setdefault("segment", "")  # only --mesosim has them
             try:
-                values: list[str | None] = [attributes[name] for name in own[tag]]
                 if tag == parent:
                     above.update(attributes)
-                    values += [None] * (len(wanted) - len(values))
+                    first = [attributes[name] for name in own[tag]]
+                    values = (*first, *[None] * (len(wanted) - len(first)))
+                elif above:
+                    values = (*first, *map(attributes.__getitem__, own[tag]))
                 else:
-                    values[:0] = [above[name] for name in own[parent]]
+                    raise KeyError(own[parent][0])
             except KeyError as error:
                 raise InputError(f"{path}, line {line}: {error} is missing; {_REMEDY}") from None
             cells.append(values)

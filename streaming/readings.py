@@ -78,7 +78,7 @@ _validate, _validate_event = (t.validator.validate_json for t in (READING, TypeA
 
 
 def parse_reading(raw: bytes) -> Reading | LogEvent:
-    """Raises InputError, with the field and the cause, unless `raw` is one valid reading or event."""
+    """Raises InputError, with the field and the cause, unless `raw` is one reading or event."""
     if len(raw) > MAX_READING_BYTES:
         raise InputError(f"a reading may have {MAX_READING_BYTES} bytes, and this has {len(raw)}")
     try:

@@ -70,7 +70,7 @@ class Estimator:
         return np.array([known.get(device, -1) for device in devices], np.int64)
 
     def take(self, devices: Ints, times_ms: Ints, words: Ints, *, last: bool = False) -> Taken:
-        """A word is an event's parameter × 256 + its code. With `last`, the open ticks close too."""
+        """A word is an event's parameter × 256 + its code. With `last`, open ticks close too."""
         self.controllers = grown(self.controllers, len(self.devices), CONTROLLER)
         tick_ms, controllers = 1000 * self.tick_s, records(self.controllers, CONTROLLER)
         timely = times_ms >= 1000 * controllers["tick_end"][devices] - tick_ms
@@ -142,7 +142,7 @@ _WITHHELD, _BELIEVED, _DROPPED = range(3)
 
 @compiled
 def _fates(rows: Table, width: int) -> Ints:
-    """A doubted tick waits for its loop's next event: an "off" bears it out, and an "on" does not."""
+    """A doubted tick waits for its loop's next event: an "off" bears it out, an "on" does not."""
     fates, fate = np.full(len(rows), _BELIEVED), np.full(width, _WITHHELD)
     settled_at = np.zeros(width)
     for row in range(len(rows) - 1, -1, -1):

@@ -183,7 +183,7 @@ def follow(state: State, wiring: Wiring, log: Ints, until_ms: Ints, ticking: Tic
 
 @compiled
 def _detect(state: State, wiring: Wiring, key: int, time: float, code: int, both: bool) -> None:
-    """`both` an "on" and an "off" at one time leave a loop as it was, whichever was logged first."""
+    """`both` an "on" and an "off" at one time leave a loop as it was, whichever is logged first."""
     place = np.searchsorted(wiring.keys, key)
     while place < len(wiring.keys) and wiring.keys[place] == key:
         n, place = wiring.by_key[place], place + 1

@@ -55,11 +55,12 @@ def feed_report(
     readings = feed.sources.readings.items()
     yield "Read as", [text + f" ({count} tables)" * (count > 1) for text, count in readings]
     unit = RULES[site.measure].unit + " a tick" * (site.measure is Measure.COUNT)
+    estimated = ", estimated" * (site.estimated and site.measure.is_queue)
     also = [_other_measure(other) for other in feed.others]
     yield (
         "Measure",
         [
-            f"{site.measure}{', estimated' * (site.estimated and site.measure.is_queue)}, up to {checked.highest:.4g} {unit}",
+            f"{site.measure}{estimated}, up to {checked.highest:.4g} {unit}",
             *also,
         ],
     )

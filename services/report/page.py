@@ -26,7 +26,7 @@ from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from ...streaming.store.versions import Edits, Zonings
 from ..output import duration
-from ..views.cards import UNITS, mode_cards, usual_day
+from ..views.cards import mode_cards, units, usual_day
 from ..views.scene import colour_of
 from ..views.window_plot import WindowMap, window_map
 from . import strips
@@ -80,7 +80,7 @@ def render(store: Store, period: Period) -> str:
     return templates.get_template("report.html").render(
         version=version("modewatch"),
         site=site,
-        unit=UNITS[site.measure],
+        unit=units(site)[site.measure],
         period=period,
         live_s=live_s,
         hindsight_s=hindsight_s,
@@ -97,7 +97,7 @@ def render(store: Store, period: Period) -> str:
         incidents=incidents,
         shows_incidents=watches(site.measure, site.tick_s or 0),
         anomalies=episodes_in(store, AnomalyStarted, period),
-        units=UNITS,
+        units=units(site),
         faults=faults(store, snapshot, period),
         records=forecast_record(store, lines.announced, period.start, period.end),
         table=table,

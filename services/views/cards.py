@@ -188,7 +188,7 @@ def mode_cards(store: Store, scope: str = NETWORK, library: Library | None = Non
         scope=scope,
         library=library.version,
         measure=site.measure,
-        unit=UNITS[site.measure],
+        unit=units(site)[site.measure],
         days=round(len(time_of_day.times) / SLOTS, 2),
         cards=cards,
         transitions=[[counts[a.id, b.id] for b in cards] for a in cards],
@@ -276,3 +276,7 @@ def _example(
         for s in timeline.between(stays, begins, ends)
     ]
     return ExampleDay(day=day, start=local(begins), end=local(ends), stays=spans)
+
+
+def units(site: Site) -> dict[Measure, str]:
+    return {m: unit + " (est.)" * (site.estimated and m.is_queue) for m, unit in UNITS.items()}

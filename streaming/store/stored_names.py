@@ -31,10 +31,10 @@ FIELDS = {
     "Site": "measure tick_s lateness_s timezone holidays simulated keep_days zones "
     "anomalies_a_day estimated",
     "FeedMapping": "layout time_column intersection_column approach_column detector_column "
-    "value_column id_pattern unit date_order encoding absent detector_lanes channels columns sum_over "
-    "stamped times_in clock_unit",
+    "value_column id_pattern unit date_order encoding absent detector_lanes channels columns "
+    "sum_over stamped times_in clock_unit",
     "Estimator": "tick_s channels configured devices controllers movements loops waiting withheld",
-    "Network": "nodes links lanes geographic shapes",
+    "Network": "nodes links lanes geographic shapes closed_to_cars upstream by_controller",
     "Communities": "community_of summaries",
     "Decisions": "names merged retired plans excluded mutes hold refits",
     # What has been learned

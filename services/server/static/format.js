@@ -50,8 +50,14 @@ export function figure(value, measure = null) {
   return fine ? value.toFixed(1) : count(Math.round(value));
 }
 
+/** Whether it is a queue that controllers' logs imply. */
+export function estimated(measure = null) {
+  return site.status.estimated && (measure ?? site.status.measure).startsWith("queue");
+}
+
 /** A value in the site's measure, or in another, which is then named. */
 export function amount(value, measure = null) {
   const unit = measure ? `${UNITS[measure]} ${measure.split("_")[0]}` : UNITS[site.status.measure];
-  return figure(value, measure) + ((value ?? null) === null ? "" : unit);
+  if ((value ?? null) === null) return figure(value);
+  return (estimated(measure) ? "≈" : "") + figure(value, measure) + unit;
 }

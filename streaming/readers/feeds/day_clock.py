@@ -1,4 +1,4 @@
-"""A row's time, where no one cell holds it: a date beside a time of day or a number, a file's name."""
+"""A row's time, where no one cell holds it: a date and a clock or number, or a file's name."""
 
 import datetime as dt
 import re

@@ -208,7 +208,7 @@ class _Search:
         if not self._mapping.columns:
             if ids and (option := paired_columns([header[n] for n in self._free])):
                 raise self._table.error(
-                    f"each detector seems to have several columns; say what they hold, as in {option}"
+                    f"each detector has several columns; if this guess is right, add {option}"
                 )
             one = self._finish("wide", time, ids, tuple(self._free))
             return replace(one, names=tuple(header[n] for n in one.values), parts=parts)

@@ -1,7 +1,7 @@
 // What stands on the map as text: zones' modes, incidents, anomalies and faults; and the map's key.
 
 import { element, text } from "../dom.js";
-import { duration } from "../format.js";
+import { duration, estimated } from "../format.js";
 import { badge, label } from "../mode.js";
 import { addressOf } from "../route.js";
 import { placeOf, scopeName, site } from "../site.js";
@@ -93,7 +93,7 @@ export function key(camera) {
     count: [`Vehicles in ${duration(tick_s)}`, "Busy"],
     occupancy: ["Occupancy", "High"],
     speed: ["Loss of speed", "Slow"],
-  }[measure] ?? ["Queue, to scale", "Long queue"];
+  }[measure] ?? [estimated() ? "Estimated queue" : "Queue, to scale", "Long queue"];
   const form = site.mapView.approaches.some((way) => way.path) ? "i.bar" : "i.dot";
   const about_m = 80 / camera.scale;
   const power = 10 ** Math.floor(Math.log10(about_m));

@@ -1,7 +1,7 @@
 // Where traffic is heaviest: a short list beside the map, or tiles where there is no map.
 
 import { element, meter, note, text } from "../dom.js";
-import { amount, count } from "../format.js";
+import { amount, count, estimated } from "../format.js";
 import { addressOf } from "../route.js";
 import { site } from "../site.js";
 import { detectorRow } from "./rows.js";
@@ -13,6 +13,7 @@ const TITLES = {
   occupancy: "Most occupied",
   speed: "Most slowed",
 };
+const title = () => TITLES[site.status.measure] + (estimated() ? ", estimated" : "");
 const LISTED = 8;
 const TILES = 48;
 
@@ -44,7 +45,7 @@ export function heaviest(view) {
     .slice(0, LISTED)
     .filter(({ load }) => load > 0)
     .map(({ way, value }) => detectorRow(detector(way), amount(value)));
-  const head = element("header", element("h2", TITLES[site.status.measure]));
+  const head = element("header", element("h2", title()));
   return [head, rows.length ? element("div.fitting", rows) : note("None to show.")];
 }
 
@@ -63,7 +64,7 @@ export function tiles(view) {
   const which =
     all.length > TILES ? `the heaviest ${TILES} of ${count(all.length)}` : "by intersection";
   return [
-    element("header", element("h2", TITLES[site.status.measure]), element("span.aside", which)),
+    element("header", element("h2", title()), element("span.aside", which)),
     element("div.tiles", shown.map(tile)),
     note("For a map, give Modewatch a network whose nodes have coordinates."),
   ];

@@ -134,7 +134,8 @@ class Estimator:
         rows = np.r_[earlier, rows[:, wanted]]
         fates = _fates(rows, width)
         self.withheld = rows[fates == _WITHHELD, :3]
-        return rows[fates == _BELIEVED, :3]
+        believed: Table = rows[fates == _BELIEVED, :3]
+        return believed
 
 
 _WITHHELD, _BELIEVED, _DROPPED = range(3)

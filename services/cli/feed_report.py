@@ -105,8 +105,8 @@ def _other_measure(feed: Feed) -> str:
     where = len(
         {a.intersection for a in feed.approaches} if feed.measure == PLAN else feed.approaches
     )
-    places = "intersections" if feed.measure == PLAN else "approaches"
-    return f"{feed.measure} is stored too, for {where:,} {places}"
+    place, plural = ("intersection", "s") if feed.measure == PLAN else ("approach", "es")
+    return f"{feed.measure} is stored too, for {where:,} {place}{plural * (where > 1)}"
 
 
 def _history(measured: int, tick_s: int, spanned: int) -> str:

@@ -29,6 +29,7 @@ from ...models.timeline import VERDICT_NAMES
 from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK
+from ...streaming.site import Site
 from ...streaming.store import Store
 from ...streaming.store.versions import latest_library
 

@@ -37,7 +37,7 @@ class LiveSource:
         self._binner = Binner(
             self._store, after=pipeline.tick, free_measure=free_measure, count_early=count_early
         )
-        self._log = LiveLog(self._store)
+        self._controllers = LiveLog(self._store)
         self._journal, self._urgent = Journal(self._store), True
         for arrival, body in self._journal.bodies():
             delivery = self._add_body(body, arrival)
@@ -56,7 +56,7 @@ class LiveSource:
 
     def save(self) -> None:
         self._binner.save()
-        self._log.save()
+        self._controllers.save()
         self._journal.clear()
         self._urgent = False
         if not self._binner.site.simulated:
@@ -88,7 +88,7 @@ class LiveSource:
         self, log: Log, arrival: float, partitions: NDArray[np.integer], new: Mask
     ) -> None:
         """The estimator stands before the binner."""
-        found = self._log.take(
+        found = self._controllers.take(
             log, self._binner.site, arrival=arrival, partitions=partitions, new=new
         )
         self._binner.validator.note(found.outcomes, found.refusals)

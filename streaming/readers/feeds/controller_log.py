@@ -47,7 +47,7 @@ def read_channels(path: Path, encoding: str | None) -> tuple[Channel, ...]:
         device, number, phase, distance_m, intersection, approach = row
         said = column_name(table.rows[line].get("function", ""))
         function = next((known for word, known in _FUNCTIONS.items() if word in said), OTHER)
-        channel = Channel(device, number, phase, function, distance_m, intersection, approach)  # type: ignore[arg-type]
+        channel = Channel(device, number, phase, function, distance_m, intersection, approach)
         if channels.setdefault(channel[:4], channel) != channel:
             raise InputError(f"{path}, line {line}: channel {number} is given twice; keep one row")
         if owners.setdefault(channel[-2:], channel.device) != device:
@@ -152,5 +152,6 @@ def estimated(
         report.note(rows)
         last, rows = rows.times_ms[-1] == last_ms, rows.where(numbers[rows.columns] >= 0)
         log = numbers[rows.columns], rows.row_times_ms, rows.values.astype(np.int64)
-        for measure, (*cells, places) in estimator.take(*log, last=last).estimates.items():
-            yield measure, Measurements.of(*cells, tuple(Approach(*place) for place in places))  # type: ignore[call-arg]
+        for measure, own in estimator.take(*log, last=last).estimates.items():
+            approaches = tuple(Approach(*place) for place in own.approaches)
+            yield measure, Measurements.of(own.times_ms, own.columns, own.values, approaches)

@@ -50,7 +50,7 @@ class DayClock:
             return self._steps(rows, done)
         if (day := named_date(table)) and (bare := first.texts.str.contains(_TIME_OF_DAY)).any():
             return Coded((f"{day} " + first.texts).zip_with(bare, first.texts), first.codes)
-        if day := self._context.date or (table.simulated and DEFAULT_DATE):
+        if day := self._context.date or (DEFAULT_DATE if table.simulated else None):
             seconds = first.texts.str.replace(",", ".").cast(pl.Float64, strict=False)
             if (small := seconds.is_between(0, EPOCH_RANGE_S[0]).fill_null(False)).any():
                 since_ms = (1000 * seconds.zip_with(small, 0 * seconds)).fill_nan(0).fill_null(0)

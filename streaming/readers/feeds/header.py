@@ -90,6 +90,8 @@ class Columns:
             ids = f"{ids} + the header" if self.ids else "the header"
         time = named(self.time, "--date and --tick" if self.layout == "wide" else "the name")
         values = named(self.values) if len(self.values) <= 2 else f"{len(self.values)} columns"
+        if self.layout == "events":
+            return f"a controller's log: time from {time}, controllers from {ids}"
         if self.layout == "daily":
             ids = ids if self.time else "the first column"
             values = f"{len(self.values)} intervals a day"
@@ -149,6 +151,7 @@ class _Search:
         named = {_VALUES[name][0] for name in table.names if name in _VALUES}
         self._named = [measure for measure in Measure if measure in named]
         self._lacking: list[str] = []
+        self._found: dict[str, str] = {}
         self._reserved = set(map(column_name, _given(mapping)))
 
     def columns(self) -> Columns:
@@ -271,7 +274,9 @@ class _Search:
         self, role: str, given: str | None, known: Sequence[str] | None = None
     ) -> tuple[int, ...]:
         found = self._find(given, _NAMES[role] if known is None else known)
-        if not found:
+        if found:
+            self._found[role] = self._table.header[found[0]]
+        else:
             self._lacking.append(role)
         return found
 
@@ -304,7 +309,7 @@ class _Search:
     def _refuse_if_lacking(self) -> None:
         if self._lacking:
             free = [self._table.header[n] for n in self._free]
-            lacking, advice = missing_options(self._lacking, free, self._mapping.value_column)
+            lacking, advice = missing_options(self._lacking, free, self._found)
             raise self._table.error(
                 f"cannot tell the {lacking} from the columns {self._listing()}; {advice}"
             )

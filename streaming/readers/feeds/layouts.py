@@ -104,7 +104,8 @@ def _are_notes(table: Table, wanted: list[int], chunk: Chunk) -> NDArray[np.bool
         ]
     )
     header = titled.all(axis=0)
-    named = titled[0] & (not column_name(table.header[wanted[0]]).isdigit())
+    title = column_name(table.header[wanted[0]])
+    named = titled[0] & bool(title and not title.isdigit())
     if (changed := (named | (titled[1:].all(axis=0) & (len(wanted) > 1))) & ~header).any():
         raise InputError(
             f"{table.place(chunk.lines[int(changed.argmax())])}: a different header starts here; "

@@ -176,8 +176,9 @@ class _Reader:
     def _tables(self, path: Path) -> Iterator[Table]:
         mapping, measure = self._context.mapping, self._context.measure
         score = partial(header_score, mapping=mapping)
-        options = {"encoding": mapping.encoding, "unit": mapping.unit}
-        return open_tables(path, score=score, measure=measure, **options)  # type: ignore[arg-type]
+        return open_tables(
+            path, score=score, measure=measure, encoding=mapping.encoding, unit=mapping.unit
+        )
 
     def _again(self) -> Iterator[tuple[Table, Columns]]:
         """The first tables, opened afresh."""

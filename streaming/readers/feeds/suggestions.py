@@ -14,6 +14,7 @@ _ROLES = {
     "approach": "approach|lane|direction|loop|sensor|detector|channel|arm|leg",
     "value": "value|total|queue|length|flow|count|volume|occ|speed",
 }
+_IDS = "intersection", "approach"
 _MEASURES = {
     Measure.QUEUE_VEH: "queue.*veh",
     Measure.QUEUE_M: "queue|length",
@@ -24,42 +25,46 @@ _MEASURES = {
 
 
 def missing_options(
-    lacking: Collection[str], free: Sequence[str], value: str | None
+    lacking: Collection[str], free: Sequence[str], known: dict[str, str]
 ) -> tuple[str, str]:
-    """What is unknown, and what to add. `free` are the columns that have no use yet."""
-    roles, free, chosen = [role for role in _ROLES if role in lacking], [*free], {}
+    """What is unknown, and what to add. `free` columns have no use yet, and `known` ones a role."""
+    roles, free = [role for role in _ROLES if role in lacking], [*free]
+    chosen: dict[str, str] = {}
     *most, last = [*roles, *["measure"] * ("measure" in lacking)]
     for role in roles:
         if fitting := [name for name in free if re.search(_ROLES[role], name, re.I)]:
             free.remove(chosen.setdefault(role, fitting[0]))
-    no_ids, others = {"intersection", "approach"} <= set(roles), []
-    for role in roles:  # by their places: a time, an id, and then the value
-        if role not in chosen and free and not (no_ids and role == "approach"):
-            spare = len(free) > ("value" in roles and "value" not in chosen) or role == "value"
-            if spare and not (role == "intersection" and no_ids and "approach" in chosen):
-                chosen[role] = free.pop(0)
-    ids = [role for role in ("intersection", "approach") if role in chosen]
-    if no_ids and len(ids) == 1:
-        chosen = {"detector" if role in ids else role: name for role, name in chosen.items()}
-    order = "time", "detector", "intersection", "approach", "value"
-    options = [f"--{role}-column {shlex.quote(chosen[role])}" for role in order if role in chosen]
-    if no_ids and not ids:
-        options.append("--id-pattern '{intersection}'")
-        others.append("the pattern takes the detector from the file's name")
+    numbered = sum(bool(re.search(r"\d", name)) for name in free)
+    if "time" in roles and "time" not in chosen and free and not re.search(r"\d", free[0]):
+        chosen["time"] = free.pop(0)
+    ids = [(known | chosen)[role] for role in _IDS if role in known or role in chosen]
+    options, others = [], []
+    if not ids and "value" in roles and "value" not in chosen and numbered > max(len(free) / 2, 1):
+        options.append("--layout wide")
+    else:
+        if not ids and len(free) > ("value" in roles and "value" not in chosen):
+            ids.append(free.pop(0))
+        if "value" in roles and "value" not in chosen and free:
+            chosen["value"] = free[0]
+        if len(ids) == 1 and not set(_IDS).isdisjoint(roles):
+            chosen = {r: name for r, name in chosen.items() if r not in _IDS} | {"detector": ids[0]}
+            others.append("two columns of ids take --intersection-column and --approach-column")
+        elif not ids and not set(_IDS).isdisjoint(roles):
+            options.append("--id-pattern '{intersection}'")
+            others.append("the pattern takes the detector from the file's name")
+        if set(_IDS) <= set(roles) and "value" in roles:
+            others.append("if each detector has a column, give --layout wide")
+    order = "time", "detector", *_IDS, "value"
+    options[:0] = [f"--{r}-column {shlex.quote(chosen[r])}" for r in order if r in chosen]
     if "measure" in lacking:
-        name = chosen.get("value") or value or ""
+        name = (known | chosen).get("value", "")
         measure = next(m for m, hint in _MEASURES.items() if re.search(hint, name, re.I))
         options.append(f"--measure {measure}")
         others.append(f"the measures are {', '.join(Measure)}")
-    if absent := [
-        role for role in roles if role not in chosen and not (no_ids and role in order[2:4])
-    ]:
-        others.append(f"no column is left for the {absent[0]}, so export one")
-    if not no_ids and {"intersection", "approach"} & set(roles):
-        others.append("if one column names the detector, give it as --detector-column")
-    if no_ids and "value" in roles and len(chosen) + len(free) > 1:
-        others.append("if each detector has a column, give --layout wide")
+    if "time" in roles and "time" not in chosen:
+        others.append("the time must be in a column, or in the file's name like 20260302-0700")
     advice = [f"if this guess is right, add {' '.join(options)}"] * bool(options)
+    advice = advice or ["export it with the columns that it lacks"]
     return f"{', '.join(most)} or {last}" if most else last, "; ".join([*advice, *others])
 
 

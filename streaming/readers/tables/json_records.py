@@ -76,7 +76,7 @@ def json_table(path: Path, measure: Measure | None, unit: Unit | None) -> Iterat
             chunks=chunks,
             unit="line" if by_line else "record",
             breakage=f"this is not a whole {ENTITY_TYPE if entities else 'JSON'} object; mend it",
-            parts=_VEHICLE_TYPE if entities else None,
+            parts=_VEHICLE_TYPE if entities and _VEHICLE_TYPE in header else None,
         )
 
 
@@ -189,8 +189,7 @@ def _entity_record(entity: Any, measure: Measure, unit: Unit | None) -> Any:
         "intersection": str(entity.get("id") or "").removeprefix(f"urn:ngsi-ld:{ENTITY_TYPE}:"),
         "approach": "main" if lane is None else lane,
         column: value,
-        _VEHICLE_TYPE: _value(entity.get(_VEHICLE_TYPE)),
-    }
+    } | {name: _value(entity[name]) for name in entity.keys() & {_VEHICLE_TYPE}}
 
 
 def _in_utc(time: str) -> str:

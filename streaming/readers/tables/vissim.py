@@ -35,7 +35,7 @@ def vissim_table(path: Path, encoding: str | None) -> Table:
         run, own = None, []
         for number, cells in body:
             if cells[0].isdigit() and cells[0] == (run := run or cells[0]):
-                cells = [re.sub("-.*", "", cells[1]), *cells[2:], *[""] * len(names)]
+                cells = [re.sub("-.*", "", cells[1]), "main", *cells[2:], *[""] * len(names)]
                 own.append(([cells[n] for n in wanted], number))
             if len(own) * len(wanted) >= CHUNK_CELLS // 4:
                 yield text_chunk(*zip(*own, strict=True))
@@ -43,7 +43,7 @@ def vissim_table(path: Path, encoding: str | None) -> Table:
         if own:
             yield text_chunk(*zip(*own, strict=True))
 
-    header = ["time", "detector", *(_NAMES.get(name, name) for name in names[3:])]
+    header = ["time", "approach", "intersection", *(_NAMES.get(name, name) for name in names[3:])]
     return Table(
         path=path,
         format="Vissim (its first run)",

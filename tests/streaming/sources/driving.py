@@ -185,7 +185,9 @@ class Kafka(Driven):
         for value in values:
             where = partition
             if where is None:
-                where = sum(value["intersection"].encode()) % len(self.records)
+                where = sum(value.get("intersection", value.get("DeviceId")).encode()) % len(
+                    self.records
+                )
             self.records[where].append(self.record(self.records[where], json.dumps(value).encode()))
         return self
 

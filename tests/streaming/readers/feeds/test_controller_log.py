@@ -21,7 +21,8 @@ def log(path, events):
         ([(0, OFF), (30, ON), (30, ON), (45, OFF), (50, OFF)], {0: 25}),
         ([(0, OFF), (30, OFF), (30, ON)], {0: 0}),  # a pulse within one tenth of a second
         ([(0, OFF), (10, ON), (30, ON), (40, OFF)], {0: 25}),  # 20 s are unknown
-        ([(10, GREEN), (60, ON), (130, GREEN), (250, GREEN)], {60: 100, 120: 100, 240: 100}),
+        ([(10, GREEN), (60, ON), (130, GREEN), (255, OFF)], {60: 100, 120: 100, 240: 25}),
+        ([(0, OFF), (30, ON), (100, GREEN), (130, GREEN)], {0: 50}),  # nothing bears it out
     ],
 )
 def test_occupancy_is_the_share_of_the_known_time_that_a_detector_is_on(events, percent, tmp_path):

@@ -153,7 +153,7 @@ def test_intervals_that_are_named_by_their_ends_are_stamped_with_their_starts(tm
         (
             ["When,Site No,Lane,Flow"],
             {},
-            "--time-column NAME --intersection-column 'Site No' --approach-column Lane "
+            "--time-column When --intersection-column 'Site No' --approach-column Lane "
             "--value-column Flow --measure",
         ),
         (["timestamp,value"], {}, "--value-column value --id-pattern"),

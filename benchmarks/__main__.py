@@ -15,7 +15,7 @@ PAGE = FOLDER.parent / "docs" / "benchmarks.md"
 NAMES = (
     *("accuracy", "real_streets", "sensors", "confidence", "ablation", "real_feeds"),
     *("zone_modes", "detector_health", "senders_behind"),
-    *("incidents", "anomalies", "unusual", "forecast"),
+    *("incidents", "controller_logs", "anomalies", "unusual", "forecast"),
     *("speed", "soak", "page", "reading", "http_load", "kafka_load"),
     *("partition_speed", "partition_growth", "partition_quality", "partition_stability"),
     *("resilience", "resilience_scale"),

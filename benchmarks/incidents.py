@@ -125,8 +125,8 @@ class Tally:
     clear_s: float = 0
 
     def add(self, run: Run, group: str, alarms: list[Alarm], within_s: int) -> None:
-        with (run.folder / "incident.csv").open(encoding="utf-8") as file:
-            rows = list(csv.DictReader(file))
+        path = run.folder / "incident.csv"
+        rows = csv.DictReader(path.read_text("utf-8").splitlines() if path.exists() else [])
         truth = {datetime.fromisoformat(r["start"]).timestamp(): r["intersection"] for r in rows}
         for start, intersection in truth.items():
             own = [a for a in alarms if a.intersection == intersection and a.time > start]

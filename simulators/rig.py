@@ -14,6 +14,7 @@ from ..streaming.network import Network
 from ..streaming.pipeline import Pipeline
 from ..streaming.queries.hindsight import Hindsight
 from ..streaming.readers.feeds import Feed, read_feed
+from ..streaming.readers.mapping import FeedMapping
 from ..streaming.refit.backfill import add_to_history
 from ..streaming.refit.job import learn
 from ..streaming.runner.loop import Runner
@@ -36,6 +37,7 @@ class Bench:
     store: Store
     tick_s: int
     measure: Measure
+    mapping: FeedMapping | None = None
 
     def learn(self, feed: Recording) -> Library:
         add_to_history(self.store, self.read(feed), lambda _: None)
@@ -70,7 +72,9 @@ class Bench:
             path = Path(tempfile.mkdtemp(dir=self.store.folder), "feed.csv")
             write_feed(path, feed, self.tick_s, self.measure)
             feed = path
-        return read_feed(feed if isinstance(feed, list) else [feed], site=self.store.site())
+        return read_feed(
+            feed if isinstance(feed, list) else [feed], site=self.store.site(), mapping=self.mapping
+        )
 
 
 @contextmanager
@@ -80,9 +84,10 @@ def bench(
     measure: Measure = Measure.QUEUE_M,
     network: Network | None = None,
     zones: int | None = None,
+    mapping: FeedMapping | None = None,
 ) -> Iterator[Bench]:
     with tempfile.TemporaryDirectory() as folder, Store.writing(Path(folder)) as store:
         store.save(Site(measure=measure, tick_s=tick_s, zones=zones))
         if network:
             store.save(network)
-        yield Bench(store, tick_s, measure)
+        yield Bench(store, tick_s, measure, mapping)

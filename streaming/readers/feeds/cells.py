@@ -49,6 +49,9 @@ class Coded:
 
     @classmethod
     def _hashed(cls, column: pl.Series) -> "Coded":
+        if isinstance(column.dtype, pl.Datetime) and not column.has_nulls():  # a log has many
+            numbers, which = np.unique(column.to_physical().to_numpy(), return_inverse=True)
+            return cls(as_text(pl.Series(numbers).cast(column.dtype)), which.astype(np.uint32))
         categories, texts = pl.Categories.random(), as_text(column)
         coded = (texts.fill_null("") if texts.has_nulls() else texts).cast(
             pl.Categorical(categories)

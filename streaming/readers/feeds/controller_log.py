@@ -14,9 +14,9 @@ from ...binning.measurements import Measurements
 from ...errors import InputError
 from ...limits import MAX_ID_CHARS
 from ...ticks import Approach
-from ..files import column_name
-from ..networks.csv import SmallTable, read_table
-from ..tables import Chunk
+from ..files import column_name, first_bytes
+from ..networks.csv import SmallTable, check_names, read_table
+from ..tables import Chunk, parquet_table
 from .cells import Cells, Coded, as_text
 from .spool import Spool
 
@@ -30,7 +30,7 @@ FARTHEST_M = 1000  # an advance loop that is further out has its distance in ano
 
 def read_channels(path: Path, encoding: str | None) -> tuple[Channel, ...]:
     """In the atspm package's form, with distances and the centre's own names if it has them."""
-    table = read_table(path, (*_EXAMPLE.split(",")[:4],), example=_EXAMPLE, encoding=encoding)
+    table = _configuration(path, encoding)
     devices, phases, numbers = (
         table.ids("deviceid"),
         _whole(table, "phase"),
@@ -56,6 +56,20 @@ def read_channels(path: Path, encoding: str | None) -> tuple[Channel, ...]:
                 f'"{intersection}"; give each its own name in a column "approach"'
             )
     return tuple(channels.values())
+
+
+def _configuration(path: Path, encoding: str | None) -> SmallTable:
+    required = tuple(_EXAMPLE.split(",")[:4])
+    if not first_bytes(path).startswith(b"PAR1"):
+        return read_table(path, required, example=_EXAMPLE, encoding=encoding)
+    table, rows = parquet_table(path), dict[int, dict[str, str]]()
+    check_names(str(path), table.names, required, _EXAMPLE)
+    for chunk in table.chunks(range(len(table.names)), ()):
+        cells = zip(*(as_text(column).fill_null("") for column in chunk.columns), strict=True)
+        rows |= zip(
+            chunk.lines, (dict(zip(table.names, row, strict=True)) for row in cells), strict=True
+        )
+    return SmallTable(path, ",", table.names, rows)
 
 
 def _whole(table: SmallTable, column: str) -> list[int]:

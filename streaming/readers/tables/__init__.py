@@ -18,7 +18,7 @@ from .sumo_xml import xml_table
 from .table import CHUNK_CELLS, Chunk, Table
 from .vissim import MAGIC, vissim_table
 
-__all__ = ["Chunk", "Table", "open_tables"]
+__all__ = ["Chunk", "Table", "open_tables", "parquet_table"]
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _INT96 = re.compile(rb"\x15\x06\x25[\x00\x02]\x18")  # in the footer: the type, repetition and name

@@ -1,10 +1,13 @@
 """The wall in Chromium, over the real engine."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
+from modewatch.services.report.page import render
+from modewatch.services.report.period import Period
 from modewatch.services.views.scene import colour_of
 from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.ticks import Ticks
@@ -226,3 +229,11 @@ def test_the_past_marks_hindsight_and_keeps_a_zone_that_is_no_more(wall, town):
     expect(wall.locator("#crumbs")).to_contain_text(before.zone_names[gone])
     expect(wall.locator("#mode")).to_contain_text(f"{gone}.M")
     expect(wall.locator("#facts")).not_to_contain_text("In hindsight")
+
+
+def test_an_estimated_queue_is_marked_as_one(wall, town):
+    town.pipeline.settle(replace(town.pipeline.site, estimated=True))
+    town.show()
+    expect(wall.locator("h2", has_text="Longest queues")).to_have_text("Longest queues, estimated")
+    expect(wall.locator(".why .row").first).to_contain_text(re.compile(r"≈\d+ m"))
+    assert "m (est.)" in render(town.store, Period.of(town.store, None, None))

@@ -13,12 +13,14 @@ from subprocess import run
 from types import SimpleNamespace
 
 import httpx
+import polars as pl
 import pytest
 from kafka import KafkaProducer
 
 from deploy.stack import DEPLOY, monitoring, running
 from modewatch.streaming.sources.kafka.clients import ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
+from tests import controllers
 from tests.services.running import until
 from tests.streaming.sources.driving import START, reading
 from tests.streaming.sources.kafka.paging import ask, pager, paging
@@ -299,3 +301,23 @@ def test_a_cause_mutes_the_pages_that_follow_from_it(tmp_path, program):
             until(lambda: pages)
             time.sleep(2)
     assert pages == [("firing", "ModewatchKafkaDown")]
+
+
+def test_a_controllers_log_in_records_that_split_cycles_gives_its_files_history(rig, modewatch):
+    events = controllers.rows(controllers.log()[0])
+    pl.DataFrame(events).write_csv(log := rig.folder / "log.csv")
+    (detectors := rig.folder / "detectors.csv").write_text(
+        "DeviceId,Phase,Parameter,Function,distance_m\n7,2,1,Stopbar Count,\n7,2,2,Advance,100\n"
+    )
+    rig.serve("--detectors", detectors, "--lateness", 0, "--freeze")
+    rig.ready()
+    rig.send(json.dumps(events[n : n + 7]).encode() for n in range(0, len(events), 7))
+    rig.reaches({"time": "2026-03-02T00:29:00+00:00"})
+    assert rig.status()["estimated"]
+    modewatch("replay", log, "--detectors", detectors, "--state", filed := rig.folder / "filed")
+
+    def history(state):
+        return modewatch("export", "history", "--state", state, "--to", "2026-03-02T00:29").stdout
+
+    assert len(history(filed).splitlines()) == 30
+    rig.until(lambda: history(rig.state) == history(filed))

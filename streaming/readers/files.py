@@ -133,9 +133,8 @@ def header_rank(cells: Sequence[str], score: HeaderScore) -> tuple[int, int]:
 
     The corner above a column of times may be blank.
     """
-    return score(cells), sum(map(bool, cells)) + (
-        len(cells) > 1 and not cells[0] and all(cells[1:])
-    )
+    filled = sum(map(bool, cells))
+    return score(cells), filled + (filled > 1 and not cells[0] and all(cells[1:3]))
 
 
 def find_header(path: Path, score: HeaderScore, encoding: str | None = None) -> Header:

@@ -1,5 +1,6 @@
 """A signal controller's high-resolution log as a table, and the detector configuration for it."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from ....models.controllers.estimator import Estimator
 
 _EXAMPLE = "deviceid,phase,parameter,function,distance_m,intersection,approach"
-_FUNCTIONS = {"advance": ADVANCE, "presence": PRESENCE, "stop": STOP_BAR}  # the first that it names
+# By the first of these words that it has. UDOT says "Lane By Lane Count" for a stop-bar count.
+_FUNCTIONS = {"advance": ADVANCE, "presence": PRESENCE, "stop": STOP_BAR, "lane": STOP_BAR}
 FARTHEST_M = 1000  # an advance loop that is further out has its distance in another unit
 
 
@@ -82,7 +84,15 @@ def _whole(table: SmallTable, column: str) -> list[int]:
 
 def _names(table: SmallTable, column: str, otherwise: list[str]) -> list[str]:
     names = [row.get(column, "") for row in table.rows.values()]
+    spellings: dict[str, str] = {}
     for line, name in zip(table.rows, names, strict=True):
+        first = spellings.setdefault(
+            unicodedata.normalize("NFKC", name).casefold().strip("."), name
+        )
+        if first != name:
+            raise InputError(
+                f'{table.path}, line {line}: "{name}" is "{first}" above; spell it alike'
+            )
         if len(name) > MAX_ID_CHARS:
             raise InputError(f"{table.path}, line {line}: an id may have {MAX_ID_CHARS} characters")
     return (
@@ -151,9 +161,11 @@ class LogReport:
         ):
             if count:
                 yield f"{count:,} of {len(found):,} phases: {what}"
+        if others := sum(channel.function == OTHER for channel in self.channels):
+            yield f"channels that are not Advance, Presence or Stopbar Count: {others:,}"
         if silent := sorted({channel[:2] for channel in self.channels} - self.heard):
             device, number = silent[0]
-            yield f"{len(silent):,} configured channels never switch, such as {number} of {device}"
+            yield f"configured channels that never switch: {len(silent):,}, such as {number} of {device}"
 
 
 def estimated(

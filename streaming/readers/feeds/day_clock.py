@@ -59,7 +59,8 @@ class DayClock:
         return first
 
     def _joined(self, date: pl.Series, time: pl.Series) -> Coded:
-        numbers = time.str.extract(r"^(\d{1,5})(?:[.,]0+)?$").cast(pl.Int64)
+        numbers = time.str.extract(r"^([0-9]{1,5})(?:[.,]0+)?$").cast(pl.Int64)
+        numbers = numbers.set(~date.str.contains("[0-9]").fill_null(False), None)  # a total
         if numbers.null_count() < len(numbers):
             seconds = self._seconds(numbers)
             parts = seconds // 3600, seconds // 60 % 60, seconds % 60

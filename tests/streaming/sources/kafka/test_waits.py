@@ -309,6 +309,7 @@ def test_a_controllers_log_in_records_that_split_cycles_gives_its_files_history(
     (detectors := rig.folder / "detectors.csv").write_text(
         "DeviceId,Phase,Parameter,Function,distance_m\n7,2,1,Stopbar Count,\n7,2,2,Advance,100\n"
     )
+    rig.state = rig.folder / "new"
     rig.serve("--detectors", detectors, "--lateness", 0, "--freeze")
     rig.ready()
     rig.send(json.dumps(events[n : n + 7]).encode() for n in range(0, len(events), 7))

@@ -1,6 +1,7 @@
 """Controllers' events that come live, turned into readings for the binner."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -8,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.controllers.estimator import Estimates, Estimator
+from ...models.controllers.layout import Channel
 from ...models.incidents.watch import VEHICLE
 from ...models.measures import PLAN, RULES, Measure
 from ...models.time_zones import offsets_ms
 from ..limits import AHEAD, MAX_REJECTIONS, OUT_OF_RANGE, TIME_RANGE_MS, Outcomes
-from ..readers.mapping import FeedMapping
 from ..site import Site
 from ..store import Store
 from .batch import EPOCH, Batch, BatchBuilder, Log
@@ -34,10 +35,9 @@ class Estimated(NamedTuple):
 
 
 class LiveLog:
-    def __init__(self, store: Store) -> None:
-        mapping = store.load(FeedMapping) or FeedMapping()
-        self._store, self._zone = store, mapping.times_in or store.site().timezone
-        self._channels, stored = [*(mapping.channels or ())], store.load(Estimator)
+    def __init__(self, store: Store, channels: Sequence[Channel], times_in: str | None) -> None:
+        self._store, self._zone = store, times_in or store.site().timezone
+        self._channels, stored = [*channels], store.load(Estimator)
         same = stored and stored.channels * stored.configured == self._channels
         self._estimator, self._changed = stored if same else None, False
 

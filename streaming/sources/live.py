@@ -14,6 +14,7 @@ from ..binning.columns import Mask, Refusal
 from ..binning.live_log import LiveLog
 from ..limits import MAX_REJECTIONS, QUOTED_CHARS, Outcomes, Rejection
 from ..pipeline import Pipeline
+from ..readers.mapping import FeedMapping
 from ..readings import parse_body
 from ..store.checkpoints import LastLive
 from ..store.readings import Journal
@@ -37,7 +38,8 @@ class LiveSource:
         self._binner = Binner(
             self._store, after=pipeline.tick, free_measure=free_measure, count_early=count_early
         )
-        self._controllers = LiveLog(self._store)
+        mapping = self._store.load(FeedMapping) or FeedMapping()
+        self._controllers = LiveLog(self._store, mapping.channels or (), mapping.times_in)
         self._journal, self._urgent = Journal(self._store), True
         for arrival, body in self._journal.bodies():
             delivery = self._add_body(body, arrival)

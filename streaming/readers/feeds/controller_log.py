@@ -165,7 +165,7 @@ class LogReport:
             yield f"channels that are not Advance, Presence or Stopbar Count: {others:,}"
         if silent := sorted({channel[:2] for channel in self.channels} - self.heard):
             device, number = silent[0]
-            yield f"configured channels that never switch: {len(silent):,}, such as {number} of {device}"
+            yield f"configured channels never heard: {len(silent):,}, such as {number} of {device}"
 
 
 def estimated(

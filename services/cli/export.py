@@ -1,4 +1,4 @@
-"""`modewatch export` and `modewatch report`."""
+"""`modewatch export`, `report` and `backup`."""
 
 import json
 import math
@@ -242,3 +242,16 @@ def report(
         page = render(store, period)
     write(out, page)
     print(printable(f"Wrote {out}: {period.title}."))
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The copy to write, or to replace.")],
+    state: State,
+) -> None:
+    """Copy a state folder into one file, even while it is in use."""
+    from ...streaming.store.backup import back_up
+    from ..output import printable
+
+    with progress("Copying"):
+        back_up(state, file)
+    print(printable(f"Wrote {file}: {file.stat().st_size / 1e6:,.1f} MB."))

@@ -28,9 +28,7 @@ def test_no_port_is_offered_twice():
     assert len({free_port() for _ in range(500)}) == 500
 
 
-def test_the_kafka_quick_start_works_and_a_live_backup_catches_up(
-    modewatch, program, tmp_path, monkeypatch
-):
+def test_the_kafka_quick_start_works_and_a_live_backup_catches_up(modewatch, tmp_path, monkeypatch):
     ticks = plant(PEAKS, [("inbound", 2)], seed=1).ticks
     write_feed(tmp_path / "feed.csv", ticks, 10)
     port = free_port()
@@ -49,9 +47,11 @@ def test_the_kafka_quick_start_works_and_a_live_backup_catches_up(
         rig.until(lambda: rig.status()["tick_s"] == 10)
 
         (backup := tmp_path / "backup").mkdir()
-        copy = commands("operations.md", "VACUUM").replace("/var/lib/modewatch", "state")
-        subprocess.run([program("sqlite3"), *shlex.split(copy.replace("/backup", "backup"))[1:]])
-        assert (backup / "modewatch.db").exists()
+        copy = commands("operations.md", "modewatch backup").replace("/var/lib/modewatch", "state")
+        for _night in range(2):
+            command = shlex.split(copy.replace("/backup", "backup"))[1:]
+            subprocess.run([words[3][0], *command], check=True)
+        assert [file.name for file in backup.iterdir()] == ["modewatch.db"]
         start = {"time": "2026-03-02T00:10:00Z", "queues": {"north": 1}}
         rig.send([later(start, s, intersection=f"K{n}") for s in (0, 90) for n in range(99)])
         rig.reaches(start)

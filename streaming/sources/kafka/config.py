@@ -35,6 +35,9 @@ PROPERTIES = (
     "ssl.endpoint.identification.algorithm",
     "session.timeout.ms",
 )
+# Their values have Java's escapes. librdkafka has none, so a backslash in its password is one.
+JAVA_ONLY = ("sasl.jaas.config", "ssl.truststore.location", "ssl.keystore.location")
+_JAAS_OPTION = re.compile(r"""(\w+)\s*=\s*(?:(["'])((?:\\.|[^\\])*?)\2|([^\s;]+))""")
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,23 @@ def _read_properties(path: Path) -> dict[str, str]:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path}: cannot read the Kafka client properties: {error}") from None
-    text = re.sub(r"\\\n[ \t]*", "", text)  # a JAAS line is usually continued
+    text = re.sub(r"^[ \t]*[#!].*", "", text, flags=re.MULTILINE)
+    text = re.sub(r"(\\\\)|\\\n[ \t]*", r"\1", text)  # a JAAS line is usually continued
+    lines = re.findall(r"^[ \t]*([\w.]+)(?:[ \t]*[=:]|[ \t])(.*)$", text, re.MULTILINE)
     return {
-        name: value.strip()
-        for name, value in re.findall(r"^[ \t]*([\w.]+)[ \t]*[=:](.*)$", text, re.MULTILINE)
+        name: _unescaped(value.strip()) if name in JAVA_ONLY else value.strip()
+        for name, value in lines
     }
+
+
+def _unescaped(text: str) -> str:
+    def meant(escape: re.Match[str]) -> str:
+        if escape[1]:
+            return chr(int(escape[1], 16))
+        return {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}.get(escape[2], escape[2])
+
+    text = re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", meant, text)
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins Java's pairs
 
 
 def _security(properties: Mapping[str, str]) -> dict[str, Any]:
@@ -123,8 +138,8 @@ def _sasl(properties: Mapping[str, str]) -> dict[str, str]:
     mechanism = properties.get("sasl.mechanism", properties.get("sasl.mechanisms", "")).upper()
     if mechanism not in MECHANISMS:
         raise InputError(f"sasl.mechanism is {mechanism!r}; use one of {', '.join(MECHANISMS)}")
-    options = re.findall(r"""(\w+)\s*=\s*(["'])(.*?)\2""", properties.get("sasl.jaas.config", ""))
-    jaas = {name: value for name, _, value in options}
+    options = _JAAS_OPTION.findall(properties.get("sasl.jaas.config", ""))
+    jaas = {name: bare or _unescaped(quoted) for name, _, quoted, bare in options}
     sasl = {"sasl_mechanism": mechanism}
     for name in ("username", "password"):
         if not (value := properties.get(f"sasl.{name}") or jaas.get(name)):

@@ -341,3 +341,81 @@ tests:
         values: 1x30
     alert_rule_test:
       - {eval_time: 25m, alertname: ModewatchUnusualMode}
+
+  - name: a lag that stays fires
+    interval: 1m
+    input_series:
+      - series: 'modewatch_kafka_lag_records{job="modewatch",instance="a"}'
+        values: 90000-10x40
+      - series: 'modewatch_kafka_caught_up_timestamp_seconds{job="modewatch",instance="a"}'
+        values: 0x40
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: ModewatchLagGrowing
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, severity: page}
+            exp_annotations:
+              summary: Readings come faster than Modewatch takes them.
+
+  - name: an hourly feed's rejections keep firing between its readings
+    interval: 1m
+    input_series:
+      - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="accepted"}'
+        values: 0x59 80x59 160x59 240x59 320x59
+      - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="rejected"}'
+        values: 0x59 20x59 40x59 60x59 80x59
+    alert_rule_test:
+      - &rejected
+        eval_time: 170m
+        alertname: ModewatchRejectionsHigh
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, severity: ticket}
+            exp_annotations:
+              summary: 20% of the readings are rejected.
+      - {<<: *rejected, eval_time: 185m}
+
+  - name: readings that expired in a long outage fire, and a later restart does not
+    interval: 1m
+    input_series:
+      - series: 'modewatch_kafka_skipped_offsets_total{job="modewatch",instance="a"}'
+        values: 7x9 stale _x300 500x100 0 500x30
+    alert_rule_test:
+      - eval_time: 320m
+        alertname: ModewatchReadingsExpired
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, severity: ticket}
+            exp_annotations:
+              summary: Kafka dropped readings before Modewatch had read them.
+      - {eval_time: 420m, alertname: ModewatchReadingsExpired}
+
+  - name: more faulty detectors than usual raise a ticket, until they are usual
+    interval: 4m
+    input_series:
+      - series: 'modewatch_detector_faults{job="modewatch",instance="a",fault="stuck"}'
+        values: 3x359 8x359
+    alert_rule_test:
+      - {eval_time: 20h, alertname: ModewatchDetectorsFaulty}
+      - eval_time: 26h
+        alertname: ModewatchDetectorsFaulty
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, fault: stuck, severity: ticket}
+            exp_annotations:
+              summary: "Detectors that are stuck: 8, which is more than usual."
+      - {eval_time: 40h, alertname: ModewatchDetectorsFaulty}
+
+  - name: a zone that stays unknown raises a ticket, unless the network is unknown too
+    interval: 1m
+    input_series:
+      - series: 'modewatch_mode{job="modewatch",instance="a",level="zone",scope="Z1",mode="unknown"}'
+        values: 1x200
+      - series: 'modewatch_mode{job="modewatch",instance="a",level="network",scope="network",mode="unknown"}'
+        values: _x150 1x50
+    alert_rule_test:
+      - {eval_time: 110m, alertname: ModewatchUnknownZone}
+      - eval_time: 130m
+        alertname: ModewatchUnknownZone
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, level: zone, scope: Z1, mode: unknown, severity: ticket}
+            exp_annotations:
+              summary: Zone Z1 has fitted no known mode for 2 hours.
+      - {eval_time: 160m, alertname: ModewatchUnknownZone}

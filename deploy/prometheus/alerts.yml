@@ -36,7 +36,10 @@ groups:
 
       - alert: ModewatchLagGrowing
         expr: |
-          deriv(modewatch_kafka_lag_records[5m]) > 0
+          (
+            deriv(modewatch_kafka_lag_records[5m]) > 0
+            or modewatch_kafka_lag_records > 0.9 * modewatch_kafka_lag_records offset 10m
+          )
           and time() - modewatch_kafka_caught_up_timestamp_seconds > 60
           unless modewatch_kafka_up == 0
           unless modewatch_kafka_unattended_partitions > 0
@@ -89,10 +92,16 @@ groups:
         annotations:
           summary: "Zone {{ $labels.scope }} has been in an unusual mode for 20 minutes."
 
+      # Between the readings of a slow feed the first share is 0 / 0, and the second stands in.
       - alert: ModewatchRejectionsHigh
         expr: |
-          sum without (outcome) (rate(modewatch_readings_total{outcome="rejected"}[30m]))
-          / sum without (outcome) (rate(modewatch_readings_total[30m])) > 0.05
+          (
+            sum without (outcome) (rate(modewatch_readings_total{outcome="rejected"}[30m]))
+            / sum without (outcome) (rate(modewatch_readings_total[30m])) >= 0
+            or
+            sum without (outcome) (rate(modewatch_readings_total{outcome="rejected"}[90m]))
+            / sum without (outcome) (rate(modewatch_readings_total[90m]))
+          ) > 0.05
         for: 15m
         labels: {severity: ticket}
         annotations:
@@ -105,8 +114,27 @@ groups:
         annotations:
           summary: "Detectors whose senders are far behind or ahead: {{ $value }}."
 
+      # A city always has some broken loops, so the rule tells of more than are usual.
+      - alert: ModewatchDetectorsFaulty
+        expr: |
+          modewatch_detector_faults{fault!="clock"}
+          > quantile_over_time(0.5, modewatch_detector_faults[1d])
+          unless on (job, instance) modewatch_feed_silent == 1
+        for: 1h
+        keep_firing_for: 3m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Detectors that are {{ $labels.fault }}: {{ $value }}, which is more than usual."
+
+      # The count is stored, and rises while the service is down. So increase() would miss a long
+      # outage, and take a restart's first scrape for a reset.
       - alert: ModewatchReadingsExpired
-        expr: increase(modewatch_kafka_skipped_offsets_total[1h]) > 0
+        expr: |
+          modewatch_kafka_skipped_offsets_total > (
+            max_over_time(modewatch_kafka_skipped_offsets_total[15d] offset 1h)
+            or min_over_time(modewatch_kafka_skipped_offsets_total[1h])
+          )
+        keep_firing_for: 3m
         labels: {severity: ticket}
         annotations:
           summary: Kafka dropped readings before Modewatch had read them.
@@ -117,6 +145,16 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Traffic has fitted no known mode for 30 minutes.
+
+      - alert: ModewatchUnknownZone
+        expr: |
+          modewatch_mode{level="zone", mode="unknown"} == 1
+          unless on (job, instance) modewatch_mode{level="network", mode="unknown"} == 1
+          unless on (job, instance) modewatch_feed_silent == 1
+        for: 2h
+        labels: {severity: ticket}
+        annotations:
+          summary: "Zone {{ $labels.scope }} has fitted no known mode for 2 hours."
 
       - alert: ModewatchModesFlapping
         expr: changes(modewatch_mode_start_timestamp_seconds{level="network"}[30m]) >= 8

@@ -12,9 +12,10 @@ from ..measures import PLAN, UNCLEARED, Measure
 from . import events
 from .layout import Channel, Movement, Wiring, default_tick_s, movements
 from .state import CONTROLLER, LOOP, MOVEMENT, Table, compiled, grown, records
-from .words import OFF, ON
+from .words import FAULTS, OFF
 
 QUIET_S = 300  # a signal that rests in green at night may log nothing for so long
+MAX_DEVICES = 50_000  # without a configuration; a large state has a quarter as many signals
 WITHHELD_S = 7200  # a loop that stays on for longer is stuck
 
 
@@ -60,10 +61,11 @@ class Estimator:
         return estimator
 
     def number(self, devices: Iterable[str]) -> Ints:
-        """-1 for one that the configuration lacks."""
+        """-1 for one that the configuration lacks, or for which there is no room."""
         known = {device: n for n, device in enumerate(self.devices)}
         if not self.configured:
-            known |= {d: len(known) + n for n, d in enumerate(sorted({*devices} - known.keys()))}
+            new = sorted({*devices} - known.keys())[: MAX_DEVICES - len(known)]
+            known |= {device: len(known) + n for n, device in enumerate(new)}
             if len(known) > len(self.devices):
                 self.devices = [*known]
                 self.__dict__.pop("_layout", None)
@@ -95,7 +97,7 @@ class Estimator:
     def _discover(self, log: Ints) -> None:
         if self.configured:
             return
-        devices, _, words = log[:, np.isin(log[2] & 255, (OFF, ON))]
+        devices, _, words = log[:, np.isin(log[2] & 255, range(OFF, FAULTS[-1] + 1))]
         new = np.setdiff1d(devices << 16 | words >> 8, self._layout[1].keys).tolist()
         self.channels += [Channel.alone(self.devices[key >> 16], key & 65535) for key in new]
         if new:

@@ -134,7 +134,8 @@ def _close_ticks(
     while 0 < controller.tick_end <= until:
         if done + len(own) >= len(rows):
             rows = np.concatenate((rows, np.empty((len(rows) + len(own), _WIDTH))))
-        logging = controller.tick_end - controller.heard_at <= quiet_s
+        heard = controller.tick_end - tick_s <= controller.heard_at
+        logging = heard or until // tick_s * tick_s - controller.heard_at <= quiet_s
         end = controller.tick_end if logging else until // tick_s * tick_s
         for m in own:
             loops, roles = _reach(state, wiring, m, end)

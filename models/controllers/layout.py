@@ -111,10 +111,15 @@ class Wiring(NamedTuple):
         keys = np.array([number[loop.device] << 16 | loop.number for loop in loops], np.int64)
         sizes = np.array([len(movement.channels) for movement in found], np.int64)
         owner = np.array([number[movement.channels[0].device] for movement in found], np.int64)
+        roles = np.array([role for movement in found for role in movement.roles()], np.int64)
+        counting = dict[tuple[str | int, ...], int]()  # a shared lane serves two phases
+        for n in np.flatnonzero(roles & COUNTS).tolist():
+            if counting.setdefault((*loops[n][:2], *loops[n][-2:]), n) != n:
+                roles[n] &= ~COUNTS
         return cls(
             np.sort(keys),
             np.argsort(keys, kind="stable"),
-            np.array([role for movement in found for role in movement.roles()], np.int64),
+            roles,
             np.repeat(np.arange(len(found)), sizes),
             np.r_[0, sizes.cumsum()],
             np.array([movement.channels[0].phase for movement in found], np.int64),

@@ -11,7 +11,7 @@ DateOrder = Literal["dmy", "mdy"]
 Layout = Literal["long", "wide", "daily", "events"]
 Unit = Literal["m", "ft", "km/h", "mph", "m/s", "percent", "fraction", "veh/h"]
 Stamped = Literal["start", "end"]
-ClockUnit = Literal["hour", "minute", "second", "hhmm"]
+ClockUnit = Literal["hour", "minute", "second", "hhmm", "hhmmss"]
 
 UNITS: dict[Unit, tuple[Measure, float]] = {
     "m": (Measure.QUEUE_M, 1),

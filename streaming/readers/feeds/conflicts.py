@@ -13,6 +13,8 @@ import polars as pl
 from ...binning.measurements import Measurements
 from ...errors import InputError
 from ..tables import Table
+from .cells import PART
+from .day_clock import is_clock
 from .header import Columns
 
 SOME = 0.1  # of the readings: more are no corrections, if a column tells their rows apart
@@ -40,7 +42,7 @@ class Conflicts:
         if len(differing) and not self.count:
             row = differing[0]
             time = np.datetime64(int(once.row_times_ms[row]) // 1000, "s")
-            detector = "/".join(once.approaches[once.columns[row]])
+            detector = "/".join(once.approaches[once.columns[row]]).replace(PART, " ")
             self.example = f"{detector} has {lowest[row]:g} and {once.values[row]:g} at {time}Z"
         self.count += len(differing)
 
@@ -54,9 +56,13 @@ class Conflicts:
             if names := _telling_apart(table, columns):
                 listed = " and ".join(f'"{name}"' for name in names)
                 parts = "+".join([*(table.header[n] for n in columns.parts), *names])
+                advice = f"if they are parts of a reading, add --sum-over {shlex.quote(parts)}"
+                if len(columns.time) == 1 and (clock := next(filter(is_clock, names), None)):
+                    both = shlex.quote(f"{table.header[columns.time[0]]}+{clock}")
+                    advice = f"if that gives the time of day, add --time-column {both}"
                 raise table.error(
-                    f"{found}; they are told apart by {listed}; to put them together, add "
-                    f"--sum-over {shlex.quote(parts)}, or else export only the rows that you want"
+                    f"{found}; they are told apart by {listed}; {advice}, or else export only "
+                    "the rows that you want"
                 )
         if self.count >= max(MOST * self.readings, ENOUGH):
             raise InputError(

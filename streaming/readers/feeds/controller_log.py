@@ -41,7 +41,8 @@ def read_channels(path: Path, encoding: str | None) -> tuple[Channel, ...]:
     distances_m = table.numbers("distance_m", 0, FARTHEST_M)
     if "distance_ft" in table.names:
         feet = table.numbers("distance_ft", 0, FARTHEST_M / 0.3048)
-        distances_m = (distance and 0.3048 * distance for distance in feet)
+        both = zip(distances_m, feet, strict=True)
+        distances_m = (metres or (ft and 0.3048 * ft) for metres, ft in both)
     channels: dict[tuple[str, int, int, str], Channel] = {}
     owners: dict[tuple[str, str], str] = {}
     names = [_names(table, "intersection", devices), _names(table, "approach", [*map(str, phases)])]

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..files import column_name
 from ..mapping import UNITS, FeedMapping, Layout, Unit
 from ..tables import Table
-from .slots import clock_slots, numbered_slots
+from .slots import clock_slots, is_named_by, numbered_slots
 from .suggestions import missing_options, paired_columns
 
 # The names that need no option, the likeliest first.
@@ -40,7 +40,9 @@ _VALUES: dict[str, tuple[Measure, Unit | None]] = {
     "speed_kmh": (Measure.SPEED, "km/h"),
     "speed_km_h": (Measure.SPEED, "km/h"),
 }
-_ENDS = {"end", "endtime", "ending", "ende", "bis", "until", "fin"}  # words in a time column's name
+TOTALS = ("total", "sum")  # a wide table's column that is no detector
+_END = re.compile(r"^end|end(ing|e)?(_|$)|(^|_)(bis|until|fin|to)(_|$)")  # in a time column's name
+_VEHICLES = re.compile(r"(total_?)?(count|vol(ume)?|flow|vph|veh_h|vehicles|intensity)")
 _NAMED_TIME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_T ]?([012]\d)[-_.:h]?([0-5]\d)"
     r"(?:[-_.:]?([0-5]\d))?(?!\d)(Z)?"
@@ -71,7 +73,7 @@ class Columns:
     parts: tuple[int, ...] = ()
     """That split a reading, as by class of vehicle."""
     vehicles: tuple[int, ...] = ()
-    """The count beside a speed."""
+    """The count beside each speed."""
     ended: bool = False
     """Whether a time is the end of its interval."""
 
@@ -129,8 +131,10 @@ def find_columns(table: Table, mapping: FeedMapping, measure: Measure | None) ->
     if plain and (foreign or mapping.layout not in (None, "long")):
         mapping = FeedMapping()  # the rest is for other files
     columns = _Search(table, mapping, measure).columns()
-    said = any(_ENDS & set(table.names[n].split("_")) for n in columns.time[-1:])
+    said = any(_END.search(table.names[n]) for n in columns.time[-1:])
     ended = mapping.stamped == "end" if mapping.stamped else said
+    if columns.layout == "daily":
+        ended = ended and is_named_by(table.header[columns.values[0]], columns.starts_s[0])
     return replace(columns, ended=ended and columns.layout != "events")
 
 
@@ -159,6 +163,7 @@ class _Search:
         if (
             any(map(_DATA.fullmatch, header[:3]))
             and sum(map(bool, map(_DATA.fullmatch, header))) < 3
+            and not header_score(header, mapping)
         ):
             raise self._table.error(
                 "there is no header, as this row holds data; add a first row that names the "
@@ -199,7 +204,7 @@ class _Search:
         plan = self._find(None, (PLAN,))
         parts, ids = self._parts(), self._ids(any_name=False)
         lead, *rest = (self._finish(layout, time, ids, v) for v in (value, *filter(None, others)))
-        counts = [n for n, name in enumerate(self._table.names) if name in ("count", "volume")]
+        counts = [n for n, name in enumerate(self._table.names) if _VEHICLES.fullmatch(name)]
         speeds = any(one.measure is Measure.SPEED for one in (lead, *rest))
         vehicles = tuple(counts[:speeds])
         return replace(lead, others=tuple(rest), plan=plan, parts=parts, vehicles=vehicles)
@@ -209,7 +214,7 @@ class _Search:
         ids = self._find(given, _NAMES["intersection"] if self._mapping.columns else ())
         parts, found = self._parts(), []
         if not self._mapping.columns:
-            if ids and (option := paired_columns([header[n] for n in self._free])):
+            if option := paired_columns([header[n] for n in self._free], by_site=bool(ids)):
                 raise self._table.error(
                     f"each detector has several columns; if this guess is right, add {option}"
                 )
@@ -226,7 +231,11 @@ class _Search:
                 Columns("wide", time, ids, (*names,), measure, unit, names=(*names.values(),))
             )
         lead, *rest = sorted(found, key=lambda one: one.measure is not self._measure)
-        return replace(lead, others=tuple(rest), parts=parts)
+        of = {one.measure: dict(zip(one.names, one.values, strict=True)) for one in found}
+        speeds = [name for name in of.get(Measure.SPEED, ()) if column_name(name) not in TOTALS]
+        counts = of.get(Measure.COUNT, {})
+        vehicles = tuple(counts[name] for name in speeds) if {*speeds} <= {*counts} else ()
+        return replace(lead, others=tuple(rest), parts=parts, vehicles=vehicles)
 
     def _parts(self) -> tuple[int, ...]:
         names = _split(self._mapping.sum_over or self._table.parts)

@@ -16,12 +16,12 @@ from ..tables.table import take_lines
 from .cells import Cells, Coded, as_text, cell_values
 from .controller_log import event_cells
 from .day_clock import DayClock, named_date
-from .header import Columns
+from .header import TOTALS, Columns
 from .parse import Context, Parsed, Parser, PlanParser
 from .times import SKIPPED
 
 DAY_MS = 86_400_000
-TOTALS = ("total", "sum")  # a wide table's column that is no detector
+VEHICLES = "vehicles"  # not a measure of the feed: they weigh the speeds of a reading's parts
 
 
 def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tuple[str, Parsed]]:
@@ -29,6 +29,9 @@ def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tupl
     sparse = columns.layout in ("wide", "daily") or bool(columns.others)
     parsers = [Parser(table, c, context, sparse=sparse) for c in (columns, *columns.others)]
     parsers += [PlanParser(table, columns, context, sparse=True) for _ in columns.plan]
+    weigher = Parser(
+        table, replace(columns, measure=Measure.COUNT, unit=None), context, sparse=True
+    )
     times, ids, done = len(columns.time), len(columns.ids), 0
     clock = DayClock(table, columns, context)
     for chunk, first in _data(table, columns):
@@ -62,12 +65,21 @@ def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tupl
                     part=Coded.of(part.to_series()).repeat(len(cells.lines) // len(chunk.lines)),
                 )
             if columns.vehicles and parser.measure == Measure.SPEED:  # of no vehicle, so a code
-                vehicles = as_text(of[columns.vehicles[0]]).str.contains(r"^\s*0([.,]0*)?\s*$")
-                cells = replace(cells, unmeasured=vehicles.fill_null(False).to_numpy())
+                vehicles = cell_values([of[n] for n in columns.vehicles])
+                if columns.parts:
+                    yield VEHICLES, weigher.read(replace(cells, value=vehicles))
+                cells = replace(cells, unmeasured=_are_zero(vehicles))
             yield parser.measure, parser.read(cells)
         done += len(chunk.lines)
     for parser in parsers:
         yield from ((parser.measure, batch) for batch in parser.finish())
+    yield from ((VEHICLES, batch) for batch in weigher.finish())
+
+
+def _are_zero(values: Coded | NDArray[np.float32]) -> NDArray[np.bool_]:
+    if isinstance(values, Coded):
+        return values.texts.str.contains("^0([.,]0*)?$").to_numpy()[values.codes]
+    return np.equal(values, 0)
 
 
 def _data(table: Table, columns: Columns) -> Iterator[tuple[Chunk, Coded]]:

@@ -48,6 +48,8 @@ class Context:
     date: dt.date | None
     clock: Clock
     names: Names
+    first_hours: list[int | None] = field(default_factory=list)
+    """The latest number seen for a day's first hour: 0, 1, or None if the rows did not show it."""
 
 
 LOOKUP_PAIRS = 1 << 20  # of intersection and approach names: up to here a table beats hashing

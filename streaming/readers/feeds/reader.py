@@ -23,10 +23,11 @@ from ..mapping import DateOrder, FeedMapping
 from ..tables import Table, open_tables
 from ..tables.table import take_lines
 from .cells import Names
+from .conflicts import Conflicts
 from .controller_log import LogReport, estimated
 from .feed import Feed, Sources
 from .header import Columns, find_columns, header_score, is_sumo
-from .layouts import read_grid
+from .layouts import VEHICLES, read_grid
 from .parse import Context, Parsed
 from .rework import Rework
 from .spool import Spool
@@ -142,7 +143,7 @@ class _Reader:
         self._readings: Counter[str] = Counter()
         self._passed_over = False
         self._raw: dict[Rework, Spool] = defaultdict(Spool)
-        self._estimated = False
+        self._vehicles, self._estimated = Spool(), False
         self._paths: list[Path] = []
 
     def read(self, path: Path) -> None:
@@ -161,6 +162,9 @@ class _Reader:
             zone = f", times in {context.clock.written_in}" * bool(context.clock.written_in)
             self._readings[f"{table.format}, {layout}{zone}"] += 1
             for measure, batch in batches:
+                if measure == VEHICLES:
+                    self._vehicles.add(table, batch.rows, batch.lines)
+                    continue
                 if measure != PLAN:  # it stands on the rows that the values count
                     self._count((path, measure), batch)
                 if measure == first:
@@ -168,7 +172,7 @@ class _Reader:
                     self._rejected.rows_read[path, measure] += rows
                 if columns and columns.layout == "events":
                     self._events.add(table, batch.rows, batch.lines)
-                elif columns and any((rework := Rework.of(columns, measure))[1:]):
+                elif columns and any((rework := Rework.of(table, columns, measure))[1:]):
                     self._raw[rework].add(table, batch.rows, batch.lines)
                 else:
                     self._keep(table, measure, batch)
@@ -217,8 +221,10 @@ class _Reader:
         context.clock.finish()
         rejected.refuse_misread_files()
         tick_s, log = context.site.tick_s, None
+        conflicts: dict[str, Conflicts] = defaultdict(Conflicts)
         for rework, raw in self._raw.items():
-            for rows in rework.apply(raw, tick_s) if raw.segments else ():
+            own = conflicts[rework.measure]
+            for rows in rework.apply(raw, self._vehicles, tick_s, own) if raw.segments else ():
                 self._keep(raw.segments[0].table, rework.measure, _derived(rows))
         if self._events.segments:
             tick_s, log = self._estimate(named)
@@ -228,6 +234,8 @@ class _Reader:
         # The shortest tick suits queues at any cadence, since a slower detector's value is held.
         fixed, tick_s = bool(tick_s), tick_s or infer_tick_s(spool)
         if not tick_s and not measure.is_queue and needs_tick:
+            conflicts[measure].note(rows := next(spool.windows(1)), rows.without_repeats())
+            conflicts[measure].refuse_if_many(named, self._again())  # a likelier cause
             raise InputError(
                 f"{named}: no approach reports twice within a day, so the interval of its "
                 f"{measure} is unknown; give a longer feed, or the interval in seconds with --tick"
@@ -253,6 +261,7 @@ class _Reader:
         rest = [part(self._spools[m], m) for m in others if self._has_values(m)]
         feed = part(spool, measure, rejected=rejected, others=rest)
         for one in feed.parts:
+            one.conflicts = max(one.conflicts, conflicts[one.measure], key=lambda c: c.count)
             one.conflicts.refuse_if_many(named, self._again())
         return feed
 

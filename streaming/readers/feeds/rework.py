@@ -1,67 +1,136 @@
 """Rows that need the whole feed before they are readings: parts, rates, and times of ends."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from ....models.measures import PLAN, RULES
-from ...binning.measurements import Measurements, run_bounds
+from ....models.measures import PLAN, RULES, Measure
+from ...binning.measurements import Integers, Measurements
 from ...ticks import Approach
+from ..tables import Table
 from .cells import PART
+from .conflicts import Conflicts
 from .header import Columns
 from .spool import Spool
 from .validate import infer_tick_s
 
+STEADY_GAPS = 5  # as many equal gaps in a row are a detector's interval, and no missing rows
+JITTER_S = 10
+_TOTAL = r"(?i)^\s*((total|sum|summe|gesamt|all|alle)\s*)+$"
+_CLASS = "class|klass|type|categor"  # vehicles share a loop's time, and lanes do not
+
 
 class Rework(NamedTuple):
     measure: str
-    parts: bool = False
+    parts: str | None = None
+    """How they make a whole: by their `sum`, `mean` or `max`."""
     per_hour: bool = False
     ended: bool = False
 
     @classmethod
-    def of(cls, columns: Columns, measure: str) -> "Rework":
+    def of(cls, table: Table, columns: Columns, measure: str) -> "Rework":
         """A queue is a sample, and has no interval."""
         units = {one.unit for one in (columns, *columns.others) if one.measure == measure}
-        ended = columns.ended and RULES[measure].fold != "last"
-        return cls(measure, bool(columns.parts) and measure != PLAN, "veh/h" in units, ended)
+        sample = RULES[measure].fold == "last"
+        rule = "max" if sample else RULES[measure].fold
+        if measure == Measure.OCCUPANCY:
+            classes = all(re.search(_CLASS, table.names[n]) for n in columns.parts)
+            rule = "sum" if classes else rule
+        parts = rule if columns.parts and measure != PLAN else None
+        return cls(measure, parts, "veh/h" in units, columns.ended and not sample)
 
-    def apply(self, spool: Spool, tick_s: int | None) -> Iterator[Measurements]:
-        interval_s = (infer_tick_s(spool) or tick_s) if self.per_hour or self.ended else 1
-        if not interval_s:
+    def apply(
+        self, spool: Spool, vehicles: Spool, tick_s: int | None, conflicts: Conflicts
+    ) -> Iterator[Measurements]:
+        """`vehicles` are those behind each part's speed."""
+        timed = self.per_hour or self.ended
+        if not (usual_s := (infer_tick_s(spool) or tick_s) if timed else 1):
             raise spool.segments[0].table.error(
                 "no detector reports twice within a day, so its interval is unknown; add --tick"
             )
         for rows in spool.windows(1):
-            rows = _together(rows.without_repeats(), self.measure) if self.parts else rows
-            if self.per_hour:
-                rows = replace(rows, values=rows.values * interval_s / np.float32(3600))
-            yield replace(rows, times_ms=rows.times_ms - 1000 * interval_s * self.ended)
+            conflicts.note(rows, rows := rows.without_repeats())
+            if self.parts:
+                weights = _weights(rows, vehicles) if self.measure == Measure.SPEED else 1
+                rows = _together(rows, self.parts, weights)
+            if timed:
+                intervals_s = _intervals_s(rows, usual_s, ended=self.ended)
+                values = rows.values * intervals_s / 3600 if self.per_hour else rows.values
+                times_ms = rows.row_times_ms - 1000 * intervals_s * self.ended
+                rows = Measurements.of(times_ms, rows.columns, values, rows.approaches)
+            yield rows
 
 
-def _together(rows: Measurements, measure: str) -> Measurements:
-    """Counts add up, queues give their longest, and the rest their mean.
+def _frame(rows: Measurements) -> pl.DataFrame:
+    values = pl.Series(np.where(rows.values >= 0, rows.values, np.nan), nan_to_null=True)
+    return pl.DataFrame({"time": rows.row_times_ms, "column": rows.columns, "value": values})
 
-    A row that names no part is the whole already.
-    """
+
+def _intervals_s(rows: Measurements, usual_s: int, *, ended: bool) -> Integers:
+    """Of each row. A detector may keep another interval than the feed's usual one, or change it."""
+    before = (pl.col("time").diff() / (1000 * JITTER_S)).round() * JITTER_S
+    gap, steady = pl.col("gap"), pl.col("steady")
+    enough = gap.count().over("column").clip(2, STEADY_GAPS)
+    kept = steady.forward_fill().backward_fill().over("column")
+    fits = (gap.fill_null(kept) >= kept) & ((kept - usual_s).abs() > JITTER_S)
+    found = (
+        _frame(rows)
+        .with_columns(gap=before.shift(0 if ended else -1).over("column"))
+        .with_columns(run=gap.rle_id().over("column"))
+        .with_columns(steady=pl.when(gap.count().over("column", "run") >= enough).then(gap))
+        .select(pl.when(fits).then(kept).otherwise(usual_s).cast(pl.Int64))
+    )
+    return found.to_series().to_numpy()
+
+
+def _weights(rows: Measurements, vehicles: Spool) -> NDArray[np.float32] | int:
+    span = vehicles.windows(1, rows.times_ms[0], rows.times_ms[-1] + 1) if vehicles.segments else ()
+    if not (windows := [*span]):
+        return 1
+    number = {approach: n for n, approach in enumerate(rows.approaches)}
+    columns = np.array([number.get(a, -1) for a in vehicles.approaches], np.int32)
+    counted = Measurements.join(windows).without_repeats()
+    counts = _frame(counted).with_columns(column=columns[counted.columns])
+    joined = _frame(rows).join(counts, ["time", "column"], "left", maintain_order="left")
+    return joined["value_right"].fill_null(1).to_numpy()
+
+
+def _together(rows: Measurements, rule: str, weights: NDArray[np.float32] | int) -> Measurements:
+    """A total is the whole already. So is a row that names no part, unless it is too small."""
     names = [approach.name.rpartition(PART) for approach in rows.approaches]
     whole = [
         Approach(a.intersection, name[0]) for a, name in zip(rows.approaches, names, strict=True)
     ]
     number = {approach: n for n, approach in enumerate(sorted(set(whole)))}
-    columns, times_ms = np.take([number[a] for a in whole], rows.columns), rows.row_times_ms
-    cells = np.repeat(np.arange(len(rows.times_ms)), rows.sizes) * len(number) + columns
-    order = np.argsort(cells, kind="stable")
-    firsts, values = run_bounds(cells[order])[:-1], rows.values[order]
-    values = np.where(values >= 0, values, np.nan)
-    total = np.where(np.take([not name[2] for name in names], rows.columns[order]), values, np.nan)
-    found, rule = np.fmax.reduceat(values, firsts), RULES[measure].fold
-    if rule != "last":
-        known = np.add.reduceat(~np.isnan(values), firsts, dtype=np.int64)
-        sums = np.add.reduceat(np.nan_to_num(values), firsts)
-        found = np.where(known, sums / (np.maximum(known, 1) if rule == "mean" else 1), np.nan)
-    total = np.fmax.reduceat(total, firsts)
-    found, at = np.where(np.isnan(total), found, total), order[firsts]
-    return Measurements.of(times_ms[at], columns[at], found, tuple(number))
+    parts = pl.Series([name[2] for name in names]).str.strip_chars()
+    value, weight, named = pl.col("value"), pl.col("weight"), ~pl.col("blank") & ~pl.col("total")
+    known = named & value.is_not_null()
+    of_parts = {
+        "max": value.filter(known).max(),
+        "sum": value.filter(known).sum(),
+        "mean": (value * weight).filter(known).sum() / weight.filter(known).sum(),
+    }[rule]
+    blank, rest = pl.col("blank"), pl.col("rest")
+    unclassified = pl.when((blank < rest) & (rule == "sum")).then(blank + rest)
+    found = (
+        _frame(rows)
+        .with_columns(
+            column=np.take([number[a] for a in whole], rows.columns),
+            weight=weights,
+            blank=(parts == "").gather(rows.columns),
+            total=parts.str.contains(_TOTAL).gather(rows.columns),
+        )
+        .group_by("time", "column", maintain_order=True)
+        .agg(
+            total=value.filter("total").max(),
+            blank=value.filter("blank").max(),
+            rest=pl.when(known.any()).then(of_parts),
+        )
+        .select("time", "column", pl.coalesce("total", unclassified, blank, rest))
+    )
+    times_ms, columns, values = (column.to_numpy() for column in found)
+    return Measurements.of(times_ms, columns, values, tuple(number))

@@ -10,7 +10,7 @@ FEWEST_CLOCKS = 4  # fewer times of day in a row are a title's
 SLOTS_IN_A_DAY = (24, 48, 72, 96, 144, 288, 480, 720, 1440)
 
 _TIME = r"(\d{1,2})(?::([0-5]\d)(?::00)?)? ?(?:([ap])\.?m\.?)?"
-_CLOCK = re.compile(rf"{_TIME}(?: ?[-–] ?{_TIME})?", re.I)
+_CLOCK = re.compile(rf"{_TIME}(?: ?(?:[-–]|to) ?{_TIME})?", re.I)
 _NUMBERED = re.compile(r"(\D*)(\d{1,4})")
 _HALF_S = DAY_S // 2
 
@@ -30,6 +30,12 @@ def clock_slots(header: Sequence[str]) -> dict[int, int]:
     if starts[-1] in (0, DAY_S) and starts[0] == starts[1] - starts[0]:  # named by their ends
         return dict(zip(slots, [0, *starts], strict=False))
     return slots
+
+
+def is_named_by(cell: str, second: int) -> bool:
+    """Whether a column's name is just this time of day, which might be its start or its end."""
+    match = _CLOCK.fullmatch(cell)
+    return bool(match and not match[4] and _second(*match.groups()[:3]) == second)
 
 
 def _second(hour: str, minute: str | None, half: str | None) -> int:

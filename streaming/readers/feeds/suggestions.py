@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from ....models.measures import Measure
@@ -57,8 +57,7 @@ def missing_options(
     order = "time", "detector", *_IDS, "value"
     options[:0] = [f"--{r}-column {shlex.quote(chosen[r])}" for r in order if r in chosen]
     if "measure" in lacking:
-        name = (known | chosen).get("value", "")
-        measure = next(m for m, hint in _MEASURES.items() if re.search(hint, name, re.I))
+        measure = _measure_of((known | chosen).get("value", ""))
         options.append(f"--measure {measure}")
         others.append(f"the measures are {', '.join(Measure)}")
     if "time" in roles and "time" not in chosen:
@@ -68,17 +67,33 @@ def missing_options(
     return f"{', '.join(most)} or {last}" if most else last, "; ".join([*advice, *others])
 
 
-def paired_columns(names: Sequence[str]) -> str | None:
-    """`--columns`, if numbered detectors each come with the same endings, or beginnings."""
-    for regex, form in (
-        (r"(.*\d)(\D+)", "{{approach}}{}"),
-        (r"(?=\D+(\d.*))(\D+).*", "{}{{approach}}"),
+def paired_columns(names: Sequence[str], *, by_site: bool) -> str | None:
+    """`--columns`, if most detectors each come with the same endings, or beginnings.
+
+    These must hint at a measure, unless the detectors are numbered and each row is `by_site`.
+    """
+    for regex, form, numbered in (
+        (r"(.*\d)(\D+)", "{{approach}}{}", True),
+        (r"(?=\D+(\d.*))(\D+).*", "{}{{approach}}", True),
+        (r"(.+)([_ .-].+)", "{{approach}}{}", False),
+        (r"(?=.+?[_ .-](.+))(.+?[_ .-]).*", "{}{{approach}}", False),
     ):
         stems = defaultdict(list)
         for match in filter(None, (re.fullmatch(regex, name) for name in names)):
             stems[match[1]].append(match[2])
-        kinds = {tuple(affixes) for affixes in stems.values()}
-        if len(kinds) == 1 and len(affixes := kinds.pop()) > 1:
-            pairs = zip((Measure.COUNT, Measure.OCCUPANCY, Measure.SPEED), affixes, strict=False)
-            return "--columns " + shlex.quote(",".join(f"{m}={form.format(a)}" for m, a in pairs))
+        kinds = Counter(tuple(affixes) for affixes in stems.values() if len(affixes) > 1)
+        for affixes, times in kinds.most_common(1):
+            hinted = {_measure_of(affix.strip("_ .-")): affix for affix in affixes}
+            if 2 * times * len(affixes) <= len(names):
+                continue
+            if len(hinted) == 1 and numbered and by_site:
+                usual = Measure.COUNT, Measure.OCCUPANCY, Measure.SPEED
+                hinted = dict(zip(usual, affixes, strict=False))
+            if len(hinted) > 1:
+                pairs = (f"{measure}={form.format(affix)}" for measure, affix in hinted.items())
+                return "--columns " + shlex.quote(",".join(pairs))
     return None
+
+
+def _measure_of(name: str) -> Measure:
+    return next(measure for measure, hint in _MEASURES.items() if re.search(hint, name, re.I))

@@ -27,7 +27,8 @@ _ENTITY_FIELDS: dict[Measure, tuple[str, Unit | None, str]] = {
     Measure.SPEED: ("averageVehicleSpeed", "km/h", "speed_kmh"),
 }
 _UNIT_CODES: dict[str, Unit] = {"P1": "percent", "KMH": "km/h", "HM": "mph", "MTS": "m/s"}
-_PLAIN_NUMBER, _VEHICLE_TYPE = "C62", "vehicleType"
+_PLAIN_NUMBER, _VEHICLE_TYPE, _DATASET = "C62", "vehicleType", "datasetId"
+_KINDS = (_VEHICLE_TYPE, "vehicleSubType", "laneDirection", _DATASET)  # that tell rows apart
 
 
 def json_table(path: Path, measure: Measure | None, unit: Unit | None) -> Iterator[Table]:
@@ -147,21 +148,24 @@ def _is_entity(item: Any) -> bool:
 
 def _moments(entity: Any) -> Iterator[Any]:
     """A broker exports history with a list of instances for each attribute, or of pairs."""
-    moments: dict[str, dict[str, Any]] = defaultdict(dict)
+    moments: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
     for name, attribute in entity.items() if _is_entity(entity) else ():
         if isinstance(attribute, dict) and isinstance(pairs := attribute.get("values"), list):
             pairs = (pair for pair in pairs if isinstance(pair, list) and len(pair) == 2)
             attribute = [attribute | {"value": v, "observedAt": time} for v, time in pairs]
         for instance in attribute if isinstance(attribute, list) else ():
             if isinstance(instance, dict) and "observedAt" in instance:
-                moments[str(instance["observedAt"])][name] = instance
+                moments[str(instance["observedAt"]), str(instance.get(_DATASET, ""))][name] = (
+                    instance
+                )
     if not moments:
         yield entity
         return
     changing = {name for moment in moments.values() for name in moment}
     standing = {name: value for name, value in entity.items() if name not in changing}
-    for time, moment in sorted(moments.items()):
+    for (time, dataset), moment in sorted(moments.items()):
         standing |= {name: moment[name] for name in ("laneId", _VEHICLE_TYPE) if name in moment}
+        moment |= {_DATASET: dataset} if dataset else {}
         yield standing | {"dateObservedFrom": None, "dateObserved": time} | moment
 
 
@@ -183,13 +187,14 @@ def _entity_record(entity: Any, measure: Measure, unit: Unit | None) -> Any:
                 value = float(str(value)) * UNITS[own][1]
         else:
             value = f"{value} {code}"
+    beside = (*_KINDS, "intensity") if measure is Measure.SPEED else _KINDS
     return {
         # The model's times are in UTC, whether or not they say so. An interval is `start/end`.
         "time": _in_utc(str(time or "").partition("/")[0]),
         "intersection": str(entity.get("id") or "").removeprefix(f"urn:ngsi-ld:{ENTITY_TYPE}:"),
         "approach": "main" if lane is None else lane,
         column: value,
-    } | {name: _value(entity[name]) for name in entity.keys() & {_VEHICLE_TYPE}}
+    } | {name: _value(entity[name]) for name in beside if name in entity}
 
 
 def _in_utc(time: str) -> str:

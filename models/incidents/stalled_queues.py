@@ -50,6 +50,7 @@ QUIET, OVERDUE, BLOCKED = range(3)
 _FIELDS = (
     "last",
     "waited_s",  # since that reading
+    "steady_s",  # for how long the readings before it had been the same
     "interval_s",  # between readings
     "heard_s",  # in all
     "noise",  # the median of its small falls, as a share
@@ -140,16 +141,12 @@ def _extend(hold: Hold, queue: float, noise: float, others: float) -> None:
     step_s = hold.waited_s
     hold.held_s += step_s
     hold.stood_s += step_s
+    left = hold.steady_s >= SHARP_S and 0.5 < hold.last - queue < 1.1  # and no jitter or blip
     # A queue is measured to its farthest standing vehicle, so one high reading is not believed.
     hold.top = max(hold.top, queue if hold.interval_s > SHARP_S else min(queue, hold.last))
     if hold.top > hold.mark + max(0.5, hold.mark * (FREE_DIP / 2 + noise)):
         _grow(hold)
-    elif (
-        not hold.alive_s
-        and hold.stood_s > RED_S
-        and 0.5 < hold.last - queue < 1.1
-        and noise < NOISY
-    ):
+    elif hold.stood_s > RED_S and left and not hold.alive_s:
         hold.alive_s = hold.held_s + WATCH_S  # one driver has given up
     weight = max(queue - _ordinary(hold), 0) / (queue + CONGESTION * others)
     hold.surge += step_s * (weight / (SURGE_S + hold.interval_s / 2) - hold.surge / SURGE_FADE_S)
@@ -227,6 +224,7 @@ def _learn(hold: Hold, queue: float) -> None:
     hold.load += (queue + 1e-3 - hold.load) * min(step_s / LOAD_S, 1)
     if not hold.disturbed:
         hold.usual += (queue + 1e-3 - hold.usual) * step_s / min(hold.heard_s, USUAL_S)
+    hold.steady_s = (hold.steady_s + step_s) * (abs(queue - hold.last) < 0.1)
     hold.last, hold.waited_s = queue, 0
 
 

@@ -86,7 +86,8 @@ def _telling_apart(table: Table, columns: Columns) -> list[str]:
         return rows.n_unique([*map(str, keys + among)])
 
     spare.sort(key=lambda n: -rows[str(n)].n_unique())
-    spare = [n for n in spare if rows[str(n)].n_unique() <= max(len(rows) // 2, 2)]
+    most = max(len(rows) // 2, 2)
+    spare = [n for n in spare if rows[str(n)].n_unique() <= most or is_clock(table.header[n])]
     for n in [*spare]:  # another measure differs too, but is not needed beside a class
         if distinct([m for m in spare if m != n]) == distinct(spare):
             spare.remove(n)

@@ -142,5 +142,5 @@ def named_date(table: Table) -> dt.date | None:
 
 
 def is_clock(name: str) -> bool:
-    """Whether a column's name suggests a time of day."""
-    return bool(re.search("|".join([*_UNITS.values(), "time|zeit"]), name.lower()))
+    """Whether a column's name suggests a number for the time of day."""
+    return bool(re.search("|".join(_UNITS.values()), name.lower()))

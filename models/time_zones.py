@@ -3,10 +3,11 @@
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    from .arrays import Ints
 
 _QUARTER_MS = 900_000  # clocks change only on a quarter of an hour
 
@@ -20,13 +21,13 @@ def time_zone(name: str) -> ZoneInfo:
         return ZoneInfo.from_file(file, key=name)
 
 
-def offsets_ms(
-    times_ms: NDArray[np.int64], name: str, *, fold: int | None = None
-) -> NDArray[np.int64]:
+def offsets_ms(times_ms: "Ints", name: str, *, fold: int | None = None) -> "Ints":
     """How far the zone is ahead of UTC at these moments, or with `fold` at these local times.
 
     Where the clocks change, a fold of 0 gives the offset before, and 1 the offset after.
     """
+    import numpy as np  # every command loads this module
+
     zone, (quarters, which) = (
         time_zone(name),
         np.unique(times_ms // _QUARTER_MS, return_inverse=True),

@@ -10,7 +10,8 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..measures import PLAN, UNCLEARED, Measure
 from . import events
-from .layout import Channel, Movement, Wiring, default_tick_s, movements
+from .channel import Channel
+from .layout import Movement, Wiring, default_tick_s, movements
 from .state import CONTROLLER, LOOP, MOVEMENT, Table, compiled, grown, records
 from .words import FAULTS, OFF
 

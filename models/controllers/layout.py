@@ -9,26 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Ints
+from .channel import ADVANCE, OTHER, PRESENCE, STOP_BAR, Channel
 
-ADVANCE, STOP_BAR, PRESENCE, OTHER = "advance", "stop bar count", "presence", "other"
 QUEUE_TICK_S, TICK_S = 10, 60  # without queues, a shorter tick shows little but the signal's phase
-
-
-class Channel(NamedTuple):
-    device: str
-    number: int
-    phase: int
-    """0 if it is not known."""
-    function: str
-    distance_m: float | None
-    """Before the stop line."""
-    intersection: str
-    approach: str
-
-    @classmethod
-    def alone(cls, device: str, number: int) -> "Channel":
-        """With no configuration, each channel stands for an approach."""
-        return cls(device, number, 0, OTHER, None, device, str(number))
 
 
 # What a loop does for its movement, as bits.

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, quantile_seen
+from ..arrays import Floats, Ints, Mask
 from ..features.moments import VALUE, Rows
 from ..forecast.time_of_day import CalendarIndex, DayType
+from ..reductions import quantile_seen
 from .model import QUARTER_S, QUORUM, Cells, Expected, paced, site_pace, standardised, with_site
 from .scores import MEDIAN_OF_NORMAL, Scores
 

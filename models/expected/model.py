@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, mean_seen, project, quantile_seen
+from ..arrays import Floats, Ints
 from ..forecast.time_of_day import SLOT_S, CalendarIndex, DayType
+from ..reductions import mean_seen, project, quantile_seen
 
 QUARTER_S = 900
 QUORUM = 5  # intersections: with fewer, one of them cannot be told from the whole site

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, quantile_seen
+from ..arrays import Floats, Ints
+from ..reductions import quantile_seen
 from .model import PULL, QUORUM, Comparison, by_intersection
 
 MEDIAN_OF_NORMAL = 0.675  # of the size of a normal deviate

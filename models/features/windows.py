@@ -17,7 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 from river import stats
 
-from ..arrays import Floats, Ints, Mask, mean_between, mean_seen, widen
+from ..arrays import Floats, Ints, Mask, widen
+from ..reductions import mean_between, mean_seen
 from .moments import JITTER, MOMENTS, SQUARE, VALUE, Features, Rows
 from .smoothing import RECENT_S, SETTLED_S, Average
 

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 import numba
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, mean_between, mean_seen, quantile_seen, widen
+from ..arrays import Floats, Ints, Mask, widen
 from ..features.moments import JITTER, VALUE, Rows
 from ..measures import Measure
+from ..reductions import mean_between, mean_seen, quantile_seen
 
 CLOSEST, REFERENCES = 4, 16  # the closest may all be quiet, or dead, while the wider circle stirs
 SAME = 0.001  # of a value: a smaller step is none, as in a loop that counts 3600, 3602, 3600

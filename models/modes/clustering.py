@@ -17,7 +17,8 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 
-from ..arrays import Floats, Ints, Mask, filled, mean_seen, quantile_seen
+from ..arrays import Floats, Ints, Mask
+from ..reductions import filled, mean_seen, quantile_seen
 from .apartness import CLEAR_GAP, LOAD, WindowLevels
 from .discriminant import noise_unit
 from .filter import best_path

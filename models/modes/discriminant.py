@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, filled, mean_seen, project
+from ..arrays import Floats, Ints
+from ..reductions import filled, mean_seen, project
 
 NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant column cannot dominate
 MAX_RESIDUALS = 4000  # rows, from which a covariance is estimated; more only cost time

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, mean_between, mean_seen
+from ..arrays import Floats, Ints, Mask
 from ..features.moments import LEVEL, VALUE, Rows, Trait
 from ..features.smoothing import RECENT_S, SETTLED_S, SmoothedRows
 from ..features.windows import Windows
 from ..measures import HISTORY_ROW_S, RULES, Measure
+from ..reductions import mean_between, mean_seen
 from .apartness import by_chance
 from .clustering import cluster
 from .discriminant import centres_of, fit_discriminant

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Floats, mean_between, quantile_seen
+from ..arrays import Floats
 from ..features.moments import Rows
 from ..features.windows import Windows
 from ..measures import Measure
+from ..reductions import mean_between, quantile_seen
 from .clustering import cluster
 from .intersections import IntersectionModel, LoadScale
 from .library import LocalModes, Mode

@@ -11,8 +11,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Floats, Ints, filled
+from ..arrays import Floats, Ints
 from ..features.moments import Trait
+from ..reductions import filled
 from .apartness import APART, CLEAR_GAP
 from .clustering import k_means
 from .validation import WindowSeries, validate

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numba
 import numpy as np
 
-from ..arrays import Floats, Ints, in_parallel
+from ..arrays import Floats, Ints
+from ..reductions import in_parallel
 
 LANES = 64
 _FAR = np.float32(1e30)  # outside the band; finite, so that the compiler may assume finite numbers

@@ -19,7 +19,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints, in_parallel
+from ..arrays import Floats, Ints
+from ..reductions import in_parallel
 
 Fixed = NDArray[np.uint16]
 ONE = 65_535  # a distance of 1, in fixed point

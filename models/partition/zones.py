@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from ..arrays import Floats, Ints, in_parallel
+from ..arrays import Floats, Ints
+from ..reductions import in_parallel
 from .blocks import Blocks
 from .distances import Exact, Sketch
 from .graph import AttributedGraph, connectivity

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
-from ..arrays import Floats, Ints, in_parallel
+from ..arrays import Floats, Ints
+from ..reductions import in_parallel
 
 MOST_VISITS = 25_000_000  # sources × nodes: every node is a source up to 5,000 nodes
 FEWEST_SOURCES = 1000  # the error hangs on this number far more than on the network's size

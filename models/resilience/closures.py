@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from ..arrays import Floats, Ints, Mask, in_parallel
+from ..arrays import Floats, Ints, Mask
 from ..partition.graph import largest_pieces
+from ..reductions import in_parallel
 from .centrality import FEWEST_SOURCES, MOST_VISITS, sample_each, shortest_ways
 
 CRITICAL_LINKS = 3  # for each community

@@ -191,7 +191,7 @@ def timelines_of(store: "Store", hindsight: bool, joined: bool = False) -> dict[
 def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Sequence[object]]:
     import numpy as np
 
-    from ...models.arrays import mean_seen
+    from ...models.reductions import mean_seen
     from ...models.timeline import VERDICT_IDS
     from ...streaming.events import NETWORK
     from ...streaming.queries.hindsight import network_windows

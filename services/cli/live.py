@@ -8,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-from ...models.controllers.layout import gives_queues
 from ...models.measures import UNCLEARED, Measure
 from ...streaming.errors import InputError
 from ..output import progress, stop_signal
@@ -38,6 +37,7 @@ def serve(
     Readings come by POST /api/v1/readings, or from Kafka with --kafka.
     """
     with stop_signal() as stop:  # first, so that SIGTERM while loading exits 0 too
+        from ...models.controllers.layout import gives_queues
         from ...streaming.pipeline import Pipeline
         from ...streaming.runner.rewind import rewind_to_present
         from ...streaming.store import Store

@@ -8,9 +8,10 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from ...models.arrays import Floats, Ints, filled
+from ...models.arrays import Floats, Ints
 from ...models.modes.library import AreaModes, Library
 from ...models.modes.tracker import MIN_COVERAGE
+from ...models.reductions import filled
 from ...models.timeline import modes_at
 from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import InputError, StateError

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.controllers.channel import Channel
 from ...models.controllers.estimator import Estimates, Estimator
-from ...models.controllers.layout import Channel
 from ...models.incidents.watch import VEHICLE
 from ...models.measures import PLAN, RULES, Measure
 from ...models.time_zones import offsets_ms

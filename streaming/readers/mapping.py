@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...models.controllers.layout import Channel
+from ...models.controllers.channel import Channel
 from ...models.measures import Measure
 
 Absent = Literal["missing", "zero"]

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from ....models.controllers.layout import ADVANCE, OTHER, PRESENCE, STOP_BAR, Channel, movements
+from ....models.controllers.channel import ADVANCE, OTHER, PRESENCE, STOP_BAR, Channel
+from ....models.controllers.layout import movements
 from ....models.controllers.words import FAULTS, OFF, ON, RESTORED, words
 from ...binning.measurements import Measurements
 from ...errors import InputError

@@ -10,12 +10,18 @@ from .confidence import UNCALIBRATED, Calibration
 from .intersections import IntersectionModel
 from .prototypes import Prototypes
 
+WHOLE_MODE_S = 86400  # advice that is valid for so long ends only with its mode
+
 
 class Plan(NamedTuple):
     """A signal plan to advise when a mode begins."""
 
     name: str
     valid_s: int
+
+    @property
+    def lasts(self) -> bool:
+        return self.valid_s >= WHOLE_MODE_S
 
 
 @dataclass(frozen=True)

@@ -286,8 +286,12 @@ class Setup:
 
     def doubts(self, feed: "Feed") -> Iterator[str]:
         """What was assumed in reading a feed, and may be wrong."""
+        from ...streaming.ticks import alike
+
         if feed.sources.local_times and not self.zone_known:
             yield "times have no offset and were read as UTC; if they are local, add --timezone"
+        if pair := alike(feed.approaches):
+            yield f"{pair[0]} and {pair[1]} look alike, but are kept apart; spell one id one way"
         for conflicts in (part.conflicts for part in feed.parts if part.conflicts.count):
             yield (
                 f"{conflicts.count:,} readings have rows that differ, and the largest was taken: "

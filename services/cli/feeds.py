@@ -193,7 +193,7 @@ def run_replay(
             play(
                 pipeline, feed, freeze=freeze, speed=speed, stop=stop, status_builder=status_builder
             )
-            status_builder.refresh(finished=True)
+            status_builder.refresh(finished=not stop.is_set())
             sys.stdout.flush()
             while not stop.wait(RELOAD_S):
                 if pipeline.reload_edits():
@@ -202,7 +202,6 @@ def run_replay(
 
 DEMO_SPEED = 60  # a minute a second: the breakdown comes within a quarter of a minute
 PLANS = {"Morning peak": "AM inbound", "Evening peak": "PM outbound"}
-PLAN_VALID_S = 3 * 3600
 
 
 @grouped
@@ -246,7 +245,7 @@ def _prepare(state: Path, setup: Setup) -> None:
             result.apply(store)
             for mode in result.library.areas[WHOLE].modes:
                 if plan := PLANS.get(mode.name):
-                    AttachPlan(mode=mode.id, plan=plan, valid_s=PLAN_VALID_S).apply(store)
+                    AttachPlan(mode=mode.id, plan=plan).apply(store)
         pipeline = Pipeline(store)
         early = replace(setup, feed_options=replace(setup.feed_options, until=OPENING))
         source = FileSource(pipeline, early.read([TODAY]))

@@ -77,7 +77,15 @@ def attach(
     mode: str,
     plan: str,
     state: State,
-    minutes: Annotated[int, typer.Option(min=1, max=1440, help="Until the advice expires.")] = 60,
+    minutes: Annotated[
+        int,
+        typer.Option(
+            min=1,
+            max=1440,
+            help="From the mode's start until the advice expires.",
+            show_default="as long as the mode lasts",
+        ),
+    ] = 1440,
 ) -> None:
     """Advise a signal plan whenever a mode begins."""
     edit(state, "attach_plan", mode=mode, plan=plan, valid_s=60 * minutes)

@@ -165,7 +165,9 @@ class StatusBuilder:
         self._snapshot, self._announced, stays = snapshot, announced, announced[NETWORK].stays
         shown = max(bisect(stays, (now or 0) - SHOWN_S, key=timeline.START) - 1, 0)
         self._status = Status(
-            **episode_fields(pipeline.open_episodes, snapshot.names, snapshot.timezone, now or 0),
+            **episode_fields(
+                pipeline.open_episodes, snapshot.names, snapshot.timezone, now or 0, past=False
+            ),
             lateness_s=site.lateness_s,
             shows_incidents=watches(site.measure, site.tick_s or 0),
             estimated=site.estimated,

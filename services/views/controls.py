@@ -68,6 +68,8 @@ class Muted(BaseModel):
 class AttachedPlan(BaseModel):
     plan: str
     valid_s: int
+    lasts: bool
+    """For as long as the mode does."""
 
 
 class Controls(BaseModel):
@@ -118,7 +120,10 @@ def controls(store: Store, *, may_edit: bool = True) -> Controls:
         names=decisions.names,
         merged=decisions.merged,
         retired=list(decisions.retired),
-        plans={m: AttachedPlan(plan=p.name, valid_s=p.valid_s) for m, p in decisions.plans.items()},
+        plans={
+            m: AttachedPlan(plan=p.name, valid_s=p.valid_s, lasts=p.lasts)
+            for m, p in decisions.plans.items()
+        },
         excluded=[Excluded(start=at(start), end=at(end)) for start, end in decisions.excluded],
         muted=[
             Muted(intersection=intersection, approach=approach, until=at(until))

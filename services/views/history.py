@@ -97,7 +97,7 @@ def moment_at(store: Store, snapshot: Snapshot, time: int) -> Moment:
         )
         for scope, stay in stays.items()
     )
-    episodes = episode_fields(open_episodes, snapshot.names, snapshot.timezone, time)
+    episodes = episode_fields(open_episodes, snapshot.names, snapshot.timezone, time, past=True)
     moment.scene = Scene(time=moment.time, network=network, zones=zones, **episodes)
     return moment
 

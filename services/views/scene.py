@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, computed_field
 
 from ...models import timeline
+from ...models.modes.library import Plan
 from ...streaming.events import (
     AnomalyStarted,
     DetectorFault,
@@ -142,6 +143,8 @@ class Driver(BaseModel):
 class Advisory(BaseModel):
     plan: str
     expires_at: datetime
+    lasts: bool = False
+    """Whether it holds for as long as the mode does. `expires_at` is then a day ahead."""
 
 
 class Change(BaseModel):
@@ -293,9 +296,9 @@ class StatusSource(Protocol):
 
 
 def episode_fields(
-    open_episodes: OpenEpisodes, names: "Names", zone: ZoneInfo, now: int
+    open_episodes: OpenEpisodes, names: "Names", zone: ZoneInfo, now: int, *, past: bool
 ) -> dict[str, Any]:
-    """By the name of the scene's field."""
+    """By the name of the scene's field. The `past` has the plans that were advised at the time."""
 
     def local(seconds: int) -> datetime:
         return datetime.fromtimestamp(seconds, zone)
@@ -304,9 +307,12 @@ def episode_fields(
         return Named(mode=mode, name=names.name(mode)) if mode else None
 
     def change(event: ModeChanged) -> Change:
-        advisory = None
-        if (given := event.advisory) and given["expires_at"] > now:
-            advisory = Advisory(plan=given["plan"], expires_at=local(given["expires_at"]))
+        plan, advisory = names.decisions.plans.get(event.mode), None
+        if past:
+            given = event.advisory
+            plan = Plan(given["plan"], given["expires_at"] - event.time) if given else None
+        if plan and (end := (now if plan.lasts else event.time) + plan.valid_s) > now:
+            advisory = Advisory(plan=plan.name, expires_at=local(end), lasts=plan.lasts)
         drivers = [Driver(**driver) for driver in event.drivers or ()]
         return Change(previous=named(event.previous), drivers=drivers, advisory=advisory)
 

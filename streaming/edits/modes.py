@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ...models.modes.library import Plan
+from ...models.modes.library import WHOLE_MODE_S, Plan
 from ...models.modes.operator_edits import rolled_back
 from ..errors import StateError
 from ..events import INTERSECTION
@@ -12,8 +12,6 @@ from ..readings import Id
 from ..store import Store
 from ..store.versions import Edits, learned_library, library_in_force, put_in_force
 from .edit import Edit, Name, Version, decide
-
-DEFAULT_VALID_S = 3600
 
 
 class RenameMode(Edit):
@@ -55,7 +53,7 @@ class Merge(Edit):
         if any(decisions.current(mode) != mode for mode in (self.mode, self.into)):
             raise StateError("one of the two is retired or merged already; restore it first")
         decide(store, merged=decisions.merged | {self.mode: self.into})
-        return f"Merged {self.mode} into {self.into}."
+        return f"Merged {self.mode} into {self.into}.{_ended_plan(self.mode, store)}"
 
 
 class Retire(Edit):
@@ -69,7 +67,7 @@ class Retire(Edit):
         if len(library_in_force(store).areas[scope].modes) == 1:
             raise StateError(f"{self.mode} is the only mode of {scope}, so it cannot be retired")
         decide(store, retired=(*Edits(store).decisions().retired, self.mode))
-        return f"Retired {self.mode}."
+        return f"Retired {self.mode}.{_ended_plan(self.mode, store)}"
 
 
 class Restore(Edit):
@@ -112,18 +110,19 @@ class RollBackModes(Edit):
 
 
 class AttachPlan(Edit):
-    """Advise a signal plan whenever a mode begins. The advice expires after `valid_s`."""
+    """Advise a signal plan in a mode: for as long as it lasts, or for its first `valid_s`."""
 
     action: Literal["attach_plan"] = "attach_plan"
     mode: Id
     plan: Name
-    valid_s: Annotated[int, Field(ge=60, le=86400)] = DEFAULT_VALID_S
+    valid_s: Annotated[int, Field(ge=60, le=WHOLE_MODE_S)] = WHOLE_MODE_S
 
     def apply(self, store: Store) -> str:
         _area_of(self.mode, store)
         plan = Plan(self.plan, self.valid_s)
         decide(store, plans=Edits(store).decisions().plans | {self.mode: plan})
-        return f'Attached the plan "{self.plan}" to {self.mode}, for {self.valid_s // 60} minutes.'
+        lasts = "as long as it lasts" if plan.lasts else f"{self.valid_s // 60} minutes"
+        return f'Attached the plan "{self.plan}" to {self.mode}, for {lasts}.'
 
 
 class DetachPlan(Edit):
@@ -138,6 +137,11 @@ class DetachPlan(Edit):
             raise StateError(f'"{self.mode}" has no plan')
         decide(store, plans=plans)
         return f'Detached the plan "{plan.name}" from {self.mode}.'
+
+
+def _ended_plan(mode: str, store: Store) -> str:
+    plan = Edits(store).decisions().plans.get(mode)
+    return f' Its plan "{plan.name}" is no longer advised for it.' if plan else ""
 
 
 def _scope_of(mode: str, store: Store) -> str:

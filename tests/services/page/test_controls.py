@@ -154,3 +154,23 @@ def test_a_better_name_is_offered_on_its_card_and_taken_with_a_click(wall, town,
     edit(wall.locator(".offer"), "Take it", "Rename")
     assert decisions(town).names == {"M2": "Dawn & <dusk>"}
     expect(wall.locator(".offer")).to_have_count(0)
+
+
+def test_a_plan_for_the_present_mode_is_advised_at_once(wall, town, edit):
+    wall.keyboard.press("2")
+    mode = wall.request.get(wall.url.partition("#")[0] + "api/v1/status").json()["network"]["name"]
+    edit(
+        wall.locator(".card", has=wall.get_by_role("heading", name=mode)),
+        "Signal plan",
+        "Attach",
+        Plan="Plan 7",
+    )
+    wall.keyboard.press("1")
+    expect(wall.locator("#now .advisory")).to_contain_text("Plan 7in this mode")
+
+
+def test_a_zones_advice_is_on_the_main_wall(wall, town):
+    zone = town.status_builder.status().zones[0]
+    make_edit(town.folder, AttachPlan(mode=zone.mode, plan="Ring road AM"), by="test")
+    town.show()
+    expect(wall.locator("#zones")).to_contain_text(f"Advised in {zone.scope}Ring road AM")

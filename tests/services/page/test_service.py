@@ -76,3 +76,14 @@ def test_the_demo_opens_on_the_morning_peak_and_finds_its_breakdown(modewatch, w
         process.send_signal(signal.SIGINT)
         assert "Readings:" in process.stdout.read()
         assert process.wait() == 0
+
+
+def test_a_replay_that_is_stopped_does_not_claim_to_have_ended(modewatch, watched):
+    with (
+        serving(modewatch, "demo", "--speed", 1) as (process, client),
+        watched(str(client.base_url), excused=LOST) as page,
+    ):
+        expect(page.locator("#state")).to_have_text("Replay")
+        process.send_signal(signal.SIGINT)
+        process.wait()
+        expect(page.locator("#state")).to_have_text("Disconnected")

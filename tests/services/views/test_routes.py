@@ -9,7 +9,7 @@ import pytest
 from modewatch.models.measures import Measure
 from modewatch.services.views.history import present
 from modewatch.streaming.edits import make_edit
-from modewatch.streaming.edits.modes import AttachPlan, Merge, RenameMode
+from modewatch.streaming.edits.modes import AttachPlan, DetachPlan, Merge, RenameMode
 from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.store.measured import trim_history
 from modewatch.streaming.ticks import Ticks
@@ -127,6 +127,19 @@ def test_an_advisory_ends_at_its_expiry(get, town):
     assert get("status")["changes"]["network"]["advisory"]["plan"] == "Off peak"
     town.run_until(at(10, 45))
     assert get("status")["changes"]["network"]["advisory"] is None
+
+
+def test_advice_follows_the_plan_in_force_for_as_long_as_the_mode(get, town):
+    def advised(edit):
+        make_edit(town.folder, edit, by="test")
+        town.show()
+        advisory = get("status")["changes"]["network"]["advisory"]
+        return advisory and advisory["plan"]
+
+    town.run_until(at(12))  # the mode began two hours ago
+    assert advised(AttachPlan(mode="M1", plan="Of peak")) == "Of peak"
+    assert advised(AttachPlan(mode="M1", plan="Off peak")) == "Off peak"
+    assert advised(DetachPlan(mode="M1")) is None
 
 
 def test_an_intersections_day_has_five_minute_means(get):

@@ -97,11 +97,15 @@ export const FORMS = {
     fields: [
       field("Plan", words("plan", plans[mode]?.plan)),
       field(
-        "Minutes until the advice expires",
-        input("number", "minutes", (plans[mode]?.valid_s ?? 3600) / 60, { min: 1, max: 1440 }),
+        "Minutes from the mode's start; leave it empty for as long as the mode lasts",
+        input("number", "minutes", plans[mode]?.lasts === false ? plans[mode].valid_s / 60 : "", {
+          min: 1,
+          max: 1440,
+          required: null,
+        }),
       ),
     ],
-    read: ({ plan, minutes }) => ({ plan, valid_s: 60 * minutes }),
+    read: ({ plan, minutes }) => (minutes ? { plan, valid_s: 60 * minutes } : { plan }),
     verb: "Attach",
   }),
   exclude: () => ({

@@ -113,10 +113,10 @@ function modes({ plans, merged, retired }) {
   const restore = (mode, what) =>
     row(twoLines(mode, what), editButton("Restore", "restore", { mode }));
   return [
-    ...Object.entries(plans).map(([mode, { plan, valid_s }]) =>
+    ...Object.entries(plans).map(([mode, { plan, valid_s, lasts }]) =>
       row(
         badge(mode),
-        twoLines(plan, `Advised for ${duration(valid_s)}`),
+        twoLines(plan, `Advised for ${lasts ? "the whole mode" : duration(valid_s)}`),
         editButton("Detach", "detach_plan", { mode }),
       ),
     ),

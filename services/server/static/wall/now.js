@@ -45,7 +45,7 @@ export function drawNow(view) {
 }
 
 function meaning(reason) {
-  return site.status.time ? NO_MODE[reason].meaning : "No reading has arrived yet.";
+  return site.status.time ? NO_MODE[reason].meaning : "No tick of readings is complete yet.";
 }
 
 function verdictOf({ scene, scope }) {
@@ -120,8 +120,8 @@ function openWindow({ length_s, mu, sigma, delta, tau }) {
   );
 }
 
-function advisory({ plan, expires_at }, time) {
-  const until = element("small", `until ${moment(expires_at, time)}`);
+function advisory({ plan, expires_at, lasts }, time) {
+  const until = element("small", lasts ? "in this mode" : `until ${moment(expires_at, time)}`);
   return element("p.advisory", element("span", "Advised plan"), element("b", text(plan)), until);
 }
 

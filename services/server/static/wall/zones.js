@@ -2,7 +2,7 @@
 
 import { element, meter, note, text } from "../dom.js";
 import { amount, chance, count, moment, percent } from "../format.js";
-import { badge, inOrder, label } from "../mode.js";
+import { NO_MODE, badge, inOrder, label } from "../mode.js";
 import { address, addressOf } from "../route.js";
 import { scopeName, site } from "../site.js";
 import { worstOfEach } from "./heaviest.js";
@@ -14,10 +14,14 @@ export function inside(view) {
   return view.scene.zones.length ? zones(view.scene) : states(view);
 }
 
-function zones({ zones, unusual, time }) {
+function zones({ zones, unusual, changes, time }) {
+  const advised = (scope, mode) => {
+    const plan = !(mode in NO_MODE) && changes[scope]?.advisory?.plan;
+    return plan && element("p.advisory", element("span", `Advised in ${scope}`), element("b", text(plan)));
+  };
   const odd = (scope) => unusual.some((one) => one.scope === scope);
   const oddFirst = zones.toSorted((a, b) => odd(b.scope) - odd(a.scope));
-  const rows = oddFirst.map(({ scope, mode, name, since, confidence, coverage }) =>
+  const rows = oddFirst.map(({ scope, mode, name, since, confidence, coverage }) => [
     element(
       "a.row",
       { href: addressOf({ zone: scope }) },
@@ -35,7 +39,8 @@ function zones({ zones, unusual, time }) {
         ),
       ),
     ),
-  );
+    advised(scope, mode),
+  ]);
   return element("div", { id: "zones" }, element("header", element("h2", "Zones")), rows);
 }
 

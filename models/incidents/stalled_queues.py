@@ -146,7 +146,7 @@ def _extend(hold: Hold, queue: float, noise: float, others: float) -> None:
     hold.top = max(hold.top, queue if hold.interval_s > SHARP_S else min(queue, hold.last))
     if hold.top > hold.mark + max(0.5, hold.mark * (FREE_DIP / 2 + noise)):
         _grow(hold)
-    elif hold.stood_s > RED_S and left and not hold.alive_s:
+    elif hold.stood_s > RED_S and left and not hold.alive_s and noise < NOISY:
         hold.alive_s = hold.held_s + WATCH_S  # one driver has given up
     weight = max(queue - _ordinary(hold), 0) / (queue + CONGESTION * others)
     hold.surge += step_s * (weight / (SURGE_S + hold.interval_s / 2) - hold.surge / SURGE_FADE_S)

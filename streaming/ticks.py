@@ -166,12 +166,17 @@ class ApproachIndex:
         self._look_up(self._layout)
 
 
+def folded(id_: str) -> str:
+    """The same for ids that differ only in case or Unicode form."""
+    return unicodedata.normalize("NFKC", id_).casefold()
+
+
 def alike(approaches: Iterable[Approach]) -> tuple[str, str] | None:
     """Two intersections, or approaches of one, whose ids differ only in case or Unicode form."""
     first: dict[tuple[str, str], str] = {}
     for intersection, name in approaches:
         for owner, id_ in ("", intersection), (intersection, name):
-            other = first.setdefault((owner, unicodedata.normalize("NFKC", id_).casefold()), id_)
+            other = first.setdefault((owner, folded(id_)), id_)
             if other != id_:
                 place = f"{owner}/" * bool(owner)
                 return f'"{place}{other}"', f'"{place}{id_}"'

@@ -12,7 +12,7 @@ import typer
 
 from ...models.time_zones import time_zone
 from ...streaming.errors import InputError
-from ..output import progress, write_csv
+from ..output import check_out, printable, progress, write, write_csv
 from .options import TIME_FORMATS, State
 
 if TYPE_CHECKING:
@@ -232,7 +232,6 @@ def report(
 ) -> None:
     """Write one self-contained HTML file about a shift or a month."""
     from ...streaming.store import Store
-    from ..output import check_out, printable, progress, write
     from ..report.page import render
     from ..report.period import Period
 
@@ -250,7 +249,6 @@ def backup(
 ) -> None:
     """Copy a state folder into one file, even while it is in use."""
     from ...streaming.store.backup import back_up
-    from ..output import printable
 
     with progress("Copying"):
         back_up(state, file)

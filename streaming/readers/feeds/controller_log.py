@@ -1,6 +1,5 @@
 """A signal controller's high-resolution log as a table, and the detector configuration for it."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,7 @@ from ....models.controllers.words import FAULTS, OFF, ON, RESTORED, words
 from ...binning.measurements import Measurements
 from ...errors import InputError
 from ...limits import MAX_ID_CHARS
-from ...ticks import Approach
+from ...ticks import Approach, folded
 from ..files import column_name, first_bytes
 from ..networks.csv import SmallTable, check_names, read_table
 from ..tables import Chunk, parquet_table
@@ -88,9 +87,7 @@ def _names(table: SmallTable, column: str, otherwise: list[str]) -> list[str]:
     names = [row.get(column, "") for row in table.rows.values()]
     spellings: dict[str, str] = {}
     for line, name in zip(table.rows, names, strict=True):
-        first = spellings.setdefault(
-            unicodedata.normalize("NFKC", name).casefold().strip("."), name
-        )
+        first = spellings.setdefault(folded(name).strip("."), name)
         if first != name:
             raise InputError(
                 f'{table.path}, line {line}: "{name}" is "{first}" above; spell it alike'

@@ -53,17 +53,10 @@ def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tupl
         else:
             time, own = clock.times(chunk, first, done), [*own, *([of[n]] for n in columns.plan)]
             found = [p.cells(time, names, v[0], chunk) for p, v in zip(parsers, own, strict=True)]
+        part = _part([of[n] for n in columns.parts]) if columns.parts else None
         for parser, cells in zip(parsers, found, strict=True):
-            if columns.parts and parser.measure != PLAN:
-                part = pl.select(
-                    pl.concat_str(
-                        (as_text(of[n]) for n in columns.parts), separator=" ", ignore_nulls=True
-                    )
-                )
-                cells = replace(
-                    cells,
-                    part=Coded.of(part.to_series()).repeat(len(cells.lines) // len(chunk.lines)),
-                )
+            if part is not None and parser.measure != PLAN:
+                cells = replace(cells, part=part.repeat(len(cells.lines) // len(chunk.lines)))
             if columns.vehicles and parser.measure == Measure.SPEED:  # of no vehicle, so a code
                 vehicles = cell_values([of[n] for n in columns.vehicles])
                 if columns.parts:
@@ -74,6 +67,12 @@ def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tupl
     for parser in parsers:
         yield from ((parser.measure, batch) for batch in parser.finish())
     yield from ((VEHICLES, batch) for batch in weigher.finish())
+
+
+def _part(columns: list[pl.Series]) -> Coded:
+    """Which part of its reading each row holds."""
+    joined = pl.concat_str(map(as_text, columns), separator=" ", ignore_nulls=True)
+    return Coded.of(pl.select(joined).to_series())
 
 
 def _are_zero(values: Coded | NDArray[np.float32]) -> NDArray[np.bool_]:

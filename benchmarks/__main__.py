@@ -14,7 +14,7 @@ FOLDER = Path(__file__).parent
 PAGE = FOLDER.parent / "docs" / "benchmarks.md"
 NAMES = (
     *("accuracy", "real_streets", "sensors", "confidence", "ablation", "real_feeds"),
-    *("zone_modes", "detector_health", "senders_behind"),
+    *("zone_modes", "detector_health", "senders_behind", "site_changes"),
     *("incidents", "controller_logs", "anomalies", "unusual", "forecast"),
     *("speed", "soak", "page", "reading", "http_load", "kafka_load"),
     *("partition_speed", "partition_growth", "partition_quality", "partition_stability"),

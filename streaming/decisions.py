@@ -1,6 +1,7 @@
 """What operators have decided, as it stands."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ import numpy as np
 from ..models.arrays import Ints, Mask
 from ..models.modes.operator_edits import ModeDecisions
 from .ticks import Approach
+
+FOR_GOOD = 2**62
+"""A retired detector is muted until then."""
 
 
 class Period(NamedTuple):
@@ -47,3 +51,7 @@ class Decisions(ModeDecisions):
 
     def muted(self, time: int) -> frozenset[Approach]:
         return frozenset(mute.detector for mute in self.mutes if time < mute.until)
+
+    @cached_property
+    def retired_detectors(self) -> frozenset[Approach]:
+        return self.muted(FOR_GOOD - 1)

@@ -100,6 +100,16 @@ class ZoneEnded(Event):
 
 
 @dataclass
+class SiteChanged(Event):
+    type = "site_changed"
+    summary: str
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        return self.level, self.scope, self.summary
+
+
+@dataclass
 class DetectorEvent(Event):
     intersection: str
     approach: str
@@ -128,6 +138,8 @@ class DetectorRecovered(DetectorEvent):
     type = "detector_recovered"
     fault: str
     approaches: list[str] | None = None
+    retired: bool | None = None
+    """True if it is not mended, but expected no more."""
 
 
 def together(events: Iterable[Event]) -> Iterator[Event]:
@@ -226,7 +238,7 @@ ENDINGS: dict[type[Event], type[Event]] = {
 }
 """Of each kind of episode, by the event that begins it."""
 _BEGINNINGS = {ending: beginning for beginning, ending in ENDINGS.items()}
-_ALONE: list[type[Event]] = [ModeChanged, LibraryChanged, ZoningChanged, ZoneEnded]
+_ALONE: list[type[Event]] = [ModeChanged, LibraryChanged, ZoningChanged, ZoneEnded, SiteChanged]
 TYPES = {kind.type: kind for kind in (*_ALONE, *ENDINGS, *_BEGINNINGS)}
 
 
@@ -238,7 +250,9 @@ def _own_fields(type_: str) -> list[tuple[str, bool]]:
 
 def ending_of(beginning: Event, time: int) -> Event:
     ending = ENDINGS[type(beginning)]
-    return ending(time, *(getattr(beginning, f.name) for f in fields(ending)[1:]))
+    return ending(
+        time, *(getattr(beginning, f.name) for f in fields(ending)[1:] if f.name != "retired")
+    )
 
 
 def _with_dates(said: dict[str, Any], zone: tzinfo) -> dict[str, Any]:

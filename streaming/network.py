@@ -1,10 +1,12 @@
 """A road network, whichever file it came from."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from .former_ids import Renames
 from .ticks import Approach
 
 Point = tuple[float, float]
@@ -54,6 +56,25 @@ class Network:
         links = (link for link in self.links if link.target in signals and link.id not in closed)
         return tuple(sorted(Approach(link.target, link.id) for link in links))
 
+    def renamed(self, renames: Renames) -> "Network":
+        """With the ids that detectors have now, unless it has those already."""
+        nodes = _new_ids({node.id: renames.intersection(node.id) for node in self.nodes})
+        links = _new_ids(
+            {k.id: renames.approach(Approach(k.target, k.id)).name for k in self.links}
+        )
+        return replace(
+            self,
+            nodes=tuple(node._replace(id=nodes[node.id]) for node in self.nodes),
+            links=tuple(
+                Link(links[id_], nodes[source], nodes[target], length_m)
+                for id_, source, target, length_m in self.links
+            ),
+            lanes={lane: links.get(id_, id_) for lane, id_ in self.lanes.items()},
+            shapes={links.get(id_, id_): shape for id_, shape in self.shapes.items()},
+            closed_to_cars=tuple(links.get(id_, id_) for id_ in self.closed_to_cars),
+            upstream={links.get(a, a): links.get(b, b) for a, b in self.upstream.items()},
+        )
+
     def road_behind(self, link_id: str) -> list[Link]:
         """The link and those that its queue runs back along, as far as the next signal."""
         road: dict[str, Link] = {}
@@ -65,3 +86,9 @@ class Network:
     @cached_property
     def _links(self) -> Mapping[str, Link]:
         return {link.id: link for link in self.links}
+
+
+def _new_ids(wanted: Mapping[str, str]) -> dict[str, str]:
+    """An id that several would have goes to none that lacks it. Many approaches are `north`."""
+    uses = Counter(wanted.values())
+    return {old: new if uses[new] == 1 else old for old, new in wanted.items()}

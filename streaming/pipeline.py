@@ -9,6 +9,8 @@ from ..models.health.baselines import Baselines
 from ..models.incidents.watch import watches
 from .background import one_ahead
 from .binning.timing import BEHIND_S
+from .changes.change import SiteChange, carry_out
+from .changes.detectors import forget_passing_ids
 from .engine.anomalies import ExpectedValues
 from .engine.status import EngineStatus
 from .engine.step import Engine, EngineState, Output
@@ -26,15 +28,20 @@ from .store.events import EventLog, extend
 from .store.history import History, save_disturbances, save_windows, trim_to_history
 from .store.measured import MeasuredHistory, trim_history
 from .store.versions import Edits
-from .ticks import ApproachIndex, Late, Ticks
+from .ticks import Late, Ticks
 
 
 class Pipeline:
     """Nothing is stored until `commit`, so a crash goes back to the last one. Not thread-safe."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self.site, self.progress = store, store.site(), Progress.of(store)
-        self.approach_index = ApproachIndex(store.approaches())
+        self.store = store
+        self._open()
+
+    def _open(self) -> None:
+        store = self.store
+        self.site, self.progress = store.site(), Progress.of(store)
+        self.approach_index = store.index()
         self._topologies = Topologies(self.approach_index, store.network())
         self._state = store.load(EngineState)  # None until the first tick
         self._events = EventLog(store)
@@ -95,8 +102,8 @@ class Pipeline:
         """Put readings that the engine has not seen into history. Call `write` first."""
         if late.measure != self.site.measure:
             return add_as_read(self.store, late.measure, late.blocks)
-        muted = [self.approach_index.column(detector) for detector in self.open_episodes.muted]
-        columns, ignored = self.approach_index.enrol(late.approaches), np.array(muted, np.int64)
+        columns = self.approach_index.enrol(late.approaches)
+        ignored = self.approach_index.columns(self.open_episodes.muted)
         if self._state and self.tick is not None:
             engine = self._engine(self._state)
             engine.expect(columns, late.last_ticks)
@@ -126,6 +133,13 @@ class Pipeline:
         self.in_force = InForce.of(self.store, self.in_force.zoning)
         self._take_up()
 
+    def change_site(self) -> bool:
+        """Carry out the change that waits, if one does. Commit first."""
+        if waiting := self.store.has(SiteChange):
+            carry_out(self.store)
+            self._open()
+        return waiting
+
     def status(self) -> EngineStatus:
         if self._state is None:
             return EngineStatus.before_first_tick(self.approach_index)
@@ -133,7 +147,15 @@ class Pipeline:
 
     def snapshot(self, values: Floats) -> Snapshot:
         approaches, timelines = self.approach_index.approaches, dict(self.timelines)
-        return Snapshot(*self.in_force, self.site, self.time, values, approaches, timelines)
+        return Snapshot(
+            *self.in_force,
+            self.site,
+            self.time,
+            values,
+            approaches,
+            timelines,
+            self.progress.changes,
+        )
 
     def write(self) -> None:
         """Put events and history into the open transaction, where this store can read them."""
@@ -152,22 +174,27 @@ class Pipeline:
 
     def commit(self) -> None:
         """Store events, history and the engine's state, with whatever the input has written."""
-        self.write()
-        if self._state:
-            self.store.save(self._state)
-        self.progress.save(self.store)
+        self._save()
         self.store.commit()
 
     def trim(self) -> bool:
         """Once a day of event time, thin and drop old data. Returns whether it was time to."""
         if self.time is None or self.progress.trimmed_on == self.time // DAY_S:
             return False
-        self.write()
         self.progress.trimmed_on = self.time // DAY_S
+        self._save()
         trim_history(self.store)
         trim_to_history(self.store)
         self._events.trim(before=self.time - self.site.keep_days * DAY_S)
+        if forget_passing_ids(self.store):
+            self._open()
         return True
+
+    def _save(self) -> None:
+        self.write()
+        if self._state:
+            self.store.save(self._state)
+        self.progress.save(self.store)
 
     def _engine(self, state: EngineState) -> Engine:
         in_force, learned = self.in_force, (self._topologies, self._baselines, self._others)
@@ -176,6 +203,7 @@ class Pipeline:
         return Engine(state, index, in_force.library, site, mutes, *learned, self._expected)
 
     def _take_up(self) -> None:
+        self.waiting_change = self.store.load(SiteChange)
         self._baselines = self.store.load(Baselines)
         self._expected = self.store.load(ExpectedValues)
         self._others = OtherHistory(self.store).for_engine(self.in_force.library)

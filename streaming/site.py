@@ -1,6 +1,7 @@
-"""The settings that a state folder is made with, and remembers."""
+"""A site's settings, which its state folder remembers."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..models.measures import Measure
 
@@ -13,6 +14,7 @@ DEFAULT_ANOMALIES_A_DAY = 1.0  # for a whole site, whatever its size
 
 @dataclass(frozen=True, kw_only=True)
 class Site:
+    name: str | None = None
     measure: Measure = Measure.QUEUE_M
     tick_s: int | None = None
     """None until the earliest readings have shown their cadence."""
@@ -28,3 +30,35 @@ class Site:
     anomalies_a_day: float = DEFAULT_ANOMALIES_A_DAY
     estimated: bool = False
     """Whether queues are estimated from controllers' logs."""
+    tick_inferred: bool = False
+    """Whether live senders' cadence gave the tick, and nobody chose it."""
+
+
+class Setting(NamedTuple):
+    """How one that an operator may change is spoken of."""
+
+    field: str
+    label: str
+    unit: str = ""
+    unset: str = ""
+
+    def say(self, site: Site) -> str:
+        value = getattr(site, self.field)
+        return (
+            self.unset if value is None else f"{value:{'g' * isinstance(value, float)}}{self.unit}"
+        )
+
+
+SETTINGS = {
+    setting.field: setting
+    for setting in (
+        Setting("name", "name", unset="none"),
+        Setting("timezone", "time zone"),
+        Setting("tick_s", "tick", " s", "not settled yet"),
+        Setting("lateness_s", "lateness", " s"),
+        Setting("holidays", "holidays", unset="those of the time zone's country"),
+        Setting("keep_days", "history", " days"),
+        Setting("zones", "number of zones", unset="chosen from the data"),
+        Setting("anomalies_a_day", "anomalies", " a day"),
+    )
+}

@@ -88,17 +88,26 @@ class Late:
 
 
 class ApproachIndex:
-    def __init__(self, approaches: Iterable[Approach] = ()) -> None:
+    def __init__(
+        self,
+        approaches: Iterable[Approach] = (),
+        today: Callable[[Approach], Approach] = lambda approach: approach,
+    ) -> None:
+        """`today` gives the present id of an approach that ticks name by a former one."""
+        self._today = today
         self.approaches: list[Approach] = []
         self.intersections: list[str] = []
         self.owner = np.zeros(0, np.int64)
         """Each approach's place in `intersections`."""
         self.unheard: dict[Approach, int] = {}
         """Those that have been named without a value, each with the first tick that did so."""
+        self.noted: set[Approach] = set()
+        """Those of them that have been stored."""
         self._columns: dict[Approach, int] = {}
         self._places: dict[str, int] = {}
         self._in_order: tuple[Approach, ...] = ()
         self._layout: tuple[Approach, ...] = ()
+        self._names: list[Approach] = []
         self._add(approaches)
 
     def __len__(self) -> int:
@@ -110,9 +119,13 @@ class ApproachIndex:
     def column(self, approach: Approach) -> int:
         return self._columns[approach]
 
+    def columns(self, approaches: Iterable[Approach]) -> NDArray[np.int64]:
+        """Of those that have one."""
+        return np.array([self._columns[a] for a in approaches if a in self], np.int64)
+
     def enrol(self, approaches: Iterable[Approach]) -> NDArray[np.int64]:
         """The column of each. Newcomers join by name."""
-        approaches = list(approaches)
+        approaches = [*map(self._today, approaches)]
         if new := sorted({approach for approach in approaches if approach not in self}):
             self._add(new)
         return np.array([self._columns[approach] for approach in approaches], np.int64)
@@ -124,35 +137,39 @@ class ApproachIndex:
         on how the ticks were cut into blocks, nor on approaches that have yet to report.
         """
         if ticks.approaches is not self._layout:
-            self._look_up(ticks.approaches)
+            self._layout, self._names = ticks.approaches, [*map(self._today, ticks.approaches)]
+            self._look_up()
             for stranger in self._strangers:
-                self.unheard.setdefault(ticks.approaches[stranger], int(ticks.numbers[0]))
+                self.unheard.setdefault(self._names[stranger], int(ticks.numbers[0]))
         strangers = self._strangers
         seen = ~np.isnan(ticks.values[:, strangers])
         if seen.any():
             first = seen.argmax(0)
-            new = [(first[i], ticks.approaches[strangers[i]]) for i in np.flatnonzero(seen.any(0))]
-            self._add(approach for _, approach in sorted(new))
+            new = [(first[i], self._names[strangers[i]]) for i in np.flatnonzero(seen.any(0))]
+            self._add(dict.fromkeys(approach for _, approach in sorted(new)))
         if self._same_order:
             return replace(ticks, values=np.ascontiguousarray(ticks.values))
 
         def ordered(array: NDArray[Any], fill: float) -> NDArray[Any]:
-            array = array.take(self._sources, 1)
-            array[:, self._absent] = fill
-            return array
+            own = array.take(self._sources, 1)
+            own[:, self._absent] = fill
+            if len(self._twins):
+                np.fmax.at(own.T, self._targets[self._twins], array.T[self._twins])
+            return own
 
         values = ordered(ticks.values, np.nan)
         readings = None if ticks.readings is None else ordered(ticks.readings, 0)
         return replace(ticks, approaches=self._in_order, values=values, readings=readings)
 
-    def _look_up(self, layout: tuple[Approach, ...]) -> None:
+    def _look_up(self) -> None:
         """How to take a layout's columns to ours. It seldom changes from tick to tick."""
-        targets = np.array([self._columns.get(a, -1) for a in layout], np.int64)
-        self._layout, self._strangers = layout, np.flatnonzero(targets < 0)
+        targets = np.array([self._columns.get(a, -1) for a in self._names], np.int64)
+        self._targets, self._strangers = targets, np.flatnonzero(targets < 0)
         self._same_order = np.array_equal(targets, np.arange(len(self)))
         self._sources, enrolled = np.full(len(self), -1), np.flatnonzero(targets >= 0)
         self._sources[targets[enrolled]] = enrolled
         self._absent = np.flatnonzero(self._sources < 0)
+        self._twins = enrolled[self._sources[targets[enrolled]] != enrolled]  # by a former id too
 
     def _add(self, approaches: Iterable[Approach]) -> None:
         owners = []
@@ -163,12 +180,15 @@ class ApproachIndex:
             owners.append(self._places.setdefault(approach.intersection, len(self._places)))
         self.intersections, self._in_order = list(self._places), tuple(self.approaches)
         self.owner = np.concatenate((self.owner, np.array(owners, np.int64)))
-        self._look_up(self._layout)
+        self._look_up()
 
 
 def folded(id_: str) -> str:
     """The same for ids that differ only in case or Unicode form."""
     return unicodedata.normalize("NFKC", id_).casefold()
+
+
+ALIKE = "{} and {} look alike, but are kept apart; spell one id one way"
 
 
 def alike(approaches: Iterable[Approach]) -> tuple[str, str] | None:

@@ -1,8 +1,8 @@
 """One version of the network's partition into zones."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,9 @@ class Zoning:
         return {
             zone: np.flatnonzero(np.isin(approach_index.owner, places[zone])) for zone in self.names
         }
+
+    def renamed(self, new_id: Callable[[str], str]) -> "Zoning":
+        return replace(self, zone_of={new_id(node): zone for node, zone in self.zone_of.items()})
 
     def moved_since(self, other: "Zoning") -> list[str]:
         """The nodes that `other` has in another zone, or that only one of the two has in any."""

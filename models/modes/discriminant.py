@@ -9,6 +9,7 @@ from ..arrays import Floats, Ints
 from ..reductions import filled, mean_seen, project
 
 NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant column cannot dominate
+GUESS_ROWS = 10  # the error of a guessed centre does not average out over so many
 MAX_RESIDUALS = 4000  # rows, from which a covariance is estimated; more only cost time
 
 
@@ -39,8 +40,22 @@ def noise_unit(variance: Floats, level: Floats) -> Floats:
 
 
 def centres_of(points: Floats, labels: Ints) -> Floats:
-    """(class, column). A class that never saw a column gets the others' mean, or else 0."""
-    return filled(np.stack([mean_seen(points[labels == k]) for k in range(labels.max() + 1)]))
+    """(class, ..., column). Where a class never saw a column, that goes as the others do."""
+    return _guessed(_means(points, labels))
+
+
+def _means(points: Floats, labels: Ints) -> Floats:
+    return np.stack([mean_seen(points[labels == k]) for k in range(labels.max() + 1)])
+
+
+def _guessed(means: Floats) -> Floats:
+    """By each class's load, on the columns that all saw. What can be negative has no load."""
+    whole = ~np.isnan(means).any(tuple(range(means.ndim - 1)))
+    if whole.all() or not whole.any() or (means < 0).any():
+        return filled(means)
+    known = means[..., whole] + np.float32(1e-3)
+    load = np.median(known / known.mean(0), axis=-1, keepdims=True)
+    return np.where(np.isnan(means), load * filled(means / load), means)
 
 
 def fit_discriminant(points: Floats, labels: Ints, *, run: int) -> tuple[Discriminant, Floats]:
@@ -49,13 +64,17 @@ def fit_discriminant(points: Floats, labels: Ints, *, run: int) -> tuple[Discrim
     The noise is what a row adds to the sum of a `run` of rows. So a signal cycle, of whatever
     length, counts for little, since it cancels; and a slow swing counts in full.
     """
-    centres = centres_of(points, labels).astype(float)
+    centres = _guessed(means := _means(points, labels)).astype(float)
+    # A guessed centre may be as far off as the classes differ elsewhere.
+    guessed = np.bincount(labels) / len(labels) @ np.isnan(means)
+    doubt = guessed * GUESS_ROWS * (centres[:, guessed == guessed.min()].var(0).mean())
     residuals = _run_sums(np.nan_to_num(points - centres[labels].astype(np.float32)), run)
     seen = np.maximum((~np.isnan(points)).mean(0), 1 / len(points))
     unit = noise_unit(residuals.var(0) / seen, centres)
+    unit = np.sqrt(unit**2 + doubt)
     residuals /= unit * np.sqrt(seen)
     width, samples = len(unit), len(points) / run
-    covariance = residuals.T @ residuals / len(residuals)
+    covariance = residuals.T @ residuals / len(residuals) + np.diag(doubt / unit**2)
     shrinkage = max(width / (width + samples), NOISE_FLOOR)
     shrunk = (1 - shrinkage) * covariance + shrinkage * np.eye(width)
     directions = np.linalg.qr(np.linalg.solve(shrunk, (centres / unit).T))[0].T

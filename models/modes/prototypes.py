@@ -206,6 +206,13 @@ def column_keys(columns: Ints, others: Mapping[str, Ints]) -> Ints:
     return np.concatenate([columns, *(own + ranks[measure] for measure, own in others.items())])
 
 
+def split_keys(keys: Ints) -> tuple[Ints, dict[str, Ints]]:
+    """The inverse of `column_keys`."""
+    ranks, columns = np.divmod(keys, 1 << 32)
+    others = dict.fromkeys(ranks[ranks > 0].tolist())
+    return columns[ranks == 0], {[*RULES][rank - 1]: columns[ranks == rank] for rank in others}
+
+
 def trait_points(features: Features, traits: tuple[Trait, ...], size: Floats) -> Floats:
     return np.hstack([features.trait(trait, size) for trait in traits])
 

@@ -11,7 +11,19 @@ import typer
 
 from ...streaming.errors import InputError, StorageError
 from ..output import printable
-from . import controls, export, feeds, live, modes, partition, resilience, simulate, zones
+from . import (
+    controls,
+    detectors,
+    export,
+    feeds,
+    live,
+    modes,
+    partition,
+    resilience,
+    simulate,
+    site,
+    zones,
+)
 from .options import read_config
 
 GC_THRESHOLD = 100_000  # imports make a million objects and no garbage
@@ -41,7 +53,8 @@ app.command()(export.backup)
 app.add_typer(modes.app, name="modes")
 app.add_typer(zones.app, name="zones")
 app.add_typer(controls.learning_app, name="learning")
-app.add_typer(controls.detectors_app, name="detectors")
+app.add_typer(detectors.app, name="detectors")
+app.add_typer(site.app, name="site")
 app.add_typer(export.app, name="export")
 
 

@@ -1,4 +1,4 @@
-"""`modewatch learning`, `modewatch detectors`, and what all commands that edit have in common."""
+"""`modewatch learning`, and what all commands that edit have in common."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -21,27 +21,35 @@ New = Annotated[int | None, typer.Argument(show_default="the latest")]
 
 def edit(state: Path, action: str, **fields: object) -> None:
     """Make an edit, as the API would, and any refit that it calls for."""
-    from getpass import getuser
-
     from pydantic import TypeAdapter, ValidationError
 
     from ...streaming.edits import AnyEdit, make_edit
-    from ...streaming.store import Store
 
     try:
         wanted: AnyEdit = TypeAdapter(AnyEdit).validate_python({"action": action, **fields})
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][-1]}: {first['msg']}") from None
+    print(printable(make_edit(state, wanted, by=author()).summary))
+    refit_if_stopped(state)
+
+
+def author() -> str:
+    from getpass import getuser
+
     user = "somebody"
     with suppress(KeyError, OSError):  # a container's user may have no name
         user = getuser()
-    print(printable(make_edit(state, wanted, by=f"{user} (command line)").summary))
-    with suppress(BusyError), Store.writing(state) as store:  # a running engine refits by itself
-        from ...streaming.refit.thresholds import refit_as_decided
+    return f"{user} (command line)"
 
-        with progress("Learning"):
-            refit_as_decided(store)
+
+def refit_if_stopped(state: Path) -> None:
+    """A running engine refits by itself."""
+    from ...streaming.refit.thresholds import refit_as_decided
+    from ...streaming.store import Store
+
+    with suppress(BusyError), Store.writing(state, checked=False) as store, progress("Learning"):
+        refit_as_decided(store)
 
 
 def print_difference(difference: "Difference") -> None:
@@ -137,40 +145,3 @@ def approve(proposal: int, state: State) -> None:
 def reject(proposal: int, state: State) -> None:
     """Drop the waiting proposal."""
     edit(state, "reject", proposal=proposal)
-
-
-detectors_app = typer.Typer(help="Mute detectors that are known to be wrong.", no_args_is_help=True)
-
-Approach = Annotated[str | None, typer.Argument(show_default="all of the intersection's")]
-
-
-@detectors_app.command()
-def mute(
-    intersection: str,
-    until: Annotated[
-        datetime, typer.Option(formats=TIME_FORMATS, metavar="TIME", help="Such as 2026-03-02.")
-    ],
-    state: State,
-    approach: Approach = None,
-) -> None:
-    """Ignore a detector's readings, and raise no alarm about it."""
-    edit(state, "mute", intersection=intersection, approach=approach, until=until)
-
-
-@detectors_app.command()
-def unmute(intersection: str, state: State, approach: Approach = None) -> None:
-    """Use a muted detector again."""
-    edit(state, "unmute", intersection=intersection, approach=approach)
-
-
-@detectors_app.command()
-def muted(state: State) -> None:
-    """The detectors that are muted."""
-    from ...streaming.store import Store
-    from ..views.controls import controls
-
-    with Store.reading(state) as store:
-        rows = [
-            (m.intersection, m.approach, f"{m.until:%Y-%m-%d %H:%M}") for m in controls(store).muted
-        ]
-    print_table(("Intersection", "Approach", "Until"), rows)

@@ -44,7 +44,7 @@ Detectors = Annotated[
     ),
 ]
 
-# Stored history and modes would change their meaning with any of these.
+# An option that is left over in a script must not convert a folder, or undo `site set`.
 _FIXED = {"measure": "measure", "tick_s": "tick", "lateness_s": "lateness", "timezone": "timezone"}
 
 
@@ -226,6 +226,7 @@ class Setup:
         cls, state: Path | None, options: SiteOptions, feed: FeedOptions | None = None
     ) -> "Setup":
         """Stores nothing. `state` need not exist yet."""
+        from ...streaming.former_ids import Renames
         from ...streaming.readers.feeds.times import check_timezone
         from ...streaming.readers.networks import read_network
         from ...streaming.store import Store
@@ -241,9 +242,10 @@ class Setup:
             anomalies_a_day=options.anomalies_a_day,
         )
         site, measure, network, mapping = Site(), options.measure, None, FeedMapping()
+        former = Renames()
         if state and Store.exists(state):
             with Store.reading(state) as store:
-                site, network = store.site(), store.network()
+                site, network, former = store.site(), store.network(), store.former_ids()
                 mapping = store.load(FeedMapping) or mapping
                 if store.measures():
                     measure = measure or site.measure
@@ -251,7 +253,7 @@ class Setup:
                         mapping = replace(mapping, value_column=None, unit=None, absent=None)
                         del given["measure"]
                 _check_fixed(store, replace(site, **given))
-        site = replace(site, **given)
+        site = replace(site, **given, tick_inferred=site.tick_inferred and not options.tick)
         check_timezone(site.timezone)
         if options.holidays:
             from ...streaming.calendar import check_holidays
@@ -261,6 +263,7 @@ class Setup:
         joined = options.intersections == "controllers" if options.intersections else was_joined
         if options.network:
             network = read_network(options.network, nodes=options.nodes, by_controller=joined)
+            network = network.renamed(former) if former else network
         elif joined != was_joined:
             raise InputError("--intersections says how to read a SUMO network; add --network")
         feed = feed or FeedOptions()
@@ -286,12 +289,12 @@ class Setup:
 
     def doubts(self, feed: "Feed") -> Iterator[str]:
         """What was assumed in reading a feed, and may be wrong."""
-        from ...streaming.ticks import alike
+        from ...streaming.ticks import ALIKE, alike
 
         if feed.sources.local_times and not self.zone_known:
             yield "times have no offset and were read as UTC; if they are local, add --timezone"
         if pair := alike(feed.approaches):
-            yield f"{pair[0]} and {pair[1]} look alike, but are kept apart; spell one id one way"
+            yield ALIKE.format(*pair)
         for conflicts in (part.conflicts for part in feed.parts if part.conflicts.count):
             yield (
                 f"{conflicts.count:,} readings have rows that differ, and the largest was taken: "
@@ -300,13 +303,17 @@ class Setup:
 
     def save(self, store: "Store", site: Site) -> None:
         """Into the open transaction. `site` is ours, with what the feed has settled."""
-        followed = self.site.measure if self.measure else site.measure
-        _check_fixed(store, replace(site, measure=followed))
-        store.save(replace(site, measure=followed))
-        if self.measure in (None, followed):  # the mapping is that of the site's own measure
-            store.save(self.mapping)
+        store.save(self.settled(store, site))
         if self.network:
             store.save(self.network)
+
+    def settled(self, store: "Store", site: Site) -> Site:
+        """The site as it is to be stored. The mapping is stored here."""
+        site = replace(site, measure=self.site.measure if self.measure else site.measure)
+        _check_fixed(store, site)
+        if self.measure in (None, site.measure):  # the mapping is that of the site's own measure
+            store.save(self.mapping)
+        return site
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -317,7 +324,9 @@ def _check_fixed(store: "Store", wanted: Site) -> None:
     stored = store.site()
     for field, option in _FIXED.items():
         if getattr(stored, field) != getattr(wanted, field) and store.measures():
+            remedy = "change it with `modewatch site set`"
             raise StateError(
-                f"{store.folder}: its {option} is {getattr(stored, field)}, and cannot become "
-                f"{getattr(wanted, field)}; leave out --{option}, or use a new state folder"
+                f"{store.folder}: its {option} is {getattr(stored, field)}, and not "
+                f"{getattr(wanted, field)}; leave out --{option}, or "
+                + ("use a new state folder" if field == "measure" else remedy)
             )

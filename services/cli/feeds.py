@@ -5,17 +5,23 @@ import logging
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...simulators.demo.town import NETWORK, OPENING, PAST, TODAY
 from ..output import check_out, print_outcomes, printable, progress, stop_signal, writing
+from .controls import author
 from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
 from .modes import print_modes
 from .options import Address, Freeze, Speed, State, grouped, setting
+
+if TYPE_CHECKING:
+    from ...streaming.readers.feeds import Feed
+    from ...streaming.runner.learning import Advance, Learned
 
 Like = Annotated[
     Path | None, setting("state", "Read the feeds as this folder would.", metavar="DIR")
@@ -78,40 +84,24 @@ def convert(
 
 @grouped
 def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -> None:
-    """Add feeds to the history, and learn the modes from it in hindsight."""
+    """Add feeds to the history, and learn the modes from it in hindsight. A service may run."""
     from ...streaming.errors import InputError
     from ...streaming.refit.apply import Fate
-    from ...streaming.refit.backfill import add_to_history
     from ...streaming.refit.thresholds import TOO_LITTLE, enough_history
     from ...streaming.store import Store
-    from ...streaming.store.measured import trim_history
-    from ...streaming.store.versions import Edits
 
     setup = Setup.of(state, site, reading)
     with progress("Reading"):
         feed = setup.read(feeds)
     _warn(setup.doubts(feed))
-    tick_s = feed.site.tick_s or 0
-    too_short = InputError(f"{feeds[0]}: {TOO_LITTLE}")
-    if not Store.exists(state) and not enough_history(feed.last_tick - feed.first_tick + 1, tick_s):
-        raise too_short
-    with Store.writing(state) as store:
-        setup.save(store, feed.site)
-        with progress("Storing", len(feed)) as advance:
-            add_to_history(store, feed, advance)
-        with progress("Learning"):
-            from ...streaming.refit import job
-
-            result = job.learn(store)
-        if result is None:
-            raise too_short
-        fate = result.apply(store)
-        trim_history(store)
-        store.commit()
-        decisions = Edits(store).decisions()
+    ticks = feed.last_tick - feed.first_tick + 1
+    if not Store.exists(state) and not enough_history(ticks, feed.site.tick_s or 0):
+        raise InputError(f"{feeds[0]}: {TOO_LITTLE}")
+    with progress("Learning", len(feed)) as advance:
+        result, fate, library = _learned(state, setup, feed, feeds[0].name, advance)
     if result.warning:
         log.warning("%s", result.warning)
-    print_modes(decisions.library(result.library))
+    print_modes(library)
     print()
     if fate is Fate.STALE:
         print("An edit came meanwhile, so these modes are not in force; learn again.")
@@ -120,6 +110,22 @@ def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -
     for note in result.zoning.notes if result.zoning else ():
         print(printable(note))
     print_outcomes(feed.outcomes, feed.rejections)
+
+
+def _learned(state: Path, setup: Setup, feed: "Feed", name: str, advance: "Advance") -> "Learned":
+    from ...streaming.edits import set_network
+    from ...streaming.errors import BusyError
+    from ...streaming.runner.learning import learn_alone, learn_beside
+    from ...streaming.store import Store
+
+    with suppress(BusyError), Store.writing(state) as store:
+        setup.save(store, feed.site)
+        return learn_alone(store, feed, advance)
+    with Store.editing(state) as store:
+        site, network = setup.settled(store, feed.site), store.network()
+    if setup.network and setup.network != network:
+        set_network(state, setup.network, "the one given to `learn`", by=author())
+    return learn_beside(state, feed, site, name, by=author(), advance=advance)
 
 
 SWITCH_S = 0.0002  # by default, the reader would wait 5 ms for its turn after each call to Polars
@@ -197,6 +203,7 @@ def run_replay(
             sys.stdout.flush()
             while not stop.wait(RELOAD_S):
                 if pipeline.reload_edits():
+                    pipeline.change_site()
                     status_builder.refresh(finished=True)
 
 

@@ -97,6 +97,9 @@ Intersections = Annotated[
         show_default="junctions",
     ),
 ]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Such as cp1252.", show_default="utf-8")
+]
 Version = Annotated[int | None, typer.Argument(metavar="[VERSION]", show_default=False)]
 TIME_FORMATS = [
     "%Y-%m-%d",

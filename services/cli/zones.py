@@ -10,7 +10,7 @@ import typer
 from ...models.time_zones import time_zone
 from ..output import print_table, printable
 from .controls import New, Old, edit, print_difference
-from .options import State, Version
+from .options import Encoding, State, Version
 
 app = typer.Typer(help="The zones, and their earlier versions.", no_args_is_help=True)
 
@@ -51,9 +51,7 @@ def list_zones(state: State, version: Version = None) -> None:
 def import_zones(
     table: Annotated[Path, typer.Argument(metavar="CSV", help="With the columns node and zone.")],
     state: State,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as cp1252.", show_default="utf-8")
-    ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Use your own control groups as the zones, and pin them."""
     from ...streaming.edits.zone_import import read_groups

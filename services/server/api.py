@@ -162,7 +162,7 @@ def api_router(source: StatusSource, sink: ReadingSink, closing: threading.Event
     return router
 
 
-MAX_EDIT_BYTES = 2**20  # holds the imported zones of 50,000 intersections
+MAX_EDIT_BYTES = 2**22  # holds new ids for the detectors of 10,000 intersections
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     400: {"model": Problem, "description": "The body is not JSON."},
@@ -173,6 +173,10 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 NOT_KEPT: dict[int | str, dict[str, Any]] = {
     404: {"model": Problem, "description": "No such version is kept."}
 }
+
+
+def refusal(error: InputError, hide: str = "") -> HTTPException:
+    return HTTPException(503 if isinstance(error, BusyError) else 409, str(error).replace(hide, ""))
 
 
 def editing_router(folder: Path) -> APIRouter:
@@ -196,8 +200,8 @@ def editing_router(folder: Path) -> APIRouter:
         """Make one edit. It is stored when this answers, and in force from the next tick."""
         try:
             logged = make_edit(folder, edit, by=f"{caller_of(request).name} (HTTP)")
-        except StateError as error:
-            raise HTTPException(503 if isinstance(error, BusyError) else 409, str(error)) from error
+        except InputError as error:
+            raise refusal(error) from error
         with Store.reading(folder) as store:
             return LoggedEdit.of(logged, store.site().timezone)
 

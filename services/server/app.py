@@ -21,6 +21,7 @@ from ..views.scene import StatusSource
 from .access import Guard, Tokens
 from .api import ReadingSink, api_router, editing_router
 from .metrics import Metrics
+from .site_routes import site_router
 from .view_routes import view_router
 
 STATIC = Path(__file__).with_name("static")
@@ -43,6 +44,7 @@ def build_app(
     )
     app.include_router(api_router(source, sink, closing))
     app.include_router(editing_router(source.folder))
+    app.include_router(site_router(source.folder))
     app.include_router(view_router(source))
     app.mount("/static", StaticFiles(directory=STATIC))
 

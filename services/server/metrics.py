@@ -192,6 +192,11 @@ def _episodes(status: Status) -> Iterator[Metric]:
     for fault in filter(None, FAULTS):
         faults.add_metric([fault], status.fault_counts.get(fault, 0))
     yield from (unusual, faults)
+    yield GaugeMetricFamily(
+        "modewatch_detectors_replaced",
+        "Detectors that have vanished within a week while as many appeared, as after a renaming.",
+        value=status.detectors.replaced,
+    )
 
 
 def _library(status: Status) -> Iterator[Metric]:

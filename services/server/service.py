@@ -14,8 +14,9 @@ from ...streaming.sources.http import HttpSource
 from ...streaming.sources.kafka.config import Cluster
 from ...streaming.sources.kafka.consumer import KafkaSource
 from ...streaming.sources.kafka.worker import Worker
-from ...streaming.ticks import Ticks
+from ...streaming.ticks import ALIKE, Ticks
 from ..output import duration, printable
+from ..views.scene import DetectorNews
 from .api import Elsewhere, ReadingSink
 from .status import StatusBuilder
 
@@ -33,6 +34,7 @@ class LiveView(Observer):
         # After a restart the stored verdicts are as old as their data, not as the process.
         self._last_tick_at = min(time.time(), pipeline.time or 0)
         self._astray: set[str] = set()
+        self._news = DetectorNews()
         self.turned(changed=True)
 
     def stepped(self, ticks: Ticks, seconds: float) -> None:
@@ -51,6 +53,15 @@ class LiveView(Observer):
         if changed or stale != status.stale or (counted and time.monotonic() >= self._show_at):
             self.status_builder.refresh(stale=stale)
             self._show_at: float = time.monotonic() + COUNTS_S
+            self._tell_of_detectors(self.status_builder.status().detectors)
+
+    def _tell_of_detectors(self, news: DetectorNews) -> None:
+        was, self._news = self._news, news
+        if news.alike and news.alike != was.alike:
+            log.warning("%s", printable(ALIKE.format(*news.alike)))
+        if news.replaced and not was.replaced:
+            counts = f"{news.appeared:,} detectors have appeared and {news.vanished:,} vanished"
+            log.warning("%s; `modewatch detectors changes` gives the likely renames", counts)
 
     def _stale(self) -> bool:
         if self._pipeline.time is None:

@@ -14,13 +14,17 @@ from ...models.arrays import Floats, Ints
 from ...models.features.windows import OpenWindow
 from ...models.incidents.watch import watches
 from ...models.modes.library import by_id
+from ...streaming.changes.turnover import Turnover
 from ...streaming.engine.modes import CurrentModes
 from ...streaming.events import INTERSECTION, NETWORK, level_of
 from ...streaming.pipeline import Pipeline
 from ...streaming.queries.forecast import ForecastCache
 from ...streaming.queries.snapshot import Snapshot
+from ...streaming.refit.thresholds import MARK_S
 from ...streaming.store.versions import Zonings
+from ...streaming.ticks import alike
 from ..views.scene import (
+    DetectorNews,
     Forecast,
     ModeSummary,
     Status,
@@ -123,6 +127,7 @@ class StatusBuilder:
         self._announced: dict[str, _Announced] = {}
         self._modes: tuple[object, list[ModeSummary]] = None, []
         self._members: tuple[str, dict[str, Ints]] = "", {}
+        self._news: tuple[tuple[object, ...], DetectorNews] = (), DetectorNews()
         self.refresh()
         self.metrics = Metrics(self)
 
@@ -130,7 +135,8 @@ class StatusBuilder:
         return self._status
 
     def intersections(self) -> list[Verdict]:
-        return self._intersections.verdicts()
+        gone = self._snapshot.retired_intersections
+        return [one for one in self._intersections.verdicts() if one.scope not in gone]
 
     def snapshot(self) -> Snapshot:
         return self._snapshot
@@ -184,15 +190,31 @@ class StatusBuilder:
             network=verdicts[0],
             zones=verdicts[1:],
             zone_names=Zonings(pipeline.store).names(zoning) if zoning else {},
-            intersections=Counter(self._intersections.modes()),
+            intersections=Counter(self._intersections.modes())
+            - Counter(no_data=len(snapshot.retired_intersections)),
             modes=self._modes[1],
             timeline=[Stay.of(stay, snapshot.timezone) for stay in stays[shown:]],
             transitions=announced[NETWORK].transitions,
             zone_transitions={s: own.transitions for s, own in announced.items() if s != NETWORK},
             forecast=[] if stale else self._forecast(snapshot, stays),
             readings=pipeline.progress.outcomes,
+            site=site.name,
+            detectors=self._detector_news(snapshot),
             window=None if stale or not engine.window else _window(engine.window, snapshot),
         )
+
+    def _detector_news(self, snapshot: Snapshot) -> DetectorNews:
+        if self._news[0] != (
+            key := (snapshot.layout, snapshot.edits, (snapshot.time or 0) // MARK_S)
+        ):
+            found, was = Turnover.of(self._pipeline.store), self._news
+            pair = was[1].alike
+            if was[0][:2] != key[:2]:
+                retired = snapshot.decisions.retired_detectors
+                pair = alike(a for a in snapshot.approaches if a not in retired)
+            counts = {"appeared": len(found.appeared), "vanished": len(found.vanished)}
+            self._news = key, DetectorNews(**counts, alike=pair)
+        return self._news[1]
 
     def _forecast(self, snapshot: Snapshot, stays: Sequence[timeline.Stay]) -> list[Forecast]:
         area = snapshot.library.areas[NETWORK] if snapshot.library else None

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ...models.modes.library import Library, Mode, by_id
 from ...models.time_zones import time_zone
+from ...streaming.decisions import FOR_GOOD
 from ...streaming.events import INTERSECTION
 from ...streaming.store import Store
 from ...streaming.store.history import History
@@ -19,6 +20,7 @@ from ...streaming.store.versions import (
     library_versions,
 )
 from ...streaming.zoning import Zoning
+from .site import Detector
 
 NOTABLE_SHARE = 0.02  # of the history: a mode whose share moves by less is the same
 
@@ -59,9 +61,7 @@ class Excluded(BaseModel):
     end: datetime
 
 
-class Muted(BaseModel):
-    intersection: str
-    approach: str
+class Muted(Detector):
     until: datetime
 
 
@@ -87,6 +87,7 @@ class Controls(BaseModel):
     plans: dict[str, AttachedPlan]
     excluded: list[Excluded]
     muted: list[Muted]
+    retired_detectors: list[Detector]
 
 
 class LoggedEdit(BaseModel):
@@ -128,8 +129,9 @@ def controls(store: Store, *, may_edit: bool = True) -> Controls:
         muted=[
             Muted(intersection=intersection, approach=approach, until=at(until))
             for intersection, approach, until in decisions.mutes
-            if until > now
+            if now < until < FOR_GOOD
         ],
+        retired_detectors=[*map(Detector.of, sorted(decisions.retired_detectors))],
     )
 
 

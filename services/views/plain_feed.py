@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import BinaryIO
 
 import numpy as np
@@ -14,7 +16,7 @@ from ...streaming.readers.feeds import Feed
 from ...streaming.site import DAY_S
 from ...streaming.store import Store
 from ...streaming.store.history import History
-from ...streaming.store.measured import MeasuredHistory
+from ...streaming.store.measured import MeasuredHistory, departed
 from ...streaming.ticks import Approach
 
 BLOCK_CELLS = 1_000_000
@@ -41,6 +43,12 @@ def write_history(store: Store, file: BinaryIO, *, start: int, end: int) -> None
             for measure, history in histories.items()
             for rows in [history.between(*period, len(places[measure]))]
         }
+        for measure, rows in groupby(departed(store, *period), itemgetter(0)):
+            _, times, *names, values = zip(*rows, strict=True)
+            own = _places([*map(Approach, *names)]).with_columns(
+                _rounded(measure, np.array(values)), time=pl.Series(times, dtype=pl.Int64)
+            )
+            tables |= {measure: pl.concat([tables[measure], own])} if measure in tables else {}
         _write(_joined(tables), file, site.timezone)
 
 
@@ -85,8 +93,12 @@ def _places(approaches: Sequence[Approach]) -> pl.DataFrame:
 
 def _table(measure: str, starts: Ints, values: Floats, places: pl.DataFrame) -> pl.DataFrame:
     row, column = np.nonzero(~np.isnan(values))
-    value = pl.Series(measure, values[row, column]).cast(pl.Float64).round_sig_figs(6)
+    value = _rounded(measure, values[row, column])
     return places[column].with_columns(value, time=pl.Series(starts[row], dtype=pl.Int64))
+
+
+def _rounded(measure: str, values: Floats) -> pl.Series:
+    return pl.Series(measure, values).cast(pl.Float64).round_sig_figs(6)
 
 
 def _joined(tables: dict[str, pl.DataFrame]) -> pl.DataFrame:

@@ -241,9 +241,24 @@ class Window(BaseModel):
     """The autocorrelation from one tick to the next."""
 
 
+class DetectorNews(BaseModel):
+    """Of the last week of readings. `/detectors/changes` names them."""
+
+    appeared: int = 0
+    vanished: int = 0
+    alike: tuple[str, str] | None = None
+    """Two ids that differ only in case or Unicode form, and are kept apart."""
+
+    @property
+    def replaced(self) -> int:
+        return min(self.appeared, self.vanished)
+
+
 class Status(Scene):
     """The scene after the latest tick, and the state of the service."""
 
+    site: str | None = None
+    """Its name."""
     measure: str
     timezone: str
     tick_s: int | None
@@ -276,6 +291,7 @@ class Status(Scene):
     forecast: list[Forecast]
     """The network's likeliest mode in 15, 30 and 60 minutes; empty while it has no mode."""
     readings: Outcomes
+    detectors: DetectorNews = DetectorNews()
     window: Window | None = None
     """None before the first tick, and while the feed is silent."""
 

@@ -70,7 +70,7 @@ class Binner:
         self.site, self._store, self._stored = store.site(), store, ReadingStore(store)
         self._state = state = store.load(BinnerState) or BinnerState()
         self._mark, self._buffer = state.watermark, Buffer(self._stored)
-        self.index = ColumnIndex(self._stored.columns(), self.site.measure)
+        self.index = ColumnIndex(self._stored.columns(), self.site.measure, store.former_ids())
         self._saved_columns = len(self.index.columns)
         for measure in store.measures():  # they count towards the site's limit
             self.index.add(Column(*approach, measure) for approach in store.approaches(measure))
@@ -91,6 +91,10 @@ class Binner:
     def full(self) -> bool:
         """Whether to `save` now, for the sake of memory."""
         return self._buffer.full
+
+    @property
+    def cadence_s(self) -> int | None:
+        return self._mark.cadence_s()
 
     @property
     def has_late(self) -> bool:

@@ -58,6 +58,9 @@ def _cadence_of(rows: Measurements) -> Cadence | None:
 def _tick_s(steps_s: NDArray[np.float64]) -> int:
     # A lost reading only lengthens a step, so the cadence is among the short ones.
     short = np.quantile(steps_s, 0.25, method="lower")
-    typical = float(np.median(steps_s[steps_s < 1.5 * short]))
+    return usual_cadence_s(float(np.median(steps_s[steps_s < 1.5 * short])))
+
+
+def usual_cadence_s(typical: float) -> int:
     usual = min(USUAL_CADENCES_S, key=lambda cadence: abs(cadence - typical))
     return max(MIN_TICK_S, usual if abs(typical - usual) <= JITTER * usual else round(typical))

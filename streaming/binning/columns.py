@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
 from ...models.measures import BESIDE, PLAN, RULES, Measure, measure_of
+from ..former_ids import Renames
 from ..limits import MAX_SITE_APPROACHES
 from ..ticks import Approach, Column
 from .batch import Batch
@@ -124,12 +125,15 @@ class Refusal(NamedTuple):
 
 
 class ColumnIndex:
-    """Numbers senders and columns, for good.
+    """Numbers senders and columns. A reading that comes by a `former` id gets the present one.
 
     A sender is a column too, with no name or measure. A reading with no approach stands in it.
     """
 
-    def __init__(self, columns: Iterable[Column], site_measure: Measure) -> None:
+    def __init__(
+        self, columns: Iterable[Column], site_measure: Measure, former: Renames | None = None
+    ) -> None:
+        self._former = former or Renames()
         self.columns: list[Column] = []
         self.senders: list[str] = []
         self._site_measure = site_measure
@@ -236,8 +240,12 @@ class ColumnIndex:
         alone = len(fields.keys() - BESIDE) == 1
         measure = partial(measure_of, site_measure=self._site_measure, alone=alone)
         by_measure = {f if f in BESIDE else str(measure(f)): names for f, names in fields.items()}
-        sender = Column(intersection, "", "")
-        columns = [Column(intersection, n, m) for m, names in by_measure.items() for n in names]
+        columns = [
+            Column(*self._former.approach(Approach(intersection, name), m), m)
+            for m, names in by_measure.items()
+            for name in names
+        ]
+        sender = Column(intersection := self._former.intersection(intersection), "", "")
         new = [column.measure for column in (sender, *columns) if column not in self._numbers]
         if any(
             len(self._approaches.get(measure, self.senders)) + new.count(measure)

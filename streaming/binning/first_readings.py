@@ -44,4 +44,4 @@ class FirstReadings:
         if not decided and len(waiting) <= MAX_UNDECIDED:
             return None
         tick_s = site.tick_s or (cadence.tick_s if cadence else MIN_TICK_S)
-        return replace(site, measure=measure, tick_s=tick_s)
+        return replace(site, measure=measure, tick_s=tick_s, tick_inferred=not site.tick_s)

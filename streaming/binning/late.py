@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...models.features.presence import LONGEST_HOLD_S
 from ..ticks import Late, Ticks
@@ -93,6 +94,13 @@ class StaleRows:
     def mark(self, samples: Records, timing: Timing) -> None:
         if len(samples := samples.compress(samples["value"] >= 0)):
             self.fresh.append(_marks(samples["column"], samples["time_ms"] // timing.row_ms))
+
+    def renumbered(self, target: NDArray[np.integer]) -> "StaleRows":
+        """`target` has each column's new number, or a negative one."""
+        marks = np.concatenate([self.marks, *self.fresh])
+        columns = marks >> _ROW_BITS
+        moved = marks + (target[columns] - columns << _ROW_BITS)
+        return StaleRows(moved[target[columns] >= 0])
 
     def take(
         self, buffer: Buffer, index: ColumnIndex, mark: Watermark, timing: Timing

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..limits import MAX_AHEAD_S
+from .cadence import usual_cadence_s
 from .columns import Mask, Records, distinct, grown, join_records
 from .measurements import Integers, run_bounds
 from .timing import BEHIND_S, NEVER_MS, SILENCE_S, Timing, quorum
@@ -35,6 +36,10 @@ OPEN_TICK = np.dtype(
 PARTITION = np.dtype([("passed_ms", "<i8"), ("lead_s", "<f8"), ("gaining_until", "<f8")])
 
 
+def unheard_sender(tick_s: int) -> tuple[int, ...]:
+    return NEVER_MS, 0, 1000 * tick_s, -NEVER_MS, 0, 0
+
+
 @dataclass
 class Watermark:
     """Times without a unit are epoch seconds on the clock by which readings arrive."""
@@ -61,7 +66,7 @@ class Watermark:
 
     def hear(self, records: Records, timing: Timing, senders: int) -> None:
         """Take note of every reading, late or not, unless it is too old to be about the present."""
-        self.senders = grown(self.senders, senders, (NEVER_MS, 0, timing.tick_ms, -NEVER_MS, 0, 0))
+        self.senders = grown(self.senders, senders, unheard_sender(timing.tick_s))
         if self.closed is not None:
             oldest_ms = timing.end_ms(self.closed) - max(1000 * MAX_AHEAD_S, timing.jump_ms)
             records = records.compress(records["time_ms"] >= oldest_ms)
@@ -111,6 +116,12 @@ class Watermark:
         """What the senders' clocks show, even if that is still to come."""
         times_ms = self.senders["time_ms"]
         return _median(times_ms) if len(times_ms := times_ms[times_ms > NEVER_MS]) else NEVER_MS
+
+    def cadence_s(self) -> int | None:
+        """How often most senders report, once most have done so twice in a row alike."""
+        heard = self.senders.compress(self.senders["time_ms"] > NEVER_MS)
+        steps_ms = heard["step_ms"][heard["last_step_ms"] < 1.5 * heard["step_ms"]]
+        return usual_cadence_s(_median(steps_ms) / 1000) if 2 * len(steps_ms) > len(heard) else None
 
     def review(self, read_until: Sequence[float], timing: Timing) -> None:
         """`read_until` says, for each partition, by when it has brought all that had arrived."""

@@ -97,6 +97,7 @@ CLOCK = np.dtype(
         ("offset_s", "<i8"),  # 0 unless it is faulty
     ]
 )
+UNHEARD_CLOCK = NEVER_MS, 0, NEVER_MS, 0
 
 
 @dataclass
@@ -105,7 +106,7 @@ class ClockFaults:
 
     def hear(self, records: Records, senders: int) -> None:
         """Of every reading, even one that is rejected for its time."""
-        self.clocks = grown(self.clocks, senders, (NEVER_MS, 0, NEVER_MS, 0))
+        self.clocks = grown(self.clocks, senders, UNHEARD_CLOCK)
         np.maximum.at(self.clocks["time_ms"], records["sender"], records["time_ms"])
         self.clocks["arrival"][records["sender"]] = records["arrival"]
 

@@ -1,15 +1,24 @@
 """An operator's edits. The page, the API and the command line all make these same ones."""
 
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
+from ..changes.change import SiteChange, carry_out
+from ..errors import BusyError, StateError
+from ..network import Network
 from ..store import Store
 from ..store.versions import Edits, Logged
 from .approval import Approve, Hold, Reject, Release
+from .detectors import RenameDetectors, RestoreDetector, RetireDetector
 from .exclusions import Exclude, Include, MuteDetector, UnmuteDetector
 from .modes import AttachPlan, DetachPlan, Merge, RenameMode, Restore, Retire, RollBackModes
+from .site import SetSite, replace_network
 from .zone_import import ImportZones
 from .zones import PinZones, RenameZone, RollBackZones, UnpinZones
 
@@ -30,6 +39,10 @@ AnyEdit = Annotated[
     | Include
     | MuteDetector
     | UnmuteDetector
+    | RenameDetectors
+    | RetireDetector
+    | RestoreDetector
+    | SetSite
     | Hold
     | Release
     | Approve
@@ -38,10 +51,37 @@ AnyEdit = Annotated[
 ]
 
 
+CHANGE_S = 20  # of waiting for a running service to make a change of the site
+
+
 def make_edit(folder: Path, edit: AnyEdit, *, by: str) -> Logged:
     """Apply and log it, both or neither. A running engine takes it up before its next tick.
 
-    Raises StateError if it cannot apply to the folder as it is.
+    Raises InputError if it cannot apply to the folder as it is.
     """
+    return logged_edit(folder, edit.model_dump_json(), edit.apply, by=by)
+
+
+def set_network(folder: Path, network: Network, name: str, *, by: str) -> Logged:
+    """`name` is that of its file."""
+    said = json.dumps({"action": "replace_network", "file": name})
+    return logged_edit(folder, said, lambda store: replace_network(store, network, name), by=by)
+
+
+def logged_edit(folder: Path, said: str, apply: Callable[[Store], str], *, by: str) -> Logged:
+    """`said` is JSON. Whoever holds the folder makes a change of the site, or else we do."""
     with Store.editing(folder) as store:
-        return Edits(store).add(edit.model_dump_json(), by=by, summary=edit.apply(store))
+        earlier = store.has(SiteChange)
+        logged = Edits(store).add(said, by=by, summary=apply(store))
+        if earlier or not store.has(SiteChange):
+            return logged
+    with suppress(BusyError), Store.writing(folder, checked=False) as store:
+        carry_out(store)
+    deadline = time.monotonic() + CHANGE_S
+    with Store.reading(folder, frozen=False) as store:
+        while store.has(SiteChange) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if (latest := Edits(store).log(limit=1)[0]).edit["action"] == "failed":
+            raise StateError(latest.summary)
+        waits = " It comes into force once the running service or replay has made it."
+        return logged._replace(summary=logged.summary + waits * store.has(SiteChange))

@@ -4,8 +4,8 @@ from typing import Literal
 
 from ..errors import StateError
 from ..store import Store
-from ..store.versions import Proposal, Proposals, put_in_force
-from .edit import Edit, Version, call_for_refit, decide
+from ..store.versions import Proposal, Proposals, call_for_refit, decide, put_in_force
+from .edit import Edit, Version
 
 
 class Hold(Edit):

@@ -1,17 +1,27 @@
 """What all edits have in common."""
 
+import re
 from abc import abstractmethod
-from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
 
 from ...models.time_zones import time_zone
+from ..errors import InputError
 from ..store import Store
-from ..store.versions import Edits, Proposals
 
 MAX_NAME_CHARS = 80
+_GUARD = re.compile(r"^'(?=[-+=@])")  # which exports put before what a spreadsheet would run
 YEARS = range(1970, 3000)
 
 
@@ -22,10 +32,7 @@ def _plausible(moment: datetime) -> datetime:
 
 
 def _one_line(name: str) -> str:
-    if not all(
-        trait_discriminant.isprintable() or trait_discriminant in "\u00a0\u200c\u200d"
-        for trait_discriminant in name
-    ):
+    if not all(letter.isprintable() or letter in "\u00a0\u200c\u200d" for letter in name):
         raise ValueError("it must be one line of text")
     return name
 
@@ -51,17 +58,6 @@ class Edit(BaseModel):
         """Change the store's open transaction, and say in a sentence what was done."""
 
 
-def decide(store: Store, **changes: Any) -> None:
-    edits = Edits(store)
-    edits.decide(replace(edits.decisions(), **changes))
-
-
-def call_for_refit(store: Store) -> None:
-    """What has been learned, and is not yet in force, no longer counts."""
-    decide(store, refits=Edits(store).decisions().refits + 1)
-    Proposals(store).drop()
-
-
 def epoch_s(moment: datetime, store: Store) -> int:
     zone = moment.tzinfo or time_zone(store.site().timezone)
     return int(moment.replace(tzinfo=zone).timestamp())
@@ -69,3 +65,15 @@ def epoch_s(moment: datetime, store: Store) -> int:
 
 def local(time: int, store: Store) -> str:
     return f"{datetime.fromtimestamp(time, time_zone(store.site().timezone)):%Y-%m-%d %H:%M}"
+
+
+def checked_cell(kind: Any, text: str, place: str, column: str) -> str:
+    """A table's cell as an `Id` or a `Name`."""
+    try:
+        return _adapter(kind).validate_python(_GUARD.sub("", text))
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f'{place}: mend the cell "{column}": {cause}') from None
+
+
+_adapter = cache(TypeAdapter[str])

@@ -4,12 +4,12 @@ from typing import Literal
 
 from ..decisions import Mute, Period
 from ..errors import StateError
-from ..readings import Id
 from ..store import Store
 from ..store.history import History
-from ..store.versions import Edits
+from ..store.versions import Edits, call_for_refit, decide
 from ..ticks import Approach
-from .edit import Edit, Moment, call_for_refit, decide, epoch_s, local
+from .detectors import Detectors
+from .edit import Edit, Moment, epoch_s, local
 
 
 class Exclude(Edit):
@@ -41,40 +41,36 @@ class Include(Edit):
         return f"Included {text} in learning again."
 
 
-class MuteDetector(Edit):
+class MuteDetector(Edit, Detectors):
     """Ignore a detector's readings, and raise no alarm about it, until a time.
 
     Without `approach`, every detector of the intersection.
     """
 
     action: Literal["mute"] = "mute"
-    intersection: Id
-    approach: Id | None = None
     until: Moment
 
     def apply(self, store: Store) -> str:
-        detectors, until = _detectors(self, store), epoch_s(self.until, store)
+        detectors, until = _in_use(self, store), epoch_s(self.until, store)
         if until <= (now := _history(store).until()):
             raise StateError(f"the readings have reached {local(now, store)}; choose a later time")
         mutes = Edits(store).decisions().mutes
         others = [mute for mute in mutes if mute.detector not in detectors and mute.until > now]
         decide(store, mutes=(*others, *(Mute(*detector, until) for detector in detectors)))
-        return f"Muted {_place(self)} until {local(until, store)}."
+        return f"Muted {self.place} until {local(until, store)}."
 
 
-class UnmuteDetector(Edit):
+class UnmuteDetector(Edit, Detectors):
     """Use a muted detector again."""
 
     action: Literal["unmute"] = "unmute"
-    intersection: Id
-    approach: Id | None = None
 
     def apply(self, store: Store) -> str:
-        detectors, mutes = _detectors(self, store), Edits(store).decisions().mutes
+        detectors, mutes = _in_use(self, store), Edits(store).decisions().mutes
         if (others := tuple(mute for mute in mutes if mute.detector not in detectors)) == mutes:
-            raise StateError(f"{_place(self)} is not muted")
+            raise StateError(f"{self.place} is not muted")
         decide(store, mutes=others)
-        return f"Unmuted {_place(self)}."
+        return f"Unmuted {self.place}."
 
 
 def _period(edit: Exclude | Include, store: Store) -> Period:
@@ -102,17 +98,8 @@ def _history(store: Store) -> History:
     return History(store, store.site().tick_s)
 
 
-def _detectors(edit: MuteDetector | UnmuteDetector, store: Store) -> list[Approach]:
-    there = [a for a in store.approaches() if a.intersection == edit.intersection]
-    if not there:
-        raise StateError(f'no reading has come from an intersection "{edit.intersection}"')
-    if not (chosen := [a for a in there if edit.approach in (None, a.name)]):
-        raise StateError(
-            f'{edit.intersection} has no approach "{edit.approach}"; '
-            f"choose one of {', '.join(a.name for a in there)}"
-        )
-    return chosen
-
-
-def _place(edit: MuteDetector | UnmuteDetector) -> str:
-    return "/".join(filter(None, (edit.intersection, edit.approach)))
+def _in_use(chosen: Detectors, store: Store) -> list[Approach]:
+    retired = Edits(store).decisions().retired_detectors
+    if not (detectors := [a for a in chosen.among(store.approaches()) if a not in retired]):
+        raise StateError(f"{chosen.place} is retired; `detectors restore` takes that back")
+    return detectors

@@ -10,8 +10,8 @@ from ..errors import StateError
 from ..events import INTERSECTION
 from ..readings import Id
 from ..store import Store
-from ..store.versions import Edits, learned_library, library_in_force, put_in_force
-from .edit import Edit, Name, Version, decide
+from ..store.versions import Edits, decide, learned_library, library_in_force, put_in_force
+from .edit import Edit, Name, Version
 
 
 class RenameMode(Edit):

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field
 
 from ..errors import InputError, StateError
 from ..limits import MAX_ZONES
@@ -17,12 +17,11 @@ from ..store import Store
 from ..store.history import History
 from ..store.versions import Zonings
 from ..zoning import Zoning, listed, zone_number
-from .edit import Edit, Name
+from .edit import Edit, Name, checked_cell
 from .zones import pin_latest
 
 ZONE_ID = re.compile(r"Z[1-9][0-9]{0,5}")
 NO_ZONE = ("", "-", "–")
-_GUARD = re.compile(r"^'(?=[-+=@])")  # which exports put before what a spreadsheet would run
 
 
 def read_groups(path: Path, *, encoding: str | None = None) -> dict[str, list[str]]:
@@ -34,19 +33,11 @@ def read_groups(path: Path, *, encoding: str | None = None) -> dict[str, list[st
     if not rows:
         raise InputError(f'{path}: "zone" is empty in every row; give each node its group')
     table = replace(table, rows=rows)
-    as_id, as_name = TypeAdapter[str](Id), TypeAdapter[str](Name)
-
-    def checked(kind: TypeAdapter[str], text: str, line: int, column: str) -> str:
-        try:
-            return kind.validate_python(_GUARD.sub("", text))
-        except ValidationError as error:
-            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise InputError(f'{path}, line {line}: mend the cell "{column}": {cause}') from None
-
     groups: dict[str, list[str]] = {}
     seen: dict[str, tuple[str, int]] = {}
     for line, node, label in zip(rows, table.ids("node"), table.ids("zone"), strict=True):
-        node, label = checked(as_id, node, line, "node"), checked(as_name, label, line, "zone")
+        node = checked_cell(Id, node, f"{path}, line {line}", "node")
+        label = checked_cell(Name, label, f"{path}, line {line}", "zone")
         first_label, first_line = seen.setdefault(node, (label, line))
         if first_label != label:
             raise InputError(

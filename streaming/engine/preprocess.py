@@ -54,7 +54,7 @@ class Preprocessed(NamedTuple):
 
 def muted_columns(mutes: Iterable[Mute], index: ApproachIndex) -> dict[int, int]:
     """Until when each is ignored."""
-    return {index.column(mute.detector): mute.until for mute in mutes}
+    return {index.column(mute.detector): mute.until for mute in mutes if mute.detector in index}
 
 
 @dataclass

@@ -23,7 +23,7 @@ from ...models.incidents.incident import Disturbance
 from ...models.modes.explain import Lookback
 from ...models.modes.library import AreaModes, Library, by_id
 from ..calendar import SiteCalendar
-from ..decisions import Mute
+from ..decisions import FOR_GOOD, Mute
 from ..events import (
     INTERSECTION,
     NETWORK,
@@ -39,6 +39,7 @@ from ..events import (
     ModeChanged,
     ZoneEnded,
     ZoningChanged,
+    apart,
     level_of,
     together,
 )
@@ -165,6 +166,10 @@ class Engine:
         events += self._find_unusual(changes, block.smoothed)
         events += self._follow_intersections(block.smoothed, reporting)
         events += map(self._fault, block.clock_faults)
+        if retired := {mute.detector for mute in self.mutes if mute.until == FOR_GOOD}:
+            events = [
+                *together(e for e in apart(events) if getattr(e, "detector", 0) not in retired)
+            ]
         return sorted(events, key=attrgetter("time"))
 
     def status(self) -> EngineStatus:

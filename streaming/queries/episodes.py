@@ -9,6 +9,7 @@ import numpy as np
 from ...models.arrays import Ints
 from ...models.features.moments import VALUE
 from ...models.timeline import ALWAYS, between, holes, with_data
+from ..changes.detectors import known_detectors
 from ..engine.step import EngineState
 from ..events import (
     ENDINGS,
@@ -20,12 +21,14 @@ from ..events import (
     OpenEpisodes,
     ZoneEnded,
 )
-from ..refit.sample import GLANCE_ROWS, evenly
+from ..refit.sample import evenly
 from ..site import DAY_S
 from ..store import Store
 from ..store.checkpoints import Unheard
 from ..store.events import EventLog
 from ..store.history import History
+from ..store.measured import GLANCE_ROWS
+from ..store.versions import Edits
 from ..ticks import Approach, ApproachIndex
 
 FaultKey = tuple[str, str, str]
@@ -48,7 +51,12 @@ def fault_episodes(store: Store, time: int) -> dict[FaultKey, list[Episode[Detec
     for (id_, approach), fault, since in _dead_throughout(store):
         event = DetectorFault(since, 0, 0, INTERSECTION, id_, id_, approach, fault)
         by_fault.setdefault((id_, approach, fault), [Episode(event)])
-    return {key: sorted(own, key=lambda episode: episode.start) for key, own in by_fault.items()}
+    in_use = {*known_detectors(store)} - Edits(store).decisions().retired_detectors
+    return {
+        key: sorted(own, key=lambda episode: episode.start)
+        for key, own in by_fault.items()
+        if key[:2] in in_use
+    }
 
 
 def _as_history_shows(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,6 +17,7 @@ from ..decisions import Decisions
 from ..engine.step import EngineState
 from ..site import Site
 from ..store import Store
+from ..store.checkpoints import Progress
 from ..store.events import EventLog
 from ..store.versions import Edits, Zonings, latest_learned
 from ..ticks import Approach
@@ -60,6 +62,8 @@ class Snapshot:
     _approaches: Sequence[Approach]
     announced: Mapping[str, Sequence[Stay]]
     """The timelines of the network and of every zone that there has been, word for word."""
+    changes: int = 0
+    """Of the site, so far."""
 
     @classmethod
     def of(cls, store: Store) -> "Snapshot":
@@ -67,16 +71,31 @@ class Snapshot:
         state, approaches = store.load(EngineState), store.approaches()
         time, values = state.time if state else None, np.full(len(approaches), np.nan, np.float32)
         announced = EventLog(store).area_timelines()
-        return cls(*InForce.of(store), store.site(), time, values, approaches, announced)
+        return cls(
+            *InForce.of(store),
+            store.site(),
+            time,
+            values,
+            approaches,
+            announced,
+            Progress.of(store).changes,
+        )
 
     @property
     def approaches(self) -> Sequence[Approach]:
         return self._approaches[: len(self.values)]
 
+    @cached_property
+    def retired_intersections(self) -> set[str]:
+        """Those whose detectors are all retired."""
+        retired = self.decisions.retired_detectors
+        left = (a.intersection for a in self.approaches if a not in retired) if retired else ()
+        return {a.intersection for a in retired}.difference(left)
+
     @property
     def layout(self) -> str:
-        """Changes whenever the approaches or the zones do."""
-        return f"{len(self.values)}.{self.zoning.version if self.zoning else 0}"
+        """Changes whenever the approaches, the network or the zones do."""
+        return f"{len(self.values)}.{self.zoning.version if self.zoning else 0}.{self.changes}"
 
     @property
     def timezone(self) -> ZoneInfo:

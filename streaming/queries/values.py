@@ -9,8 +9,9 @@ from ...models.features.moments import VALUE
 from ...models.features.presence import GRACE_S, RETIRED_S
 from ..engine.status import Coverage
 from ..events import DetectorFault
-from ..refit.sample import GLANCE_ROWS, evenly
+from ..refit.sample import evenly
 from ..store.history import History
+from ..store.measured import GLANCE_ROWS
 from ..ticks import ApproachIndex
 from .snapshot import Snapshot
 
@@ -49,13 +50,13 @@ def coverage_at(
     if tick_s >= GRACE_S:  # one lost reading does not count against an approach
         reporting |= ~np.isnan(values_at(history, len(index), time - tick_s))
     expected = reporting.copy()
-    for fault in faults:
+    for fault in (fault for fault in faults if fault.detector in index):
         column = index.column(fault.detector)
         reporting[column] &= fault.fault in ("missing", "clock")
         expected[column] |= fault.fault != "missing"
     others = np.flatnonzero(~expected)
     expected[others] = silence_s(history, others, time) < RETIRED_S
-    muted = [index.column(detector) for detector in snapshot.decisions.muted(time)]
+    muted = index.columns(snapshot.decisions.muted(time))
     expected[muted] = reporting[muted]
     return Coverage(reporting, expected)
 

@@ -8,6 +8,7 @@ from ...models.modes.library import Library
 from ..engine.anomalies import ExpectedValues
 from ..engine.other_measures import OtherBaselines
 from ..store import Store
+from ..store.checkpoints import Progress
 from ..store.versions import Edits, Proposals, Zonings, library_versions, put_in_force
 from ..zoning import Zoning
 
@@ -33,7 +34,7 @@ class Fate(StrEnum):
     UNCHANGED = "unchanged"
     """It found the zones as they are, and nothing else was asked."""
     STALE = "stale"
-    """An edit or another library came while it was worked out."""
+    """An edit, a change of the site or another library came while it was worked out."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class RefitResult:
     refits: int = 0
     """As in the decisions that it was learned under."""
     warning: str | None = None
+    changes: int = 0
+    """Of the site, before it was learned."""
 
     def apply(self, store: Store) -> Fate:
         """Into the open transaction. What is expected of detectors waits for no approval."""
@@ -60,6 +63,7 @@ class RefitResult:
             or zonings.latest_version() != self.library.zoning - bool(self.zoning)
             or (self.zoning and zonings.pinned)
             or decisions.refits != self.refits
+            or Progress.of(store).changes != self.changes
         ):
             return Fate.STALE
         for baselines in self.baselines or ():

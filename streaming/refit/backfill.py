@@ -1,6 +1,7 @@
 """Adding readings of any age to history, without announcing anything: files, and late readings."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,17 +20,23 @@ from ..store.events import EventLog
 from ..store.history import save_disturbances, save_windows
 from ..store.measured import MeasuredHistory
 from ..store.versions import Edits
-from ..ticks import ApproachIndex, Late, Ticks
+from ..ticks import Late, Ticks
 
 if TYPE_CHECKING:
     from ..readers.feeds import Feed
 
 
-def add_to_history(store: Store, feed: "Feed", advance: Callable[[int], None]) -> None:
+Transaction = Callable[[], AbstractContextManager[None]]
+"""It goes around each write, where the work must not be one long transaction."""
+
+
+def add_to_history(
+    store: Store, feed: "Feed", advance: Callable[[int], None], short: Transaction = nullcontext
+) -> None:
     """Every measure of a feed. `advance` is told how many more ticks of its first are done."""
     site = store.site()
     if feed.measure == site.measure:
-        approach_index, history = ApproachIndex(store.approaches()), _history(store, site.measure)
+        approach_index, history = store.index(), _history(store, site.measure)
         preprocessor = Preprocessor.start(site.measure, site.tick_s or 0)
         topologies, baselines = Topologies(approach_index, store.network()), store.load(Baselines)
         muted = muted_columns(Edits(store).decisions().mutes, approach_index)
@@ -37,29 +44,39 @@ def add_to_history(store: Store, feed: "Feed", advance: Callable[[int], None]) -
             for block in preprocessor.blocks(approach_index.align(ticks)):
                 clean = preprocessor.rows(block, topologies, baselines, muted)
                 measured, rows = preprocessor.history(clean)
-                save_windows(store, preprocessor.windows(rows))
-                history.add(measured, rows)
-                save_disturbances(store, clean.incidents.disturbances.values())
+                windows = preprocessor.windows(rows)
+                with short():
+                    save_windows(store, windows)
+                    history.add(measured, rows)
+                    save_disturbances(store, clean.incidents.disturbances.values())
             advance(len(ticks))
-        save_approaches(store, approach_index, site)
-    add_other_measures(store, feed.parts)
-    EventLog(store).reject(feed.rejections)
+        with short():
+            save_approaches(store, approach_index, site)
+    add_other_measures(store, feed.parts, short)
+    with short():
+        EventLog(store).reject(feed.rejections)
 
 
-def add_other_measures(store: Store, parts: Iterable["Feed"]) -> None:
+def add_other_measures(
+    store: Store, parts: Iterable["Feed"], short: Transaction = nullcontext
+) -> None:
     """Those beside the site's own. They are stored as they were read."""
     for part in parts:
         if part.measure != store.site().measure:
-            add_as_read(store, part.measure, (ticks for ticks, _ in part.blocks()))
+            add_as_read(store, part.measure, (ticks for ticks, _ in part.blocks()), short)
 
 
-def add_as_read(store: Store, measure: str, blocks: Iterable[Ticks]) -> None:
+def add_as_read(
+    store: Store, measure: str, blocks: Iterable[Ticks], short: Transaction = nullcontext
+) -> None:
     tick_s, tally, history = store.site().tick_s or 0, Tally(), _history(store, measure)
-    approach_index = ApproachIndex(store.approaches(measure))
+    approach_index = store.index(measure)
     for ticks in map(approach_index.align, blocks):
         read = ticks.numbers * tick_s, ticks.values, ticks.behind()
-        history.add(tally.add(*read, measure=measure, span_s=history_span_s(tick_s)))
-    store.save_approaches(approach_index.approaches, measure)
+        measured = tally.add(*read, measure=measure, span_s=history_span_s(tick_s))
+        with short():
+            history.add(measured)
+            store.save_approaches(approach_index.approaches, measure)
 
 
 def add_late(store: Store, late: Late, columns: Ints, width: int, ignored: Mask) -> None:

@@ -14,26 +14,31 @@ from ...models.features.smoothing import SmoothedRows, recent_level
 from ...models.features.windows import Windows
 from ...models.health.baselines import Baselines, learn_baselines
 from ...models.measures import Measure
+from ...models.modes.converted import renumbered
 from ...models.modes.intersections import LoadScale
 from ...models.modes.learn import AreaHistory
 from ...models.modes.learn_intersections import fit_load_scale, learn_local_modes
 from ...models.modes.library import AreaModes, Library, LocalModes
 from ...models.modes.refit import Naming, refit_area
 from ...models.modes.tracker import MIN_COVERAGE
+from ...models.renumbering import Renumbering
+from ..changes.turnover import Turnover
 from ..engine.other_measures import OtherBaselines
 from ..errors import InputError
 from ..events import NETWORK
 from ..site import DAY_S, Site
 from ..store import Store
+from ..store.checkpoints import Progress
 from ..store.events import EventLog
 from ..store.history import CalmHistory, History
+from ..store.measured import GLANCE_ROWS
 from ..store.versions import Edits, Zonings, latest_learned
 from ..ticks import ApproachIndex
 from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
 from .expected import expected_values
 from .other_measures import OtherHistory, Reliable
-from .sample import GLANCE_ROWS, calendar_of, evenly, sample_starts
+from .sample import calendar_of, evenly, sample_starts
 from .thresholds import enough_history, zone_refit_due
 
 MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
@@ -51,7 +56,8 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
     site = store.site()
     if site.tick_s is None:
         return None
-    history = CalmHistory(store, site.tick_s)
+    turnover = Turnover.of(store)
+    history = CalmHistory(store, site.tick_s, turnover.successors)
     decisions, stored = Edits(store).decisions(), history.starts()
     stored = stored[decisions.learnable(stored, history.span_s)]
     if len(approach_index := ApproachIndex(store.approaches())):
@@ -85,10 +91,14 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
             names,
             _names_fixed(store, previous),
             decisions.names,
+            turnover,
+            approach_index.columns(decisions.retired_detectors),
         )
         was = zonings.get(previous.zoning) if previous and previous.zoning else None
         with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
-            library = _library(sample, previous, zoning, was, request)
+            library = _library(
+                sample, previous and _succeeded(previous, turnover), zoning, was, request
+            )
             if library and (request.modes or not previous):
                 baselines = (
                     *sample.baselines(),
@@ -97,7 +107,19 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
     if library is None:
         return None
     changed = library is not previous
-    return RefitResult(request, library, new, baselines, changed, decisions.refits, warning)
+    changes = Progress.of(store).changes
+    return RefitResult(
+        request, library, new, baselines, changed, decisions.refits, warning, changes
+    )
+
+
+def _succeeded(library: Library, turnover: Turnover) -> Library:
+    """On the likely new ids, so that modes keep theirs while an operator has yet to agree."""
+    if not (successors := turnover.successors):
+        return library
+    target = np.arange(len(turnover.approaches))
+    target[[*successors]] = [*successors.values()]
+    return replace(renumbered(library, Renumbering(target, target), {}), local=library.local)
 
 
 def _names_fixed(store: Store, previous: Library | None) -> bool:
@@ -174,6 +196,8 @@ class _Sample:
     """Intersections' names."""
     names_fixed: bool
     given_names: Mapping[str, str]
+    turnover: Turnover
+    retired: Ints
 
     @cached_property
     def others(self) -> dict[str, Reliable]:
@@ -186,8 +210,13 @@ class _Sample:
         )
         seen = ~np.isnan(rows.level)
         share = seen.mean(0) * seen[rows.start >= rows.start[-1] - RETIRED_S].any(0)
-        usable = np.flatnonzero(share >= MIN_PRESENT * share.max())
-        return usable, fit_load_scale(rows.level, self.site.measure)
+        gone = np.r_[self.retired, self.turnover.passing, [*self.turnover.successors]].astype(int)
+        usable = np.setdiff1d(np.flatnonzero(share >= MIN_PRESENT * share.max()), gone)
+        scale = fit_load_scale(rows.level, self.site.measure)
+        if len(new := np.setdiff1d(self.turnover.joined, usable)):
+            # Were they the most, the history before them would seem to have no data.
+            usable = np.union1d(usable, evenly(new, 2 * len(usable) or len(new)))
+        return usable, scale
 
     def area(
         self,

@@ -12,9 +12,9 @@ from ...models.modes.library import Library
 from ..engine.other_measures import OtherBaselines, OtherColumns, OtherMeasure
 from ..site import DAY_S
 from ..store import Store
-from ..store.measured import MeasuredHistory
-from ..ticks import Approach, ApproachIndex
-from .sample import GLANCE_ROWS, RECENT_DAYS
+from ..store.measured import GLANCE_ROWS, MeasuredHistory
+from ..ticks import Approach
+from .sample import RECENT_DAYS
 
 PART_CELLS = 1_000_000  # rows × approaches that are read at once
 NEARLY_ALL = 0.9  # of the rows
@@ -79,9 +79,7 @@ class OtherHistory:
     def for_engine(self, library: Library | None) -> dict[str, OtherColumns]:
         """Of the measures that the library was learned on."""
         return {
-            name: OtherColumns(
-                ApproachIndex(self._store.approaches(name)), self._baselines.get(name)
-            )
+            name: OtherColumns(self._store.index(name), self._baselines.get(name))
             for name in (library.other_measures if library else ())
         }
 

@@ -15,7 +15,6 @@ from ..site import DAY_S
 MAX_ROWS = 14 * 1440
 MAX_DAYS = 56
 RECENT_DAYS = 7  # are always in the sample
-GLANCE_ROWS = 200  # of every approach: enough to see who reports, and at what level
 
 
 def sample_starts(starts: Ints, span_s: int) -> Ints:

@@ -37,14 +37,19 @@ def unknown_too_long(unknown_s: int, fresh_s: int) -> bool:
     return 0 < unknown_s <= 2 * fresh_s and fresh_s >= MARK_S
 
 
+def newcomers_due(age_s: int, fresh_s: int, first_s: int) -> bool:
+    """Whether to refit for approaches that appeared so long ago: soon, then ever more rarely."""
+    return fresh_s >= first_s + MARK_S and age_s <= min(2 * fresh_s, LONGEST_S)
+
+
 def refit_as_decided(store: Store) -> None:
     progress, refits = Progress.of(store), Edits(store).decisions().refits
     library, requests = latest_library(store), []
     if library and library.zoning != Zonings(store).latest_version():
         requests.append(CHOSEN_ZONING)
-    if progress.refits_done != refits:
-        requests.append(RefitRequest(partition=False))
-        progress.refits_done = refits
+    if progress.refits_done != refits or progress.rezone:
+        requests.append(RefitRequest(partition=progress.rezone))
+        progress.refits_done, progress.rezone = refits, False
     for request in requests:
         from .job import learn
 

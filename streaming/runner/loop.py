@@ -35,6 +35,7 @@ class Runner:
         self._pipeline, self._source, self._refitter = pipeline, source, refitter
         self._observer = observer or Observer()
         self._committed, self._commit_s = time.monotonic(), 0.0
+        self._changes = pipeline.progress.changes
 
     def run(self, stop: threading.Event | None = None) -> None:
         """Until the source ends or `stop` is set. A failure commits nothing."""
@@ -43,6 +44,8 @@ class Runner:
         self.commit()
         self._observer.turned(changed=True)
         self._source.acknowledge()
+        if self._pipeline.change_site():
+            self._observer.turned(changed=True)
 
     def turn(self) -> None:
         edited = False
@@ -53,7 +56,7 @@ class Runner:
             self.commit()
         self._observer.turned(changed=self._pipeline.reload_edits() or edited or due)
         self._source.acknowledge()
-        if self._refitter.poll_jobs():
+        if self._refitter.poll_jobs() | self._change_site():
             self.commit()
             self._observer.turned(changed=True)
 
@@ -66,6 +69,19 @@ class Runner:
         pipeline.commit()
         self._committed = time.monotonic()
         self._commit_s = self._committed - began
+
+    def _change_site(self) -> bool:
+        """An operator's change, or the ids that the pipeline has forgotten."""
+        pipeline, change = self._pipeline, self._pipeline.waiting_change
+        wanted = bool(change and (self._source.takes_any_tick or not change.of_tick))
+        if not wanted and self._changes == pipeline.progress.changes:
+            return False
+        self.commit()
+        if wanted:
+            pipeline.change_site()
+        self._source.reopen()
+        self._changes = pipeline.progress.changes
+        return True
 
     def _feed(self, delivery: Delivery) -> None:
         if ticks := delivery.ticks:

@@ -2,11 +2,13 @@
 
 import logging
 
+from ...models.health.faults import PATIENCE_INTERVALS, PATIENCE_S
+from ...models.measures import history_span_s
 from ..events import NETWORK
 from ..network import Network
 from ..pipeline import Pipeline
 from ..refit.apply import CHOSEN_ZONING, Fate, RefitRequest, RefitResult
-from ..refit.thresholds import MARK_S, RETRY_S, REZONE_S, grown, unknown_too_long
+from ..refit.thresholds import MARK_S, RETRY_S, REZONE_S, grown, newcomers_due, unknown_too_long
 from ..store.versions import Proposals, Zonings
 
 log = logging.getLogger(__name__)
@@ -15,7 +17,7 @@ log = logging.getLogger(__name__)
 class RefitSchedule:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._zonings = pipeline, Zonings(pipeline.store)
-        self._has_network, self._zoning_tried = pipeline.store.has(Network), 0
+        self._zoning_tried = 0
 
     def begin(self, *, freeze: bool = False) -> RefitRequest | None:
         """What to learn now, if anything. Frozen, only the modes of an operator's zoning."""
@@ -36,7 +38,7 @@ class RefitSchedule:
             progress.refits_done = pipeline.in_force.decisions.refits
             self._zoning_tried = 0
         if request.partition:
-            progress.partition_at = pipeline.time + RETRY_S
+            progress.partition_at, progress.rezone = pipeline.time + RETRY_S, False
         progress.job_at = progress.ticks
         return request
 
@@ -47,16 +49,21 @@ class RefitSchedule:
             log.warning("%s", result.warning)
         if result.request.partition:
             pipeline.progress.partition_at = (pipeline.time or 0) + REZONE_S
-        fate = result.apply(pipeline.store)
+        if (
+            fate := result.apply(pipeline.store)
+        ) is Fate.STALE and result.changes != pipeline.progress.changes:
+            pipeline.progress.refits_done = -1  # so that it is done again
+            pipeline.progress.rezone |= result.request.partition
         pipeline.reload()
         return fate
 
     def _due(self) -> RefitRequest | None:
         pipeline = self._pipeline
         progress, unknown_s = pipeline.progress, self._unknown_s()
-        if progress.refits_done != pipeline.in_force.decisions.refits:
-            return RefitRequest(self._partition_due())
         fresh_s = (progress.ticks - progress.refitted_at) * pipeline.tick_s
+        decided = progress.refits_done != pipeline.in_force.decisions.refits
+        if self._newcomers_due(fresh_s) or decided or progress.rezone:
+            return RefitRequest(progress.rezone or self._partition_due())
         idle_s = (progress.ticks - progress.job_at) * pipeline.tick_s
         history_s = pipeline.in_force.library.history_s if pipeline.in_force.library else 0
         modes = grown(fresh_s, history_s) or unknown_too_long(unknown_s.pop(NETWORK, 0), fresh_s)
@@ -65,6 +72,19 @@ class RefitSchedule:
             return RefitRequest(partition, frozenset(unknown_s), modes)
         return None
 
+    def _newcomers_due(self, fresh_s: int) -> bool:
+        """Those that come while the refit for others is awaited do not put it off."""
+        pipeline, progress = self._pipeline, self._pipeline.progress
+        width, tick_s = len(pipeline.approach_index), pipeline.tick_s
+        waiting = progress.joined_at > progress.refitted_at
+        if not waiting:
+            known = width if progress.approaches is None else progress.approaches
+            progress.joined_at = progress.ticks if width > known else progress.joined_at
+            progress.approaches = width
+        age_s = (progress.ticks - progress.joined_at) * tick_s
+        first_s = max(PATIENCE_S, PATIENCE_INTERVALS * history_span_s(tick_s))
+        return bool(progress.joined_at) and newcomers_due(age_s, min(age_s, fresh_s), first_s)
+
     def _unknown_s(self) -> dict[str, int]:
         """For how long each area that fits no mode has fitted none."""
         changes = self._pipeline.open_episodes.last_change.items()
@@ -72,7 +92,7 @@ class RefitSchedule:
 
     def _partition_due(self) -> bool:
         pipeline = self._pipeline
-        if not (pipeline.in_force.library and self._has_network) or self._zonings.pinned:
+        if not (pipeline.in_force.library and pipeline.store.has(Network)) or self._zonings.pinned:
             return False
         after = pipeline.in_force.zoning.made_until + REZONE_S if pipeline.in_force.zoning else 0
         return (pipeline.time or 0) >= max(after, pipeline.progress.partition_at)

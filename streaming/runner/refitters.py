@@ -41,7 +41,7 @@ class Job(Generic[T]):
     def start(self, request: RefitRequest) -> None:
         if self._pool is None:
             context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(1, context, initializer=_serve_parent)
+            self._pool = ProcessPoolExecutor(1, context, initializer=serve_parent)
         try:
             self._future = self._pool.submit(self._work, self._folder, request)
         except BrokenExecutor:  # the idle process was killed
@@ -63,7 +63,7 @@ class Job(Generic[T]):
         self._pool = None
 
 
-def _serve_parent() -> None:
+def serve_parent() -> None:
     """Yield the processor to the engine, leave Ctrl-C to it, and never outlive it."""
 
     def follow() -> None:

@@ -21,6 +21,8 @@ FRAME_S = 0.1  # at a set speed, a block of ticks takes about this long
 class FileSource:
     """Goes on from the folder's latest tick. The feed is sorted already, so nothing is late."""
 
+    takes_any_tick = False
+
     def __init__(
         self,
         pipeline: Pipeline,
@@ -57,6 +59,9 @@ class FileSource:
         self._due, self._played_s = time.monotonic(), 0
         played = not followed or (pipeline.tick is not None and feed.last_tick <= pipeline.tick)
         self.has_news, self.finished = bool(new) or not played, False
+
+    def reopen(self) -> None:
+        """Its ticks name their approaches, and the pipeline knows former ids."""
 
     def poll(self) -> Iterator[Delivery]:
         if self._speed and self._waited_in_vain(self._played_s / self._speed):

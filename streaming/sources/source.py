@@ -17,11 +17,18 @@ class Delivery:
 
 
 class Source(Protocol):
-    """All but `poll` are quick. Only `save` and `acknowledge` write."""
+    """All but `poll` are quick. Only `save`, `reopen` and `acknowledge` write."""
 
     @property
     def finished(self) -> bool:
         """A recording has been handed over whole."""
+
+    @property
+    def takes_any_tick(self) -> bool:
+        """A recording has been cut into ticks already."""
+
+    def reopen(self) -> None:
+        """The site has changed in the store since `save`."""
 
     def poll(self) -> Iterator[Delivery]:
         """Wait briefly, and hand over what has come. Every reading is counted exactly once."""

@@ -7,6 +7,7 @@ from ..limits import Outcomes
 from ..site import Site
 from ..ticks import Approach, ApproachIndex
 from . import Store
+from .measured import departed_ids
 
 
 @dataclass
@@ -24,6 +25,14 @@ class Progress:
     """Of those that operators' decisions have called for."""
     trimmed_on: int = 0
     """The day, from the epoch, on which old data was last thinned."""
+    changes: int = 0
+    """How many changes of the site have been carried out. Any may have renumbered its columns."""
+    rezone: bool = False
+    """Whether one of them calls for new zones."""
+    approaches: int | None = None
+    """How many the schedule of refits has taken note of."""
+    joined_at: int = 0
+    """The count of ticks when it last found more."""
 
     @classmethod
     def of(cls, store: Store) -> "Progress":
@@ -63,7 +72,10 @@ class Unheard:
 
 def save_approaches(store: Store, index: ApproachIndex, site: Site) -> None:
     store.save_approaches(index.approaches, site.measure)
-    if index.unheard:
+    if index.unheard.keys() - index.noted:
+        for approach in departed_ids(store):  # a file names them in every tick
+            index.unheard.pop(approach, None)
+        index.noted = {*index.unheard}
         since = {approach: tick * (site.tick_s or 0) for approach, tick in index.unheard.items()}
         for id_, name, time in (store.load(Unheard) or Unheard()).approaches:
             if (key := Approach(id_, name)) not in index:

@@ -3,13 +3,15 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from ..errors import BusyError, StateError, StorageError
+from ..former_ids import Renames
 from ..network import Network
 from ..site import Site
-from ..ticks import Approach
+from ..ticks import Approach, ApproachIndex
 from .codec import DamageError, decode, encode
 from .migrations import FIRST, FORMAT, format_of, upgrade, view_as_current
 from .stored_names import ENTRIES
@@ -58,12 +60,15 @@ class Store:
 
     @classmethod
     @contextmanager
-    def writing(cls, folder: Path, *, repeatable: bool = False) -> Iterator["Store"]:
+    def writing(
+        cls, folder: Path, *, repeatable: bool = False, checked: bool = True
+    ) -> Iterator["Store"]:
         """As the only writer. Makes the folder if there is none.
 
         `repeatable` work need not wait for the disk: a power cut only takes it back a few commits.
+        Unless `checked`, damage shows only where it is met.
         """
-        if cls.exists(folder):
+        if checked and cls.exists(folder):
             with cls.reading(folder) as store:  # refuses a bad one before anything is touched
                 _check_pages(store)
         with _explained(folder), ExitStack() as stack:
@@ -106,6 +111,9 @@ class Store:
     def commit(self) -> None:
         self.sql.commit()
 
+    def roll_back(self) -> None:
+        self.sql.rollback()
+
     def load(self, kind: type[T]) -> T | None:
         """The folder's one thing of this kind, if it has it."""
         encoded = self.get(ENTRIES[kind.__name__])
@@ -146,8 +154,20 @@ class Store:
         rows = self.sql.execute(query, (measure or self.site().measure,))
         return [Approach(*row) for row in rows]
 
+    def former_ids(self) -> Renames:
+        return self.load(Renames) or Renames()
+
+    def index(self, measure: str | None = None) -> ApproachIndex:
+        """For taking in a measure's ticks, by whichever ids they come."""
+        today = partial(self.former_ids().approach, measure=measure or "")
+        return ApproachIndex(self.approaches(measure), today)
+
+    def replace_approaches(self, approaches: list[Approach], measure: str) -> None:
+        self.sql.execute("DELETE FROM columns WHERE measure = ?", (measure,))
+        self.save_approaches(approaches, measure)
+
     def save_approaches(self, approaches: list[Approach], measure: str) -> None:
-        """A measure's columns only grow."""
+        """Those beyond the stored ones."""
         query = "SELECT coalesce(max(number) + 1, 0) FROM columns WHERE measure = ?"
         (known,) = self.sql.execute(query, (measure,)).fetchone()
         new = [(measure, n, *approach) for n, approach in enumerate(approaches[known:], known)]

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
-from typing import cast
+from typing import Any, cast
 
 from ...models.timeline import ANNOUNCED, Stay
 from ..events import (
@@ -20,7 +20,9 @@ from ..events import (
     ZoneEnded,
     level_of,
 )
+from ..former_ids import WHOLE, Renames
 from ..limits import Rejection
+from ..ticks import Approach
 from .database import Store
 
 KEPT_REJECTIONS = 10_000
@@ -130,6 +132,33 @@ class EventLog:
             (INTERSECTION, before),
         )
 
+    def rename(self, renames: Renames) -> None:
+        """Where an intersection has been announced by both ids, the later one's states stand."""
+        ids = {old.intersection for old, _ in renames.pairs}
+        moved = {old: new for old in ids if (new := renames.intersection(old)) != old}
+        query = f"SELECT sequence, level, scope, details FROM events WHERE level != ? OR {_RARE}"
+        for sequence, level, scope, stored in self._sql.execute(query, (INTERSECTION,)).fetchall():
+            details = json.loads(stored)
+            for said in (details, *details.get("drivers", ())):
+                _rename_in(said, renames)
+            if (text := json.dumps(details)) != stored:
+                scope = details["intersection"] if level == INTERSECTION else scope
+                change = "UPDATE events SET scope = ?, details = ? WHERE sequence = ?"
+                self._sql.execute(change, (scope, text, sequence))
+        if not moved:
+            return
+        own = f"level = '{INTERSECTION}' AND type = 'mode_changed'"
+        began = dict(
+            self._sql.execute(f"SELECT scope, min(time) FROM events WHERE {own} GROUP BY 1")
+        )
+        ends = {old: began.get(new) for old, new in moved.items() if new not in moved}
+        self._sql.create_function("end_of", 1, ends.get)
+        self._sql.create_function("new_id", 1, moved.get)
+        self._sql.execute(f"DELETE FROM events WHERE {own} AND time >= end_of(scope)")
+        self._sql.execute(
+            f"UPDATE events SET scope = new_id(scope) WHERE {own} AND new_id(scope) > ''"
+        )
+
     def set_aside(self, *, after: int) -> int:
         """Move the events of later times to a table that no view reads. Returns how many."""
         self._sql.execute(
@@ -168,6 +197,14 @@ class EventLog:
         query = f"SELECT * FROM events WHERE {where}"
         for sequence, type_, *shared, details in self._sql.execute(query, values):
             yield sequence, TYPES[type_](*shared, **json.loads(details))
+
+
+def _rename_in(said: dict[str, Any], renames: Renames) -> None:
+    if id_ := said.get("intersection"):
+        said["intersection"], name = renames.approach(Approach(id_, said.get("approach") or WHOLE))
+        said |= {"approach": name} if name else {}
+        if names := said.get("approaches"):
+            said["approaches"] = [renames.approach(Approach(id_, name)).name for name in names]
 
 
 def _among(kinds: Kinds) -> str:

@@ -1,6 +1,6 @@
 """What each approach did, a row a minute (or a tick); its windows; and its disturbances."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import groupby, islice
 
@@ -11,6 +11,7 @@ from ...models.features.moments import MOMENTS, SQUARE, VALUE, Rows
 from ...models.features.windows import Span, Windows, longest_s, windows_of
 from ...models.incidents.incident import Disturbance
 from ...models.measures import history_span_s
+from ...models.renumbering import GONE, Renumbering
 from ..site import DAY_S
 from .database import Store
 
@@ -24,7 +25,7 @@ class History:
     """Days are counted from the epoch, in UTC."""
 
     def __init__(self, store: Store, tick_s: int | None) -> None:
-        self._sql = store.sql
+        self._store, self._sql = store, store.sql
         self.span_s = history_span_s(tick_s or 1)  # before the first reading, there is no tick
         self.coarse_s = self.span_s * max(1, COARSE_S // self.span_s)
 
@@ -48,7 +49,7 @@ class History:
             blobs = {start: blob for start, blob in blobs.items() if not np.isnan(blob).all()}
         self._sql.executemany(
             "INSERT OR REPLACE INTO history VALUES (?, ?, ?)",
-            ((rows.span_s, start, blob.tobytes()) for start, blob in blobs.items()),
+            ((rows.span_s, start, _packed(blob)) for start, blob in blobs.items()),
         )
 
     def spans_s(self) -> list[int]:
@@ -61,6 +62,15 @@ class History:
         query = "SELECT start FROM history WHERE span_s = ? ORDER BY start"
         rows = self._sql.execute(query, (span_s or self.span_s,))
         return np.array([start for (start,) in rows], np.int64)
+
+    def latest_starts(self, count: int) -> Ints:
+        query = "SELECT start FROM history WHERE span_s = ? ORDER BY start DESC LIMIT ?"
+        rows = self._sql.execute(query, (self.span_s, count)).fetchall()
+        return np.array(rows, np.int64).ravel()[::-1]
+
+    def has(self, starts: Ints) -> bool:
+        query = "SELECT 1 FROM history WHERE span_s = ? AND start = ?"
+        return all(self._sql.execute(query, (self.span_s, s)).fetchone() for s in starts.tolist())
 
     def until(self) -> int:
         """The end of the latest row; 0 if there is none."""
@@ -113,6 +123,21 @@ class History:
         period = int(rows.start[0]), int(rows.end[-1]) + longest_s(rows.span_s)
         return windows_of(rows, self._sql.execute(query, period).fetchall())
 
+    def renumber(self, numbers: Renumbering) -> None:
+        """Only the rows that reach a column which moves are written again."""
+        query = "SELECT rowid FROM history WHERE length(moments) > ?"
+        for (row,) in self._sql.execute(query, (numbers.unchanged * len(_NO_ROW),)).fetchall():
+            found = self._sql.execute("SELECT moments FROM history WHERE rowid = ?", (row,))
+            old = widen(_array(found.fetchone()[0]), len(numbers.target), np.nan)
+            now = numbers.running(old)
+            new = _packed(np.where(np.isnan(now[VALUE]), numbers.learned(old), now))
+            self._sql.execute("UPDATE history SET moments = ? WHERE rowid = ?", (new, row))
+        disturbances = self._sql.execute("DELETE FROM disturbances RETURNING *").fetchall()
+        for start, head, end, approaches in disturbances:
+            if (head := int(numbers.target[head])) != GONE:
+                moved = numbers.among(np.frombuffer(approaches, "<i4"))[0]
+                save_disturbances(self._store, [Disturbance(start, head, end, moved)])
+
     def _between(self, span_s: int, start: int, end: int) -> Iterator[tuple[int, Floats]]:
         query = "SELECT start, moments FROM history WHERE span_s = ? AND start >= ? AND start < ?"
         for time, blob in self._sql.execute(query, (span_s, int(start), int(end))):
@@ -121,6 +146,16 @@ class History:
 
 def _array(blob: bytes) -> Floats:
     return np.frombuffer(blob, "<f2").reshape(MOMENTS, -1)
+
+
+def _packed(coded: Floats) -> bytes:
+    """Without the last columns that have no value, so that ids which have gone take no room."""
+    return coded[:, : used(~np.isnan(coded[VALUE]))].tobytes()
+
+
+def used(filled: Mask) -> int:
+    """How many first columns hold all that are filled, and at least one."""
+    return len(filled) if filled[-1] else int(np.flatnonzero(filled).max(initial=0)) + 1
 
 
 def _encode(moments: Floats) -> Floats:
@@ -162,7 +197,8 @@ def save_windows(store: Store, windows: Sequence[Span]) -> None:
 
 
 def trim_to_history(store: Store) -> None:
-    """Drop the disturbances and windows that are older than all history."""
+    """Drop what is kept beside history, where it is older than all of that."""
+    store.sql.execute("DELETE FROM departed WHERE start < (SELECT min(start) FROM history)")
     for table in ("disturbances", "windows"):
         store.sql.execute(f"DELETE FROM {table} WHERE end < (SELECT min(start) FROM history)")
 
@@ -170,8 +206,10 @@ def trim_to_history(store: Store) -> None:
 class CalmHistory(History):
     """History in which an approach was not measured while an incident disturbed it."""
 
-    def __init__(self, store: Store, tick_s: int) -> None:
+    def __init__(self, store: Store, tick_s: int, successors: Mapping[int, int] = {}) -> None:
+        """The `successors` of some columns have what those measured, as if they had been joined."""
         super().__init__(store, tick_s)
+        self._former = {new: old for old, new in successors.items()}
         query = """SELECT * FROM disturbances
                    WHERE end > (SELECT min(start) FROM history WHERE span_s = ?)"""
         self._disturbances = [
@@ -184,6 +222,10 @@ class CalmHistory(History):
 
     def read(self, starts: Sequence[int] | Ints, columns: Ints, span_s: int | None = None) -> Rows:
         rows = super().read(starts, columns, span_s)
+        if self._former and len(heirs := np.flatnonzero(np.isin(columns, [*self._former]))):
+            former = np.array([self._former[column] for column in columns[heirs].tolist()])
+            own, old = rows.moments[..., heirs], super().read(starts, former, span_s).moments
+            rows.moments[..., heirs] = np.where(np.isnan(own[:, :1]), old, own)
         for during, places in self._overlaps(rows.start, columns):
             rows.moments[during, :, places] = np.nan
         return rows

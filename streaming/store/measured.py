@@ -18,21 +18,31 @@ from ...models.features.history_cells import (
 )
 from ...models.features.moments import VALUE, Downsampler, Rows
 from ...models.measures import RULES
+from ...models.renumbering import GONE, Renumbering
 from ..site import DAY_S
-from .codec import DamageError
+from ..ticks import Approach
+from .codec import DamageError, decode, encode
 from .database import Store
-from .history import FINE_DAYS, History
+from .history import FINE_DAYS, History, used
+from .lives import Lives
 
 _ROWS = "FROM measured WHERE measure = ? AND span_s = ?"
+_PUT = "INSERT OR REPLACE INTO measured VALUES (?, ?, ?, ?)"
+GLANCE_ROWS = 200  # of every approach: enough to see who reports, and at what level
 
 
 class MeasuredHistory:
     """One measure's values. For the site's own measure, it keeps the moments in step with them."""
 
     def __init__(self, store: Store, measure: str, tick_s: int) -> None:
-        self._sql, self._measure, self._tick_s = store.sql, measure, tick_s
+        self._store, self._sql, self._measure, self._tick_s = store, store.sql, measure, tick_s
         self._history = History(store, tick_s)
         self._has_moments = measure == store.site().measure
+
+    @classmethod
+    def own(cls, store: Store) -> "MeasuredHistory":
+        """Of the site's own measure."""
+        return cls(store, store.site().measure, store.site().tick_s or 0)
 
     def add(self, new: Measured, rows: Rows | None = None, *, redone: Mask | None = None) -> None:
         """`rows` are the moments of the same ticks.
@@ -42,6 +52,7 @@ class MeasuredHistory:
         """
         if not len(new.start):
             return
+        self._note_lives(new)
         stored = self.starts(new.span_s, int(new.start[0]), int(new.start[-1]) + 1)
         for at in np.flatnonzero(np.isin(new.start, stored)):
             old = self.read(new.start[at : at + 1], new.cells.shape[1], new.span_s).cells[0]
@@ -60,7 +71,7 @@ class MeasuredHistory:
             keep |= np.isin(new.start, rows.start)
             self._history.add(rows, whole=redone)
         self._sql.executemany(
-            "INSERT OR REPLACE INTO measured VALUES (?, ?, ?, ?)",
+            _PUT,
             (
                 (self._measure, new.span_s, int(new.start[at]), encode_cells(new.cells[at]))
                 for at in np.flatnonzero(keep)
@@ -103,6 +114,54 @@ class MeasuredHistory:
             at = starts.searchsorted(late.start)
             coarse.cells[at] = merged(coarse.cells[at], late.cells, self._measure)[0]
         return coarse
+
+    def lives(self) -> Lives:
+        """A folder of format 4 or before has not kept them, so there they are from a glance."""
+        if encoded := self._store.get(f"lives of {self._measure}"):
+            return decode(Lives, encoded)
+        lives, width = Lives(), len(self._store.approaches(self._measure))
+        for span_s in self.spans_s():
+            starts = self.starts(span_s)
+            for start in {*starts[:: len(starts) // GLANCE_ROWS + 1], starts[-1]}:
+                row = self.read(np.array([start]), width, span_s)
+                lives = lives.with_rows(row.start, row.cells["readings"] > 0)
+        if period := len(lives.first) and self._history.period():  # the others were brief
+            lives = lives.with_rows(np.array(period[:1]), ~lives.heard[None])
+        return lives
+
+    def spans_s(self) -> list[int]:
+        """Those that have a row, the longest first."""
+        spans_s = sorted({self._history.span_s, self._history.coarse_s}, reverse=True)
+        return [span_s for span_s in spans_s if len(self.starts(span_s))]
+
+    def renumber(self, numbers: Renumbering) -> None:
+        """Call it while the stored approaches are the old ones. Those that go are departed."""
+        lives, approaches = self.lives().widened(len(numbers.target)), self._approaches()
+        gone, moved = np.flatnonzero(numbers.target == GONE), slice(numbers.unchanged, None)
+        period = int(lives.first[moved].min()) - DAY_S, int(lives.last[moved].max()) + DAY_S
+        for span_s in self.spans_s():
+            for start in self.starts(span_s, *period).tolist():
+                old = self.read(np.array([start]), len(approaches), span_s).cells[0]
+                if not old["readings"][moved].any():
+                    continue
+                values = zip(gone.tolist(), old["value"][gone].tolist(), strict=True)
+                self._sql.executemany(
+                    "INSERT OR REPLACE INTO departed VALUES (?, ?, ?, ?, ?)",
+                    ((start, self._measure, *approaches[a], v) for a, v in values if v >= 0),
+                )
+                new = merged(numbers.learned(old), numbers.running(old), self._measure)[0]
+                self._sql.execute(_PUT, (self._measure, span_s, start, encode_cells(new)))
+        self._store.put(f"lives of {self._measure}", encode(lives.renumbered(numbers)))
+        if self._has_moments:
+            self._history.renumber(numbers)
+
+    def take(self, starts: Ints, span_s: int) -> tuple[Measured, Rows | None]:
+        """A run of rows, with their moments if they have any. They are stored no longer."""
+        width = len(self._approaches())
+        rows = self._history.read(starts, np.arange(width), span_s) if self._has_moments else None
+        measured = self.read(starts, width, span_s)
+        self._delete(span_s, int(starts[0]), before=int(starts[-1]) + 1)
+        return measured, rows
 
     def days(self) -> list[int]:
         starts = [self.starts(span_s) for span_s in (self._history.span_s, self._history.coarse_s)]
@@ -149,15 +208,38 @@ class MeasuredHistory:
         row["value"] = np.rint(mean * ticks) if RULES[self._measure].fold == "sum" else mean
         row["readings"], row["parts"] = seen * min(ticks, MOST_READINGS), seen * (2**PARTS - 1)
 
-    def _delete(self, span_s: int, *, before: int) -> None:
-        self._sql.execute(f"DELETE {_ROWS} AND start < ?", (self._measure, span_s, before))
+    def _approaches(self) -> list[Approach]:
+        return self._store.approaches(self._measure)
+
+    def _note_lives(self, new: Measured) -> None:
+        was = self.lives()
+        now = was.with_rows(new.start, new.cells["readings"] > 0)
+        if not (np.array_equal(was.last, now.last) and np.array_equal(was.first, now.first)):
+            self._store.put(f"lives of {self._measure}", encode(now))
+
+    def _delete(self, span_s: int, first: int = -(2**62), *, before: int) -> None:
+        during, values = "span_s = ? AND start >= ? AND start < ?", (span_s, first, before)
+        query = f"DELETE FROM measured WHERE measure = ? AND {during}"
+        self._sql.execute(query, (self._measure, *values))
         if self._has_moments:
-            query = "DELETE FROM history WHERE span_s = ? AND start < ?"
-            self._sql.execute(query, (span_s, before))
+            self._sql.execute(f"DELETE FROM history WHERE {during}", values)
+
+
+def departed(store: Store, start: int, end: int) -> list[tuple[str, int, str, str, float]]:
+    """The measure, time, intersection, approach and value of ids that have no column any more."""
+    query = "SELECT measure, start, intersection, name, value FROM departed"
+    return store.sql.execute(
+        f"{query} WHERE start >= ? AND start < ? ORDER BY 1", (start, end)
+    ).fetchall()
+
+
+def departed_ids(store: Store) -> set[Approach]:
+    return {*map(Approach._make, store.sql.execute("SELECT intersection, name FROM departed"))}
 
 
 def encode_cells(row: Cells) -> bytes:
     """The readings and parts are nearly all alike, so they are compressed. The values follow."""
+    row = row[: used(row["readings"] > 0)]
     marks = row["readings"].tobytes() + row["parts"].tobytes()
     stream = zlib.compressobj(level=1, strategy=zlib.Z_RLE)
     return stream.compress(marks) + stream.flush() + row["value"].tobytes()

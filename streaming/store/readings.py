@@ -50,6 +50,12 @@ class ReadingStore:
                 change = "UPDATE readings SET samples = ? WHERE sequence = ?"
                 self._sql.execute(change, (kept, sequence))
 
+    def rewrite(self, columns: Sequence[Column], renumbered: Callable[[bytes], bytes]) -> None:
+        self._sql.execute("DELETE FROM live_columns")
+        self.add_columns(columns, 0)
+        self._sql.create_function("renumbered", 1, renumbered)
+        self._sql.execute("UPDATE readings SET samples = renumbered(samples)")
+
     def clear(self) -> None:
         self._sql.execute("DELETE FROM readings")
 

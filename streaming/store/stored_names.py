@@ -11,6 +11,8 @@ ENTRIES = {
     "Network": "network",
     "Communities": "communities",
     "Decisions": "decisions",
+    "SiteChange": "site_change",
+    "Renames": "former_ids",
     "Proposal": "proposal",
     "Progress": "progress",
     "Baselines": "baselines",
@@ -29,7 +31,9 @@ ENTRIES = {
 FIELDS = {
     # Settings and decisions
     "Site": "measure tick_s lateness_s timezone holidays simulated keep_days zones "
-    "anomalies_a_day estimated",
+    "anomalies_a_day estimated tick_inferred name",
+    "SiteChange": "summary settings renames retired restored enrolled rezone",
+    "Renames": "pairs",
     "FeedMapping": "layout time_column intersection_column approach_column detector_column "
     "value_column id_pattern unit date_order encoding absent detector_lanes channels columns "
     "sum_over stamped times_in clock_unit",
@@ -60,7 +64,8 @@ FIELDS = {
     "Expected": "span_s owner usual variation patterns spread threshold emphasis",
     # The engine's checkpoint
     "Progress": "outcomes ticks refitted_at job_at partition_at refits_heeded=refits_done "
-    "trimmed_on",
+    "trimmed_on changes rezone approaches joined_at",
+    "Lives": "first last",
     "Unheard": "approaches",
     "Outcomes": "accepted duplicate late rejected",
     "EngineState": "recorder=preprocessor running=smoother areas local lookback unusual library "

@@ -5,15 +5,18 @@ The latest version is the wanted one. It is in force once a library has been lea
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ...models.modes.library import Library
 from ..decisions import Decisions
 from ..errors import StateError
+from ..events import NETWORK
 from ..zoning import Zoning
 from .codec import decode, encode
 from .database import Store
+from .history import History
 
 
 class Logged(NamedTuple):
@@ -51,6 +54,34 @@ class Edits:
         return self.log(limit=1)[0]
 
 
+def decide(store: Store, **changes: Any) -> None:
+    edits = Edits(store)
+    edits.decide(replace(edits.decisions(), **changes))
+
+
+def call_for_refit(store: Store) -> None:
+    """What has been learned, and is not yet in force, no longer counts."""
+    decide(store, refits=Edits(store).decisions().refits + 1)
+    Proposals(store).drop()
+
+
+def version_times(store: Store, kind: str) -> dict[int, int]:
+    """How far history had come when each `library` or `zoning` was made, where that is known."""
+    return dict(
+        store.sql.execute("SELECT version, time FROM version_times WHERE kind = ?", (kind,))
+    )
+
+
+def _add_version(store: Store, kind: str, version: int, value: object, kept: int) -> None:
+    table = {"library": "libraries", "zoning": "zonings"}[kind]
+    store.sql.execute(f"INSERT INTO {table} VALUES (?, ?)", (version, encode(value)))
+    store.sql.execute(f"DELETE FROM {table} WHERE version <= ?", (version - kept,))
+    until = History(store, store.site().tick_s).until()
+    store.sql.execute("INSERT INTO version_times VALUES (?, ?, ?)", (kind, version, until))
+    forget = "DELETE FROM version_times WHERE kind = ? AND version <= ?"
+    store.sql.execute(forget, (kind, version - kept))
+
+
 KEPT_LIBRARIES = 50
 
 
@@ -84,10 +115,21 @@ def latest_library(store: Store) -> Library | None:
 
 
 def save_library(store: Store, library: Library) -> None:
-    store.sql.execute("INSERT INTO libraries VALUES (?, ?)", (library.version, encode(library)))
-    store.sql.execute(
-        "DELETE FROM libraries WHERE version <= ?", (library.version - KEPT_LIBRARIES,)
-    )
+    _add_version(store, "library", library.version, library, KEPT_LIBRARIES)
+
+
+def convert_libraries(store: Store, convert: Callable[[Library], Library]) -> None:
+    """Every version, and the one that waits. One that loses the network's modes goes."""
+    for version in library_versions(store):
+        if NETWORK in (library := convert(learned_library(store, version))).areas:
+            change = "UPDATE libraries SET library = ? WHERE version = ?"
+            store.sql.execute(change, (encode(library), version))
+        else:
+            store.sql.execute("DELETE FROM libraries WHERE version = ?", (version,))
+    if waiting := Proposals(store).waiting():
+        store.save(waiting := replace(waiting, library=convert(waiting.library)))
+        if NETWORK not in waiting.library.areas:
+            Proposals(store).drop()
 
 
 KEPT_ZONINGS = 100
@@ -119,10 +161,15 @@ class Zonings:
         return decode(Zoning, self._sql.execute(query, (version,)).fetchone()[0])
 
     def add(self, zoning: Zoning) -> None:
-        self._sql.execute("INSERT INTO zonings VALUES (?, ?)", (zoning.version, encode(zoning)))
-        self._sql.execute(
-            "DELETE FROM zonings WHERE version <= ?", (zoning.version - KEPT_ZONINGS,)
-        )
+        _add_version(self._store, "zoning", zoning.version, zoning, KEPT_ZONINGS)
+
+    def rename_nodes(self, new_id: Callable[[str], str]) -> None:
+        """In every version, and in the one that waits."""
+        for version in self.versions():
+            change = "UPDATE zonings SET zoning = ? WHERE version = ?"
+            self._sql.execute(change, (encode(self.get(version).renamed(new_id)), version))
+        if (waiting := Proposals(self._store).waiting()) and waiting.zoning:
+            self._store.save(replace(waiting, zoning=waiting.zoning.renamed(new_id)))
 
     def restore(self, version: int) -> Zoning:
         """Make an older version the latest again, under a new number."""

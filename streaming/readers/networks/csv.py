@@ -34,8 +34,13 @@ class SmallTable:
         for line, row in self.rows.items():
             if not row.get(column):
                 raise InputError(f'{self.path}, line {line}: "{column}" is empty; give an id')
-        ids = [row[column] for row in self.rows.values()]
-        return [id_[:-2] for id_ in ids] if all(re.match(FLOAT_ID, id_) for id_ in ids) else ids
+        return [*self.filled_ids(column).values()]
+
+    def filled_ids(self, column: str) -> dict[int, str]:
+        """By line, where the cell is not empty."""
+        ids = {line: row[column] for line, row in self.rows.items() if row.get(column)}
+        floats = all(re.match(FLOAT_ID, id_) for id_ in ids.values())
+        return {line: id_[:-2] for line, id_ in ids.items()} if floats else ids
 
     def numbers(self, column: str, low: float, high: float) -> Iterator[float | None]:
         texts = {line: row.get(column, "") for line, row in self.rows.items()}

@@ -129,6 +129,10 @@ class KafkaSource(LiveSource):
         self._store.save(self._position)
         self._store.save(self._offsets)
 
+    def reopen(self) -> None:
+        super().reopen()
+        self._outbox = Outbox(self._store, self._cluster, self._pipeline.site.timezone)
+
     def acknowledge(self) -> None:
         if self._clients and self._lease.held:
             try:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import from_2
 
-FIRST, FORMAT = 2, 4
+FIRST, FORMAT = 2, 5
 _AFTER_SQL = {3: from_2.move_the_rest}
 
 

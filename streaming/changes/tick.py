@@ -1,0 +1,92 @@
+"""Giving a folder another tick. Its history, its modes and its open readings carry over."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...models.arrays import Floats, Ints
+from ...models.controllers.estimator import Estimator
+from ...models.features.history_cells import Tally
+from ...models.features.moments import Downsampler, Rows
+from ...models.health.baselines import Baselines
+from ...models.measures import RULES
+from ...models.modes.converted import rescaled
+from ..binning.renaming import retime_live
+from ..engine.anomalies import ExpectedValues
+from ..engine.other_measures import OtherBaselines
+from ..engine.step import EngineState
+from ..site import DAY_S
+from ..store import Store
+from ..store.history import FINE_DAYS, History
+from ..store.measured import GLANCE_ROWS, MeasuredHistory
+from ..store.versions import convert_libraries
+from .detectors import end_all_episodes
+
+PART_CELLS = 1_000_000  # rows × approaches that are converted at once
+
+
+def change_tick(store: Store, tick_s: int) -> None:
+    site = store.site()
+    old, new = History(store, site.tick_s), History(store, tick_s)
+    factors = _factors(store, tick_s)
+    if old.span_s != new.span_s or (factors != 1).any():
+        for measure in store.measures():
+            _convert_history(store, measure, tick_s, factors)
+        convert_libraries(store, lambda library: rescaled(library, factors))
+        for kind in (Baselines, OtherBaselines, ExpectedValues):  # until the next refit
+            store.drop(kind)
+    end_all_episodes(store)
+    closed = None
+    if (state := store.load(EngineState)) and state.time:
+        fresh = EngineState.start(replace(site, tick_s=tick_s))
+        closed = fresh.preprocessor.tick = state.time // tick_s - 1
+        kept = ("areas", "local", "unusual", "library", "zoning")
+        store.save(replace(fresh, **{name: getattr(state, name) for name in kept}))
+    retime_live(store, tick_s, closed)
+    store.drop(Estimator)
+
+
+def _factors(store: Store, tick_s: int) -> Floats:
+    """A count is that of a tick, or of its detector's own interval if that is longer."""
+    site, width = store.site(), len(store.approaches())
+    history = History(store, site.tick_s)
+    if RULES[site.measure].fold != "sum" or not len(starts := history.starts()[-GLANCE_ROWS:]):
+        return np.ones(width, np.float32)
+    held_s = history.span_s * (~np.isnan(history.read(starts, np.arange(width)).level)).sum(0)
+    readings = MeasuredHistory.own(store).read(starts, width, history.span_s).cells["readings"]
+    own_s = held_s / np.maximum(readings.sum(0), 1)
+    own_s = np.where(own_s > 0, own_s, np.median(own_s))
+    factors: Floats = np.maximum(own_s, tick_s) / np.maximum(own_s, site.tick_s or 0)
+    return factors.astype(np.float32)
+
+
+def _convert_history(store: Store, measure: str, tick_s: int, factors: Floats) -> None:
+    """A row that is longer than the new ones counts as a slow detector's reading at its start."""
+    source = MeasuredHistory(store, measure, store.site().tick_s or 0)
+    target, spans = MeasuredHistory(store, measure, tick_s), History(store, tick_s)
+    fine_from = DAY_S * min(source.days()[-FINE_DAYS:], default=0)
+    thinned_s = {*source.spans_s()} - {History(store, store.site().tick_s).span_s}
+    rows_at_once = max(1, PART_CELLS // len(store.approaches(measure)))
+    for old_s, stored in [(span_s, source.starts(span_s)) for span_s in source.spans_s()]:
+        for starts in _parts(stored, rows_at_once * min(old_s, spans.span_s), spans.coarse_s):
+            new_s = spans.coarse_s if old_s in thinned_s or starts[0] < fine_from else spans.span_s
+            measured, rows = source.take(starts, old_s)
+            read = starts, measured.cells["value"], measured.cells["readings"]
+            cells = Tally().add(*read, measure=measure, span_s=new_s)
+            target.add(cells, rows and _in_rows_of(new_s, rows, factors))
+
+
+def _parts(starts: Ints, length_s: int, row_s: int) -> list[Ints]:
+    """None holds a part of a new row, or reaches far into another day."""
+    length_s = row_s * max(1, min(length_s, DAY_S) // row_s)
+    return np.split(starts, np.flatnonzero(np.diff(starts // length_s)) + 1)
+
+
+def _in_rows_of(span_s: int, rows: Rows, factors: Floats) -> Rows:
+    powers = np.array([1, 1 / 2, 2, 2], np.float32)[:, None]  # of the four moments
+    rows = replace(rows, moments=rows.moments * factors**powers)
+    if span_s < rows.span_s:
+        starts = np.arange(rows.start[0] - rows.start[0] % span_s, rows.end[-1], span_s)
+        source = np.maximum(rows.start.searchsorted(starts, "right") - 1, 0)
+        rows = Rows(starts, span_s, rows.moments[source])[starts < rows.end[source]]
+    return Downsampler(span_s).add(rows)

@@ -1,0 +1,184 @@
+"""Edits to the site's detectors, and reading a table of new ids."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...models.health.faults import PATIENCE_S
+from ..changes.change import SiteChange
+from ..changes.detectors import known_detectors
+from ..errors import InputError, StateError
+from ..former_ids import WHOLE, Rename, Renames
+from ..limits import MAX_SITE_APPROACHES
+from ..readings import Id
+from ..store import Store
+from ..store.measured import MeasuredHistory
+from ..store.versions import Edits
+from ..ticks import Approach
+from ..zoning import listed
+from .edit import Edit, checked_cell
+
+
+class Detectors(BaseModel):
+    """Without `approach`, every detector of the intersection."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    intersection: Id
+    approach: Id | None = None
+
+    @property
+    def place(self) -> str:
+        return "/".join(filter(None, (self.intersection, self.approach)))
+
+    def among(self, known: list[Approach]) -> list[Approach]:
+        if not (there := [a for a in known if a.intersection == self.intersection]):
+            raise StateError(f'no reading has come from an intersection "{self.intersection}"')
+        if not (chosen := [a for a in there if self.approach in (None, a.name)]):
+            raise StateError(
+                f'{self.intersection} has no approach "{self.approach}"; '
+                f"choose one of {', '.join(a.name for a in there)}"
+            )
+        return chosen
+
+
+class NewId(Detectors):
+    """What is left out stays as it is."""
+
+    new_intersection: Id | None = None
+    new_approach: Id | None = None
+
+    def rename(self) -> Rename:
+        if self.new_approach and not self.approach:
+            raise StateError(f'say which approach of {self.place} is to be "{self.new_approach}"')
+        old = Approach(self.intersection, self.approach or WHOLE)
+        return Rename(old, Approach(self.new_intersection or old[0], self.new_approach or old[1]))
+
+
+def read_new_ids(path: Path, *, encoding: str | None = None) -> list[dict[str, str]]:
+    from ..readers.networks.csv import read_table
+
+    columns = [*NewId.model_fields]
+    table = read_table(path, ("intersection",), example=",".join(columns), encoding=encoding)
+    if not {"new_intersection", "new_approach"} & {*table.names}:
+        raise InputError(f"{path}: it has no new ids; name the columns {','.join(columns)}")
+    if not table.ids("intersection"):
+        raise InputError(f"{path}: it has no rows; give each detector one")
+    rows: dict[int, dict[str, str]] = {line: {} for line in table.rows}
+    for column in columns:
+        for line, id_ in table.filled_ids(column).items():
+            rows[line][column] = checked_cell(Id, id_, f"{path}, line {line}", column)
+    return [*rows.values()]
+
+
+class RenameDetectors(Edit):
+    """Give detectors new ids, all at once. Their history, their modes and their mutes carry over.
+
+    Readings that still come by a former id count under the new one.
+    """
+
+    action: Literal["rename_detectors"] = "rename_detectors"
+    renames: list[NewId] = Field(min_length=1, max_length=MAX_SITE_APPROACHES)
+
+    def apply(self, store: Store) -> str:
+        wanted: dict[Approach, Approach] = {}
+        for old, new in (one.rename() for one in self.renames):
+            if wanted.setdefault(old, new) != new:
+                raise StateError(
+                    f"{_said(old)} is to be both {_said(wanted[old])} and {_said(new)}; keep one"
+                )
+        known, former = known_detectors(store), store.former_ids()
+        places = {*known, *(Approach(a.intersection, WHOLE) for a in known)}
+        wanted = {old: new for old, new in wanted.items() if former.approach(old) != new}
+        if not wanted:
+            return "These detectors have those ids already."
+        if not (unknown := [old for old in wanted if old not in places]) or len(wanted) > 1:
+            _check_spelling(unknown, places - wanted.keys())
+        if len(unknown) == len(wanted):
+            Detectors(intersection=unknown[0][0], approach=unknown[0][1] or None).among(known)
+        asked = Renames(tuple(map(Rename._make, wanted.items())))
+        moved = {old: new for old in known if (new := asked.approach(old)) != old}
+        _check_apart(store, moved)
+        pairs = dict(_whole_intersections(known, moved)) | wanted | moved
+        count, (old, new) = len(moved), next(iter(wanted.items()))
+        summary = f"Renamed {_said(old)} to {_said(new)}"
+        if len(wanted) > 1:
+            summary = f"Renamed {count:,} detector{'s' * (count != 1)}, such as {summary[8:]}"
+        note = f" Not heard so far: {len(unknown):,} ({listed([*map(_said, unknown)])})."
+        renames = Renames(tuple(map(Rename._make, pairs.items())))
+        return SiteChange(f"{summary}.{note * bool(unknown)}", renames=renames).queue(store)
+
+
+class RetireDetector(Edit, Detectors):
+    """Drop a detector for good: it is neither used, nor expected, nor on the repair list."""
+
+    action: Literal["retire_detector"] = "retire_detector"
+
+    def apply(self, store: Store) -> str:
+        known, retired = known_detectors(store), Edits(store).decisions().retired_detectors
+        if not (detectors := tuple(a for a in self.among(known) if a not in retired)):
+            raise StateError(f"{self.place} is retired already")
+        if {*store.approaches()} <= {*retired, *detectors}:
+            raise StateError(f"the site has no detector but {self.place}, so that must stay")
+        return SiteChange(f"Retired {self.place}.", retired=detectors).queue(store)
+
+
+class RestoreDetector(Edit, Detectors):
+    """Take back a retirement, or free a former id for another detector."""
+
+    action: Literal["restore_detector"] = "restore_detector"
+
+    def apply(self, store: Store) -> str:
+        gone = (*Edits(store).decisions().retired_detectors, *dict(store.former_ids().pairs))
+        own = (a for a in gone if a.intersection == self.intersection)
+        if not (detectors := tuple(a for a in own if self.approach in (None, a.name))):
+            raise StateError(f"{self.place} is neither retired nor a former id")
+        return SiteChange(f"Restored {self.place}.", restored=detectors).queue(store)
+
+
+def _said(approach: Approach) -> str:
+    return "/".join(filter(None, approach))
+
+
+def _check_spelling(unknown: list[Approach], left_out: set[Approach]) -> None:
+    """A spreadsheet drops the leading zeros of some ids, and the rest would pass for the whole."""
+    alike = {tuple(part.lstrip("0") for part in approach): approach for approach in left_out}
+    for approach in unknown:
+        if meant := alike.get(tuple(part.lstrip("0") for part in approach)):
+            raise StateError(
+                f"there is no {_said(approach)}, but there is {_said(meant)}; spell it so, "
+                "and in a spreadsheet format the column as text"
+            )
+
+
+def _check_apart(store: Store, moved: Mapping[Approach, Approach]) -> None:
+    """Two ids that have mostly reported side by side are two detectors."""
+    approaches, holders = store.approaches(), dict[Approach, list[int]]()
+    lives = MeasuredHistory.own(store).lives().widened(len(approaches))
+    for column, approach in enumerate(approaches):
+        holders.setdefault(moved.get(approach, approach), []).append(column)
+    for id_, columns in ((id_, own) for id_, own in holders.items() if len(own) > 1):
+        first, last = lives.first[columns], lives.last[columns]
+        together_s = last.min() - first.max() + PATIENCE_S * (np.ptp(first) == 0)
+        if len(columns) > 2 or 2 * together_s > last.max() - first.min():
+            names = " and ".join(_said(approaches[column]) for column in columns)
+            raise StateError(
+                f"{names} are different detectors, and cannot both be {_said(id_)}; choose "
+                "another id, or rename them in one go"
+            )
+
+
+def _whole_intersections(
+    known: list[Approach], moved: Mapping[Approach, Approach]
+) -> Iterator[Rename]:
+    """Where all of an intersection's detectors go to one other, so do its node and its plans."""
+    targets: dict[str, set[str]] = {}
+    for approach in known:
+        new = moved.get(approach, approach).intersection
+        targets.setdefault(approach.intersection, set()).add(new)
+    for old, (new, *others) in targets.items():
+        if new != old and not others:
+            yield Rename(Approach(old, WHOLE), Approach(new, WHOLE))

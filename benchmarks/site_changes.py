@@ -1,28 +1,30 @@
-"""A site learns a week, which is one simulated day over again with noise of a tenth. At 05:00 of a
-second simulated day, something changes, and the replay goes on learning as usual. The ARI is of the
-live timeline from then on. An id is kept if the mode that the unchanged site shows in a scenario is
-also the one shown most after the change. Nobody tells Modewatch of a change unless the row says so.
+"""At 05:00 something changes on a mature site, and the replay goes on learning as usual. Modewatch
+is told only where the row says so. A grid has learned one simulated day seven times over, with
+noise of a tenth, and replays a second; its ARI leaves out the ramps between scenarios. Melbourne
+has learned three weeks, and replays five days. "Same id" is the share of the time in which the mode
+has the id that the same site shows without the change. The last three columns are shares of the
+approaches, three hours on.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from modewatch.models.timeline import modes_at
-from modewatch.simulators.rig import bench
+from modewatch.simulators.rig import Bench, bench
 from modewatch.streaming.changes.change import carry_out
 from modewatch.streaming.changes.turnover import Turnover
 from modewatch.streaming.edits import RenameDetectors
 from modewatch.streaming.ticks import Approach, Ticks
 
-from .data import markdown
+from .cities import City
+from .data import DATA, markdown
 from .runs import Run, networks
-
-DAY_TICKS, CHANGE_TICKS = 8640, 5 * 360
-
-NewIds = Callable[[int, Approach], Approach]
 
 
 def same(_: int, approach: Approach) -> Approach:
@@ -37,20 +39,50 @@ def numbered(column: int, approach: Approach) -> Approach:
     return Approach(approach.intersection, f"D{column * 7919 % 1000}")
 
 
-def opaque(column: int, _: Approach) -> Approach:
-    return Approach(f"X{(column // 4 + 1) * 7919}", f"D{column * 7919 % 1000}")
+def opaque(column: int, approach: Approach) -> Approach:
+    return Approach(approach.intersection[::-1].encode().hex(), numbered(column, approach).name)
 
 
-CHANGES: dict[str, tuple[NewIds, bool, int]] = {
-    "None": (same, False, 1),
-    "All ids new, with `detectors rename`": (opaque, True, 1),
-    "Approaches in lower case": (lower, False, 1),
-    "Approaches numbered": (numbered, False, 1),
-    "All ids new": (opaque, False, 1),
-    "Twice the intersections": (same, False, 2),
-    "Four times the intersections": (same, False, 4),
+@dataclass(frozen=True)
+class Change:
+    new_id: Callable[[int, Approach], Approach] = same
+    told: bool = False
+    part: int = 1
+    """The site had one in so many of the intersections."""
+    grows: bool = True
+
+
+CHANGES = {
+    "None": Change(grows=False),
+    "All ids new, with `detectors rename`": Change(opaque, told=True),
+    "Approaches in lower case": Change(lower),
+    "Approaches numbered": Change(numbered),
+    "All ids new": Change(opaque),
+    "Twice the intersections": Change(part=2),
+    "Four times the intersections": Change(part=4),
 }
-"""The ids afterwards, whether the site is told, and how many times it grows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    bench: Callable[[], AbstractContextManager[Bench]]
+    tick_s: int
+    past: Ticks
+    today: Ticks
+    truth: np.ndarray | None = None
+
+
+def cases() -> Iterator[tuple[str, Case]]:
+    for seed in networks():
+        day, run = Run.of(seed, "daily").ticks(), Run.of(seed, "daily2")
+        numbers = np.concatenate([day.numbers - back * len(day) for back in range(6, -1, -1)])
+        values = np.tile(day.values, (7, 1))
+        values *= np.random.default_rng(0).lognormal(0, 0.1, values.shape).astype(np.float32)
+        week = Ticks(numbers, day.approaches, values)
+        yield "Grids", Case(bench, 10, week, run.ticks(), run.labels())
+    if DATA.exists():
+        city, days = City.melbourne(), [date(2006, 10, day) for day in (1, 23, 28)]
+        yield "Melbourne", Case(city.bench, 900, city.between(*days[:2]), city.between(*days[1:]))
 
 
 def only(ticks: Ticks, columns: np.ndarray) -> Ticks:
@@ -58,64 +90,52 @@ def only(ticks: Ticks, columns: np.ndarray) -> Ticks:
     return Ticks(ticks.numbers, approaches, ticks.values[:, columns])
 
 
-def week_of(day: Ticks) -> Ticks:
-    numbers = np.concatenate([day.numbers - back * DAY_TICKS for back in range(6, -1, -1)])
-    values = np.tile(day.values, (7, 1))
-    values *= np.random.default_rng(0).lognormal(0, 0.1, values.shape).astype(np.float32)
-    return Ticks(numbers, day.approaches, values)
-
-
-def follow(
-    past: Ticks, today: Ticks, run: Run, change: str
-) -> tuple[np.ndarray, float, float, float]:
-    """The live modes, and the shares of approaches: offered rightly, wrongly, and in the modes."""
-    new_id, told, growth = CHANGES[change]
-    ids = sorted({approach.intersection for approach in past.approaches})
-    old = np.flatnonzero([a.intersection in ids[: len(ids) // growth] for a in past.approaches])
-    renamed = tuple(new_id(*pair) for pair in enumerate(today.approaches))
-    true = dict(zip(today.approaches, renamed, strict=True))
-    later, soon = replace(today, approaches=renamed)[CHANGE_TICKS:], 3 * 360
-    with bench() as site:
-        site.learn(only(past, old))
-        site.replay(only(today, old)[:CHANGE_TICKS])
-        if told:
+@cache
+def follow(case: Case, change: Change) -> tuple[np.ndarray, list[float]]:
+    """The live modes, and the shares of approaches that are offered rightly, wrongly, and used."""
+    ids, today = sorted({a.intersection for a in case.past.approaches}), case.today
+    old = np.flatnonzero(
+        [a.intersection in ids[: len(ids) // change.part] for a in today.approaches]
+    )
+    true = {a: change.new_id(column, a) for column, a in enumerate(today.approaches)}
+    later = replace(today, approaches=(*true.values(),)) if change.grows else only(today, old)
+    at, soon = 5 * 3600 // case.tick_s, 8 * 3600 // case.tick_s
+    with case.bench() as site:
+        site.learn(only(case.past, old))
+        site.replay(only(today, old)[:at])
+        if change.told:
             fields = "intersection", "approach", "new_intersection", "new_approach"
             rows = [dict(zip(fields, a + b, strict=True)) for a, b in true.items()]
             RenameDetectors.model_validate({"renames": rows}).apply(site.store)
             carry_out(site.store)
-        site.replay(later[:soon])
-        found, known = Turnover.of(site.store), site.store.approaches()
-        right = [true[known[a]] == known[b] for a, b in found.successors.items()]
+        site.replay(later[at:soon])
+        known, pairs = site.store.approaches(), Turnover.of(site.store).renames.items()
+        right = [true.get(known[a]) == known[b] for a, b in pairs]
         used = {known[column] for column in site.library.areas["network"].prototypes.columns}
         stays = site.replay(later[soon:])
-    offered = sum(right) / len(true) if right else np.nan
-    wrong = (len(right) - sum(right)) / len(true) if right else np.nan
-    shares = offered, wrong, len(used & {*renamed}) / len(renamed)
-    return modes_at(stays, run.times())[CHANGE_TICKS:], *shares
+    counts = sum(right), len(right) - sum(right), len(used & {*later.approaches})
+    return modes_at(stays, today.numbers[at:] * case.tick_s), [n / len(true) for n in counts]
 
 
 def main() -> None:
-    results: dict[str, list[tuple[float, ...]]] = {change: [] for change in CHANGES}
-    for seed in networks():
-        past, run = week_of(Run.of(seed, "daily").ticks()), Run.of(seed, "daily2")
-        today, truth, usual = run.ticks(), run.labels()[CHANGE_TICKS:], []
-        for change, own in results.items():
-            modes, *shares = follow(past, today, run, change)
-            shown = [
-                max({*modes[truth == label]}, key=[*modes[truth == label]].count)
-                for label in np.unique(truth)
-            ]
-            usual = usual or shown
-            kept = np.mean([a == b for a, b in zip(usual, shown, strict=True)])
-            silent = np.isin(modes, ("no_data", "unknown")).sum() / 6
-            own.append((adjusted_rand_score(truth, modes), silent, kept, *shares))
+    results: dict[tuple[str, str], list[tuple[float, ...]]] = {}
+    for place, case in cases():
+        for name, change in CHANGES.items():
+            modes, shares = follow(case, change)
+            usual, ari = follow(case, Change(part=change.part, grows=False))[0], np.nan
+            if case.truth is not None:
+                truth = case.truth[-len(modes) :]
+                ari = adjusted_rand_score(truth[truth != "ramp"], modes[truth != "ramp"])
+            silent_min = np.isin(modes, ("no_data", "unknown")).sum() * case.tick_s / 60
+            row = ari, silent_min, np.mean(modes == usual), *shares
+            results.setdefault((place, name), []).append(row)
     rows = []
-    for change, own in results.items():
-        ari, silent, *shares = np.mean(own, 0)
-        texts = ("–" if np.isnan(share) else f"{share:.0%}" for share in shares)
-        rows.append((change, f"{ari:.3f}", f"{silent:.0f}", *texts))
-    header = "Change", "ARI", "Minutes without a mode", "Ids kept", "Renames offered", "Wrongly"
-    markdown((*header, "In the modes after 3 h"), rows)
+    for key, own in results.items():
+        ari, silent_min, *shares = np.mean(own, 0)
+        scores = "–" if np.isnan(ari) else f"{ari:.3f}", f"{silent_min:.0f}"
+        rows.append((*key, *scores, *(f"{share:.0%}" for share in shares)))
+    header = "Site", "Change", "ARI", "Minutes with no mode", "Same id"
+    markdown((*header, "Renames offered", "Offered wrongly", "In the modes"), rows)
 
 
 if __name__ == "__main__":

@@ -283,12 +283,17 @@ class Episode(Generic[E]):
         return max(min(self.end or end, end) - max(self.start, start), 0)
 
 
+LAST_INCIDENTS = 3
+
+
 @dataclass
 class OpenEpisodes:
     last_change: dict[str, ModeChanged] = field(default_factory=dict)
     """Of the network and of each zone."""
     muted: frozenset[Approach] = frozenset()
     """Detectors whose episodes are recorded, but shown to nobody."""
+    ended_incidents: list[IncidentEnded] = field(default_factory=list)
+    """The last few, the oldest first."""
     _open: dict[type[Event], dict[tuple[str, ...], Episode[Any]]] = field(
         default_factory=lambda: {beginning: {} for beginning in ENDINGS}
     )
@@ -311,6 +316,8 @@ class OpenEpisodes:
             if isinstance(event, ModeChanged):
                 if event.level != INTERSECTION:
                     self.last_change[event.scope] = event
+            elif isinstance(event, IncidentEnded):
+                self.ended_incidents = [*self.ended_incidents, event][-LAST_INCIDENTS:]
             elif isinstance(event, ZoneEnded):
                 self.last_change.pop(event.scope, None)
                 kind = UnusualStarted

@@ -31,6 +31,8 @@ class AreaHistory:
     measure: Measure
     columns: Ints
     others: dict[str, Ints] = field(default_factory=dict)
+    guessed: bool = False
+    """Whether some columns have the past of others, by a guess that may have changed."""
 
     @property
     def responses(self) -> list[Floats]:
@@ -53,7 +55,10 @@ def learn_prototypes(
     points, responses = _with_jams_tempered(features.level, past)
     levels = WindowSeries(points, windows.duration_s, windows.after_gap)
     current = None if current is None else current[windows.middle]
-    families = cluster(levels, responses, features.mu, current=current)
+    old = _established(points, windows.duration_s)
+    parts = np.split(old, np.cumsum([*map(len, responses)])[:-1])
+    responses = [own[part] for own, part in zip(responses, parts, strict=True) if part.any()]
+    families = cluster(levels.at(points[:, old]), responses, features.mu[:, old], current=current)
 
     size = centres_of(features.mu + features.sigma, families).max(0)[:width]
     modes, traits = families, tuple[Trait, ...]()
@@ -75,6 +80,13 @@ def learn_prototypes(
         by_own_level = fit_discriminant(own.level, labels, run=_run(own))[0]
         prototypes = replace(prototypes, by_own_level=by_own_level)
     return replace(prototypes, reach=_reach(prototypes, past.smoothed, labels)), labels
+
+
+def _established(points: Floats, duration_s: Floats) -> Mask:
+    """The columns that say which modes there are. Newcomers would make their days seem new."""
+    seen = ~np.isnan(points)
+    old: Mask = seen[: np.searchsorted(duration_s.cumsum(), duration_s.sum() / 2) + 1].any(0)
+    return old if seen[:, old].any(1).all() else np.ones_like(old)
 
 
 def _with_jams_tempered(level: Floats, past: AreaHistory) -> tuple[Floats, list[Floats]]:

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Ints
 from ..features.moments import Rows
 from ..features.smoothing import SmoothedRows
+from ..timeline import modes_at
 from .confidence import fit_calibration
 from .ids import Inheritance, Numbers, inherit, twins
 from .learn import AreaHistory, learn_prototypes
@@ -45,6 +46,9 @@ def refit_area(
     rows, current = past.smoothed.rows, None
     if previous:
         before = hindsight(previous.prototypes, _as_learned(past, previous))
+        if past.guessed:
+            was = modes_at(previous.stays, rows.start)[:, None] == np.array(previous.ids)
+            before = np.where(was.any(1), was.argmax(1), -1)
         current = np.where(before >= 0, previous.prototypes.family[np.maximum(before, 0)], -1)
     prototypes, labels = learn_prototypes(past, tick_s=tick_s, current=current)
     announced, odds = backtest(prototypes, past.smoothed)

@@ -19,6 +19,7 @@ from . import (
     live,
     modes,
     partition,
+    plans,
     resilience,
     simulate,
     site,
@@ -54,6 +55,7 @@ app.add_typer(modes.app, name="modes")
 app.add_typer(zones.app, name="zones")
 app.add_typer(controls.learning_app, name="learning")
 app.add_typer(detectors.app, name="detectors")
+app.add_typer(plans.app, name="plans")
 app.add_typer(site.app, name="site")
 app.add_typer(export.app, name="export")
 

@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 
 Old = Annotated[int | None, typer.Argument(show_default="the one before NEW")]
 New = Annotated[int | None, typer.Argument(show_default="the latest")]
+NewName = Annotated[str | None, typer.Argument(show_default=False)]
+Undo = Annotated[bool, typer.Option("--undo", help="Go back to the name that Modewatch gives it.")]
+
+
+def new_name(name: str | None, undo: bool) -> str | None:
+    if (name is None) != undo:
+        raise InputError("give either a name or --undo")
+    return name
 
 
 def edit(state: Path, action: str, **fields: object) -> None:
@@ -73,6 +81,10 @@ def print_difference(difference: "Difference") -> None:
     if moves := [(m.node, m.zone_before or "-", m.zone_after or "-") for m in difference.moves]:
         print(f"Nodes in another zone: {len(moves):,}.")
         print_table(("Node", "From", "To"), moves)
+    for zone in difference.renamed_zones:
+        print(printable(f'{zone.zone} is called "{zone.name_after}", not "{zone.name_before}".'))
+    for id_, plan in difference.ended_plans.items():
+        print(printable(f'The plan "{plan}" of {id_} is no longer advised.'))
     if not any(dict(difference).values()):
         print("No difference to speak of.")
 
@@ -109,6 +121,23 @@ def status(state: State) -> None:
     if now.waiting:
         print(f"\nProposal {now.waiting.proposal} is waiting:")
         print_difference(now.waiting.difference)
+
+
+@learning_app.command()
+def versions(state: State) -> None:
+    """The libraries and zonings that are kept, with how far the readings had come for each."""
+    from ...streaming.store import Store
+    from ..views.controls import controls
+
+    with Store.reading(state) as store:
+        now = controls(store)
+    kinds = ("library", now.libraries, now.library_times), ("zoning", now.zonings, now.zoning_times)
+    rows = [
+        (kind, version, f"{times[version]:%Y-%m-%d %H:%M}" if version in times else "-")
+        for kind, kept, times in kinds
+        for version in kept
+    ]
+    print_table(("Kind", "Version", "Made"), rows)
 
 
 @learning_app.command()

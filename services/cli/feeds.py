@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...simulators.demo.town import NETWORK, OPENING, PAST, TODAY
+from ...streaming.errors import InputError
 from ..output import check_out, print_outcomes, printable, progress, stop_signal, writing
 from .controls import author
 from .feed_options import FeedOptions, Feeds, Setup, SiteOptions
@@ -85,7 +86,6 @@ def convert(
 @grouped
 def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -> None:
     """Add feeds to the history, and learn the modes from it in hindsight. A service may run."""
-    from ...streaming.errors import InputError
     from ...streaming.refit.apply import Fate
     from ...streaming.refit.thresholds import TOO_LITTLE, enough_history
     from ...streaming.store import Store
@@ -212,19 +212,36 @@ PLANS = {"Morning peak": "AM inbound", "Evening peak": "PM outbound"}
 
 
 @grouped
-def demo(address: Address, speed: Speed = DEMO_SPEED) -> None:
+def demo(
+    address: Address,
+    speed: Speed = DEMO_SPEED,
+    keep: Annotated[
+        Path | None,
+        typer.Option(
+            "--keep",
+            "--state",
+            metavar="DIR",
+            help="A new folder to keep it in, for other commands.",
+        ),
+    ] = None,
+) -> None:
     """Learn two days of a simulated town, then replay the third with the live page on."""
     import tempfile
     import threading
     import webbrowser
+
+    from ...streaming.store import Store
 
     def show(url: str) -> None:
         if sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
     setup = Setup.of(None, SiteOptions(network=NETWORK))
+    setup = replace(setup, site=replace(setup.site, name="Demo town"))
+    if keep and Store.exists(keep):
+        raise InputError(f"{keep}: this is a state folder already; give the demo a new one")
     with tempfile.TemporaryDirectory(prefix="modewatch-demo-") as folder:
-        state = Path(folder)
+        state = keep or Path(folder)
         with progress("Learning the town's past two days"):
             _prepare(state, setup)
         run_replay(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..output import duration, print_table, printable
-from .controls import New, Old, edit, print_difference
+from .controls import New, NewName, Old, Undo, edit, new_name, print_difference
 from .options import State, Version
 
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ def list_modes(state: State) -> None:
 
 
 @app.command()
-def rename(mode: str, name: str, state: State) -> None:
+def rename(mode: str, state: State, name: NewName = None, undo: Undo = False) -> None:
     """Give a mode a name. It keeps it for as long as it keeps its id."""
-    edit(state, "rename", mode=mode, name=name)
+    edit(state, "rename", mode=mode, name=new_name(name, undo))
 
 
 @app.command()
@@ -57,13 +57,14 @@ def diff(state: State, old: Old = None, new: New = None) -> None:
     """How the modes of one library differ from another's."""
     from ...streaming.store import Store
     from ...streaming.store.versions import learned_library
-    from ..views.controls import library_difference
+    from ..views.controls import difference, in_force
 
     with Store.reading(state) as store:
         after = learned_library(store, new)
         before = learned_library(store, after.version - 1 if old is None else old)
+        zoning = in_force(store)[1]
         print(f"From library {before.version} to {after.version}:")
-        print_difference(library_difference(store, before, after))
+        print_difference(difference(store, (before, zoning), (after, zoning)))
 
 
 @app.command()

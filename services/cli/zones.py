@@ -9,7 +9,7 @@ import typer
 
 from ...models.time_zones import time_zone
 from ..output import print_table, printable
-from .controls import New, Old, edit, print_difference
+from .controls import New, NewName, Old, Undo, edit, new_name, print_difference
 from .options import Encoding, State, Version
 
 app = typer.Typer(help="The zones, and their earlier versions.", no_args_is_help=True)
@@ -60,9 +60,9 @@ def import_zones(
 
 
 @app.command()
-def rename(zone: str, name: str, state: State) -> None:
+def rename(zone: str, state: State, name: NewName = None, undo: Undo = False) -> None:
     """Give a zone a name. It keeps it for as long as it keeps its id."""
-    edit(state, "rename_zone", zone=zone, name=name)
+    edit(state, "rename_zone", zone=zone, name=new_name(name, undo))
 
 
 @app.command()
@@ -75,8 +75,8 @@ def diff(state: State, old: Old = None, new: New = None) -> None:
     with Store.reading(state) as store:
         after = Zonings(store).get(new)
         before = Zonings(store).get(after.version - 1 if old is None else old)
-    print(f"From zoning {before.version} to {after.version}:")
-    print_difference(zoning_difference(before, after))
+        print(f"From zoning {before.version} to {after.version}:")
+        print_difference(zoning_difference(store, before, after))
 
 
 @app.command()

@@ -62,6 +62,7 @@ class Caller(NamedTuple):
     name: str
     """As given in a browser's sign-in box, and not checked; or else the caller's address."""
     may_edit: bool
+    signed_in: bool
 
 
 def caller_of(request: Request) -> Caller:
@@ -99,7 +100,9 @@ class Guard:
                 return _ask_for_token()
             if scope["method"] not in ("GET", "HEAD"):
                 return _refuse(403, "this token can only read")
-        scope["caller"] = Caller(user[:MAX_USER_CHARS] or scope["client"][0], may_edit)
+        scope["caller"] = Caller(
+            user[:MAX_USER_CHARS] or scope["client"][0], may_edit, bool(tokens)
+        )
         return self._app
 
 

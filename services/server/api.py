@@ -18,14 +18,14 @@ from ...streaming.errors import BusyError, InputError, StateError, StoppingError
 from ...streaming.limits import Outcomes
 from ...streaming.sources.http import Receipt
 from ...streaming.store import Store
-from ...streaming.store.versions import Edits, Zonings, learned_library
+from ...streaming.store.versions import Edits
 from ..views.controls import (
     Controls,
     Difference,
     LoggedEdit,
     controls,
-    library_difference,
-    zoning_difference,
+    library_rollback,
+    zoning_rollback,
 )
 from ..views.scene import Status, StatusSource, Verdict
 from .access import MAX_PER_S, RateLimit, caller_of
@@ -186,7 +186,8 @@ def editing_router(folder: Path) -> APIRouter:
     def decisions(request: Request) -> Controls:
         """The decisions in force, and the proposal that waits for approval."""
         with Store.reading(folder) as store:
-            return controls(store, may_edit=caller_of(request).may_edit)
+            name, may_edit, signed_in = caller_of(request)
+            return controls(store, may_edit=may_edit, user=name if signed_in else None)
 
     @router.get("/edits")
     def log(limit: Annotated[int, Query(ge=1, le=10_000)] = 100) -> list[LoggedEdit]:
@@ -210,9 +211,7 @@ def editing_router(folder: Path) -> APIRouter:
         """What going back to this library would change."""
         with Store.reading(folder) as store:
             try:
-                return library_difference(
-                    store, learned_library(store), learned_library(store, version)
-                )
+                return library_rollback(store, version)
             except StateError as error:
                 raise HTTPException(404, str(error)) from error
 
@@ -221,7 +220,7 @@ def editing_router(folder: Path) -> APIRouter:
         """What going back to this zoning would change."""
         with Store.reading(folder) as store:
             try:
-                return zoning_difference(Zonings(store).get(), Zonings(store).get(version))
+                return zoning_rollback(store, version)
             except StateError as error:
                 raise HTTPException(404, str(error)) from error
 

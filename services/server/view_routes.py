@@ -133,13 +133,26 @@ def view_router(source: StatusSource) -> APIRouter:
     def events(
         topic: Annotated[tuple[Topic, ...], Query(max_length=10)] = NEWSWORTHY,
         scope: Annotated[str | None, Query(max_length=2000)] = None,
+        zone: Annotated[
+            str | None, Query(max_length=200, description="With its intersections.")
+        ] = None,
+        day: Annotated[date | None, Query(alias="date", description="Local.")] = None,
         before: Annotated[int, Query(ge=0, le=LAST_SEQUENCE)] = LAST_SEQUENCE,
         limit: Annotated[int, Query(ge=1, le=500)] = 100,
     ) -> list[Entry]:
         """Stored events, the latest first. The topic `intersections` is their changes of state."""
+        if day:
+            _check_year(day)
         with Store.reading(source.folder) as store:
             return latest_events(
-                store, source.snapshot(), set(topic), scope=scope, before=before, limit=limit
+                store,
+                source.snapshot(),
+                set(topic),
+                scope=scope,
+                zone=zone,
+                day=day,
+                before=before,
+                limit=limit,
             )
 
     return router

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from ...models.modes.library import Library, Mode, by_id
+from ...models.modes.operator_edits import rolled_back
 from ...models.time_zones import time_zone
 from ...streaming.decisions import FOR_GOOD
 from ...streaming.events import INTERSECTION
@@ -16,8 +17,11 @@ from ...streaming.store.versions import (
     Logged,
     Proposals,
     Zonings,
+    advised_plans,
     latest_learned,
+    learned_library,
     library_versions,
+    version_times,
 )
 from ...streaming.zoning import Zoning
 from .site import Detector
@@ -42,6 +46,12 @@ class Move(BaseModel):
     """None for a node in no zone."""
 
 
+class RenamedZone(BaseModel):
+    zone: str
+    name_before: str
+    name_after: str
+
+
 class Difference(BaseModel):
     """Between two libraries and their zonings. What stays the same is left out."""
 
@@ -49,6 +59,11 @@ class Difference(BaseModel):
     new_zones: list[str] = []
     ended_zones: list[str] = []
     moves: list[Move] = []
+    renamed_zones: list[RenamedZone] = []
+    ended_plans: dict[str, str] = {}
+    """By mode: those that are attached, and would be advised no more."""
+    dropped_proposal: int | None = None
+    """Of a rollback: the one that waits now."""
 
 
 class Waiting(BaseModel):
@@ -70,9 +85,13 @@ class AttachedPlan(BaseModel):
     valid_s: int
     lasts: bool
     """For as long as the mode does."""
+    advised: bool
+    """False while its mode is merged, retired or no longer found."""
 
 
 class Controls(BaseModel):
+    user: str | None
+    """Who is signed in. None where no token is needed."""
     may_edit: bool
     hold: bool
     """Whether new libraries and zonings wait for approval."""
@@ -80,8 +99,13 @@ class Controls(BaseModel):
     libraries: list[int]
     """The versions that are kept; the last is in force."""
     zonings: list[int]
+    library_times: dict[int, datetime]
+    zoning_times: dict[int, datetime]
+    """By version, where it is known: how far the readings had come when it was made."""
     pinned: bool
     names: dict[str, str]
+    zone_names: dict[str, str]
+    """Those that operators have given."""
     merged: dict[str, str]
     retired: list[str]
     plans: dict[str, AttachedPlan]
@@ -104,15 +128,20 @@ class LoggedEdit(BaseModel):
         return cls(**logged._asdict() | {"time": time})
 
 
-def controls(store: Store, *, may_edit: bool = True) -> Controls:
+def controls(store: Store, *, may_edit: bool = True, user: str | None = None) -> Controls:
     decisions, zonings, site = Edits(store).decisions(), Zonings(store), store.site()
     now = History(store, site.tick_s).until()
 
     def at(time: int) -> datetime:
         return datetime.fromtimestamp(time, time_zone(site.timezone))
 
+    advised = decisions.plans and advised_plans(store, latest_learned(store), zonings.latest())
     return Controls(
+        user=user,
         may_edit=may_edit,
+        library_times={v: at(time) for v, time in version_times(store, "library").items() if time},
+        zoning_times={v: at(time) for v, time in version_times(store, "zoning").items() if time},
+        zone_names=zonings.given_names(),
         hold=decisions.hold,
         waiting=_waiting(store),
         libraries=library_versions(store),
@@ -122,7 +151,7 @@ def controls(store: Store, *, may_edit: bool = True) -> Controls:
         merged=decisions.merged,
         retired=list(decisions.retired),
         plans={
-            m: AttachedPlan(plan=p.name, valid_s=p.valid_s, lasts=p.lasts)
+            m: AttachedPlan(plan=p.name, valid_s=p.valid_s, lasts=p.lasts, advised=m in advised)
             for m, p in decisions.plans.items()
         },
         excluded=[Excluded(start=at(start), end=at(end)) for start, end in decisions.excluded],
@@ -135,8 +164,46 @@ def controls(store: Store, *, may_edit: bool = True) -> Controls:
     )
 
 
-def library_difference(store: Store, before: Library | None, after: Library) -> Difference:
-    """Of two learned libraries, as each would be in force."""
+InForce = tuple[Library | None, Zoning | None]
+"""A library as it was learned, and a zoning."""
+
+
+def in_force(store: Store) -> InForce:
+    return latest_learned(store), Zonings(store).latest()
+
+
+def difference(store: Store, before: InForce, after: InForce) -> Difference:
+    """Of each as it would be in force, with operators' decisions."""
+    found = zoning_difference(store, before[1], after[1]) if after[1] else Difference()
+    found.modes = _mode_differences(store, before[0], after[0])
+    plans = advised_plans(store, *after)
+    found.ended_plans = {m: p for m, p in advised_plans(store, *before).items() if m not in plans}
+    return found
+
+
+def library_rollback(store: Store, version: int) -> Difference:
+    """What `rollback_modes` would do."""
+    now, library = (
+        in_force(store),
+        rolled_back(learned_library(store), learned_library(store, version)),
+    )
+    found, waiting = difference(store, now, (library, now[1])), Proposals(store).waiting()
+    found.dropped_proposal = waiting.number if waiting else None
+    return found
+
+
+def zoning_rollback(store: Store, version: int) -> Difference:
+    """What `rollback_zones` would do. The modes of zones that change are learned again after it."""
+    now, zonings, waiting = in_force(store), Zonings(store), Proposals(store).waiting()
+    found = difference(store, now, (now[0], zonings.get(version)))
+    if waiting and not (version == zonings.latest_version() and waiting.fits(version)):
+        found.dropped_proposal = waiting.number
+    return found
+
+
+def _mode_differences(
+    store: Store, before: Library | None, after: Library | None
+) -> list[ModeDifference]:
     decisions = Edits(store).decisions()
     old, new = (_modes(decisions.library(one)) if one else {} for one in (before, after))
     modes = []
@@ -144,7 +211,7 @@ def library_difference(store: Store, before: Library | None, after: Library) -> 
         a, b = old.get((scope, id_)), new.get((scope, id_))
         if a and b and a.name == b.name and abs(a.share - b.share) < NOTABLE_SHARE:
             continue
-        difference = ModeDifference(
+        found = ModeDifference(
             scope=scope,
             mode=id_,
             change="changed" if a and b else "new" if b else "gone",
@@ -153,14 +220,20 @@ def library_difference(store: Store, before: Library | None, after: Library) -> 
             share_before=a.share if a else None,
             share_after=b.share if b else None,
         )
-        modes.append(difference)
-    return Difference(modes=modes)
+        modes.append(found)
+    return modes
 
 
-def zoning_difference(before: Zoning | None, after: Zoning) -> Difference:
+def zoning_difference(store: Store, before: Zoning | None, after: Zoning) -> Difference:
     if before is None:
         return Difference(new_zones=list(after.names))
+    old, new = map(Zonings(store).names, (before, after))
     return Difference(
+        renamed_zones=[
+            RenamedZone(zone=zone, name_before=old[zone], name_after=name)
+            for zone, name in new.items()
+            if old.get(zone, name) != name
+        ],
         new_zones=[zone for zone in after.names if zone not in before.names],
         ended_zones=[zone for zone in before.names if zone not in after.names],
         moves=[
@@ -175,12 +248,9 @@ def zoning_difference(before: Zoning | None, after: Zoning) -> Difference:
 def _waiting(store: Store) -> Waiting | None:
     if not (proposal := Proposals(store).waiting()):
         return None
-    in_force = latest_learned(store)
-    difference = Difference()
-    if proposal.zoning:
-        difference = zoning_difference(Zonings(store).latest(), proposal.zoning)
-    difference.modes = library_difference(store, in_force, proposal.library).modes
-    return Waiting(proposal=proposal.number, difference=difference)
+    now = in_force(store)
+    found = difference(store, now, (proposal.library, proposal.zoning or now[1]))
+    return Waiting(proposal=proposal.number, difference=found)
 
 
 def _modes(library: Library) -> dict[tuple[str, str], Mode]:

@@ -27,6 +27,7 @@ from ...streaming.events import (
     LibraryChanged,
     ModeChanged,
     OpenEpisodes,
+    SiteChanged,
     UnusualStarted,
     ZoneEnded,
     ZoningChanged,
@@ -36,7 +37,7 @@ from ...streaming.queries.snapshot import Snapshot
 from ...streaming.queries.timeline import Past, stay_at
 from ...streaming.queries.values import coverage_at, means, values_at
 from ...streaming.store import Store
-from ...streaming.store.events import EventLog, Kinds, Numbered
+from ...streaming.store.events import EventLog, Kinds, Numbered, Page
 from ...streaming.store.history import History
 from ...streaming.store.versions import Zonings
 from ...streaming.ticks import ApproachIndex
@@ -260,7 +261,7 @@ _KINDS: dict[str, Kinds] = {
     "anomalies": (AnomalyStarted, ENDINGS[AnomalyStarted]),
     "unusual": (UnusualStarted, ENDINGS[UnusualStarted]),
     "faults": (DetectorFault, ENDINGS[DetectorFault]),
-    "learning": (LibraryChanged, ZoningChanged, ZoneEnded),
+    "learning": (LibraryChanged, ZoningChanged, ZoneEnded, SiteChanged),
 }
 _LEVELS = {"modes": (NETWORK, ZONE), "intersections": (INTERSECTION,)}
 NEWSWORTHY: tuple[Topic, ...] = ("modes", "incidents", "anomalies", "unusual", "faults")
@@ -285,18 +286,25 @@ def latest_events(
     snapshot: Snapshot,
     topics: set[Topic],
     *,
-    scope: str | None,
+    scope: str | None = None,
+    zone: str | None = None,
+    day: date | None = None,
     before: int,
     limit: int,
 ) -> list[Entry]:
-    log, entries = EventLog(store), list[Entry]()
+    """A `zone` has its own events, and those of the intersections that are in it now."""
+    log, entries, scopes = EventLog(store), list[Entry](), [scope] if scope else None
+    if zone:
+        zone_of = snapshot.zoning.zone_of if snapshot.zoning else {}
+        scopes = [zone, *(node for node, own in zone_of.items() if own == zone)]
     while len(entries) < limit:
+        page = Page(before, limit, scopes, _bounds(snapshot, day) if day else timeline.ALWAYS)
         found: list[Numbered] = []
         for topic in topics:
             if topic in _LEVELS:
-                found += log.latest_changes(_LEVELS[topic], before=before, scope=scope, limit=limit)
+                found += log.latest_changes(_LEVELS[topic], page)
             else:
-                found += log.latest(_KINDS[topic], before=before, scope=scope, limit=limit)
+                found += log.latest(_KINDS[topic], page)
         if not found:
             break
         for before, announced in sorted(found, key=lambda numbered: -numbered[0])[:limit]:

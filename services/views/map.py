@@ -192,6 +192,7 @@ class Way(BaseModel):
     label: str
     """Such as `High St from the west`, or else its name."""
     street: str = ""
+    retired: bool = False
     path: list[int] | None = None
     """Its road from the stop line backwards; None if its name does not tell which that is."""
 
@@ -236,6 +237,9 @@ def map_view(store: Store, snapshot: Snapshot) -> MapView:
         )
         for id_ in ids
     ]
+    ways = _ways(snapshot.approaches, {id_: n for n, id_ in enumerate(ids)}, streets)
+    for way, approach in zip(ways, snapshot.approaches, strict=True):
+        way.retired = approach in snapshot.decisions.retired_detectors
     found = store.load(Communities) or Communities({}, ())
     community_of = {node: str(number) for node, number in found.community_of.items()}
     return MapView(
@@ -243,7 +247,7 @@ def map_view(store: Store, snapshot: Snapshot) -> MapView:
         block_m=round(streets.block_m, 1),
         roads=[_line(road) for road in streets.roads],
         intersections=places,
-        approaches=_ways(snapshot.approaches, {id_: n for n, id_ in enumerate(ids)}, streets),
+        approaches=ways,
         areas=_areas(streets, zone_of or dict.fromkeys(streets.positions, NETWORK)),
         communities=[
             Community(**dict(area), summary=found.summaries[int(area.id) - 1])

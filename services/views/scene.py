@@ -21,6 +21,7 @@ from ...streaming.events import (
     UnusualStarted,
 )
 from ...streaming.limits import Outcomes
+from ...streaming.site import DAY_S
 
 if TYPE_CHECKING:
     from ...streaming.queries.names import Names
@@ -166,6 +167,13 @@ class Incident(BaseModel):
     """The queue when it was announced."""
 
 
+class EndedIncident(BaseModel):
+    intersection: str
+    approach: str
+    began_at: datetime
+    ended_at: datetime
+
+
 class Anomaly(BaseModel):
     """A place that is far from what is expected of it. The values are those when it was found."""
 
@@ -219,6 +227,8 @@ class Scene(BaseModel):
     changes: dict[str, Change] = {}
     """By scope."""
     incidents: list[Incident] = []
+    ended_incidents: list[EndedIncident] = []
+    """The last few of the last 24 hours, the latest first."""
     anomalies: list[Anomaly] = []
     """The furthest from what is expected first."""
     unusual: list[Unusual] = []
@@ -340,6 +350,11 @@ def episode_fields(
     return {
         "changes": {scope: change(names.event(event)) for scope, event in changes.items()},
         "incidents": [episode(event, began_at=local(event.began_at)) for event in incidents],
+        "ended_incidents": [
+            episode(event, began_at=local(event.began_at), ended_at=local(event.time))
+            for event in reversed(open_episodes.ended_incidents)
+            if now - event.time < DAY_S
+        ],
         "anomalies": [
             episode(event, began_at=local(event.began_at))
             for event in sorted(open_episodes.open(AnomalyStarted), key=lambda e: -abs(e.deviation))

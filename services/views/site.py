@@ -41,7 +41,7 @@ class DetectorChanges(BaseModel):
 
 def detector_changes(store: Store) -> DetectorChanges:
     found = Turnover.of(store)
-    ids, pairs = found.approaches, found.successors
+    ids, pairs = found.approaches, found.renames
     return DetectorChanges(
         renames=[
             LikelyRename(**dict(zip(LikelyRename.model_fields, ids[a] + ids[b], strict=True)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,17 +11,17 @@ import numpy as np
 from ...models.arrays import Floats, Ints
 from ...models.features.presence import RETIRED_S
 from ...models.health.faults import PATIENCE_INTERVALS, PATIENCE_S
-from ...models.reductions import mean_between
+from ...models.reductions import mean_seen
 from ..site import DAY_S
 from ..store import Store
 from ..store.history import History
-from ..store.measured import GLANCE_ROWS, MeasuredHistory
+from ..store.measured import MeasuredHistory
 from ..store.versions import Edits
 from ..ticks import Approach, folded
 
-MOST_COMPARED = 2000  # on either side, by their traffic
+MOST_COMPARED = 4_000_000  # pairs of detectors, by their traffic
 CLEARER = 2  # times as far off must the next best be
-STRETCHES = 12  # in which two detectors' traffic is compared
+STRETCHES = 24  # in which two detectors' traffic is compared
 
 
 def _bare(id_: str) -> str:
@@ -44,6 +44,7 @@ def _initials(name: str) -> str:
     return re.sub(r"(?<=[ns])o[ru]th|(?<=[ew])[ae]st", "", _number(name))
 
 
+Pairs = tuple[Ints, ...]
 Likeness = Callable[[Approach], Hashable]
 BY_NAME: tuple[Likeness, ...] = (
     lambda a: (_bare(a.intersection), _bare(a.name)),
@@ -98,53 +99,86 @@ class Turnover:
         return np.flatnonzero(brief & (silent >= quiet) & (self.first >= quiet))
 
     @cached_property
-    def successors(self) -> dict[int, int]:
+    def renames(self) -> dict[int, int]:
         """By the column of a detector that has vanished, that of its likely new id."""
-        found: dict[int, int] = {}
-        for likeness in (*BY_NAME, *BY_TIME) if len(self.appeared) else ():
+        return self._matched({}, (*BY_NAME, *BY_TIME), _clear_pairs)
+
+    @cached_property
+    def successors(self) -> dict[int, int]:
+        """With a best guess for the others that were replaced: their like is better than none."""
+        return self._matched(self.renames, (BY_NAME[-1], BY_TIME[-1]), _best_pairs, guess=True)
+
+    def _matched(
+        self,
+        known: dict[int, int],
+        likenesses: Sequence[Likeness],
+        pairs: Callable[[Floats], Pairs],
+        *,
+        guess: bool = False,
+    ) -> dict[int, int]:
+        found, quiet = dict(known), _quiet(self.history)
+        for likeness in likenesses if len(self.appeared) else ():
             groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-            for side, (columns, taken) in enumerate(
-                ((self.vanished, found.keys()), (self.appeared, {*found.values()}))
-            ):
-                for column in columns.tolist():
-                    if column not in taken:
-                        groups[likeness(self.approaches[column])][side].append(column)
-            for old, new in groups.values():
-                if old and new and max(len(old), len(new)) <= MOST_COMPARED:
-                    found |= self._pairs(np.array(old), np.array(new), likeness in BY_TIME)
+            for side, columns in enumerate((self.vanished, self.appeared)):
+                for column in np.setdiff1d(columns, [*found, *found.values()]).tolist():
+                    groups[likeness(self.approaches[column])][side].append(column)
+            for sides in groups.values():
+                old, new = map(np.array, sides)
+                if not 0 < len(old) * len(new) <= MOST_COMPARED:
+                    continue
+                gap = self.first[new] - self.last[old, None]
+                possible = (gap > -quiet) & ((gap <= quiet) | (not guess and likeness in BY_NAME))
+                distances = self._distances(old, new) if possible.sum() > 1 else 0
+                rows, places = pairs(np.where(possible, distances, np.inf))
+                found |= zip(old[rows].tolist(), new[places].tolist(), strict=True)
         return dict(sorted(found.items()))
 
-    def _pairs(self, old: Ints, new: Ints, at_once: bool) -> Iterator[tuple[int, int]]:
-        """Each is the other's nearest in traffic, by a clear margin."""
-        gap, quiet = self.first[new] - self.last[old, None], _quiet(self.history)
-        possible = (gap > -quiet) & ((gap <= quiet) | (not at_once))
-        distance = np.where(
-            possible, self._distances(old, new) if possible.sum() > 1 else 0, np.inf
-        )
-        padded = np.pad(distance, (0, 1), constant_values=np.inf)
-        rival = np.minimum(np.sort(padded, 1)[:-1, 1:2], np.sort(padded, 0)[1:2, :-1])
-        clear = np.nonzero(CLEARER * distance < rival)
-        return zip(old[clear[0]].tolist(), new[clear[1]].tolist(), strict=True)
-
     def _distances(self, old: Ints, new: Ints) -> Floats:
-        """Against the same hours a week or some days before, or else the last of the old ones."""
-        since, until = self.first[new].min(), self.last[old].max()
-        lately = self.starts[since:][-GLANCE_ROWS:]
-        before = self.starts[: until + 1][-len(lately) :]
-        for days in (7, *range(1, 7)):
-            then = lately - days * DAY_S
-            if then[-1] <= before[-1] and self.history.has(then[[0, -1]]):
-                before = then
-                break
-        then, now = (self._levels(*side) for side in ((before, old), (lately[-len(before) :], new)))
+        places = self.vanished.searchsorted(old), self.appeared.searchsorted(new)
+        then, now = (levels[:, at] for levels, at in zip(self._traffic, places, strict=True))
         squares = sum(np.nan_to_num(a[:, None] - b) ** 2 for a, b in zip(then, now, strict=True))
         distances: Floats = np.sqrt(squares)
         return distances
 
-    def _levels(self, starts: Ints, columns: Ints) -> Floats:
-        size = max(-(-len(starts) // STRETCHES), _quiet(self.history))
-        first = np.arange(0, len(starts), size)
-        return mean_between(self.history.read(starts, columns).level, first, first + size)
+    @cached_property
+    def _traffic(self) -> tuple[Floats, Floats]:
+        """The mean levels (stretch, column) of the vanished and of the appeared.
+
+        They are of the same hours a week or some days apart, or else of the rows at the change.
+        """
+        since, until = (
+            int(np.median(self.first[self.appeared])),
+            np.median(self.last[self.vanished]),
+        )
+        lately = self.starts[since:][: DAY_S // self.history.span_s]
+        before = self.starts[: int(until) + 1][-len(lately) :]
+        for days in (7, *range(1, 7)):
+            then = lately - days * DAY_S
+            if then[-1] <= before[-1] + DAY_S // 24 and self.history.has(then[[0, -1]]):
+                before = then
+                break
+        size = max(-(-len(before) // STRETCHES), _quiet(self.history) // 2)
+
+        def levels(starts: Ints, columns: Ints) -> Floats:
+            parts = np.split(starts[: len(before)], range(size, len(before), size))
+            return np.stack([mean_seen(self.history.read(part, columns).level) for part in parts])
+
+        return levels(before, self.vanished), levels(lately, self.appeared)
+
+
+def _clear_pairs(distances: Floats) -> Pairs:
+    """Each is the other's nearest, by a clear margin."""
+    padded = np.pad(distances, (0, 1), constant_values=np.inf)
+    rival = np.minimum(np.sort(padded, 1)[:-1, 1:2], np.sort(padded, 0)[1:2, :-1])
+    return np.nonzero(CLEARER * distances < rival)
+
+
+def _best_pairs(distances: Floats) -> Pairs:
+    from scipy.optimize import linear_sum_assignment
+
+    rows, places = linear_sum_assignment(np.nan_to_num(distances**2, posinf=1e12))
+    possible = np.isfinite(distances[rows, places])
+    return rows[possible], places[possible]
 
 
 def _quiet(history: History) -> int:

@@ -13,7 +13,7 @@ from ..changes.change import SiteChange, carry_out
 from ..errors import BusyError, StateError
 from ..network import Network
 from ..store import Store
-from ..store.versions import Edits, Logged
+from ..store.versions import Edits, Logged, Proposals, Zonings, advised_plans, latest_learned
 from .approval import Approve, Hold, Reject, Release
 from .detectors import RenameDetectors, RestoreDetector, RetireDetector
 from .exclusions import Exclude, Include, MuteDetector, UnmuteDetector
@@ -72,7 +72,7 @@ def logged_edit(folder: Path, said: str, apply: Callable[[Store], str], *, by: s
     """`said` is JSON. Whoever holds the folder makes a change of the site, or else we do."""
     with Store.editing(folder) as store:
         earlier = store.has(SiteChange)
-        logged = Edits(store).add(said, by=by, summary=apply(store))
+        logged = Edits(store).add(said, by=by, summary=_with_what_ends(store, apply))
         if earlier or not store.has(SiteChange):
             return logged
     with suppress(BusyError), Store.writing(folder, checked=False) as store:
@@ -85,3 +85,21 @@ def logged_edit(folder: Path, said: str, apply: Callable[[Store], str], *, by: s
             raise StateError(latest.summary)
         waits = " It comes into force once the running service or replay has made it."
         return logged._replace(summary=logged.summary + waits * store.has(SiteChange))
+
+
+def _with_what_ends(store: Store, apply: Callable[[Store], str]) -> str:
+    """An edit's summary, and what else it brings to an end."""
+
+    def advised() -> dict[str, str]:
+        attached = Edits(store).decisions().plans
+        return (
+            advised_plans(store, latest_learned(store), Zonings(store).latest()) if attached else {}
+        )
+
+    plans, waiting = advised(), Proposals(store).waiting()
+    said = [apply(store)]
+    for mode in sorted((plans.keys() - advised().keys()) & Edits(store).decisions().plans.keys()):
+        said.append(f'The plan "{plans[mode]}" of {mode} is no longer advised.')
+    if waiting and not Proposals(store).any() and f"proposal {waiting.number}" not in said[0]:
+        said.append(f"Proposal {waiting.number}, which was waiting, is dropped.")
+    return " ".join(said)

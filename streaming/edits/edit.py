@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
 from typing import Annotated, Any
@@ -17,8 +18,9 @@ from pydantic import (
 )
 
 from ...models.time_zones import time_zone
-from ..errors import InputError
+from ..errors import InputError, StateError
 from ..store import Store
+from ..ticks import folded
 
 MAX_NAME_CHARS = 80
 _GUARD = re.compile(r"^'(?=[-+=@])")  # which exports put before what a spreadsheet would run
@@ -77,3 +79,18 @@ def checked_cell(kind: Any, text: str, place: str, column: str) -> str:
 
 
 _adapter = cache(TypeAdapter[str])
+
+
+def renamed(
+    id_: str, name: str | None, learned: Mapping[str, str], given: Mapping[str, str]
+) -> tuple[dict[str, str], str]:
+    """Operators' names afterwards, and what to say. No two of the `learned` may share a name."""
+    if name is None and id_ not in given:
+        raise StateError(f"{id_} has not been renamed")
+    others, new = {k: v for k, v in given.items() if k != id_}, name or learned.get(id_, id_)
+    for other, own in learned.items():
+        if other != id_ and folded(own := others.get(other, own)) == folded(new):
+            raise StateError(f'{other} is called "{own}" already; choose another name')
+    if name is None:
+        return others, f'Took back the name "{given[id_]}": {id_} is "{new}" again.'
+    return others | {id_: name}, f'Renamed {id_} to "{name}".'

@@ -11,29 +11,25 @@ from ..events import INTERSECTION
 from ..readings import Id
 from ..store import Store
 from ..store.versions import Edits, decide, learned_library, library_in_force, put_in_force
-from .edit import Edit, Name, Version
+from .edit import Edit, Name, Version, renamed
 
 
 class RenameMode(Edit):
-    """Give a mode a name, which it keeps for as long as it keeps its id."""
+    """Give a mode a name, which it keeps for as long as it keeps its id. None takes that back."""
 
     action: Literal["rename"] = "rename"
     mode: Id
-    name: Name
+    name: Name | None
 
     def apply(self, store: Store) -> str:
-        scope, library = _scope_of(self.mode, store), library_in_force(store)
+        scope, learned = _scope_of(self.mode, store), learned_library(store)
         if scope == INTERSECTION:
-            names = {mode.id: mode.name for mode in library.local.modes}
+            names = {mode.id: mode.name for mode in learned.local.modes}
         else:
-            names = library.areas[scope].all_names
-        given = Edits(store).decisions().names
-        for id_, name in names.items():
-            name = given.get(id_, name)
-            if id_ != self.mode and name.casefold() == self.name.casefold():
-                raise StateError(f'{id_} is called "{name}" already; choose another name')
-        decide(store, names=given | {self.mode: self.name})
-        return f'Renamed {self.mode} to "{self.name}".'
+            names = learned.areas[scope].all_names
+        given, summary = renamed(self.mode, self.name, names, Edits(store).decisions().names)
+        decide(store, names=given)
+        return summary
 
 
 class Merge(Edit):
@@ -53,7 +49,7 @@ class Merge(Edit):
         if any(decisions.current(mode) != mode for mode in (self.mode, self.into)):
             raise StateError("one of the two is retired or merged already; restore it first")
         decide(store, merged=decisions.merged | {self.mode: self.into})
-        return f"Merged {self.mode} into {self.into}.{_ended_plan(self.mode, store)}"
+        return f"Merged {self.mode} into {self.into}."
 
 
 class Retire(Edit):
@@ -67,7 +63,7 @@ class Retire(Edit):
         if len(library_in_force(store).areas[scope].modes) == 1:
             raise StateError(f"{self.mode} is the only mode of {scope}, so it cannot be retired")
         decide(store, retired=(*Edits(store).decisions().retired, self.mode))
-        return f"Retired {self.mode}.{_ended_plan(self.mode, store)}"
+        return f"Retired {self.mode}."
 
 
 class Restore(Edit):
@@ -101,6 +97,8 @@ class RollBackModes(Edit):
         latest = learned_library(store)
         if not (version := self.version or (latest.copy_of or latest.version) - 1):
             raise StateError("library 1 is the first, so there is none before it")
+        if version == latest.version:
+            raise StateError(f"library {version} is in force already")
         put_in_force(store, rolled_back(latest, learned_library(store, version)))
         decide(store, hold=True)
         return (
@@ -137,11 +135,6 @@ class DetachPlan(Edit):
             raise StateError(f'"{self.mode}" has no plan')
         decide(store, plans=plans)
         return f'Detached the plan "{plan.name}" from {self.mode}.'
-
-
-def _ended_plan(mode: str, store: Store) -> str:
-    plan = Edits(store).decisions().plans.get(mode)
-    return f' Its plan "{plan.name}" is no longer advised for it.' if plan else ""
 
 
 def _scope_of(mode: str, store: Store) -> str:

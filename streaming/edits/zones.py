@@ -6,19 +6,23 @@ from ..errors import StateError
 from ..readings import Id
 from ..store import Store
 from ..store.versions import Proposals, Zonings
-from .edit import Edit, Name, Version
+from .edit import Edit, Name, Version, renamed
 
 
 class RenameZone(Edit):
-    """Give a zone a name, which it keeps for as long as it keeps its id."""
+    """Give a zone a name, which it keeps for as long as it keeps its id. None takes that back."""
 
     action: Literal["rename_zone"] = "rename_zone"
     zone: Id
-    name: Name
+    name: Name | None
 
     def apply(self, store: Store) -> str:
-        Zonings(store).rename(self.zone, self.name)
-        return f'Renamed {self.zone} to "{self.name}".'
+        zonings = Zonings(store)
+        if self.zone not in (zones := zonings.get().names):
+            raise StateError(f'there is no zone "{self.zone}"; choose one of {", ".join(zones)}')
+        given, summary = renamed(self.zone, self.name, zones, zonings.given_names())
+        zonings.give_names(given)
+        return summary
 
 
 class RollBackZones(Edit):
@@ -60,7 +64,8 @@ class UnpinZones(Edit):
 
 
 def pin_latest(store: Store) -> None:
-    zonings, waiting = Zonings(store), Proposals(store).waiting()
-    zonings.pin(True)
-    if waiting and (waiting.zoning or waiting.library.zoning != zonings.latest_version()):
+    Zonings(store).pin(True)
+    if (waiting := Proposals(store).waiting()) and not waiting.fits(
+        Zonings(store).latest_version()
+    ):
         Proposals(store).drop()

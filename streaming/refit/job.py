@@ -249,7 +249,10 @@ class _Sample:
             provisional=not self.names_fixed,
             given=self.given_names,
         )
-        past = AreaHistory(SmoothedRows.of(wide), windows, self.site.measure, columns, others)
+        guessed = bool(self.turnover.successors)
+        past = AreaHistory(
+            SmoothedRows.of(wide), windows, self.site.measure, columns, others, guessed
+        )
         tick_s = self.site.tick_s or 0
         return (
             refit_area(past, naming, tick_s=tick_s, previous=previous, network=network),

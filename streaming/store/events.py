@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
-from ...models.timeline import ANNOUNCED, Stay
+from ...models.timeline import ALWAYS, ANNOUNCED, Stay
 from ..events import (
     ENDINGS,
     INTERSECTION,
@@ -35,6 +35,16 @@ Numbered = tuple[int, Event]
 """An event with its sequence number, which only rises."""
 Timelines = dict[str, list[Stay]]
 """By scope."""
+
+
+class Page(NamedTuple):
+    """Which of the latest events are wanted."""
+
+    before: int
+    """A sequence number."""
+    limit: int
+    scopes: list[str] | None = None
+    period: tuple[int, int] = ALWAYS
 
 
 class EventLog:
@@ -68,18 +78,16 @@ class EventLog:
         rows = self._select(f"{_among(kinds)} ORDER BY +sequence")
         return (cast(E, event) for _, event in rows)
 
-    def latest(self, kinds: Kinds, *, before: int, scope: str | None, limit: int) -> list[Numbered]:
+    def latest(self, kinds: Kinds, page: Page) -> list[Numbered]:
         """Of some types other than `mode_changed`, the latest first."""
-        return self._latest(_among(kinds), (), "+sequence", before, scope, limit)
+        return self._latest(_among(kinds), (), "+sequence", page)
 
-    def latest_changes(
-        self, levels: Collection[str], *, before: int, scope: str | None, limit: int
-    ) -> list[Numbered]:
+    def latest_changes(self, levels: Collection[str], page: Page) -> list[Numbered]:
         """Changes of mode at some levels, the latest first."""
         where = f"type = 'mode_changed' AND level IN ({', '.join('?' * len(levels))})"
         # Nearly all events are intersections'. The plus makes any other level use its own index.
-        order = "sequence" if INTERSECTION in levels else "+sequence"
-        return self._latest(where, levels, order, before, scope, limit)
+        order = "sequence" if INTERSECTION in levels and page.period == ALWAYS else "+sequence"
+        return self._latest(where, levels, order, page)
 
     def between(self, kinds: Kinds, start: int, end: int, *, limit: int) -> list[Event]:
         """The latest first."""
@@ -182,16 +190,13 @@ class EventLog:
         return self._select(f"{_OWN_CHANGES} <= ? ORDER BY time DESC LIMIT 1", level, scope, time)
 
     def _latest(
-        self,
-        where: str,
-        values: Collection[str],
-        order: str,
-        before: int,
-        scope: str | None,
-        limit: int,
+        self, where: str, values: Collection[str], order: str, page: Page
     ) -> list[Numbered]:
-        rest = f"{order} < ? AND (? IS NULL OR scope = ?) ORDER BY {order} DESC LIMIT ?"
-        return list(self._select(f"{where} AND {rest}", *values, before, scope, scope, limit))
+        where += f" AND {order} < ? AND (? IS NULL OR scope IN (SELECT value FROM json_each(?)))"
+        scopes = page.scopes and json.dumps(page.scopes)
+        during = () if page.period == ALWAYS else page.period
+        where += " AND time >= ? AND time < ?" * bool(during) + f" ORDER BY {order} DESC LIMIT ?"
+        return list(self._select(where, *values, page.before, scopes, scopes, *during, page.limit))
 
     def _select(self, where: str, *values: object) -> Iterator[Numbered]:
         query = f"SELECT * FROM events WHERE {where}"

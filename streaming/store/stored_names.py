@@ -13,6 +13,7 @@ ENTRIES = {
     "Decisions": "decisions",
     "SiteChange": "site_change",
     "Renames": "former_ids",
+    "Timetable": "timetable",
     "Proposal": "proposal",
     "Progress": "progress",
     "Baselines": "baselines",
@@ -34,6 +35,7 @@ FIELDS = {
     "anomalies_a_day estimated tick_inferred name",
     "SiteChange": "summary settings renames retired restored enrolled rezone",
     "Renames": "pairs",
+    "Timetable": "breakpoints",
     "FeedMapping": "layout time_column intersection_column approach_column detector_column "
     "value_column id_pattern unit date_order encoding absent detector_lanes channels columns "
     "sum_over stamped times_in clock_unit",

@@ -114,6 +114,13 @@ def latest_library(store: Store) -> Library | None:
     return library_in_force(store) if library_versions(store) else None
 
 
+def advised_plans(store: Store, library: Library | None, zoning: Zoning | None) -> dict[str, str]:
+    """By mode: those that would be advised with a learned library and the zones of a zoning."""
+    areas = Edits(store).decisions().library(library).areas if library else {}
+    scopes = {NETWORK, *(zoning.names if zoning else ())}
+    return {m.id: m.plan.name for s in areas if s in scopes for m in areas[s].modes if m.plan}
+
+
 def save_library(store: Store, library: Library) -> None:
     _add_version(store, "library", library.version, library, KEPT_LIBRARIES)
 
@@ -190,7 +197,7 @@ class Zonings:
         self._store.put("zoning_pinned", b"1" if pinned else b"0")
 
     def names(self, zoning: Zoning) -> dict[str, str]:
-        given = dict(self._sql.execute("SELECT zone, name FROM zone_names"))
+        given = self.given_names()
         return {zone: given.get(zone, name) for zone, name in zoning.names.items()}
 
     def all_names(self) -> dict[str, str]:
@@ -198,10 +205,12 @@ class Zonings:
         zonings = map(self.get, self.versions())
         return {zone: name for zoning in zonings for zone, name in self.names(zoning).items()}
 
-    def rename(self, zone: str, name: str) -> None:
-        if zone not in (zones := self.get().names):
-            raise StateError(f'there is no zone "{zone}"; choose one of {", ".join(zones)}')
-        self._sql.execute("INSERT OR REPLACE INTO zone_names VALUES (?, ?)", (zone, name))
+    def given_names(self) -> dict[str, str]:
+        return dict(self._sql.execute("SELECT zone, name FROM zone_names"))
+
+    def give_names(self, names: dict[str, str]) -> None:
+        self._sql.execute("DELETE FROM zone_names")
+        self._sql.executemany("INSERT INTO zone_names VALUES (?, ?)", names.items())
 
 
 @dataclass(frozen=True)
@@ -210,6 +219,10 @@ class Proposal:
     """Never used twice, so that nobody approves one that they have not seen."""
     library: Library
     zoning: Zoning | None
+
+    def fits(self, pinned: int) -> bool:
+        """Whether it can still be approved once that zoning is pinned."""
+        return not self.zoning and self.library.zoning == pinned
 
 
 class Proposals:

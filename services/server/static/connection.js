@@ -2,18 +2,25 @@
 
 const SILENCE_MS = 7000; // three heartbeats missed: a dead link raises no error by itself
 const RETRY_MS = 1000;
+const REFUSED_RETRY_MS = 60_000; // each try may bring up the browser's sign-in box
 
-/** Call `onStatus` with every status, and `onLost` whenever the last one can't be trusted. */
+/** Call `onStatus` with every status, and `onLost` whenever the last one can't be trusted.
+ *
+ * `onLost` is told whether the token was refused.
+ */
 export function follow(address, { onStatus, onLost }) {
   const stream = new EventSource(address);
   let watchdog;
 
   // EventSource gives up for good on an error status, as a proxy sends during a restart.
-  function reconnect() {
+  async function reconnect(failure) {
+    const answered = failure && stream.readyState === EventSource.CLOSED;
     clearTimeout(watchdog);
     stream.close();
     onLost();
-    setTimeout(() => follow(address, { onStatus, onLost }), RETRY_MS);
+    const refused = answered && (await isRefused(address));
+    if (refused) onLost(true);
+    setTimeout(() => follow(address, { onStatus, onLost }), refused ? REFUSED_RETRY_MS : RETRY_MS);
   }
 
   function heard() {
@@ -28,4 +35,12 @@ export function follow(address, { onStatus, onLost }) {
   stream.addEventListener("heartbeat", heard);
   stream.addEventListener("error", reconnect);
   heard();
+}
+
+/** A stream's error does not tell its status, so ask again. */
+async function isRefused(address) {
+  const options = { signal: AbortSignal.timeout(SILENCE_MS) };
+  const status = new URL(address.replace("stream", "site"), location.origin + location.pathname);
+  const answer = await fetch(status, options).catch(() => null);
+  return [401, 403].includes(answer?.status);
 }

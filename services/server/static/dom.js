@@ -40,8 +40,23 @@ function set(node, name, value) {
 
 /** Make `id` hold these children. Nodes are changed in place, so focus and a click survive. */
 export function show(id, ...children) {
-  patchChildren(byId(id), element("div", children));
+  const [parent, focused] = [byId(id), document.activeElement];
+  const before = parent.contains(focused) ? stops(parent) : [];
+  const [place, key] = [before.indexOf(focused), keyOf(focused)];
+  patchChildren(parent, element("div", children));
+  // Rows that do not fit are out of sight, and must be out of the keyboard's reach too.
+  const rows = [...parent.querySelectorAll(".fitting > *")];
+  for (const row of rows) row.inert = row.offsetLeft > rows[0].offsetLeft;
+  if (place < 0 || (focused.isConnected && !focused.inert && keyOf(focused) === key)) return;
+  const after = stops(parent);
+  const same = after.find((stop) => keyOf(stop) === key);
+  (same ?? after[Math.min(place, after.length - 1)])?.focus({ preventScroll: true });
 }
+
+const stops = (parent) => [...parent.querySelectorAll("a[href]:not([inert]), button")];
+
+/** What a link or a button is for. The focus follows that when a list is ranked anew. */
+const keyOf = (stop) => stop?.getAttribute("href") ?? stop?.dataset.edit;
 
 function patchChildren(current, wanted) {
   const [have, want] = [[...current.childNodes], [...wanted.childNodes]];
@@ -66,9 +81,9 @@ export function note(...words) {
   return element("p.note", words);
 }
 
-/** A name from outside: cut short if it must be, and never turning the text around it. */
+/** A name from outside, which never turns the text around it. */
 export function text(words) {
-  return element("bdi", { title: words }, words);
+  return element("bdi", words);
 }
 
 /** A bar filled to `share`, between 0 and 1. A figure must stand beside it. */

@@ -23,6 +23,10 @@ const STATES = {
     name: "Replay finished",
     notice: "The replay has reached the end of its recording. This is how it ended.",
   },
+  refused: {
+    name: "Token refused",
+    notice: "The service is running, but refuses this screen's token. Reload the page to sign in.",
+  },
   disconnected: {
     name: "Disconnected",
     notice: "The service cannot be reached, so nothing here is current. Reconnecting…",
@@ -38,7 +42,7 @@ export function age_s() {
 export function state() {
   const { status, connected } = site;
   if (status?.finished) return "finished"; // stays true after the replay's process has gone
-  if (!connected) return "disconnected";
+  if (!connected) return site.refused ? "refused" : "disconnected";
   if (!status.time) return "waiting";
   if (status.stale) return "stale";
   const patience_s = Math.max(LEAST_PATIENCE_S, 2 * (status.tick_s + status.lateness_s));

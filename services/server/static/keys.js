@@ -14,7 +14,7 @@ function back() {
 
 export function startKeys() {
   addEventListener("keydown", (event) => {
-    const typing = event.target.closest("dialog, select, input[type=search]");
+    const typing = event.target.closest("dialog, select, input:not([type=range])");
     if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "/") byId("find").focus();
     else if (event.key === "Escape") back();

@@ -1,10 +1,10 @@
 // Everything that has happened, the latest first. Each line opens the wall at its place and time.
 
 import { Resource, query } from "./api.js";
-import { element, note, show, text } from "./dom.js";
+import { byId, element, note, show, text } from "./dom.js";
 import { amount, capital, clock, day, figure, moment, plural, seconds } from "./format.js";
 import { badge, label, nameOf } from "./mode.js";
-import { address } from "./route.js";
+import { address, amend } from "./route.js";
 import { placeName, scopeName, site, wayName } from "./site.js";
 import { faultName, highOrLow, howFarOff, whyUnusual } from "./wall/rows.js";
 
@@ -16,7 +16,7 @@ const TOPICS = {
   anomalies: "Anomalies",
   unusual: "Unusual modes",
   faults: "Detector faults",
-  learning: "Learning",
+  learning: "Learning and site",
 };
 
 const events = new Resource();
@@ -46,9 +46,10 @@ const WORDS = {
   ],
   unusual_ended: (e) => [[sign("over"), "No longer unusual"], e.name],
   detector_fault: (e) => [[sign("fault"), `Detector ${faultName(e)}`], ways(e)],
-  detector_recovered: (e) => [[sign("over"), "Detector recovered"], ways(e)],
+  detector_recovered: (e) => [[sign("over"), `Detector ${e.retired ? "retired" : "recovered"}`], ways(e)],
   library_changed: (e) => [`Library ${e.library}`, plural(Object.keys(e.modes).length, "mode")],
   zoning_changed: (e) => [`Zoning ${e.zoning}`, plural(e.zones.length, "zone")],
+  site_changed: (e) => ["Site changed", e.summary],
   zone_ended: () => ["Zone ended", ""],
 };
 
@@ -57,13 +58,52 @@ function driver(one) {
   return `${placeName(one.intersection)}, ${wayName(one)}: ${change}`;
 }
 
+export function startLog() {
+  byId("log-place").addEventListener("change", ({ target }) => {
+    amend({ zone: null, intersection: null, before: null, ...JSON.parse(target.value) });
+  });
+  byId("log-date").addEventListener("change", ({ target }) => {
+    if (target.validity.valid) amend({ date: target.value || null, before: null });
+  });
+}
+
+let offered = null;
+
+function drawFilters({ zone, intersection, date }) {
+  const { status, mapView } = site;
+  const chosen = JSON.stringify(intersection ? { intersection } : { zone });
+  const key = JSON.stringify([chosen, status.zone_names, mapView?.layout]);
+  if (key !== offered) {
+    const places = (mapView?.intersections ?? []).toSorted((a, b) => a.name.localeCompare(b.name));
+    const options = new Map([
+      ["{}", "Anywhere"],
+      ...Object.keys(status.zone_names).map((id) => [
+        JSON.stringify({ zone: id }),
+        `${id} ${scopeName(id)}`,
+      ]),
+      ...places.map(({ id, name }) => [JSON.stringify({ intersection: id }), name]),
+    ]);
+    if (!options.has(chosen)) options.set(chosen, intersection ?? zone);
+    show(
+      "log-place",
+      [...options].map(([value, name]) => element("option", { value }, name)),
+    );
+    [byId("log-place").value, offered] = [chosen, key];
+  }
+  if (document.activeElement !== byId("log-date")) byId("log-date").value = date ?? "";
+}
+
 export function drawLog(here) {
   const topic = Object.hasOwn(TOPICS, here.topic) ? here.topic : undefined;
   const before = /^\d{1,15}$/.test(here.before) ? here.before : undefined;
+  const date = /^\d{4}-\d\d-\d\d$/.test(here.date) ? here.date : undefined;
+  const { zone, intersection } = here;
+  const narrowed = { view: "log", zone, intersection, date };
+  drawFilters(narrowed);
   const chip = (one, words) =>
     element(
       "a",
-      { href: address({ view: "log", topic: one }), "aria-current": one === topic },
+      { href: address({ ...narrowed, topic: one }), "aria-current": one === topic },
       words,
     );
   show(
@@ -72,19 +112,19 @@ export function drawLog(here) {
     Object.entries(TOPICS).map((pair) => chip(...pair)),
   );
   const entries = events.want(
-    query("events", { topic, before, limit: PAGE }),
+    query("events", { topic, scope: intersection, zone, date, before, limit: PAGE }),
     !before && Math.floor(Date.now() / POLL_MS),
   );
   if (!entries) return show("entries", note(events.error ?? "Loading…"));
-  const older = address({ view: "log", topic, before: entries.at(-1)?.sequence });
+  const older = address({ ...narrowed, topic, before: entries.at(-1)?.sequence });
   show(
     "entries",
-    topic === "faults" && !before && openFaults(site.status),
+    topic === "faults" && !(before || zone || intersection || date) && openFaults(site.status),
     [...Map.groupBy(entries, ({ time }) => day(time))].map(([date, own]) => [
       element("h2", date),
       own.map(line),
     ]),
-    !entries.length && note("Nothing of this kind has happened."),
+    !entries.length && note(`Nothing of this kind has happened${zone || intersection || date ? " there and then" : ""}.`),
     entries.length === PAGE && element("a.button", { href: older }, "Older"),
   );
 }

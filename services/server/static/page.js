@@ -3,11 +3,11 @@
 import { Resource } from "./api.js";
 import { follow } from "./connection.js";
 import { drawControls } from "./controls/view.js";
-import { startEditing } from "./controls/editing.js";
-import { byId } from "./dom.js";
+import { controls, startEditing } from "./controls/editing.js";
+import { byId, show, text } from "./dom.js";
 import { drawFreshness } from "./freshness.js";
 import { startKeys } from "./keys.js";
-import { drawLog } from "./log.js";
+import { drawLog, startLog } from "./log.js";
 import { learnModes } from "./mode.js";
 import { drawModes } from "./modes/view.js";
 import { route } from "./route.js";
@@ -28,23 +28,26 @@ function draw() {
   if (!site.status) return;
   useMapView(mapView.want("map", site.status.layout));
   for (const view in VIEWS) byId(`${view}-view`).hidden = view !== here.view;
+  const user = controls()?.user;
+  show("site-name", text(site.status.site ?? "Modewatch"));
+  show("user", user && ["Signed in as ", text(user), !controls().may_edit && ", to read"]);
   drawFreshness(VIEWS[here.view](here), here.view === "wall");
 }
 
 drawWith(draw);
-for (const start of [startTheme, startSearch, startKeys, startWall, startEditing]) start();
+for (const start of [startTheme, startSearch, startKeys, startWall, startLog, startEditing]) start();
 addEventListener("hashchange", redraw);
 setInterval(redraw, AGEING_MS);
 
 follow("api/v1/stream", {
   onStatus(status) {
     if (!site.connected) site.connection += 1;
-    Object.assign(site, { status, connected: true });
+    Object.assign(site, { status, connected: true, refused: false });
     learnModes(status);
     redraw();
   },
-  onLost() {
-    site.connected = false;
+  onLost(refused = site.refused) {
+    Object.assign(site, { connected: false, refused });
     if (site.status) redraw();
     else drawFreshness();
   },

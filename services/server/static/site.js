@@ -3,6 +3,8 @@
 export const site = {
   status: null,
   connected: false,
+  /** Whether the service turns this browser's token down. */
+  refused: false,
   /** Counts connections: what was fetched on an earlier one may be out of date. */
   connection: 0,
   mapView: null,
@@ -30,14 +32,18 @@ export function redraw() {
 
 let places = new Map();
 
-/** Give each intersection its approaches, and each approach its column and intersection. */
+/** Give each intersection its approaches, and each approach its column and intersection.
+ *
+ * Retired ones are left out.
+ */
 export function useMapView(mapView) {
   if (!mapView || mapView === site.mapView) return;
   for (const place of mapView.intersections) place.ways = [];
   mapView.approaches.forEach((way, column) => {
     Object.assign(way, { column, at: mapView.intersections[way.place] });
-    way.at.ways.push(way);
+    if (!way.retired) way.at.ways.push(way);
   });
+  mapView.intersections = mapView.intersections.filter(({ ways }) => ways.length);
   places = new Map(mapView.intersections.map((place) => [place.id, place]));
   site.mapView = mapView;
 }

@@ -7,7 +7,7 @@ import { placeName } from "../site.js";
 const CHANGES = { new: "+ New", gone: "− Gone", changed: "Changed" };
 const NAMED_MOVES = 4;
 
-export function difference({ modes, new_zones, ended_zones, moves }) {
+export function difference({ modes, new_zones, ended_zones, moves, ...more }) {
   const rows = modes.map(({ mode, change, name_before, name_after, share_before, share_after }) => [
     CHANGES[change],
     element("b", mode),
@@ -20,6 +20,11 @@ export function difference({ modes, new_zones, ended_zones, moves }) {
     new_zones.length > 0 && `New zones: ${new_zones.join(", ")}`,
     ended_zones.length > 0 && `Zones that end: ${ended_zones.join(", ")}`,
     ...[...Map.groupBy(moves, route)].map(moved),
+    ...more.renamed_zones.map((one) => `${one.zone}: ${one.name_before} → ${one.name_after}`),
+    ...Object.entries(more.ended_plans).map(
+      ([mode, plan]) => `The plan ${plan} of ${mode} is no longer advised`,
+    ),
+    more.dropped_proposal && `Proposal ${more.dropped_proposal}, which is waiting, is dropped`,
   ].filter(Boolean);
   if (!rows.length && !zones.length) return note("No mode or zone differs notably.");
   const headings = ["Change", "Mode", "Name", "Share of time"];

@@ -1,6 +1,6 @@
 // Making an edit: the buttons, the dialog that asks for the rest, and the word on how it went.
 
-import { Resource, request } from "../api.js";
+import { Resource, query, request } from "../api.js";
 import { byId, element, show } from "../dom.js";
 import { capital } from "../format.js";
 import { redraw, site } from "../site.js";
@@ -33,21 +33,37 @@ export function editButton(words, action, fields = {}, ...attributes) {
 }
 
 export function startEditing() {
-  addEventListener("click", ({ target }) => {
-    if (!target.dataset.edit) return;
+  // By a double click's second click, another button may lie under the pointer.
+  addEventListener(
+    "click",
+    (event) => {
+      if (event.detail < 2 || !event.target.closest("[data-edit], dialog button")) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    { capture: true },
+  );
+  let busy = false;
+  addEventListener("click", async ({ target }) => {
+    if (!target.dataset.edit || busy) return;
     const edit = JSON.parse(target.dataset.edit);
-    if (edit.action in FORMS) ask(edit);
-    else send(edit).catch((error) => tell(`Not done: ${error.message}`, "failed"));
+    if (edit.action in FORMS && edit.name !== null) return ask(edit);
+    busy = true;
+    await send(edit).catch((error) => tell(`Not done: ${error.message}`, "failed"));
+    busy = false;
   });
 }
 
+/** An edit, or a file as `{ path, method, file }`. */
 async function send(edit) {
   const headers = { "Content-Type": "application/json" };
-  const { summary } = await request("edits", {
-    method: "POST",
-    headers,
-    body: JSON.stringify(edit),
-  });
+  const { summary } = await (edit.file
+    ? request(query(edit.path, { name: edit.file.name }), {
+        method: edit.method,
+        body: edit.file,
+        signal: null,
+      })
+    : request("edits", { method: "POST", headers, body: JSON.stringify(edit) }));
   made += 1;
   tell(summary, "done");
   redraw();
@@ -68,6 +84,7 @@ function ask(edit) {
     fields,
     verb,
     read = (values) => values,
+    make = (values) => ({ ...edit, ...read(values) }),
   } = FORMS[edit.action](edit, controls());
   const refusal = element("p.refusal", { role: "alert" });
   const confirm = element("button.primary", verb);
@@ -85,7 +102,7 @@ function ask(edit) {
     event.preventDefault();
     confirm.disabled = true;
     try {
-      await send({ ...edit, ...read(Object.fromEntries(new FormData(form))) });
+      await send(make(Object.fromEntries(new FormData(form))));
       dialog.close();
     } catch (error) {
       refusal.textContent = capital(error.message);

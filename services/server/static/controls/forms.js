@@ -2,7 +2,7 @@
 
 import { request } from "../api.js";
 import { element, note } from "../dom.js";
-import { clock, isoDate } from "../format.js";
+import { clock, day, isoDate, plural } from "../format.js";
 import { nameOf } from "../mode.js";
 import { placeName, scopeName, site, wayName } from "../site.js";
 import { difference } from "./difference.js";
@@ -33,11 +33,12 @@ function siblings(mode) {
 }
 
 /** A choice among the versions before the last, with what going back to it would change. */
-function earlier(kind, versions) {
+function earlier(kind, versions, times) {
+  const made = (time) => (time ? `, of ${day(time)} ${clock(time)}` : "");
   const options = versions
     .slice(0, -1)
     .toReversed()
-    .map((version) => element("option", String(version)));
+    .map((version) => element("option", { value: version }, `${version}${made(times[version])}`));
   const [choice, preview] = [
     element("select", { name: "version" }, options),
     element("div.preview"),
@@ -56,6 +57,11 @@ function earlier(kind, versions) {
     fields: [field("Version", choice), preview],
     read: ({ version }) => ({ version: Number(version) }),
   };
+}
+
+function upload(path, method) {
+  const make = ({ file }) => ({ path, method, file });
+  return { fields: field("File", input("file", "file")), make };
 }
 
 export const FORMS = {
@@ -120,16 +126,66 @@ export const FORMS = {
     fields: field("Until", time("until", MUTED_MS)),
     verb: "Mute",
   }),
-  rollback_modes: (_, { libraries }) => ({
+  rename_detector: ({ intersection, approach }) => ({
+    title: `Change the id of ${placeName(intersection)}, ${wayName({ intersection, approach })}`,
+    meaning: "Its history and modes carry over. Readings by its old id still count for it.",
+    fields: [
+      field("Intersection", input("text", "new_intersection", intersection)),
+      field("Approach", input("text", "new_approach", approach)),
+    ],
+    make: (ids) => ({ action: "rename_detectors", renames: [{ intersection, approach, ...ids }] }),
+    verb: "Change",
+  }),
+  rename_detectors: ({ renames }) => ({
+    title: `Rename ${plural(renames.length, "detector")}`,
+    meaning: "Each is joined for good with what its new id has sent. History and modes carry over.",
+    verb: "Rename",
+  }),
+  retire_detector: (detector) => ({
+    title: `Retire ${placeName(detector.intersection)}, ${wayName(detector)}`,
+    meaning: "It is no longer used or expected. Its history stays, and Controls can take this back.",
+    verb: "Retire",
+  }),
+  set_site: () => {
+    const { site: name, timezone, tick_s, lateness_s } = site.status;
+    const was = { name, timezone, tick_s, lateness_s };
+    const optional = { required: null };
+    return {
+      title: "The site's settings",
+      meaning: "The modes keep their ids. Another tick converts the history, which takes a while.",
+      fields: [
+        field("Name", input("text", "name", name, { ...optional, maxlength: MAX_NAME })),
+        field("Time zone", words("timezone", timezone)),
+        field("Tick, in seconds", input("number", "tick_s", tick_s, { ...optional, min: 10 })),
+        field("Wait for late readings, in seconds", input("number", "lateness_s", lateness_s)),
+      ],
+      read: (values) =>
+        Object.fromEntries(Object.entries(values).filter(([key, v]) => v && v !== `${was[key]}`)),
+      verb: "Save",
+    };
+  },
+  network: () => ({
+    title: "Replace the road network",
+    meaning: "SUMO, GraphML, GeoJSON or a CSV of links. Zones are drawn again, unless pinned.",
+    ...upload("network", "PUT"),
+    verb: "Replace",
+  }),
+  history: () => ({
+    title: "Learn from more history",
+    meaning: "A feed in the form that this site has been given before. Nothing is announced for it.",
+    ...upload("history", "POST"),
+    verb: "Learn",
+  }),
+  rollback_modes: (_, { libraries, library_times }) => ({
     title: "Go back to an earlier library",
     meaning: "The next refit would undo this, so new libraries are held for approval from then on.",
-    ...earlier("libraries", libraries),
+    ...earlier("libraries", libraries, library_times),
     verb: "Roll back",
   }),
-  rollback_zones: (_, { zonings }) => ({
+  rollback_zones: (_, { zonings, zoning_times }) => ({
     title: "Go back to an earlier zoning",
     meaning: "The next daily partition would undo this, so the zoning is pinned.",
-    ...earlier("zonings", zonings),
+    ...earlier("zonings", zonings, zoning_times),
     verb: "Roll back",
   }),
 };

@@ -10,6 +10,8 @@ import { difference } from "./difference.js";
 import { controls, editButton, editsVersion } from "./editing.js";
 
 const log = new Resource();
+const turnover = new Resource();
+const MOST_LISTED = 200;
 
 const when = (time) => `${day(time)} ${clock(time)}`;
 const row = (...children) => element("div.row", children);
@@ -26,7 +28,7 @@ export function drawControls() {
   const lines = edits.map(({ time, by, summary }) => [
     when(time),
     text(by),
-    element("bdi.whole", summary),
+    text(summary),
   ]);
   const readings = Object.entries(site.status.readings).map(
     ([outcome, n]) => `${count(n)} ${outcome}`,
@@ -35,15 +37,16 @@ export function drawControls() {
     "controls-view",
     !decided.may_edit && element("p.wide.read-only", "This screen's token can read, but not edit."),
     decided.waiting && proposal(decided.waiting),
+    changedDetectors(),
     panel("section", "Learning", null, learning(decided)),
     panel(
       "section",
       "Modes",
       element("a.aside", { href: "#modes" }, "Edit on their cards"),
       modes(decided),
-      "No plan is attached, and no mode is merged or retired.",
+      "No plan is attached, and no mode is renamed, merged or retired.",
     ),
-    panel("section", "Zones", null, zones(), "There are no zones."),
+    panel("section", "Zones", null, zones(decided), "There are no zones."),
     panel(
       "section",
       "Excluded from learning",
@@ -53,12 +56,13 @@ export function drawControls() {
     ),
     panel(
       "section",
-      "Muted detectors",
+      "Muted and retired detectors",
       null,
       muted(decided),
-      "None. To mute one, open its intersection on the wall.",
+      "None. To mute or retire one, open its intersection on the wall.",
     ),
     panel("section", "States of intersections", null, states(), "None has been learned yet."),
+    panel("section", "Site", editButton("Settings", "set_site"), settings(decided)),
     panel(
       "section.wide",
       "Log of edits",
@@ -80,12 +84,55 @@ function proposal({ proposal, difference: changes }) {
   ]);
 }
 
-function learning({ hold, pinned, libraries, zonings }) {
-  const version = (kind, versions, action, ...more) =>
+function changedDetectors() {
+  const { detectors, layout } = site.status;
+  if (!detectors.vanished) return null;
+  const found = turnover.want("detectors/changes", detectors, layout, editsVersion());
+  if (!found) return null;
+  const id = (intersection, approach) => `${intersection} / ${approach}`;
+  const likely = (one) =>
+    row(
+      twoLines(
+        `${id(one.intersection, one.approach)} → ${id(one.new_intersection, one.new_approach)}`,
+        "Likely the same detector",
+      ),
+      editButton("Rename", "rename_detectors", { renames: [one] }),
+    );
+  const vanished = (one) =>
+    row(
+      twoLines(id(one.intersection, one.approach), "Vanished"),
+      editButton("Change id", "rename_detector", one),
+      editButton("Retire", "retire_detector", one),
+    );
+  const appeared = (one) => row(twoLines(id(one.intersection, one.approach), "Appeared"));
+  const { renames } = found;
+  const all = renames.length > 1 && editButton("Rename all", "rename_detectors", { renames });
+  const lists = [[renames, likely], [found.vanished, vanished], [found.appeared, appeared]];
+  const rows = lists.flatMap(([own, make]) => own.slice(0, MOST_LISTED).map(make));
+  return panel("section.wide.proposal", "Detectors that have changed", all, rows, "None.");
+}
+
+function settings({ may_edit }) {
+  const { timezone, tick_s, lateness_s } = site.status;
+  const tick = tick_s ? `A tick of ${duration(tick_s)}` : "No tick yet";
+  return [
+    row(twoLines(timezone, `${tick}, and a wait of ${duration(lateness_s)} for late readings`)),
+    element(
+      "div.chips",
+      editButton("Learn from a file", "history"),
+      editButton("Replace the network", "network"),
+      may_edit && element("a.button", { href: "api/v1/backup", download: "" }, "Download a backup"),
+    ),
+  ];
+}
+
+function learning({ hold, pinned, libraries, zonings, library_times, zoning_times }) {
+  const version = (kind, versions, times, action, ...more) =>
     versions.length > 0 &&
     row(
       twoLines(
         `${kind} ${versions.at(-1)}`,
+        times[versions.at(-1)] && `${when(times[versions.at(-1)])} · `,
         versions.length > 1 ? `${count(versions.length - 1)} earlier kept` : "The first",
       ),
       more,
@@ -99,25 +146,38 @@ function learning({ hold, pinned, libraries, zonings }) {
       ),
       hold ? editButton("Stop holding", "release") : editButton("Hold for approval", "hold"),
     ),
-    version("Library", libraries, "rollback_modes"),
+    version("Library", libraries, library_times, "rollback_modes"),
     version(
       pinned ? "Pinned zoning" : "Zoning",
       zonings,
+      zoning_times,
       "rollback_zones",
       pinned ? editButton("Unpin", "unpin_zones") : editButton("Pin", "pin_zones"),
     ),
   ];
 }
 
-function modes({ plans, merged, retired }) {
+function modes({ plans, merged, retired, names }) {
   const restore = (mode, what) =>
     row(twoLines(mode, what), editButton("Restore", "restore", { mode }));
   return [
-    ...Object.entries(plans).map(([mode, { plan, valid_s, lasts }]) =>
+    ...Object.entries(plans).map(([mode, { plan, valid_s, lasts, advised }]) =>
       row(
         badge(mode),
-        twoLines(plan, `Advised for ${lasts ? "the whole mode" : duration(valid_s)}`),
+        twoLines(
+          plan,
+          advised
+            ? `Advised for ${lasts ? "the whole mode" : duration(valid_s)}`
+            : "Not advised, since this mode is not in use",
+        ),
         editButton("Detach", "detach_plan", { mode }),
+      ),
+    ),
+    ...Object.entries(names).map(([mode, name]) =>
+      row(
+        badge(mode),
+        twoLines(name, "Named by an operator"),
+        editButton("Take back", "rename", { mode, name: null }),
       ),
     ),
     ...Object.entries(merged).map(([mode, into]) => restore(mode, `Merged into ${into}`)),
@@ -125,11 +185,12 @@ function modes({ plans, merged, retired }) {
   ];
 }
 
-function zones() {
+function zones({ zone_names }) {
   return Object.entries(site.status.zone_names).map(([zone, name]) =>
     row(
       element("b", zone),
       element("span.lines", text(name)),
+      zone in zone_names && editButton("Take back", "rename_zone", { zone, name: null }),
       editButton("Rename", "rename_zone", { zone }),
     ),
   );
@@ -149,14 +210,18 @@ function excluded({ excluded }) {
   );
 }
 
-function muted({ muted }) {
-  return muted.map(({ until, ...detector }) =>
+function muted({ muted, retired_detectors }) {
+  const line = (detector, until, button) =>
     row(
-      twoLines(
-        placeName(detector.intersection),
-        `${capital(wayName(detector))}, until ${when(until)}`,
-      ),
-      editButton("Unmute", "unmute", detector),
+      twoLines(placeName(detector.intersection), `${capital(wayName(detector))}, ${until}`),
+      button,
+    );
+  return [
+    ...muted.map(({ until, ...one }) =>
+      line(one, `until ${when(until)}`, editButton("Unmute", "unmute", one)),
     ),
-  );
+    ...retired_detectors.map((one) =>
+      line(one, "retired", editButton("Restore", "restore_detector", one)),
+    ),
+  ];
 }

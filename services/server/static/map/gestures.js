@@ -1,4 +1,4 @@
-// Moving the map by pointer, wheel, buttons and keys.
+// Moving the map by pointer, two fingers, wheel, buttons and keys.
 
 import { byId } from "../dom.js";
 
@@ -28,8 +28,11 @@ export function steer(canvas, camera, { moved, fit, hover, pick }) {
       event.preventDefault();
   });
   byId("map-tools").addEventListener("click", ({ target }) => command(target.dataset.zoom));
+  pinch(canvas, camera, moved);
   canvas.addEventListener("pointerdown", (event) => {
-    [held, dragged] = [point(event), false];
+    dragged = false;
+    if (event.pointerType === "touch" && (pageScrolls() || !event.isPrimary)) return (held = null);
+    held = point(event);
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
@@ -47,6 +50,7 @@ export function steer(canvas, camera, { moved, fit, hover, pick }) {
   canvas.addEventListener(
     "wheel",
     (event) => {
+      if (pageScrolls() && !event.ctrlKey) return;
       event.preventDefault();
       camera.zoom(Math.exp(-event.deltaY / 400), ...point(event));
       hover(null);
@@ -54,4 +58,26 @@ export function steer(canvas, camera, { moved, fit, hover, pick }) {
     },
     { passive: false },
   );
+}
+
+/** Where it does, one finger and the wheel belong to the page. */
+const pageScrolls = () => matchMedia("(width < 1000px)").matches;
+
+function pinch(canvas, camera, moved) {
+  let last = null;
+  function follow(event) {
+    const [before, [a, b, third]] = [last, event.targetTouches];
+    last = null;
+    if (!b || third) return;
+    if (event.cancelable) event.preventDefault();
+    const { left, top } = canvas.getBoundingClientRect();
+    const [x, y] = [(a.clientX + b.clientX) / 2 - left, (a.clientY + b.clientY) / 2 - top];
+    last = { x, y, apart: Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY) || 1 };
+    if (!before) return;
+    camera.pan(x - before.x, y - before.y);
+    camera.zoom(last.apart / before.apart, x, y);
+    moved();
+  }
+  for (const kind of ["touchstart", "touchmove", "touchend", "touchcancel"])
+    canvas.addEventListener(kind, follow, { passive: false });
 }

@@ -23,7 +23,8 @@ export function drawModes(here) {
     const link = { href: address({ view: "modes", zone: one }), "aria-current": one === zone };
     return element("a", link, text(one ? `${one} ${scopeName(one)}` : "Network"));
   };
-  show("scopes", [undefined, ...zones].map(chip));
+  const missing = here.zone && !zone && note(`There is no zone ${here.zone} now.`);
+  show("scopes", [undefined, ...zones].map(chip), missing);
   const version = [status.library, status.edits];
   const set = status.library > 0 && cards.want(query("cards", { scope }), version);
   if (!set) {

@@ -2,9 +2,9 @@
 
 import { controls } from "../controls/editing.js";
 import { element, note, text } from "../dom.js";
-import { amount, capital, count, moment, plural } from "../format.js";
+import { amount, capital, count, moment, plural, seconds } from "../format.js";
 import { isCurrent } from "../freshness.js";
-import { addressOf, addressOfScope } from "../route.js";
+import { address, addressOf, addressOfScope } from "../route.js";
 import { placeName, scopeName, site, wayName, wayOf } from "../site.js";
 import { faultName, highOrLow, howFarOff, whyUnusual } from "./rows.js";
 
@@ -31,6 +31,7 @@ export function attention(view) {
       const head = ["Unusual mode", since(one.since)];
       return item("unusual", head, title, capital(whyUnusual(one)), addressOfScope(one.scope));
     }),
+    ...(view.past ? [] : newIds(site.status.detectors)),
     ...faults(view.scene, since),
   ];
   if (!view.past && controls()?.waiting) {
@@ -38,7 +39,27 @@ export function attention(view) {
       item("held", ["For approval"], "New modes or zones", "See what would change", "#controls"),
     );
   }
-  return [element("header", element("h2", "Needs attention")), items.length ? items : quiet(view)];
+  return [
+    element("header", element("h2", "Needs attention")),
+    items.length ? items : quiet(view),
+    view.scene.ended_incidents.map((incident) => over(incident, time)),
+  ];
+}
+
+/** It opens the wall at its height. */
+function over({ intersection, began_at, ended_at }, time) {
+  const at = Math.round((seconds(began_at) + 3 * seconds(ended_at)) / 4);
+  const when = `Incident over, ${moment(began_at, time)} to ${moment(ended_at, time)}`;
+  const lines = element("span.lines", element("small", when), text(placeName(intersection)));
+  return element("a.row.ended", { href: address({ intersection, at }) }, lines);
+}
+
+function newIds({ appeared, vanished, alike }) {
+  const counts = `${count(appeared)} appeared, ${count(vanished)} vanished`;
+  if (appeared && vanished)
+    return [item("held", ["Detectors have changed"], counts, "See the likely renames", "#controls")];
+  const advice = "They are kept apart. Spell one id one way";
+  return alike ? [item("held", ["Ids look alike"], alike.join(" and "), advice, "#controls")] : [];
 }
 
 const at = ({ intersection }) => addressOf({ intersection });
@@ -79,7 +100,8 @@ function item(kind, [what, when], title, detail, href) {
 }
 
 /** No news is good news only while readings are coming. */
-function quiet({ past, scene, moment }) {
+function quiet({ past, scene, moment, failure }) {
+  if (failure) return note("Not known.");
   if (moment?.watched === false) return note("Nothing was being watched then.");
   const known = scene.network.mode !== "no_data" && (past || isCurrent() || site.status.finished);
   if (!known) return note("Not known without current readings.");

@@ -3,6 +3,7 @@
 import { controls, editButton } from "../controls/editing.js";
 import { element, shape, text } from "../dom.js";
 import { amount, capital, seconds } from "../format.js";
+import { address } from "../route.js";
 import { wayName } from "../site.js";
 import { faultName } from "./rows.js";
 
@@ -28,15 +29,21 @@ export function approaches({ place, moment, scene, day }) {
         scene.anomalies.some(own) && element("i.sign.anomaly", { title: "Anomaly" }),
         fault && element("i.sign.fault"),
         element("span.lines", text(capital(wayName(detector)))),
-        muted ? editButton("Unmute", "unmute", detector) : editButton("Mute", "mute", detector),
         element("span.figure.fixed", words),
       ),
       series && chart(series, top, day, scene.time),
+      element(
+        "footer",
+        muted ? editButton("Unmute", "unmute", detector) : editButton("Mute", "mute", detector),
+        editButton("Change id", "rename_detector", detector),
+        editButton("Retire", "retire_detector", detector),
+      ),
     );
   });
   const what = day?.series.some(({ high }) => high.length) ? "with the usual band" : "through the day";
-  const scale = day && element("span.aside", `${what}, up to ${amount(top)}`);
-  return [element("header", element("h2", "Approaches"), scale), blocks];
+  const scale = day && element("span.aside", `${capital(what)}, up to ${amount(top)}`);
+  const log = element("a.aside", { href: address({ view: "log", intersection: place.id }) }, "Its log");
+  return [element("header", element("h2", "Approaches"), log), scale, blocks];
 }
 
 /** A column for each step, so that a gap in the data stays a gap, and the usual band over them. */

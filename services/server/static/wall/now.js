@@ -19,13 +19,27 @@ import { scopeName, site } from "../site.js";
 import { detectorRow, whyUnusual } from "./rows.js";
 
 const UNRECORDED = "No mode was announced or learned here for this time.";
-const NOT_NOW = { finished: "At the end", behind: "Last known", disconnected: "Last known" };
+const OTHER_DETECTORS =
+  "Detectors are reporting, but the modes have yet to be learned from them. That happens by itself.";
+const ENOUGH_COVERAGE = 0.25; // for a mode, as in the engine
+const NOT_NOW = {
+  finished: "At the end",
+  behind: "Last known",
+  disconnected: "Last known",
+  refused: "Last known",
+};
 const [MEDIUM_NAME, LONG_NAME] = [16, 32]; // characters, beyond which the headline is set smaller
 
 export function drawNow(view) {
   const verdict = view.place ? stateOf(view) : verdictOf(view);
   show("crumbs", crumbs(view));
   byId("now").style.setProperty("--mode", colourOf(verdict?.mode));
+  const instead = notShown(view);
+  if (instead) {
+    byId("now").style.setProperty("--mode", colourOf("no_data"));
+    byId("mode").dataset.length = "medium";
+    return [show("mode", text(instead[0])), show("facts", note(instead[1]))];
+  }
   if (!verdict) return [show("mode"), show("facts")];
   if (view.past && !verdict.since)
     return [show("mode", "Not recorded"), show("facts", note(UNRECORDED))];
@@ -36,7 +50,7 @@ export function drawNow(view) {
   const change = !view.place && !(verdict.mode in NO_MODE) && view.scene.changes[view.scope];
   show(
     "facts",
-    verdict.mode in NO_MODE ? note(meaning(verdict.mode)) : !view.place && normality(view, verdict),
+    verdict.mode in NO_MODE ? note(meaning(verdict)) : !view.place && normality(view, verdict),
     facts(verdict, view.scene.time),
     !view.past && !view.place && !view.zone && site.status.window && openWindow(site.status.window),
     change?.advisory && advisory(change.advisory, view.scene.time),
@@ -44,8 +58,16 @@ export function drawNow(view) {
   );
 }
 
-function meaning(reason) {
-  return site.status.time ? NO_MODE[reason].meaning : "No tick of readings is complete yet.";
+/** A headline and its reason, if what the address asks for cannot be shown. */
+function notShown({ failure, missing, past }) {
+  if (failure) return ["Not available", `That time could not be loaded: ${failure}. Trying again…`];
+  const why = "It may have ended, or have another id. The rest of this page shows the whole network.";
+  return missing && [`No ${missing} ${past ? "then" : "now"}`, why];
+}
+
+function meaning({ mode, coverage }) {
+  if (!site.status.time) return "No tick of readings is complete yet.";
+  return mode === "no_data" && coverage >= ENOUGH_COVERAGE ? OTHER_DETECTORS : NO_MODE[mode].meaning;
 }
 
 function verdictOf({ scene, scope }) {

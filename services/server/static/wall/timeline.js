@@ -36,14 +36,14 @@ export function band(day, stays, now_s = Infinity) {
   return element("div.band", parts);
 }
 
-export function drawTimeline(view) {
+export function drawTimeline(view, error) {
   const { day, at, place } = view;
   const now_s = seconds(site.status.time);
   show(
     "day-head",
     site.status.time ? heading(view, now_s) : note("The day's modes will appear here."),
   );
-  if (!day) return [show("day-names"), show("timeline")];
+  if (!day) return [show("day-names"), show("timeline", error && note(`This day could not be loaded: ${error}`))];
   const today = isCurrent() && day.date === isoDate(site.status.time);
   const usual = day.usual?.stays ?? [];
   const like = day.usual?.days

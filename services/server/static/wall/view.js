@@ -33,7 +33,7 @@ export function drawWall(here) {
   show("forecast", forecast(view));
   show("states", !view.zone && view.scene.zones.length > 0 && states(view));
   show("heaviest", heaviest(view));
-  drawTimeline(view);
+  drawTimeline(view, days.error);
   drawScrubber(view);
   if (mapped) drawMap(view);
   else show("tiles", tiles(view));
@@ -45,18 +45,21 @@ function gather(here) {
   const { status, mapView } = site;
   const at = here.at < seconds(status.time) ? here.at : null;
   const path = at ? query("moment", { at: new Date(1000 * at).toISOString() }) : "moment";
-  const wanted = moments.want(path, at ? status.edits : [status.time, status.stale, status.layout]);
+  const wanted = moments.want(path, at ? status.edits : [status.time, status.stale, status.layout, status.edits]);
   const moment = wanted ?? (at ? moments.data : null);
-  const scene = moment?.scene ?? status;
+  const failure = at && moments.path === path && moments.error;
+  const scene = failure ? nothingAt(at) : (moment?.scene ?? status);
   const place = placeOf(here.intersection);
   const zones = [...status.zones, ...scene.zones];
   const zone = zones.find(({ scope }) => scope === (place ? place.zone : here.zone))?.scope;
   Object.assign(site.pastZoneNames, moment?.zone_names);
   const scope = zone ?? "network";
-  const fits = mapView && moment && moment.values.length >= mapView.approaches.length;
+  const fits = mapView && moment && sameColumns(moment, mapView);
   return {
     at,
     scene,
+    failure,
+    missing: missing(here, place, zone),
     past: scene !== status,
     place,
     zone,
@@ -64,6 +67,25 @@ function gather(here) {
     moment: fits ? moment : null,
     day: dayOf(place, scope, at ? 1000 * at : status.time),
   };
+}
+
+/** Newcomers only add columns, but a change of the site may renumber them. */
+function sameColumns(moment, mapView) {
+  const changes = ({ layout }) => layout.split(".").at(-1);
+  return changes(moment) === changes(mapView) && moment.values.length >= mapView.approaches.length;
+}
+
+function nothingAt(at) {
+  const network = { scope: "network", mode: "no_data", since: null };
+  const lists = { zones: [], incidents: [], ended_incidents: [], anomalies: [], unusual: [] };
+  const time = new Date(1000 * at).toISOString();
+  return { time, network, changes: {}, faults: [], fault_counts: {}, ...lists };
+}
+
+/** The place that the address names, if the site has none such at the time that is shown. */
+function missing(here, place, zone) {
+  if (here.intersection) return site.mapView && !place && `intersection ${here.intersection}`;
+  return here.zone && !zone && `zone ${here.zone}`;
 }
 
 function dayOf(place, scope, time) {
@@ -81,5 +103,5 @@ function dayOf(place, scope, time) {
     status.anomalies.length,
     status.finished,
   ];
-  return days.want(path, status.library, status.edits, date === isoDate(status.time) && news);
+  return days.want(path, status.library, status.edits, status.layout, date === isoDate(status.time) && news);
 }

@@ -83,5 +83,6 @@ function intersections(view) {
     { href: address({ view: "modes", zone: view.zone }) },
     "Its modes",
   );
-  return [element("header", element("h2", title), cards), rows];
+  const log = element("a.aside", { href: address({ view: "log", zone: view.zone }) }, "Its log");
+  return [element("header", element("h2", title), cards, log), rows];
 }

@@ -1,0 +1,1 @@
+"""Signal plans: when the centre runs which, and which to advise."""

@@ -67,6 +67,7 @@ def set_site(
         print(printable(set_network(state, read, network.name, by=author()).summary))
     if given:
         edit(state, "set_site", **given)
-        print("If a start command or modewatch.toml gives the old value, change it there too.")
+        if given.keys() - {"name"}:
+            print("If a start command or modewatch.toml gives the old value, change it there too.")
     else:
         refit_if_stopped(state)

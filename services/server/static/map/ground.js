@@ -1,6 +1,7 @@
 // The map's lower layer: zones in their modes' colours, roads, and the names of streets.
 
 import { begin, disc, onScreen, trace } from "./canvas.js";
+import { drawNames } from "./names.js";
 
 const NAMED_FROM_PX = 55; // of a block
 
@@ -9,7 +10,8 @@ export function drawGround(canvas, camera, mapView, areas) {
   const tools = begin(canvas, camera, mapView);
   const outlines = areas.map((area) => drawArea(tools, camera, area));
   drawRoads(tools, camera, mapView);
-  if (tools.block >= NAMED_FROM_PX) drawStreetNames(tools, camera, mapView);
+  const streets = tools.block >= NAMED_FROM_PX && drawStreetNames(tools, camera, mapView);
+  canvas.dataset.names = streets || drawNames(tools, camera, mapView);
   return outlines;
 }
 
@@ -108,4 +110,5 @@ function drawStreetNames({ pen, colour, road, rem }, camera, mapView) {
     pen.fillText(street, 0, -road / 2 - 0.3 * rem);
     pen.restore();
   }
+  return taken.length;
 }

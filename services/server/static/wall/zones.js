@@ -8,6 +8,7 @@ import { scopeName, site } from "../site.js";
 import { worstOfEach } from "./heaviest.js";
 
 const MOST_LISTED = 60;
+const NOTABLE_GAP = 0.2; // a zone shows its confidence, unless its coverage is the greater doubt
 
 export function inside(view) {
   if (view.zone) return intersections(view);
@@ -30,12 +31,13 @@ function zones({ zones, unusual, changes, time }) {
       odd(scope) && element("i.sign.unusual", { title: "Unusual" }),
       element(
         "span.lines.figure",
-        { title: "Since when; confidence; the share of its approaches that report" },
+        { title: `Since when, and how sure. ${percent(coverage)} of its approaches report.` },
         since && time ? `since ${moment(since, time)}` : "–",
         element(
           "small",
-          confidence !== null && `${chance(confidence)} sure · `,
-          `${percent(coverage)} cover`,
+          confidence === null || coverage < confidence - NOTABLE_GAP
+            ? `${percent(coverage)} cover`
+            : `${chance(confidence)} sure`,
         ),
       ),
     ),

@@ -25,8 +25,10 @@ from ...streaming.queries.forecast import forecast_record
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from ...streaming.store.versions import Edits, Zonings
+from ...streaming.ticks import Approach
 from ..output import duration
 from ..views.cards import mode_cards, units, usual_day
+from ..views.map import approach_labels
 from ..views.scene import colour_of
 from ..views.window_plot import WindowMap, window_map
 from . import strips
@@ -44,6 +46,7 @@ def render(store: Store, period: Period) -> str:
     site, library, names = snapshot.site, snapshot.library, snapshot.names
     lines, streets = PeriodModes.of(store, snapshot, period), network.names if network else {}
     stays, scopes = lines.visits, {NETWORK: "Network"} | Zonings(store).all_names()
+    ways = approach_labels(store)
     announced_as = {stay.mode: stay.name for own in lines.shown.values() for stay in own}
     unusual = episodes_in(store, UnusualStarted, period)
     incidents = episodes_in(store, IncidentStarted, period)
@@ -74,12 +77,14 @@ def render(store: Store, period: Period) -> str:
         "name": lambda mode: names.name(mode, announced_as.get(mode, "")),
         "scope": lambda scope: scopes.get(scope, scope),
         "street": lambda intersection: streets.get(intersection, intersection),
+        "way": lambda at: ways.get(Approach(at.intersection, at.approach), at.approach),
         "example_bars": lambda example: strips.example_bars(example, calendar),
         "table_bars": strips.table_bars,
     }
     return templates.get_template("report.html").render(
         version=version("modewatch"),
         site=site,
+        site_name=site.name or store.folder.resolve().name,
         unit=units(site)[site.measure],
         period=period,
         live_s=live_s,

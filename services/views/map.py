@@ -237,7 +237,7 @@ def map_view(store: Store, snapshot: Snapshot) -> MapView:
         )
         for id_ in ids
     ]
-    ways = _ways(snapshot.approaches, {id_: n for n, id_ in enumerate(ids)}, streets)
+    ways = _ways(snapshot.approaches, streets)
     for way, approach in zip(ways, snapshot.approaches, strict=True):
         way.retired = approach in snapshot.decisions.retired_detectors
     found = store.load(Communities) or Communities({}, ())
@@ -256,8 +256,16 @@ def map_view(store: Store, snapshot: Snapshot) -> MapView:
     )
 
 
-def _ways(approaches: Sequence[Approach], places: Mapping[str, int], streets: Streets) -> list[Way]:
-    ways = []
+def approach_labels(store: Store) -> dict[Approach, str]:
+    """As the page has them, such as `High St from the west`."""
+    approaches, streets = store.approaches(), Streets(store.network() or Network((), ()))
+    ways = _ways(approaches, streets)
+    return {approach: way.label for approach, way in zip(approaches, ways, strict=True)}
+
+
+def _ways(approaches: Sequence[Approach], streets: Streets) -> list[Way]:
+    ids = dict.fromkeys(approach.intersection for approach in approaches)
+    places, ways = {id_: n for n, id_ in enumerate(ids)}, []
     for approach in approaches:
         way = Way(place=places[approach.intersection], name=approach.name, label=approach.name)
         if arm := streets.arm_of(approach):

@@ -14,6 +14,8 @@ from modewatch.streaming.network import Network, Node
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.events import EventLog
 from modewatch.streaming.store.versions import Edits
+from tests.services.town import at as wednesday
+from tests.services.town import opened
 from tests.streaming.weeks import at, ids_of, learned, town
 
 HOSTILE = "<img src=//x.invalid onerror=alert(1)>\"'></title></svg>{{7*7}}=1+1"
@@ -37,7 +39,7 @@ def site():
             detector("detector_fault", 5, "west", fault="missing"),
             detector("detector_fault", 25, "east", fault="stuck"),
             detector("detector_recovered", 26, "east", fault="stuck"),
-            detector("detector_fault", 27, HOSTILE, fault="stuck"),
+            detector("detector_fault", 27, "north", fault="stuck"),
             detector("incident_started", 28, HOSTILE, began_at=at(MONDAY, 27.9), value=120.0),
             detector("incident_ended", 28.5, HOSTILE, began_at=at(MONDAY, 27.9), value=120.0),
         ]
@@ -130,6 +132,24 @@ def test_a_period_is_local_and_includes_its_last_date(site, since, until, hours)
 def test_a_bad_period_is_refused_with_the_remedy(site, since, until, message):
     with pytest.raises(InputError, match=message):
         Period.of(site.store, since, until)
+
+
+def test_places_go_by_their_streets_and_the_site_by_its_name(tmp_path, town_folder, page):
+    with opened(town_folder) as running:
+        running.run_until(wednesday(7))
+        running.block(wednesday(6, 30), wednesday(6, 50))
+        where = {"intersection": "J4", "approach": "south", "fault": "stuck"}
+        running.announce("detector_fault", wednesday(6), "intersection", "J4", **where)
+        for name, shown in (None, "town"), ("Pune <b>", "Pune <b>"):
+            running.store.save(replace(running.store.site(), name=name))
+            running.store.commit()
+            report(town_folder, tmp_path / "report.html")
+            page.goto((tmp_path / "report.html").as_uri())
+            assert page.title().startswith(shown)
+            assert shown in page.locator("header").inner_text().splitlines()
+    assert "High St / Mid Ave\tHigh St from the west" in page.inner_text("#incidents")
+    assert "Mid Ave from the south" in page.inner_text("#faults")
+    assert all("from the" in row for row in page.locator("#cards tbody tr").all_inner_texts())
 
 
 def test_the_command_reports_on_ten_minutes_without_modes(modewatch, tmp_path):

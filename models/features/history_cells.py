@@ -38,6 +38,12 @@ class Measured:
     def __getitem__(self, which: slice | Mask | Ints) -> "Measured":
         return Measured(self.measure, self.start[which], self.span_s, self.cells[which])
 
+    def with_rows(self, starts: Ints) -> "Measured":
+        """Those that it lacks have no reading."""
+        cells = no_cells(len(starts := np.union1d(starts, self.start)), self.cells.shape[1])
+        cells[starts.searchsorted(self.start)] = self.cells
+        return Measured(self.measure, starts, self.span_s, cells)
+
 
 def merged(old: Cells, new: Cells, measure: str) -> tuple[Cells, Floats]:
     """Both together with no reading twice, and the share that `new` has in each value.

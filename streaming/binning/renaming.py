@@ -11,9 +11,9 @@ from ..store.readings import ReadingStore
 from ..ticks import Approach, Column
 from .binner import BinnerState
 from .buffer import SLOT_MS
-from .columns import SAMPLE, ColumnIndex, Readings, Records, grown
+from .columns import MEASURES, SAMPLE, ColumnIndex, Readings, Records, grown
 from .late import StaleRows, StandIns
-from .timing import NEVER_MS
+from .timing import NEVER_MS, Timing
 from .watermark import OPEN_TICK, unheard_sender
 from .wrong_clocks import UNHEARD_CLOCK
 
@@ -44,20 +44,21 @@ def forget_live(store: Store) -> None:
         )
 
 
-def retime_live(store: Store, tick_s: int, closed: int | None) -> None:
-    """Ticks after `closed` are open, as far as the buffer has readings for them."""
+def retime_live(store: Store, tick_s: int, closed: int | None, again_s: int) -> dict[str, int]:
+    """Ticks after `closed` are open, and history is to be written again from `again_s` on.
+
+    Returns since when, from that time on, the buffer has each measure's readings.
+    """
     if not (state := store.load(BinnerState)):
-        return
-    mark, old_s = state.watermark, store.site().tick_s or 0
+        return {}
+    mark, site, stored = state.watermark, store.site(), ReadingStore(store)
+    old_s, index = site.tick_s or 0, ColumnIndex(stored.columns(), site.measure)
     if closed is None and mark.closed is not None:
         closed = (mark.closed + 1) * old_s // tick_s - 1
-    first = -(2**40) if closed is None else closed + 1
-    packed = ReadingStore(store).between(first * 1000 * tick_s // SLOT_MS, 2**62)
-    samples = np.frombuffer(b"".join(packed), SAMPLE)
-    index = ColumnIndex(ReadingStore(store).columns(), store.site().measure)
-    numbers = (
-        samples["time_ms"][index.of(store.site().measure)[samples["column"]]] // 1000 // tick_s
-    )
+    samples = np.frombuffer(b"".join(stored.between(1000 * again_s // SLOT_MS, 2**62)), SAMPLE)
+    samples = samples.compress(samples["time_ms"] >= 1000 * again_s)
+    times_s = {m: samples["time_ms"][index.of(m)[samples["column"]]] // 1000 for m in MEASURES}
+    first, numbers = -(2**40) if closed is None else closed + 1, times_s[site.measure] // tick_s
     were = np.maximum(mark.open["number"] * old_s // tick_s, first)
     numbers, counts = np.unique(np.r_[numbers[numbers >= first], were], return_counts=True)
     ticks = np.zeros(len(numbers), OPEN_TICK)
@@ -67,7 +68,9 @@ def retime_live(store: Store, tick_s: int, closed: int | None) -> None:
     mark.open, mark.closed = ticks, closed
     mark.off_grid = bool((samples["time_ms"] % (1000 * tick_s)).any())
     state.stand_ins, state.stale = StandIns(), StaleRows()
+    state.stale.mark(samples, Timing(site, tick_s))
     store.save(state)
+    return {measure: int(own.min()) for measure, own in times_s.items() if len(own)}
 
 
 def _give_ids(store: Store, ids: list[Column | None]) -> None:

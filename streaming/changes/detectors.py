@@ -146,4 +146,4 @@ def _end_episodes(
                 ending.retired = True
         elif anomalies and isinstance(event, AnomalyStarted):
             endings.append(ending_of(event, state.time))
-    log.add(together(endings))
+    log.add([*together(endings)])

@@ -1,5 +1,6 @@
 """Giving a folder another tick. Its history, its modes and its open readings carry over."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +29,15 @@ PART_CELLS = 1_000_000  # rows × approaches that are converted at once
 def change_tick(store: Store, tick_s: int) -> None:
     site = store.site()
     old, new = History(store, site.tick_s), History(store, tick_s)
-    factors = _factors(store, tick_s)
+    factors, state = _factors(store, tick_s), store.load(EngineState)
+    closed = state.time // tick_s - 1 if state and state.time else None
+    # The rows that both ticks would write to are worked out again from the live readings.
+    again = ((state and state.time) or 0) // (both_s := math.lcm(old.span_s, new.span_s)) * both_s
+    for measure, since in retime_live(store, tick_s, closed, again).items():
+        history = MeasuredHistory(store, measure, site.tick_s or 0)
+        starts = history.starts(old.span_s, again, ((state and state.time) or 0) + 1)
+        if len(starts) and since < starts[0] + old.span_s:
+            history.take(starts, old.span_s)
     if old.span_s != new.span_s or (factors != 1).any():
         for measure in store.measures():
             _convert_history(store, measure, tick_s, factors)
@@ -36,13 +45,11 @@ def change_tick(store: Store, tick_s: int) -> None:
         for kind in (Baselines, OtherBaselines, ExpectedValues):  # until the next refit
             store.drop(kind)
     end_all_episodes(store)
-    closed = None
-    if (state := store.load(EngineState)) and state.time:
+    if state:
         fresh = EngineState.start(replace(site, tick_s=tick_s))
-        closed = fresh.preprocessor.tick = state.time // tick_s - 1
+        fresh.preprocessor.tick = closed
         kept = ("areas", "local", "unusual", "library", "zoning")
         store.save(replace(fresh, **{name: getattr(state, name) for name in kept}))
-    retime_live(store, tick_s, closed)
     store.drop(Estimator)
 
 
@@ -73,7 +80,9 @@ def _convert_history(store: Store, measure: str, tick_s: int, factors: Floats) -
             measured, rows = source.take(starts, old_s)
             read = starts, measured.cells["value"], measured.cells["readings"]
             cells = Tally().add(*read, measure=measure, span_s=new_s)
-            target.add(cells, rows and _in_rows_of(new_s, rows, factors))
+            if rows := rows and _in_rows_of(new_s, rows, factors):
+                cells = cells.with_rows(rows.start)
+            target.add(cells, rows)
 
 
 def _parts(starts: Ints, length_s: int, row_s: int) -> list[Ints]:

@@ -65,8 +65,7 @@ def read_new_ids(path: Path, *, encoding: str | None = None) -> list[dict[str, s
     table = read_table(path, ("intersection",), example=",".join(columns), encoding=encoding)
     if not {"new_intersection", "new_approach"} & {*table.names}:
         raise InputError(f"{path}: it has no new ids; name the columns {','.join(columns)}")
-    if not table.ids("intersection"):
-        raise InputError(f"{path}: it has no rows; give each detector one")
+    table.ids("intersection")  # refuses an empty cell
     rows: dict[int, dict[str, str]] = {line: {} for line in table.rows}
     for column in columns:
         for line, id_ in table.filled_ids(column).items():

@@ -94,6 +94,7 @@ class Town:
     def show(self, **how):
         self.pipeline.reload_edits()
         self.pipeline.commit()
+        self.pipeline.change_site()
         self.status_builder.refresh(**how)
 
     def announce(self, type_, time, level, scope, **details):

@@ -13,7 +13,7 @@ from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.store.versions import Edits, learned_library, put_in_force
 from tests.services.running import until
-from tests.services.town import NETWORK, at
+from tests.services.town import NETWORK, TODAY, at
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -31,8 +31,8 @@ def edit(wall, town):
         if confirm:
             wall.locator("dialog").get_by_role("button", name=confirm).click()
         until(lambda: Edits(town.store).count() > before, timeout_s=60)
-        expect(wall.locator("dialog")).to_be_hidden()
         town.show()
+        expect(wall.locator("dialog")).to_be_hidden()
 
     return edit
 
@@ -174,3 +174,49 @@ def test_a_zones_advice_is_on_the_main_wall(wall, town):
     make_edit(town.folder, AttachPlan(mode=zone.mode, plan="Ring road AM"), by="test")
     town.show()
     expect(wall.locator("#zones")).to_contain_text(f"Advised in {zone.scope}Ring road AM")
+
+
+def test_a_double_click_makes_one_edit(wall, town):
+    def engine_heeds(route):
+        route.fulfill(response=route.fetch())
+        town.show()
+
+    wall.keyboard.press("4")
+    wall.route("**/edits", engine_heeds)
+    button = wall.locator("#controls-view .row button").first
+    expect(button).to_have_text("Hold for approval")
+    button.hover()
+    for count in (1, 2):
+        wall.mouse.down(click_count=count)
+        wall.mouse.up(click_count=count)
+        expect(button).to_have_text("Stop holding")
+    wall.get_by_role("button", name="Pin", exact=True).click()
+    until(lambda: wall.wait_for_timeout(10) or Edits(town.store).count() > 1, timeout_s=60)
+    assert [one.edit["action"] for one in Edits(town.store).log()] == ["pin_zones", "hold"]
+
+
+def test_a_name_is_taken_back(wall, town, edit):
+    learned = town.status_builder.status().network.name
+    make_edit(town.folder, RenameMode(mode="M2", name="Mistake"), by="test")
+    town.show()
+    wall.keyboard.press("4")
+    edit(wall.locator(".row", has_text="Mistake"), "Take back")
+    assert town.status_builder.status().network.name == learned
+
+
+def test_new_ids_are_announced_offered_and_taken_and_the_site_is_set(wall, town, edit):
+    ids = tuple(
+        a._replace(name=a.name[0]) if a.intersection == "J4" else a for a in TODAY.approaches
+    )
+    town.run_until(at(7, 30), replace(TODAY, approaches=ids))
+    wall.locator(".alert", has_text="4 appeared, 4 vanished").click()
+    expect(wall.locator(".proposal")).to_contain_text("J4 / west → J4 / w")
+    edit(wall, "Rename all", "Rename")
+    expect(wall.locator(".proposal")).to_have_count(0)
+    edit(wall, "Settings", "Save", Name="Pune", **{"Time zone": "UTC"})
+    expect(wall.locator("#top")).to_contain_text("Pune")
+    expect(wall.locator("#clock b")).to_have_text("02:00")
+    wall.evaluate("location.hash = 'wall?intersection=J4'")
+    edit(wall.locator(".approach", has=wall.locator("""[data-edit*='"w"']""")), "Retire", "Retire")
+    expect(wall.locator(".approach")).to_have_count(3)
+    assert decisions(town).retired_detectors == {("J4", "w")}

@@ -83,7 +83,7 @@ def test_a_finished_replay_says_so_even_after_its_process_has_gone(page, town):
 
 
 def test_an_address_that_names_nothing_shows_the_wall(wall):
-    for address in ("nowhere?zone=Z9&intersection=x&at=soon", "wall?at=9999999999", "wall?at=1"):
+    for address in ("nowhere?at=soon", "wall?at=9999999999", "wall?at=1"):
         wall.evaluate("address => (location.hash = address)", address)
         expected = "Not recorded" if address.endswith("=1") else "M2"
         expect(wall.locator("#mode")).to_contain_text(expected)

@@ -142,7 +142,7 @@ def test_a_rename_that_cannot_be_meant_is_refused(site, rows, cause):
     ("text", "cause"),
     [
         ("intersection,approach\nJ1,n\n", "no new ids"),
-        ("intersection,new_intersection\n", "no rows"),
+        ("intersection,new_intersection\n", "no row"),
         ("intersection,approach,new_approach\n,n,N\n", 'line 2: "intersection" is empty'),
     ],
 )

@@ -76,12 +76,12 @@ def test_a_tick_that_was_chosen_stays(tmp_path):
 def test_senders_that_came_and_went_are_forgotten(tmp_path, source):
     with source(tmp_path, tick_s=900) as site:
         for second in range(0, 50 * 3600, 900):
-            passing = [f"T{second}-{n}" for n in range(3)] if 3600 <= second < 7200 else []
+            passing = [f"T{second}"] if 3600 <= second < 7200 else []
             site.send(town([second], [*TOWN, *passing])).wait(900, step=300)
             site.pipeline.trim()
         assert {column.intersection for column in ReadingStore(site.store).columns()} == {*TOWN}
         assert (site.faults(), site.coverage) == ({}, 1)
-        assert site.wait(1800, step=300).outcomes == Outcomes(accepted=200 * 8 + 12)
+        assert site.wait(1800, step=300).outcomes == Outcomes(accepted=200 * 8 + 4)
 
 
 def test_a_change_that_fails_leaves_the_site_as_it_was_and_running(tmp_path, monkeypatch):

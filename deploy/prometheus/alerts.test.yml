@@ -1,4 +1,4 @@
-# promtool test rules alerts.test.yml. A value stands for a minute.
+# promtool test rules alerts.test.yml. The cases of a 10 s feed. A value stands for a minute.
 rule_files: [alerts.yml]
 evaluation_interval: 1m
 
@@ -6,6 +6,9 @@ tests:
   - name: a restart is quiet, an outage fires, and it clears
     interval: 1m
     input_series:
+      - &tick
+        series: 'modewatch_tick_length_seconds{job="modewatch",instance="a"}'
+        values: 10x720
       - series: 'up{job="modewatch",instance="a"}'
         values: 1 0 1 1 0x5 1x3
     alert_rule_test:
@@ -32,6 +35,7 @@ tests:
   - name: a broker's restart is quiet, its outage fires, and it clears
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_kafka_up{job="modewatch",instance="a"}'
         values: 1 0 1 1 0x5 1x3
     alert_rule_test:
@@ -47,6 +51,7 @@ tests:
   - name: missing workers fire only while Kafka is up, and clear
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_kafka_up{job="modewatch",instance="a"}'
         values: 0x4 1x10
       - series: 'modewatch_kafka_unattended_partitions{job="modewatch",instance="a"}'
@@ -65,6 +70,7 @@ tests:
   - name: a hiccup of the feed is quiet, silence fires, and it clears
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
         values: 0 1 0 0 1x5 0x3
     alert_rule_test:
@@ -80,6 +86,7 @@ tests:
   - name: silence is quiet during an outage of Kafka or the workers, and just after it
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
         values: 1x11 0x3
       - series: 'modewatch_kafka_up{job="modewatch",instance="a"}'
@@ -95,6 +102,7 @@ tests:
   - name: growing lag fires, and clears once it shrinks
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_kafka_lag_records{job="modewatch",instance="a"}'
         values: 0+9000x20 170000-9000x15
       - series: 'modewatch_kafka_caught_up_timestamp_seconds{job="modewatch",instance="a"}'
@@ -112,6 +120,7 @@ tests:
   - name: a rising flow that is kept up with is quiet
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_kafka_lag_records{job="modewatch",instance="a"}'
         values: 0+100x20
       - series: 'modewatch_kafka_caught_up_timestamp_seconds{job="modewatch",instance="a"}'
@@ -122,6 +131,7 @@ tests:
   - name: low coverage fires, but not for a zone, and clears
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_coverage_ratio{job="modewatch",instance="a",level="network",scope="network"}'
         values: 0.9x14 0.5x14 0.9x5
       - series: 'modewatch_coverage_ratio{job="modewatch",instance="a",level="zone",scope="Z1"}'
@@ -140,6 +150,7 @@ tests:
   - name: a silent feed is not low coverage
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_coverage_ratio{job="modewatch",instance="a",level="network",scope="network"}'
         values: 0x20
       - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
@@ -150,6 +161,7 @@ tests:
   - name: a sender far out of step raises a ticket, and late readings alone raise none
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_detector_faults{job="modewatch",instance="a",fault="clock"}'
         values: 4x10 0x10 4x30
       - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="accepted"}'
@@ -169,6 +181,7 @@ tests:
   - name: a fifth rejected fires, and clears
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="accepted"}'
         values: 0+80x90
       - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="rejected"}'
@@ -186,6 +199,7 @@ tests:
   - name: a few rejections and many duplicates are quiet
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="accepted"}'
         values: 0+99x60
       - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="duplicate"}'
@@ -198,6 +212,7 @@ tests:
   - name: expired readings fire for an hour
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_kafka_skipped_offsets_total{job="modewatch",instance="a"}'
         values: 0x9 500x80
     alert_rule_test:
@@ -213,6 +228,7 @@ tests:
   - name: an unknown mode fires only when it lasts, and clears
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_mode{job="modewatch",instance="a",level="network",scope="network",mode="unknown"}'
         values: 1x39 stale
     alert_rule_test:
@@ -228,6 +244,7 @@ tests:
   - name: flapping fires, and clears
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_mode_start_timestamp_seconds{job="modewatch",instance="a",level="network",scope="network"}'
         values: 0x9 600+60x9 1140x40
     alert_rule_test:
@@ -237,20 +254,22 @@ tests:
         exp_alerts:
           - exp_labels: {job: modewatch, instance: a, level: network, scope: network, severity: ticket}
             exp_annotations:
-              summary: The network's mode changed 10 times in 30 minutes.
+              summary: The network's mode changed 10 times in quick succession.
       - {eval_time: 55m, alertname: ModewatchModesFlapping}
 
   - name: ordinary changes of mode are quiet
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_mode_start_timestamp_seconds{job="modewatch",instance="a",level="network",scope="network"}'
-        values: 0x9 600x9 1200x9 1800x9 2400x9
+        values: 0x9 1x9 2x9 3x9 4x9 5x9 6x9 7x9 8x9 9x9
     alert_rule_test:
-      - {eval_time: 45m, alertname: ModewatchModesFlapping}
+      - {eval_time: 99m, alertname: ModewatchModesFlapping}
 
   - name: a job fires after an hour without success, and clears
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_job_due_timestamp_seconds{job="modewatch",instance="a",task="learn"}'
         values: 0x69 stale
     alert_rule_test:
@@ -266,6 +285,7 @@ tests:
   - name: an incident pages at once, outlasts a restart, and clears, also on stale data
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_incidents{job="modewatch",instance="a"}'
         values: 0 0 1 stale _ 1 0x4 1x9
       - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
@@ -290,6 +310,7 @@ tests:
   - name: an anomaly fires at once, and is quiet once it is over or the feed is silent
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_anomalies{job="modewatch",instance="a"}'
         values: 0 0 2 2 0x6 1x9
       - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
@@ -308,6 +329,7 @@ tests:
   - name: an unusual mode fires once it lasts, whatever the reason, and speaks for its zones
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_unusual{job="modewatch",instance="a",level="network",scope="network",reason="transition"}'
         values: 1x4 0x4 1x5 0x60
       - series: 'modewatch_unusual{job="modewatch",instance="a",level="network",scope="network",reason="time"}'
@@ -335,6 +357,7 @@ tests:
   - name: an unusual mode is quiet while the feed is silent
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_unusual{job="modewatch",instance="a",level="network",scope="network",reason="time"}'
         values: 1x30
       - series: 'modewatch_feed_silent{job="modewatch",instance="a"}'
@@ -345,6 +368,7 @@ tests:
   - name: a lag that stays fires
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_kafka_lag_records{job="modewatch",instance="a"}'
         values: 90000-10x40
       - series: 'modewatch_kafka_caught_up_timestamp_seconds{job="modewatch",instance="a"}'
@@ -357,26 +381,10 @@ tests:
             exp_annotations:
               summary: Readings come faster than Modewatch takes them.
 
-  - name: an hourly feed's rejections keep firing between its readings
-    interval: 1m
-    input_series:
-      - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="accepted"}'
-        values: 0x59 80x59 160x59 240x59 320x59
-      - series: 'modewatch_readings_total{job="modewatch",instance="a",outcome="rejected"}'
-        values: 0x59 20x59 40x59 60x59 80x59
-    alert_rule_test:
-      - &rejected
-        eval_time: 170m
-        alertname: ModewatchRejectionsHigh
-        exp_alerts:
-          - exp_labels: {job: modewatch, instance: a, severity: ticket}
-            exp_annotations:
-              summary: 20% of the readings are rejected.
-      - {<<: *rejected, eval_time: 185m}
-
   - name: readings that expired in a long outage fire, and a later restart does not
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_kafka_skipped_offsets_total{job="modewatch",instance="a"}'
         values: 7x9 stale _x300 500x100 0 500x30
     alert_rule_test:
@@ -391,6 +399,7 @@ tests:
   - name: more faulty detectors than usual raise a ticket, until they are usual
     interval: 4m
     input_series:
+      - *tick
       - series: 'modewatch_detector_faults{job="modewatch",instance="a",fault="stuck"}'
         values: 3x359 8x359
     alert_rule_test:
@@ -406,6 +415,7 @@ tests:
   - name: a zone that stays unknown raises a ticket, unless the network is unknown too
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_mode{job="modewatch",instance="a",level="zone",scope="Z1",mode="unknown"}'
         values: 1x200
       - series: 'modewatch_mode{job="modewatch",instance="a",level="network",scope="network",mode="unknown"}'
@@ -419,3 +429,21 @@ tests:
             exp_annotations:
               summary: Zone Z1 has fitted no known mode for 2 hours.
       - {eval_time: 160m, alertname: ModewatchUnknownZone}
+
+  - name: replaced detectors raise a ticket that outlasts a restart, until they are renamed
+    interval: 1m
+    input_series:
+      - *tick
+      - series: 'modewatch_detectors_replaced{job="modewatch",instance="a"}'
+        values: 0x9 144x9 stale _ 144x7 0x9
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ModewatchDetectorsReplaced}
+      - &replaced
+        eval_time: 10m
+        alertname: ModewatchDetectorsReplaced
+        exp_alerts:
+          - exp_labels: {job: modewatch, instance: a, severity: ticket}
+            exp_annotations:
+              summary: "Detectors that may have been renamed: 144. Run modewatch detectors changes."
+      - {<<: *replaced, eval_time: 21m}
+      - {eval_time: 35m, alertname: ModewatchDetectorsReplaced}

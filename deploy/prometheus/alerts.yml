@@ -126,6 +126,14 @@ groups:
         annotations:
           summary: "Detectors that are {{ $labels.fault }}: {{ $value }}, which is more than usual."
 
+      # The service has waited to see that the old ids stay silent, so the rule does not wait again.
+      - alert: ModewatchDetectorsReplaced
+        expr: modewatch_detectors_replaced > 0
+        keep_firing_for: 3m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Detectors that may have been renamed: {{ $value }}. Run modewatch detectors changes."
+
       # The count is stored, and rises while the service is down. So increase() would miss a long
       # outage, and take a restart's first scrape for a reset.
       - alert: ModewatchReadingsExpired
@@ -156,12 +164,23 @@ groups:
         annotations:
           summary: "Zone {{ $labels.scope }} has fitted no known mode for 2 hours."
 
+      # A mode changes at most once a tick, so slower feeds are watched for a dozen ticks or more.
       - alert: ModewatchModesFlapping
-        expr: changes(modewatch_mode_start_timestamp_seconds{level="network"}[30m]) >= 8
+        expr: |
+          (
+            changes(modewatch_mode_start_timestamp_seconds{level="network"}[12h])
+            and on (job, instance) modewatch_tick_length_seconds > 900
+            or
+            changes(modewatch_mode_start_timestamp_seconds{level="network"}[3h])
+            and on (job, instance) modewatch_tick_length_seconds > 150
+            or
+            changes(modewatch_mode_start_timestamp_seconds{level="network"}[30m])
+          ) >= 8
         for: 5m
+        keep_firing_for: 3m
         labels: {severity: ticket}
         annotations:
-          summary: "The network's mode changed {{ $value }} times in 30 minutes."
+          summary: "The network's mode changed {{ $value }} times in quick succession."
 
       - alert: ModewatchJobOverdue
         expr: time() - modewatch_job_due_timestamp_seconds > 3600

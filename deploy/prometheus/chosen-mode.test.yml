@@ -1,4 +1,4 @@
-# promtool test rules chosen-mode.test.yml. A value stands for a minute.
+# promtool test rules chosen-mode.test.yml. The cases of a 10 s feed. A value stands for a minute.
 rule_files: [chosen-mode.yml]
 evaluation_interval: 1m
 
@@ -6,6 +6,9 @@ tests:
   - name: the chosen mode fires through a rename, and clears
     interval: 1m
     input_series:
+      - &tick
+        series: 'modewatch_tick_length_seconds{job="modewatch",instance="a"}'
+        values: 10x40
       - series: 'modewatch_mode{job="modewatch",instance="a",level="network",scope="network",mode="M3"}'
         values: 1x29 stale
       - series: 'modewatch_mode_name_info{job="modewatch",instance="a",level="network",mode="M3",name="Heavy around J3_4"}'
@@ -25,6 +28,7 @@ tests:
   - name: another mode is quiet
     interval: 1m
     input_series:
+      - *tick
       - series: 'modewatch_mode{job="modewatch",instance="a",level="network",scope="network",mode="M1"}'
         values: 1x40
     alert_rule_test:

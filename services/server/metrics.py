@@ -243,6 +243,12 @@ def _feed(status: Status) -> Iterator[Metric]:
         "1 while readings have stopped, or have yet to start.",
         value=status.stale or status.time is None,
     )
+    if status.tick_s:
+        yield GaugeMetricFamily(
+            "modewatch_tick_length_seconds",
+            "The site's tick; absent until the first readings have set it.",
+            value=status.tick_s,
+        )
 
 
 def _window(window: Window) -> Iterator[Metric]:

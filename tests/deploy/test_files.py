@@ -8,6 +8,7 @@ import sys
 import tomllib
 
 import pytest
+import yaml
 
 from deploy.stack import DEPLOY, MODEWATCH
 from tests.manual import ROOT, commands
@@ -19,9 +20,34 @@ def check(*command, **options):
     return result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("name", ["alerts", "chosen-mode"])
+@pytest.mark.parametrize("name", ["alerts", "chosen-mode", "slow-feeds"])
 def test_each_rule_fires_stays_quiet_and_clears(name, program):
     check(program("promtool"), "test", "rules", DEPLOY / "prometheus" / f"{name}.test.yml")
+
+
+def rules(name):
+    (group,) = yaml.safe_load((DEPLOY / "prometheus" / name).read_text())["groups"]
+    return {rule["alert"] for rule in group["rules"]}
+
+
+@pytest.mark.parametrize("fires", [True, False])
+@pytest.mark.parametrize("tick_s", [10, 3600])
+def test_each_rule_has_cases_for_a_fast_feed_and_an_hourly_one(tick_s, fires):
+    checked = {
+        check["alertname"]
+        for file in DEPLOY.glob("prometheus/*.test.yml")
+        for case in yaml.safe_load(file.read_text())["tests"]
+        for series in case.get("input_series", ())
+        if "tick_length" in series["series"] and series["values"].startswith(f"{tick_s}x")
+        for check in case["alert_rule_test"]
+        if bool(check.get("exp_alerts")) == fires
+    }
+    assert checked == rules("alerts.yml") | rules("chosen-mode.yml")
+
+
+def test_the_manual_says_what_to_do_about_each_alert():
+    manual = (ROOT / "docs" / "alerts.md").read_text()
+    assert set(re.findall(r"^### (Modewatch\w+)", manual, re.M)) == rules("alerts.yml")
 
 
 def test_the_monitoring_configuration_is_valid(program):

@@ -8,6 +8,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import (
+    AuthorizationError,
     InvalidReplicationFactorError,
     KafkaError,
     KafkaTimeoutError,
@@ -194,6 +195,10 @@ class Connection:
         self._beside = beside
         self._told = False
         self._failures = 0
+        self.worker: Connection | None = None
+        """That of the worker in this process."""
+        if beside:
+            beside.worker = self
 
     def up(self) -> None:
         if self.trouble and (self._told or not self._beside):
@@ -211,6 +216,8 @@ class Connection:
 
 
 def explain(servers: str, error: KafkaError) -> str:
+    if isinstance(error, AuthorizationError):
+        return f"Kafka at {servers} denies this user a right that it needs ({error})"
     return f"Kafka at {servers} is not available ({_CAUSE.latest or error})"
 
 

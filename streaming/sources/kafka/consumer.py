@@ -65,13 +65,14 @@ class KafkaSource(LiveSource):
         self._retry_at = self._measured = 0.0
         self._epoch = -1  # of the last record's leader
         self._heard = time.monotonic()
+        self._heard_any = self._publishing_fails = False
 
     def not_ready(self) -> str | None:
         if rival := self._lease.rival:
             return (
                 f"the service of {rival.folder} on {rival.host} is in charge of {self._log.topic}"
             )
-        return self.connection.trouble
+        return self.connection.trouble or self._lack_of_workers()
 
     def poll(self) -> Iterator[Delivery]:
         if time.monotonic() < self._retry_at:
@@ -89,7 +90,8 @@ class KafkaSource(LiveSource):
             if self._clients and time.monotonic() - self._measured >= MEASURE_S:
                 self._claim(clients.producer)
                 self._measure(clients.batches)
-                self.connection.up()
+                if not self._publishing_fails:
+                    self.connection.up()
         except KafkaError as error:
             self._disconnect(error)
 
@@ -107,7 +109,7 @@ class KafkaSource(LiveSource):
             advice = f"so it is skipped; send readings to {self._cluster.readings}"
             log.warning("%s, offset %d: %s, %s", topic, record.offset, error, advice)
             return
-        self._heard, spans = time.monotonic(), header.spans
+        self._heard, self._heard_any, spans = time.monotonic(), True, header.spans
         first = self._offsets.take(header, record.timestamp / 1000)
         if unreadable := sum(at >= first[s.partition] for s in spans for at in s.unreadable):
             reasons = [why for partition, at, why in header.rejections if at >= first[partition]]
@@ -134,15 +136,25 @@ class KafkaSource(LiveSource):
         self._outbox = Outbox(self._store, self._cluster, self._pipeline.site.timezone)
 
     def acknowledge(self) -> None:
-        if self._clients and self._lease.held:
+        if self._clients:
             try:
-                self._outbox.publish(self._clients.producer)
+                if self._lease.held:
+                    self._outbox.publish(self._clients.producer)
+                self._publishing_fails = False
             except KafkaError as error:
+                self._publishing_fails = True
                 self._disconnect(error)
 
     def close(self) -> None:
         self._clients = None
         self._connections.close()
+
+    def _lack_of_workers(self) -> str | None:
+        if self._heard_any and not self.lag.unattended:
+            return None
+        lack = f"not every partition of {self._cluster.readings} has a worker that reads it"
+        cause = self.connection.worker and self.connection.worker.trouble
+        return f"{lack}: {cause}" if cause else f"{lack}; start one, or see its log"
 
     def _rejections(self, refusals: Iterator[Refusal]) -> list[Rejection]:
         """Workers post the records that they could not read, and we the others."""

@@ -174,7 +174,8 @@ class _Session:
                 continue
             start = self._start(tp, place.offset, first=records[0].offset if records else end)
             caught_up = tp in ends and end >= max(ends[tp], self._written(tp))
-            if not (records or caught_up or end >= place.offset):  # it is finding its place
+            found = end >= place.offset and self._written(tp) < math.inf
+            if not (records or caught_up or found):  # it is finding its place, or may not read
                 continue
             epoch = max(place.epoch, records[-1].leader_epoch) if records else place.epoch
             while True:

@@ -55,6 +55,7 @@ def test_a_rename_changes_the_info_metric_alone_and_retired_modes_leave_it(metri
         ("transitions_total", NETWORK | {"from_mode": "M1", "to_mode": "M2"}, 3),
         ("intersections", {"mode": "L2"}, 4),
         ("library_version", {}, 3),
+        ("tick_length_seconds", {}, 10),
         ("window_length_seconds", {}, 480),
         ("window_feature", {"feature": "delta"}, 0.005),
     ],

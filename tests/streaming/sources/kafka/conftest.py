@@ -51,6 +51,8 @@ class Broker:
             "listener.name.secure.plain.sasl.jaas.config="
             f'{login}.plain.PlainLoginModule required user_centre="plain secret";',
             "listener.name.mutual.ssl.client.auth=required",
+            "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "allow.everyone.if.no.acl.found=true",
             "ssl.truststore.type=PEM",
             f"ssl.truststore.location={self.certificate}",
             "ssl.keystore.type=PEM",

@@ -337,7 +337,7 @@ def test_a_restart_goes_on_with_the_very_next_batch(rig):
 
     def serve_until(offset):
         service = rig.serve(*SERVICE)
-        rig.ready()
+        rig.until(lambda: rig.metric("kafka_up"))
         send(offset)
         rig.until(lambda: rig.status()["readings"]["rejected"] == offset + 1)
         service.terminate()

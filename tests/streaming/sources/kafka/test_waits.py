@@ -16,6 +16,14 @@ import httpx
 import polars as pl
 import pytest
 from kafka import KafkaProducer
+from kafka.admin import (
+    ACL,
+    ACLFilter,
+    ACLOperation,
+    ACLPermissionType,
+    ResourcePattern,
+    ResourceType,
+)
 
 from deploy.stack import DEPLOY, monitoring, running
 from modewatch.streaming.sources.kafka.clients import ensure_topics
@@ -47,8 +55,8 @@ def feed_stops_and_returns(rig, recording):
         rig.until(lambda: rig.metric('job_last_success_timestamp_seconds{task="learn"}'))
         scene = SimpleNamespace(pages=pages, before=list(pages), scrape=rig.get("/metrics").text)
         scene.stays = len(rig.status()["timeline"])
-        scene.queries = {query: ask(urls[0], query) for query in dashboard_queries(rig.port)}
         rig.until(lambda: pages, timeout_s=420)
+        scene.queries = {query: ask(urls[0], query) for query in dashboard_queries(rig.port)}
         time.sleep(600 if LONG else 22)  # past the wait of every alert that pages
         for start in range(1510, 2160):
             rig.send(readings[start * width : (start + 1) * width])
@@ -59,12 +67,45 @@ def feed_stops_and_returns(rig, recording):
 
 
 def dashboard_queries(port):
+    """Each over the last ten minutes, without the values that are no number."""
     dashboard = json.loads((DEPLOY / "grafana" / "dashboards" / "modewatch.json").read_text())
+    (variable,) = dashboard["templating"]["list"]
+    queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    queries.append(re.sub(r"label_values\((\w+), (\w+)\)", r'\1{\2="$\2"}', variable["query"]))
     return [
-        target["expr"].replace("$instance", f"127.0.0.1:{port}").replace("$__rate_interval", "1m")
-        for panel in dashboard["panels"]
-        for target in panel["targets"]
+        f"(({query}) > -Inf)[10m:1s]".replace("$instance", f"127.0.0.1:{port}").replace(
+            "$__rate_interval", "1m"
+        )
+        for query in queries
     ]
+
+
+RIGHTS = ("group", "READ"), ("readings", "READ"), ("events", "WRITE")
+
+
+def right_is_lacking_then_granted(rig, recording, what, operation):
+    """Returns the name of what is denied, and what /readyz says once that has been noticed."""
+    cluster, name = rig.cluster, getattr(rig.cluster, what)
+    rig.make_topic(1)
+    ensure_topics(cluster, cluster.events)
+    rig.send(recording.readings[: 100 * recording.width])
+    resource = ResourcePattern(ResourceType["GROUP" if what == "group" else "TOPIC"], name)
+    allowed, denied = (
+        ("User:ANONYMOUS", "*", ACLOperation[one], ACLPermissionType[verdict], resource)
+        for one, verdict in (("ALL", "ALLOW"), (operation, "DENY"))
+    )
+    with rig.admin() as admin:
+        admin.create_acls([ACL(*allowed), ACL(*denied)])
+        rig.serve("--freeze")
+        rig.until(lambda: "Authorization" in rig.log("serve"))
+        answers = set()
+        for _ in range(60):  # through several attempts to connect
+            time.sleep(0.2)
+            answers.add(((ready := rig.get("/readyz")).status_code, ready.text))
+        admin.delete_acls([ACLFilter(*denied)])
+    rig.ready()
+    rig.reaches(recording.readings[90 * recording.width])
+    return name, answers, rig.log("serve")
 
 
 def partition_falls_silent(rig, recording):
@@ -212,7 +253,9 @@ def scenes(modewatch, broker, recording, program, tmp_path_factory):
     )
     with ThreadPoolExecutor(10) as threads:
         once = {scene: threads.submit(play, scene, recording) for scene in plays}
-        yield once | {way: threads.submit(play, *way) for way in both_ways}
+        once |= {way: threads.submit(play, *way) for way in both_ways}
+        lacking = right_is_lacking_then_granted, recording
+        yield once | {right: threads.submit(play, *lacking, *right) for right in RIGHTS}
 
 
 by_either = pytest.mark.parametrize("by_kafka", [False, True], ids=["http", "kafka"])
@@ -277,7 +320,19 @@ def test_a_real_scrape_is_clean_and_has_every_metric_of_the_rules_and_dashboard(
     used = {name for file in files for name in re.findall(r"modewatch_\w+", file.read_text())}
     assert len(used) > 12
     assert used <= set(re.findall(r"^(?:# TYPE )?(modewatch_\w+)", scene.scrape, re.MULTILINE))
-    assert {answer["status"] for answer in scene.queries.values()} == {"success"}
+
+
+def test_each_query_of_the_dashboard_returns_numbers_from_a_running_service(scenes):
+    queries = scenes[feed_stops_and_returns].result().queries
+    assert len(queries) > 12
+    assert [query for query, answer in queries.items() if not answer["data"]["result"]] == []
+
+
+@pytest.mark.parametrize("right", RIGHTS, ids="-".join)
+def test_a_lacking_right_means_unready_with_its_name_until_it_is_granted(scenes, right):
+    name, answers, log = scenes[right].result()
+    assert {(code, "denies" in text and name in text) for code, text in answers} == {(503, True)}
+    assert log.count("denies") == 1
 
 
 def test_a_cause_mutes_the_pages_that_follow_from_it(tmp_path, program):

@@ -3,12 +3,15 @@
 import colorsys
 import json
 import math
-from collections import defaultdict
+import textwrap
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.io import to_html
 
 from ..streaming.network import Link, Network, Node, Point
@@ -19,13 +22,6 @@ class MapTable(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-
-    def html(self) -> str:
-        def row(tag: str, cells: Sequence[str]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        rows = row("th", self.header) + "".join(row("td", cells) for cells in self.rows)
-        return f"<table><caption>{escape(self.title)}</caption>{rows}</table>"
 
 
 # Okabe and Ito's colours, which most colour-blind people can tell apart.
@@ -112,33 +108,26 @@ def collection(features: list[dict[str, Any]]) -> str:
 
 
 MOST_SVG_POINTS = 20_000  # more are drawn by the graphics card
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>
-body {{ display: flex; flex-direction: column; height: 100vh; margin: 0; color: #1a202b;
-  font: 15px/1.4 system-ui, sans-serif; }}
-header {{ padding: 1rem 1.5rem 0; }}
-h1, p {{ margin: 0; }}
-h1 {{ font-size: 1.3rem; }}
-p {{ color: #596273; }}
-main, main > div {{ flex: 1; height: 100%; min-height: 0; }}
-main.above {{ flex: none; height: 75vh; }}
-footer {{ display: flex; flex: none; flex-wrap: wrap; align-items: start; gap: 1.5rem 3rem;
-  padding: 1.5rem; }}
-table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; }}
-caption {{ font-weight: 600; text-align: left; }}
-th, td {{ padding: 0.2rem 1rem 0.2rem 0; border-bottom: 1px solid #dde1e7; text-align: left; }}
-th {{ color: #596273; font-weight: 500; }}
-</style>
-<header><h1>{title}</h1>{lines}</header>
-<main class="{place}">{figure}</main>
-{tables}
-</html>
-"""
+HOVER_CHARS = 22  # in a line: a label must fit beside a point in the middle of a phone's screen
+
+
+class Key(NamedTuple):
+    """A line of the legend. Plotly's own would scroll, cut long names and squeeze the map."""
+
+    group: str
+    """The `legendgroup` of the traces that it shows and hides."""
+    name: str
+    colour: str
+    shape: str = "dot"
+    angle_deg: int = 0
+
+
+class Figure(NamedTuple):
+    """For Plotly."""
+
+    traces: list[dict[str, Any]]
+    layout: dict[str, Any]
+    keys: Sequence[Key] = ()
 
 
 class SweepRow(NamedTuple):
@@ -151,8 +140,9 @@ class SweepRow(NamedTuple):
     objective: float
 
 
-def map_page(layers: Layers, title: str, lines: Sequence[str]) -> str:
-    return page(*map_figure(layers, "Zone"), title, lines)
+def hover_text(*lines: str) -> str:
+    parts = (part for line in lines for part in textwrap.wrap(line, HOVER_CHARS))
+    return "<br>".join(escape(part, quote=False) for part in parts)
 
 
 def strokes(lines: Sequence[Sequence[Any]], kind: str = "scatter") -> dict[str, Any]:
@@ -162,8 +152,8 @@ def strokes(lines: Sequence[Sequence[Any]], kind: str = "scatter") -> dict[str, 
     return {"type": kind, "x": x, "y": y, "mode": "lines"}
 
 
-def map_figure(layers: Layers, noun: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """Plotly's traces and layout. `noun` is what the legend calls a group."""
+def map_figure(layers: Layers, names: Mapping[str, str]) -> Figure:
+    """`names` is what the legend calls each zone."""
     roads = defaultdict(list)
     for _, course, zone in layers.links:
         roads[zone].append(course)
@@ -175,21 +165,25 @@ def map_figure(layers: Layers, noun: str) -> tuple[list[dict[str, Any]], dict[st
     diameter = max(3, 15 - 3 * math.log10(size))
 
     def trace(lines: Sequence[Sequence[Any]], zone: str | None, **style: Any) -> dict[str, Any]:
-        name = f"{noun} {escape(zone or '')}"
-        return strokes(lines, kind) | {"name": name, "legendgroup": zone} | style
+        return strokes(lines, kind) | {"legendgroup": f"zone {zone or ''}"} | style
 
     traces = []
     for zone in (None, *layers.colours):
         line = {"color": layers.colours.get(zone or "", BORDER_COLOUR), "width": 1 if dots else 3}
-        shown, hover = not dots and zone is not None, "skip" if dots else "name"
-        traces.append(trace(roads[zone], zone, line=line, showlegend=shown, hoverinfo=hover))
+        text, hover = hover_text(names.get(zone or "", "")), "skip" if dots else "text"
+        traces.append(trace(roads[zone], zone, line=line, text=text, hoverinfo=hover))
     for zone, colour in layers.colours.items():
         if nodes := dots.get(zone):
-            texts = [escape(f"{n.id}: {n.name}" if n.name else n.id, quote=False) for n in nodes]
+            places = (f"{n.id}: {n.name}" if n.name else n.id for n in nodes)
+            texts = [hover_text(place, names[zone].partition(":")[0]) for place in places]
             marker = {"color": colour, "size": diameter}
             dotted = trace([[n.position for n in nodes]], zone, mode="markers", marker=marker)
-            name = f"{dotted['name']} ({len(nodes):,})"
-            traces.append(dotted | {"text": texts, "hoverinfo": "text+name", "name": name})
+            traces.append(dotted | {"text": texts, "hoverinfo": "text"})
+    sizes = Counter(row[-1] for row in layers.nodes or layers.links)
+    keys = [
+        Key(f"zone {zone}", f"{names[zone]} ({sizes[zone]:,})", colour)
+        for zone, colour in layers.colours.items()
+    ]
 
     # Left to itself, Plotly gives a straight east-west corridor a height of two degrees.
     points = [point for trace in traces for point in zip(trace["x"], trace["y"], strict=True)]
@@ -197,20 +191,18 @@ def map_figure(layers: Layers, noun: str) -> tuple[list[dict[str, Any]], dict[st
         [end(point[axis] for point in points if point[0] is not None) for axis in (0, 1)]
         for end in (min, max)
     )
-    margin = max(east - west, north - south) / 50 or 1
+    margin = max(east - west, north - south) / 25 or 1
     ratio = 1 / math.cos(math.radians((south + north) / 2)) if layers.geographic else 1
+    across, up = [west - margin, east + margin], [south - margin, north + margin]
     layout = {
-        "xaxis": {"visible": False, "range": [west - margin, east + margin]},
-        "yaxis": {
-            "visible": False,
-            "range": [south - margin, north + margin],
-            "scaleanchor": "x",
-            "scaleratio": ratio,
-        },
-        "margin": {"t": 30, "b": 20, "l": 20, "r": 20},
+        "meta": {"xaxis.range": across, "yaxis.range": up},  # the whole map, for printing
+        "xaxis": {"visible": False, "range": across},
+        "yaxis": {"visible": False, "range": up, "scaleanchor": "x", "scaleratio": ratio},
+        "margin": {"t": 30, "b": 0, "l": 0, "r": 0},
         "dragmode": "pan",
+        "showlegend": False,
     }
-    return traces, layout
+    return Figure(traces, layout, keys)
 
 
 def sweep_page(rows: Sequence[SweepRow], title: str) -> str:
@@ -235,30 +227,31 @@ def sweep_page(rows: Sequence[SweepRow], title: str) -> str:
         "margin": {"t": 30},
     }
     legend = "Larger markers have a larger α. Diamonds are zones that are held connected."
-    return page(traces, layout, title, [legend])
+    return page(Figure(traces, layout), title, [legend])
 
 
 def page(
-    traces: list[Any],
-    layout: dict[str, Any],
-    title: str,
-    lines: Sequence[str],
-    tables: Sequence[MapTable] = (),
+    figure: Figure, title: str, lines: Sequence[str], template: str = "map_page.html", **parts: Any
 ) -> str:
+    """The plain template shows any `tables` below the figure; another may extend it."""
     shared = {"font": {"family": "system-ui, sans-serif", "size": 14}, "hovermode": "closest"}
-    figure = to_html(
-        {"data": traces, "layout": layout | shared | {"hoverlabel": {"namelength": -1}}},
-        config={"displaylogo": False, "scrollZoom": True, "showSendToCloud": False},
+    plot = to_html(
+        {
+            "data": figure.traces,
+            "layout": figure.layout | shared | {"hoverlabel": {"namelength": -1}},
+        },
+        # The wheel scrolls the page, unless the figure is all that there is.
+        config={
+            "displaylogo": False,
+            "scrollZoom": not any(parts.values()),
+            "showSendToCloud": False,
+        },
         full_html=False,
         validate=False,
         div_id="figure",
     )
-    paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
-    below = f"<footer>{''.join(table.html() for table in tables)}</footer>" if tables else ""
-    return _PAGE.format(
-        title=escape(title),
-        lines=paragraphs,
-        figure=figure,
-        tables=below,
-        place="above" if tables else "alone",
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
+    context = {"title": title, "lines": lines, "plot": plot, "keys": figure.keys, "tables": ()}
+    return templates.get_template(template).render(context | parts)

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from ...models.partition.roads import main_component
 from ...models.partition.zones import ALPHAS, Settings, sweep
+from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import InputError
 from ...streaming.network import Network
 from ...streaming.readers.networks.csv import check_ids_meet, read_table
 from ...streaming.readers.networks.road_graph import RoadGraph
 from ...streaming.refit.zones import Partitioned, PartitionInput
-from ..maps import Layers, SweepRow, map_page, sweep_page, zones_geojson
+from ..maps import Layers, SweepRow, sweep_page, zones_geojson
 from ..output import (
     check_out,
     note,
@@ -21,6 +22,8 @@ from ..output import (
     write,
     write_table,
 )
+from ..partition.page import zones_page
+from ..partition.portraits import UsualDays
 from .feed_options import FeedOptions, Setup, SiteOptions
 from .partition import GraphOptions, ZoneOptions
 
@@ -31,7 +34,7 @@ def write_zones(
     out: Path, site: SiteOptions, graph: GraphOptions, asked: ZoneOptions, reading: FeedOptions
 ) -> None:
     kind = _check_out(out, (".csv", ".geojson", ".html"), site, graph)
-    network, given = _read(site, graph, reading, recent=bool(asked.previous))
+    network, given, days = _read(site, graph, reading, recent=bool(asked.previous))
     if kind != ".csv" and not any(node.position for node in network.nodes):
         raise InputError(f"{out}: a map needs positions; give --nodes, or write a .csv")
     _check_size(given, asked, asked.k or 1)
@@ -57,7 +60,10 @@ def write_zones(
         if not layers.nodes and not layers.links:
             raise InputError(f"{out}: no link has two ends with positions; write a .csv")
         title = f"Zones of {(graph.trips or site.network or out).name}"
-        write(out, map_page(layers, title, summary) if kind == ".html" else zones_geojson(layers))
+        if kind == ".html":
+            write(out, zones_page(layers, network, zones, days, title=title, lines=summary))
+        else:
+            write(out, zones_geojson(layers))
         note_placing(network, kind)
     print("\n".join(summary))
     for line in zoning.notes():
@@ -72,7 +78,7 @@ def write_sweep(
         raise InputError("--sweep weighs traffic against roads; give --feed or --trips")
     if asked.alpha is not None or asked.previous:
         raise InputError("--sweep tries every alpha afresh; leave out --alpha and --previous")
-    _, given = _read(site, graph, reading)
+    _, given, _ = _read(site, graph, reading)
     most = _check_size(given, asked, asked.k or SWEPT_KS[0])
     ks = [asked.k] if asked.k else [k for k in SWEPT_KS if k <= most]
     sites, rows = given.measured.graph(), []
@@ -90,7 +96,7 @@ def write_sweep(
 
 def _read(
     site: SiteOptions, graph: GraphOptions, reading: FeedOptions, *, recent: bool = False
-) -> tuple[Network, PartitionInput]:
+) -> tuple[Network, PartitionInput, UsualDays | None]:
     if graph.trips:
         from ...streaming.readers.networks.trips import read_trips
 
@@ -107,7 +113,10 @@ def _read(
                 date_order=reading.date_order,
             )
         places = RoadGraph.intersections(stations.network)
-        return stations.network, PartitionInput.of(places, *stations.attributes)
+        calendar, days = SiteCalendar(site.timezone or "UTC", site.holidays), None
+        if stations.departures:
+            days = UsualDays.of_departures(*stations.departures, list(places.index), calendar)
+        return stations.network, PartitionInput.of(places, *stations.attributes), days
 
     with progress("Reading"):
         setup = Setup.of(None, site, reading)
@@ -115,7 +124,7 @@ def _read(
             raise InputError("there is nothing to partition; give --network or --trips")
         places = RoadGraph.segments(network) if graph.segments else RoadGraph.intersections(network)
         if not graph.feed:
-            return network, PartitionInput.of(places)
+            return network, PartitionInput.of(places), None
         from ...streaming.queries.feed_check import feed_history
 
         feed = setup.read(graph.feed)
@@ -130,7 +139,9 @@ def _read(
     if feed.rejections:
         first = feed.rejections[0]
         note(f"Rejected rows: {feed.outcomes.rejected:,} (first {first.place}: {first.reason}).")
-    return network, given
+    ids = {place: id_ for id_, place in places.index.items()}
+    owners = [ids.get(places.of(approach), "") for approach in feed.approaches]
+    return network, given, UsualDays.of_history(history, owners, feed.site)
 
 
 def _read_previous(path: Path, given: PartitionInput) -> dict[str, str]:

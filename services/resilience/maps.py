@@ -2,18 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
 import shapely
 
+from ...models.arrays import Floats
 from ...streaming.readers.hazards import Hazard, Shapes
-from ..maps import Layers, MapTable, collection, feature, map_figure, page, strokes
+from ..maps import (
+    Figure,
+    Key,
+    Layers,
+    MapTable,
+    collection,
+    feature,
+    hover_text,
+    map_figure,
+    page,
+    strokes,
+)
 from .findings import Findings
 from .profiles import Profile
 
-HAZARD_TINTS = ("70, 110, 200", "220, 90, 60", "140, 90, 190", "120, 120, 60")
+HAZARD_COLOURS = ("#4a78d0", "#e0705a", "#8c5abe", "#8a8a3c", "#5b6b7a")
+HATCHES = (("/", 135), ("\\", 45), ("|", 90), ("-", 0))  # for Plotly, and as CSS has the angle
+CRITICAL_COLOUR, CUT_OFF_COLOUR = "#111", "#b00020"
+LABEL_SHARE = 0.03  # of the map's width: about how far a label lies from its mark
 FINEST_SHARE = 1e-4  # of the map's width: no smaller detail of a hazard is drawn
 
 
@@ -68,46 +82,107 @@ def communities_page(
     lines: Sequence[str],
     tables: Sequence[MapTable],
 ) -> str:
-    traces, layout = map_figure(layers, "Community")
+    traces, layout, keys = map_figure(
+        layers, {zone: f"Community {zone}" for zone in layers.colours}
+    )
     (west, east), (south, north) = layout["xaxis"]["range"], layout["yaxis"]["range"]
     width = max(east - west, north - south)
     frame = shapely.box(west - width, south - width, east + width, north + width)
-    areas = []
-    for number, hazard in enumerate(hazards):
-        tint = HAZARD_TINTS[number % len(HAZARD_TINTS)]
-        style = {"fill": "toself", "fillcolor": f"rgba({tint}, 0.25)", "hoverinfo": "skip"}
-        outline = _outline(hazard.polygons, frame, width * FINEST_SHARE)
-        line = {"color": f"rgb({tint})", "width": 0.5}
-        name = escape(hazard.name, quote=False)
-        areas.append(strokes(outline) | style | {"line": line, "name": name, "legendrank": 2000})
-
-    exposure, courses = findings.exposure, {link: course for link, course, _ in layers.links}
-    critical = [
-        (course, f"{line.name}: {line.trips:.0%} of community {profile.number}'s trips")
-        for profile in profiles
-        for line in profile.lifelines
-        if (course := courses.get(line.link))
-    ]
-    lost = exposure.closures[-1].cut_off
-    stranded = [n.position for n, _ in layers.nodes if lost[exposure.places.index[n.id]]]
+    areas, hazard_keys = _hazards(hazards, frame, width * FINEST_SHARE)
+    lost, index = findings.exposure.closures[-1].cut_off, findings.exposure.places.index
+    stranded = [node.position for node, _ in layers.nodes if lost[index[node.id]]]
     kind, diameter = traces[-1]["type"], traces[-1]["marker"]["size"]
-    marks = [
-        strokes([course for course, _ in critical], kind)
-        | {
-            "name": "Critical links",
-            "line": {"color": "#111", "width": 6},
-            "text": [escape(text, quote=False) for at, text in critical for _ in (*at, None)],
-            "hoverinfo": "text",
-        },
-        strokes([stranded], kind)
-        | {
-            "name": f"Cut off ({len(stranded):,})",
-            "mode": "markers",
-            "marker": {"symbol": "circle-open", "color": "#b00020", "size": diameter + 6},
-            "hoverinfo": "skip",
-        },
+    rings = strokes([stranded], kind) | {
+        "legendgroup": "cut off",
+        "mode": "markers",
+        "marker": {"symbol": "circle-open", "color": CUT_OFF_COLOUR, "size": diameter + 6},
+        "hoverinfo": "skip",
+    }
+    keys = [
+        *hazard_keys,
+        Key("critical", "Critical links, marked as in the table", CRITICAL_COLOUR, "diamond"),
+        Key("cut off", f"Cut off ({len(stranded):,})", CUT_OFF_COLOUR, "ring"),
+        *keys,
     ]
-    return page(areas + traces + marks, layout, title, lines, tables)
+    traces = [*areas, *traces, rings, *_critical_links(layers, profiles, kind, width)]
+    return page(Figure(traces, layout, keys), title, lines, tables=tables)
+
+
+def _hazards(
+    hazards: Sequence[Hazard], frame: Any, finest: float
+) -> tuple[list[dict[str, Any]], list[Key]]:
+    """Each is hatched its own way, so that it shows through another. The largest is drawn first."""
+    traces, keys = [], []
+    for number, hazard in enumerate(sorted(hazards, key=lambda h: -shapely.area(h.polygons).sum())):
+        colour, group = HAZARD_COLOURS[number % len(HAZARD_COLOURS)], f"hazard {number}"
+        hatch, angle_deg = HATCHES[number % len(HATCHES)]
+        style = {
+            "legendgroup": group,
+            "fill": "toself",
+            "fillpattern": {"shape": hatch, "fgcolor": colour, "size": 6, "solidity": 0.2},
+            "fillcolor": "rgba(0, 0, 0, 0)",
+            "line": {"color": colour, "width": 1},
+            "hoverinfo": "skip",
+        }
+        traces.append(strokes(_outline(hazard.polygons, frame, finest)) | style)
+        keys.append(Key(group, hazard.name, colour, "hatch", angle_deg))
+    return traces, keys
+
+
+def _critical_links(
+    layers: Layers, profiles: Sequence[Profile], kind: str, width: float
+) -> list[dict[str, Any]]:
+    """One may be a few metres long, so each has a mark too."""
+    course_of = {link: course for link, course, _ in layers.links}
+    placed = [
+        (
+            course_of[line.link],
+            mark,
+            hover_text(f"{mark}: {line.name}", f"{line.trips:.0%} of trips"),
+        )
+        for profile in profiles
+        for mark, line in zip(profile.marks, profile.lifelines, strict=True)
+        if line.link in course_of
+    ]
+    if not placed:
+        return []
+    courses, marks, texts = zip(*placed, strict=True)
+    halfway = shapely.line_interpolate_point(
+        [*map(shapely.LineString, courses)], 0.5, normalized=True
+    )
+    middles = shapely.get_coordinates(halfway)
+    line = {"line": {"color": CRITICAL_COLOUR, "width": 6}, "hoverinfo": "skip"}
+    outline = {"color": "#fff", "width": 1.5}
+    marked = {
+        "mode": "markers+text",
+        "marker": {"symbol": "diamond", "color": CRITICAL_COLOUR, "size": 12, "line": outline},
+        "text": marks,
+        "textposition": _sides(middles, width * LABEL_SHARE),
+        "textfont": {"color": CRITICAL_COLOUR, "weight": "bold"},
+        "cliponaxis": False,
+        "hovertext": texts,
+        "hoverinfo": "text",
+    }
+    return [
+        strokes(lines, kind) | style | {"legendgroup": "critical"}
+        for lines, style in ((courses, line), ([middles.tolist()], marked))
+    ]
+
+
+def _sides(marks: Floats, reach: float) -> list[str]:
+    """For each mark in turn, where its label is farthest from the other marks and labels."""
+    names = "top right", "top left", "bottom right", "bottom left"
+    offsets, labels, sides = (
+        reach * np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)]),
+        marks.copy(),
+        [],
+    )
+    for at, mark in enumerate(marks):
+        others = np.delete(np.stack((marks, labels)), at, 1).reshape(-1, 1, 2)
+        room = np.linalg.norm(others - mark - offsets, axis=2).min(0, initial=3 * reach)
+        labels[at] += offsets[room.argmax()]
+        sides.append(names[room.argmax()])
+    return sides
 
 
 def _outline(polygons: Shapes, frame: Any, finest: float) -> list[list[list[float]]]:

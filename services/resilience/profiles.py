@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,11 @@ class Profile:
     traffic: Traffic | None
 
     @property
+    def marks(self) -> list[str]:
+        """What the map calls each lifeline."""
+        return [f"{self.number}{letter}" for letter in ascii_lowercase[: len(self.lifelines)]]
+
+    @property
     def summary(self) -> str:
         stake = self.stakes[-1]
         return (
@@ -101,7 +107,10 @@ def profiles(findings: Findings, network: Network) -> list[Profile]:
     return [profile(label) for label in range(len(findings.critical))]
 
 
-def tables(communities: Sequence[Profile], measure: Measure | None) -> list[MapTable]:
+def tables(
+    communities: Sequence[Profile], measure: Measure | None, *, marked: bool = False
+) -> list[MapTable]:
+    """`marked` gives critical links by their marks on the map."""
     exposure = MapTable(
         "Exposure, and what is cut off when the hazard area closes",
         ("Community", "Nodes", "Hazard", "Inside", "Median distance", "Roads closed", "Cut off"),
@@ -121,10 +130,10 @@ def tables(communities: Sequence[Profile], measure: Measure | None) -> list[MapT
     )
     critical = MapTable(
         "Critical links",
-        ("Community", "Trips", "In hazard", "Without it", "Link", "Between"),
+        ("Mark" if marked else "Community", "Trips", "In hazard", "Without it", "Link", "Between"),
         [
             (
-                str(c.number),
+                mark if marked else str(c.number),
                 f"{line.trips:.0%}",
                 "yes" if line.closes else "no",
                 f"{line.strands:,} cut off" if line.strands else f"{line.detour_m:,} m more",
@@ -132,7 +141,7 @@ def tables(communities: Sequence[Profile], measure: Measure | None) -> list[MapT
                 line.name,
             )
             for c in communities
-            for line in c.lifelines
+            for mark, line in zip(c.marks, c.lifelines, strict=True)
         ],
     )
     if measure is None:

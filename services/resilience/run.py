@@ -22,6 +22,8 @@ from .findings import Exposure, Findings, Observed, observe
 from .maps import communities_geojson, communities_page
 from .profiles import profiles, tables
 
+MOVED_M = 200  # two maps of one city put an intersection closer together than this
+
 
 def write_communities(
     out: Path, inputs: Inputs, *, k: int | None, method: Method, seed: int
@@ -44,7 +46,7 @@ def write_communities(
     numbers = dict(zip(places.index, (findings.labels + 1).tolist(), strict=True))
     communities = profiles(findings, network)
     lines = _summary(findings, main)
-    shown = tables(communities, observed.measure if observed else None)
+    measure = observed.measure if observed else None
     if kind == ".csv":
         write_table(out, ("node", "community"), numbers.items())
     else:
@@ -53,6 +55,7 @@ def write_communities(
             write(out, communities_geojson(layers, findings, communities))
         else:
             title = f"Resilience communities of {(inputs.network or inputs.state or out).name}"
+            shown = tables(communities, measure, marked=True)
             text = communities_page(
                 layers, findings, communities, hazards, title=title, lines=lines, tables=shown
             )
@@ -63,7 +66,7 @@ def write_communities(
             store.save(Communities(numbers, tuple(c.summary for c in communities)))
 
     print("\n".join(lines))
-    for table in shown:
+    for table in tables(communities, measure):
         print(f"\n{table.title}")
         print_table(table.header, table.rows)
     _notes(findings, hazards, main)
@@ -87,7 +90,32 @@ def _read(inputs: Inputs) -> tuple[Network, RoadGraph, Observed | None]:
     if not inputs.state:
         return network, places, None
     with Store.reading(inputs.state) as store:
+        if inputs.network:
+            _check_same_city(inputs.network, network, places, store)
         return network, places, observe(store, places)
+
+
+def _check_same_city(path: Path, network: Network, places: RoadGraph, store: Store) -> None:
+    """Numbers make ids in every city, so some ids in common prove nothing."""
+    own, monitored = store.network(), {approach.intersection for approach in store.approaches()}
+    known = RoadGraph.intersections(own) if own and own.nodes else None
+    ids = sorted(monitored.intersection(known.index) or known.index if known else monitored)
+    common, fault = [id_ for id_ in ids if id_ in places.index], None
+    if 2 * len(common) < len(ids):
+        absent = next(id_ for id_ in ids if id_ not in places.index)
+        fault = f'it lacks most of the site\'s intersections, such as "{absent}"'
+    elif own and known:
+        pair = np.array([g.positions[[g.index[id_] for id_ in common]] for g in (places, known)])
+        pair = pair[:, ~np.isnan(pair).any((0, 2))]
+        if pair.size and not (network.geographic and own.geographic):  # only shapes can be compared
+            pair = np.linalg.norm(pair - pair.mean(1, keepdims=True), axis=2, keepdims=True)
+        if pair.size and (off_m := np.median(np.linalg.norm(pair[0] - pair[1], axis=1))) > MOVED_M:
+            fault = f"intersections of the same id lie {off_m / 1000:,.1f} km apart"
+    if fault:
+        raise InputError(
+            f"{path} is not the network of {store.folder}: {fault}; give this site's network, "
+            "or leave out --state"
+        )
 
 
 def _summary(findings: Findings, main: Ints) -> list[str]:

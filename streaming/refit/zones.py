@@ -262,12 +262,12 @@ def rezone(
     numbers = count((previous.issued if previous else 0) + 1)
     ids = {g: found.carried.get(g) or f"Z{next(numbers)}" for g in sorted({*found.groups.values()})}
     zone_of = {node: ids[group] for node, group in found.groups.items()}
-    landmarks = _landmarks(zone_of, network, set(approach_index.intersections))
-    names = {zone: f"Around {landmarks[zone]}" for zone in sorted(landmarks, key=zone_number)}
+    names = zone_names(zone_of, network, set(approach_index.intersections))
+    kept = previous.names if previous else {}
     return Zoning(
         version=previous.version + 1 if previous else 1,
         zone_of=zone_of,
-        names={zone: previous.names.get(zone, n) if previous else n for zone, n in names.items()},
+        names={z: kept.get(z, names[z]) for z in sorted(names, key=zone_number)},
         issued=next(numbers) - 1,
         made_until=int(starts[-1]) + history.span_s,
         history_s=min(len(rows) * rows.span_s, WEEK_S),
@@ -284,16 +284,17 @@ def _latest(history: History, starts: Ints, width: int, length_s: int) -> Rows:
     return pooled_values(parts, span_s=span_s, history_s=len(starts) * span_s, width=width)
 
 
-def _landmarks(zone_of: dict[str, str], network: Network, monitored: set[str]) -> dict[str, str]:
-    """The name of each zone's most central intersection, a monitored one if there is any."""
+def zone_names(zone_of: Mapping[str, str], network: Network, monitored: set[str]) -> dict[str, str]:
+    """After each zone's most central intersection, a monitored and named one if there is any."""
     members: dict[str, list[tuple[str, tuple[float, float]]]] = {}
     for node in network.nodes:
         if node.id in zone_of:
             members.setdefault(zone_of[node.id], []).append((node.id, node.position or (0, 0)))
-    landmarks = {}
+    names = {}
     for zone, nodes in members.items():
         nodes = [node for node in nodes if node[0] in monitored] or nodes
+        nodes = [node for node in nodes if node[0] in network.names] or nodes
         places = np.array([position for _, position in nodes])
         central = nodes[int(np.linalg.norm(places - places.mean(0), axis=1).argmin())][0]
-        landmarks[zone] = brief(network.names.get(central, central))
-    return landmarks
+        names[zone] = f"Around {brief(network.names.get(central, central))}"
+    return names

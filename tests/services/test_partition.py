@@ -139,11 +139,62 @@ def test_pages_draw_offline_and_keep_names_as_text(page):
     page.on("pageerror", lambda error: faults.append(error))
     page.goto(Path("map.html").absolute().as_uri())
     page.locator(".scatterlayer .point").nth(1).hover(force=True)
-    assert NAME in page.locator(".hovertext .nums").text_content()
-    assert page.locator(".legendtext").all_text_contents() == ["Zone 1 (3)", "Zone 2 (5)"]
+    assert "alert(1)></script>" in page.locator(".hovertext .line").all_text_contents()
+    names = [f"Zone 1: Around {NAME} (3)", "Zone 2: Around f (5)"]
+    assert page.locator(".legend label").all_text_contents() == names
+    assert page.locator("img").count() == 0
     page.goto(Path("sweep.html").absolute().as_uri())
     page.locator(".scatterlayer .point").nth(9).wait_for()
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == faults == []
+
+
+def cards(page):
+    page.goto(Path("map.html").absolute().as_uri())
+    return [card.locator("h2, li").all_inner_texts() for card in page.locator("article").all()]
+
+
+@pytest.mark.parametrize("kind", [[], ["--segments"]])
+def test_the_page_gives_each_zone_a_name_a_day_and_what_sets_it_apart(page, kind):
+    """Friday and Saturday. The west has 10 cars in 15 minutes, and 70 in Friday's morning peak."""
+
+    def count(day, hour, n):
+        return 30 if n > 3 else 70 if day == 6 and 7 <= hour < 9 else 10
+
+    feed = [
+        f"2026-03-0{day}T{quarter // 4:02}:{quarter % 4 * 15:02},{IDS[n]},{IDS[n - 1]},{cars}"
+        for day, quarter, n in itertools.product((6, 7), range(96), range(1, 8))
+        if (cars := count(day, quarter // 4, n) + (-1) ** quarter)
+    ]
+    Path("feed.csv").write_text("\n".join(["time,intersection,approach,count", *feed]))
+    partition(*TOWN, *kind, "--timezone", "Asia/Kolkata", "-k", "2", "--out", "map.html")
+    west, east = sorted(cards(page), key=lambda card: NAME not in card[0])
+    assert west[1:4] == [
+        "Counts are 58% lower than in the rest of the network.",  # 12.5 against 30
+        "On working days from 07:00 to 09:00, they are 2.3 times as high as elsewhere.",
+        "On working days, counts are highest at 07:00.",
+    ]
+    assert east[0].endswith("Around f")
+    assert east[1] == "Counts are 2.4 times as high as in the rest of the network."
+    card = page.locator("article", has_text="58% lower")
+    assert card.locator(".scale").inner_text().split() == ["280", "0"]  # vehicles an hour
+    working, off = (
+        line.evaluate("path => path.getBBox().height") for line in card.locator(".own").all()
+    )
+    assert (working, off) == pytest.approx((100 * 60 / 70, 0), abs=0.1)
+
+
+def test_a_zone_of_stations_has_its_departures_through_the_day(page):
+    trips = [
+        f"{a},{b},2026-03-02 {hour:02}:10,2026-03-02 {hour:02}:20"
+        for ids, hour in (("bcd", 8), ("efg", 17))
+        for a, b in itertools.permutations(ids, 2)
+    ]
+    header = "start_station_id,end_station_id,start_time,end_time"
+    Path("trips.csv").write_text("\n".join([header, *trips]))
+    stations = "--trips", "trips.csv", "--nodes", "nodes.csv", "--min-trips", "1"
+    partition(*stations, "-k", "1", "--out", "map.html")
+    told = [line for card in cards(page) for line in card]
+    assert "On working days, departures are highest at 08:00, against 17:00 elsewhere." in told
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import networkx
@@ -117,14 +118,100 @@ def test_the_map_draws_offline_with_hazards_and_tables_and_keeps_names_as_text(p
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: faults.append(error))
     page.goto(Path("map.html").absolute().as_uri())
-    legend = page.locator(".legendtext")
-    legend.first.wait_for()
-    assert legend.all_text_contents()[2:] == ["Critical links", "Cut off (2)", "<i>fire", "flood"]
+    page.locator(".scatterlayer .point").first.wait_for()
+    legend = page.locator(".legend label").all_text_contents()
+    assert {"Cut off (2)", "<i>fire", "flood"} < {*legend}
     assert page.locator(".scatterlayer .js-fill").count() == 2
     assert f"d to {NAME}" in page.locator("td").all_text_contents()
     figure, table = (page.locator(x).first.bounding_box() for x in (".main-svg", "table"))
     assert figure["y"] + figure["height"] <= table["y"]
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == faults == []
+
+
+def opened_map(page, *args):
+    resilience(*args, out="map.html")
+    page.goto(Path("map.html").absolute().as_uri())
+    page.locator(".scatterlayer .point").first.wait_for()
+
+
+def test_a_hazard_shows_through_a_larger_one_and_can_be_switched_off(page):
+    write_hazard("storm.geojson", 9.001, 9.004)
+    opened_map(page, *TOWN, "--hazard", "flood.geojson", "storm.geojson", "-k", "2")
+    areas = page.locator(".scatterlayer .js-fill")
+    below, above = (area.bounding_box()["width"] for area in areas.all())
+    assert below == pytest.approx(3 * above, rel=0.05)
+    hatches = page.locator("pattern path").evaluate_all("all => all.map(x => x.getAttribute('d'))")
+    assert len({*hatches}) == 2
+    page.get_by_text("storm", exact=True).first.click()
+    assert areas.count() == 1
+
+
+def test_a_critical_link_of_a_few_metres_has_a_mark_that_the_table_explains(page):
+    with Path("links.csv").open("a") as links, Path("nodes.csv").open("a") as nodes:
+        links.write("\nj,far")
+        nodes.write("\nfar,45,9.5,")
+    opened_map(page, *BOTH)
+    marks = page.locator(".textpoint text")
+    rows = page.locator("table", has_text="Critical links").locator("tbody td:first-child")
+    assert marks.all_text_contents() == rows.all_text_contents() != []
+    diamonds = page.locator(".trace", has=page.locator(".textpoint")).locator(".point")
+    assert min(diamond.bounding_box()["width"] for diamond in diamonds.all()) >= 10
+
+
+CUT_OFF = """selector => [...document.querySelectorAll(selector)].filter((one) => {
+    const box = one.getBoundingClientRect();
+    const frame = (one.closest("svg, div.legend") ?? document.body).getBoundingClientRect();
+    return box.left < frame.left || box.right > Math.min(frame.right, innerWidth) + 1
+        || box.bottom > frame.bottom + 1;
+}).map((one) => one.textContent)"""
+
+
+def test_no_label_is_cut_off_on_a_phone(page):
+    long = "Massachusetts Avenue / Father Anthony Doherty Memorial Boulevard"
+    Path("nodes.csv").write_text(Path("nodes.csv").read_text().replace(NAME, long))
+    write_hazard(name := f"{'flood_' * 12}.geojson", 9.0015, 9.0025)
+    page.set_viewport_size({"width": 390, "height": 844})
+    opened_map(page, *TOWN, "--hazard", name, "-k", "2")
+    hovered = []
+    for point in page.locator(".scatterlayer .point").all():
+        page.evaluate("Plotly.Fx.unhover('figure')")
+        point.hover(force=True)
+        hovered.append(page.locator(".hovertext").text_content())
+        assert page.evaluate(CUT_OFF, ".hovertext, .textpoint, .legend text, .legend bdi") == []
+    assert any("Boulevard" in text for text in hovered)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_the_map_and_all_of_its_legend_fit_the_paper(page):
+    hazards = [f"surge_{n}.geojson" for n in range(30)]
+    for name in hazards:
+        write_hazard(name, 9.0015, 9.0025)
+    opened_map(page, *TOWN, "--hazard", *hazards, "-k", "2")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins
+    assert page.evaluate(CUT_OFF, ".point, .legend text, .legend bdi, td") == []
+    assert page.locator(".legend").text_content().count("surge") == 30
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (",45,", ",45.5,", "same id lie 55.6 km apart"),
+        (r"\b([c-j])\b", r"x\1", 'lacks most of the site.s intersections, such as "c"'),
+        (",45,", ",45.0003,", None),  # surveyed again
+    ],
+)
+def test_a_state_folder_refuses_another_citys_network(old, new, message):
+    with Store.writing(Path("state")) as store:
+        store.save(read_network(Path("links.csv"), nodes=Path("nodes.csv")))
+        store.commit()
+    for file in Path("links.csv"), Path("nodes.csv"):
+        file.write_text(re.sub(old, new, file.read_text()))
+    with pytest.raises(InputError, match=message) if message else nullcontext():
+        resilience(*TOWN, "--hazard", "flood.geojson", "--state", "state")
+    with Store.reading(Path("state")) as store:
+        assert (store.load(Communities) is None) == bool(message)
 
 
 def test_a_running_state_folder_lends_its_network_and_traffic_and_gets_the_result():

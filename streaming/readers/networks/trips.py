@@ -30,6 +30,8 @@ class Stations:
     network: Network
     """Its nodes are in the order of their ids. A link's length is 1 / trips, and has no unit."""
     attributes: tuple[Attribute, ...]
+    departures: tuple[Ints, Ints] | None
+    """Each trip's node and epoch seconds; None if the file has only totals."""
 
 
 def read_trips(
@@ -48,10 +50,11 @@ def read_trips(
         frame[end].cast(pl.Enum(ids)).to_physical().to_numpy().astype(int) for end in ENDS
     )
     trips = _totals(table, frame) if "trips" in frame else np.ones(len(frame))
-    times = None
+    times = departures = None
     if "trips" not in frame and all(time in frame for time in TIMES):
         left_s, came_s = _times_s(table, frame, Clock(timezone, date_order, "dmy"))
         times = local_s(left_s, timezone), local_s(came_s, timezone), came_s - left_s
+        departures = start, left_s
 
     first, second, lengths = trip_lengths(start, end, trips, min_trips)
     if not len(first):
@@ -69,7 +72,7 @@ def read_trips(
         for a, b, length in zip(first, second, lengths.tolist(), strict=True)
     )
     network = Network(tuple(stations.values()), tuple(links), geographic=nodes is not None)
-    return Stations(network, station_attributes(start, end, trips, times))
+    return Stations(network, station_attributes(start, end, trips, times), departures)
 
 
 def _read(path: Path) -> tuple[Table, pl.DataFrame]:

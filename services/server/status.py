@@ -213,7 +213,7 @@ class StatusBuilder:
                 retired = snapshot.decisions.retired_detectors
                 pair = alike(a for a in snapshot.approaches if a not in retired)
             counts = {"appeared": len(found.appeared), "vanished": len(found.vanished)}
-            self._news = key, DetectorNews(**counts, alike=pair)
+            self._news = key, DetectorNews(**counts, replaced=found.replaced, alike=pair)
         return self._news[1]
 
     def _forecast(self, snapshot: Snapshot, stays: Sequence[timeline.Stay]) -> list[Forecast]:

@@ -256,12 +256,10 @@ class DetectorNews(BaseModel):
 
     appeared: int = 0
     vanished: int = 0
+    replaced: int = 0
+    """Those that vanished just when, or just where, others appeared."""
     alike: tuple[str, str] | None = None
     """Two ids that differ only in case or Unicode form, and are kept apart."""
-
-    @property
-    def replaced(self) -> int:
-        return min(self.appeared, self.vanished)
 
 
 class Status(Scene):

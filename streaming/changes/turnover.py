@@ -84,6 +84,15 @@ class Turnover:
         return cls(index.approaches, history, starts, first, last, *found)
 
     @property
+    def replaced(self) -> int:
+        """How many have vanished just when, or just where, as many appeared."""
+        quiet, firsts = _quiet(self.history), np.sort(self.first[self.appeared])
+        lasts, places = self.last[self.vanished], {*map(self._place, self.appeared.tolist())}
+        at_once = firsts.searchsorted(lasts + quiet, "right") > firsts.searchsorted(lasts - quiet)
+        there = np.array([self._place(column) in places for column in self.vanished.tolist()], bool)
+        return min(int((at_once | there).sum()), len(self.appeared))
+
+    @property
     def joined(self) -> Ints:
         """Those that have appeared, and have reported for long enough to be learned from."""
         lasted = self.last[self.appeared] - self.first[self.appeared] + 1 >= _quiet(self.history)
@@ -107,6 +116,9 @@ class Turnover:
     def successors(self) -> dict[int, int]:
         """With a best guess for the others that were replaced: their like is better than none."""
         return self._matched(self.renames, (BY_NAME[-1], BY_TIME[-1]), _best_pairs, guess=True)
+
+    def _place(self, column: int) -> str:
+        return _number(self.approaches[column].intersection)
 
     def _matched(
         self,

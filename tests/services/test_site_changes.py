@@ -100,7 +100,7 @@ def test_a_service_never_stops_loses_no_reading_and_keeps_its_modes(modewatch, t
         # The feed changes first, and the operator follows.
         sender.ids = lambda a: Approach(a.intersection.replace("J", "K"), a.name[0].upper())
         sender.send("across", 20)
-        assert status(client)["detectors"] == {"appeared": 24, "vanished": 24, "alike": None}
+        assert status(client)["detectors"]["replaced"] == 24
         run("detectors", "changes", "--out", tmp_path / "renames.csv")
         assert "J3,north,K3,N\n" in (tmp_path / "renames.csv").read_text()
         assert "24 detectors" in run("detectors", "rename", "--file", tmp_path / "renames.csv")

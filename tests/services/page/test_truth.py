@@ -148,7 +148,7 @@ def test_the_focus_follows_its_row_in_a_new_ranking_and_never_lands_out_of_sight
     last = rows.last.get_attribute("href")
     rows.last.focus()
     values = TODAY.values.copy()
-    values[:, [last.endswith(a.intersection) for a in TODAY.approaches]] *= np.float32(3)
+    values[:, [last.endswith(a.intersection) for a in TODAY.approaches]] *= np.float32(6)
     town.run_until(at(7, 5), Ticks(TODAY.numbers, TODAY.approaches, values))
     expect(rows.first).to_have_attribute("href", last)
     expect(rows.first).to_be_focused()

@@ -91,8 +91,12 @@ def test_new_ids_have_the_old_modes_within_the_hour_though_nobody_is_told(site, 
 def test_a_renamed_intersections_state_follows_the_peak(site):
     site.replay(with_ids(days(1, TODAY), lambda i, a: (i, a.upper() if i == "J2" else a))[120:600])
     timelines = site.timelines("intersection")
-    assert modes(timelines["J2"], 5, 9) == modes(site.timelines("intersection")["J2"], 5, 9)
-    assert "no_data" not in modes(timelines["J2"], 5, 9)
+    with bench(tick_s=60) as unchanged:
+        unchanged.learn(days(2))
+        unchanged.replay(days(1, TODAY)[:600])
+        usual = modes(unchanged.timelines("intersection")["J2"], 5, 9)
+    assert modes(timelines["J2"], 5, 9) == usual
+    assert usual[0] != usual[1]
     status = StatusBuilder(Pipeline(site.store)).status()
     assert status.detectors.alike == ('"J2/east"', '"J2/EAST"')
     assert status.detectors.replaced == 4

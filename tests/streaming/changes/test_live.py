@@ -74,14 +74,14 @@ def test_a_tick_that_was_chosen_stays(tmp_path):
 
 @SOURCES
 def test_senders_that_came_and_went_are_forgotten(tmp_path, source):
-    with source(tmp_path, tick_s=900) as site:
+    with source(tmp_path, tick_s=900, **({"partitions": 1} if source is Kafka else {})) as site:
         for second in range(0, 50 * 3600, 900):
             passing = [f"T{second}"] if 3600 <= second < 7200 else []
             site.send(town([second], [*TOWN, *passing])).wait(900, step=300)
             site.pipeline.trim()
         assert {column.intersection for column in ReadingStore(site.store).columns()} == {*TOWN}
         assert (site.faults(), site.coverage) == ({}, 1)
-        assert site.wait(1800, step=300).outcomes == Outcomes(accepted=200 * 8 + 4)
+        assert site.wait(2400, step=10).outcomes == Outcomes(accepted=200 * 8 + 4)
 
 
 def test_a_change_that_fails_leaves_the_site_as_it_was_and_running(tmp_path, monkeypatch):

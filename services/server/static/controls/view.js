@@ -86,7 +86,7 @@ function proposal({ proposal, difference: changes }) {
 
 function changedDetectors() {
   const { detectors, layout } = site.status;
-  if (!detectors.vanished) return null;
+  if (!detectors.replaced) return null;
   const found = turnover.want("detectors/changes", detectors, layout, editsVersion());
   if (!found) return null;
   const id = (intersection, approach) => `${intersection} / ${approach}`;

@@ -10,8 +10,9 @@ export function drawGround(canvas, camera, mapView, areas) {
   const tools = begin(canvas, camera, mapView);
   const outlines = areas.map((area) => drawArea(tools, camera, area));
   drawRoads(tools, camera, mapView);
-  const streets = tools.block >= NAMED_FROM_PX && drawStreetNames(tools, camera, mapView);
-  canvas.dataset.names = streets || drawNames(tools, camera, mapView);
+  if (!mapView.approaches.some(({ street }) => street))
+    canvas.dataset.names = drawNames(tools, camera, mapView);
+  else if (tools.block >= NAMED_FROM_PX) drawStreetNames(tools, camera, mapView);
   return outlines;
 }
 
@@ -110,5 +111,4 @@ function drawStreetNames({ pen, colour, road, rem }, camera, mapView) {
     pen.fillText(street, 0, -road / 2 - 0.3 * rem);
     pen.restore();
   }
-  return taken.length;
 }

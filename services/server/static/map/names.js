@@ -18,6 +18,8 @@ export function drawNames({ pen, colour, rem, block }, camera, mapView) {
   const [dot, line] = [Math.min(Math.max(block / 8, 2.5), 0.8 * rem), 0.85 * rem];
   const taken = [
     ...places.map(({ at }) => box(at, 2 * dot, 2 * dot)),
+    box([camera.width, 0], 19 * rem, 5.5 * rem), // the map's buttons
+    box([0, camera.height], 22 * rem, 10 * rem), // and its key
     ...mapView.areas.map(({ centre }) => box(camera.toScreen(...centre), 4 * rem, 1.7 * rem)),
   ];
   const free = (room) =>

@@ -54,9 +54,9 @@ function over({ intersection, began_at, ended_at }, time) {
   return element("a.row.ended", { href: address({ intersection, at }) }, lines);
 }
 
-function newIds({ appeared, vanished, alike }) {
+function newIds({ appeared, vanished, replaced, alike }) {
   const counts = `${count(appeared)} appeared, ${count(vanished)} vanished`;
-  if (appeared && vanished)
+  if (replaced)
     return [item("held", ["Detectors have changed"], counts, "See the likely renames", "#controls")];
   const advice = "They are kept apart. Spell one id one way";
   return alike ? [item("held", ["Ids look alike"], alike.join(" and "), advice, "#controls")] : [];

@@ -85,7 +85,7 @@ function heading({ day, at, place }, now_s) {
   return [
     step("‹", "The day before", shown_s - DAY_S, day && first_s < seconds(day.start)),
     step("›", "The day after", shown_s + DAY_S, day && seconds(day.end) <= now_s),
-    element("h2", dayName(1000 * shown_s), day?.usual?.holiday && ` · ${day.usual.holiday}`),
+    element("h2", dayName(day?.start ?? 1000 * shown_s), day?.usual?.holiday && ` · ${day.usual.holiday}`),
     element(
       "div.key",
       day?.stays.some(inHindsight) && element("span.hindsight", "In hindsight"),

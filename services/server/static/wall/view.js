@@ -65,7 +65,7 @@ function gather(here) {
     zone,
     scope,
     moment: fits ? moment : null,
-    day: dayOf(place, scope, at ? 1000 * at : status.time),
+    day: dayOf(place, scope, at ? 1000 * at : status.time && Date.parse(status.time) - 1),
   };
 }
 
@@ -103,5 +103,5 @@ function dayOf(place, scope, time) {
     status.anomalies.length,
     status.finished,
   ];
-  return days.want(path, status.library, status.edits, status.layout, date === isoDate(status.time) && news);
+  return days.want(path, status.library, status.edits, status.layout, date >= isoDate(Date.parse(status.time) - 1) && news);
 }

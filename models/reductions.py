@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import numba
 import numpy as np
 
 from .arrays import Floats, Ints
+from .compiled import compiled
 
 
 def mean_seen(values: Floats) -> Floats:
@@ -43,7 +43,7 @@ def project(rows: Floats, axes: Floats) -> Floats:
     return _project(np.ascontiguousarray(rows, np.float32), np.ascontiguousarray(axes, np.float32))
 
 
-@numba.njit("f4[:, ::1](f4[:, ::1], f4[:, ::1])", cache=True, nogil=True, fastmath={"reassoc"})
+@compiled("f4[:, ::1](f4[:, ::1], f4[:, ::1])", cache=True, nogil=True, fastmath={"reassoc"})
 def _project(rows: Floats, axes: Floats) -> Floats:
     result = np.empty((len(rows), len(axes)), np.float32)
     for t in range(len(rows)):
@@ -55,7 +55,7 @@ def _project(rows: Floats, axes: Floats) -> Floats:
     return result
 
 
-@numba.njit("f4[:, ::1](f4[:, ::1], i8[::1], i8[::1])", cache=True, nogil=True, error_model="numpy")
+@compiled("f4[:, ::1](f4[:, ::1], i8[::1], i8[::1])", cache=True, nogil=True, error_model="numpy")
 def _means(values: Floats, first: Ints, stop: Ints) -> Floats:
     means = np.empty((len(first), values.shape[1]), np.float32)
     for i in range(len(first)):
@@ -76,6 +76,8 @@ Result = TypeVar("Result")
 
 def in_parallel(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
     """The results in order, so never dependent on the threads, which NUMBA_NUM_THREADS limits."""
+    import numba
+
     tasks = list(tasks)
     threads = min(len(tasks), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     if threads <= 1:

@@ -69,15 +69,13 @@ def printable(text: str) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from rich.cells import cell_len
 
-    table, page = Table(*header, box=None, pad_edge=False, header_style=None), io.StringIO()
-    for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
-    Console(file=page, width=sys.maxsize, color_system=None).print(table)  # a row is never wrapped
-    print("\n".join(line.rstrip() for line in page.getvalue().splitlines()))
+    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (n - cell_len(cell)) for cell, n in zip(line, widths, strict=True))
+        print("  ".join(cells).rstrip())
 
 
 def write_csv(

@@ -6,11 +6,11 @@ hold the readings alone. So counts add up to what was sent, and a repeat can be 
 
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 from ..measures import RULES
 
 PARTS = 6  # of a row, each with a bit. A row has at most six ticks, so each tick has its own
@@ -97,7 +97,7 @@ class Tally:
         return Measured(measure, starts, span_s, cells)
 
 
-@numba.njit(
+@compiled(
     "void(f4[:, ::1], u1[:, ::1], u1[::1], b1[::1], f4[:, ::1], u1[:, ::1], b1,"
     " Array(f4, 2, 'A', aligned=False), u1[:, :], u1[:, :])",
     cache=True,

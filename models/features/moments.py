@@ -7,10 +7,10 @@ into windows and into running averages, and μ, σ and τ can be read off at any
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 from ..measures import RULES, Measure
 
 VALUE, LEVEL, SQUARE, JITTER = range(4)
@@ -98,7 +98,7 @@ class Downsampler:
         return Rows(starts, self.span_s, pooled.reshape(len(starts), MOMENTS, width))[measured]
 
 
-@numba.njit(
+@compiled(
     "void(f4[:, ::1], b1[::1], f4[::1], f4[::1], f4[:, ::1])",
     cache=True,
     nogil=True,

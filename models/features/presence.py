@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 
 LONGEST_HOLD_S = 3600  # a longer step between two readings is an outage, and no cadence
 GRACE_S = 60  # an overdue approach still counts as reporting for this long, or for one tick
@@ -70,7 +70,7 @@ class Presence:
         self.steps = widen(self.steps, width, self._longest)
 
 
-@numba.njit(
+@compiled(
     "Tuple((f4[:, ::1], b1[:, ::1]))"
     "(i8[::1], f4[:, ::1], f4[::1], i8[::1], i8[::1], i8[:, ::1], i8, i8)",
     cache=True,

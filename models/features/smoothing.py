@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 from .moments import LEVEL, SQUARE, VALUE, Features, Rows
 
 RECENT_S = 240  # the longest signal cycles are three minutes, and it leaves an eighth of those
@@ -125,7 +125,7 @@ def catch_up(rows: Rows) -> Ints:
     return np.where(stretch[later] == stretch, later, own)
 
 
-@numba.njit(
+@compiled(
     "f4[:, ::1](f4[:, ::1], f4[::1], f4[::1], f4[::1], b1)",
     cache=True,
     nogil=True,

@@ -10,17 +10,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
-from river import stats
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 from ..reductions import mean_between, mean_seen
 from .moments import JITTER, MOMENTS, SQUARE, VALUE, Features, Rows
 from .smoothing import RECENT_S, SETTLED_S, Average
+
+if TYPE_CHECKING:
+    from river.stats import RollingQuantile
 
 LONGEST_S = 600  # a short visit must fill a few, even if its start goes unnoticed
 # The memories of the signal's averages.
@@ -201,16 +203,18 @@ class Cutter:
         return drifts
 
     @cached_property
-    def _usual_signal(self) -> stats.RollingQuantile:
+    def _usual_signal(self) -> "RollingQuantile":
         return _rolling_median(self.signals, USUAL_ROWS)
 
     @cached_property
-    def _usual_step(self) -> stats.RollingQuantile:
+    def _usual_step(self) -> "RollingQuantile":
         return _rolling_median(self.steps, NOISE_ROWS)
 
 
-def _rolling_median(values: list[float], size: int) -> stats.RollingQuantile:
-    quantile = stats.RollingQuantile(0.5, size)
+def _rolling_median(values: list[float], size: int) -> "RollingQuantile":
+    from river.stats import RollingQuantile
+
+    quantile = RollingQuantile(0.5, size)
     for value in values:
         quantile.update(value)
     return quantile
@@ -261,7 +265,7 @@ def describe(rows: Rows, stop: Ints, *, begin: int = 0) -> Windows:
     return Windows(first, stop, duration_s, rows.after_gap[first], Features(moments, delta))
 
 
-@numba.njit(
+@compiled(
     "f4[:, ::1](f4[:, :, ::1], i8[::1], i8[::1], i8[::1])",
     cache=True,
     nogil=True,

@@ -7,10 +7,10 @@ A detector is active in an interval if its value changes.
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 from ..features.moments import JITTER, VALUE, Rows
 from ..measures import Measure
 from ..reductions import mean_between, mean_seen, quantile_seen
@@ -124,7 +124,7 @@ def _run_limits(active: Floats, zero: Mask, references: Ints, span_s: int) -> Fl
     return np.stack([limit, at_value])
 
 
-@numba.njit("UniTuple(f4[:, ::1], 2)(f4[:, :], b1[:, :], f4[:, :])", cache=True)
+@compiled("UniTuple(f4[:, ::1], 2)(f4[:, :], b1[:, :], f4[:, :])", cache=True)
 def _longest_runs(active: Floats, zero: Mask, reference_activity: Floats) -> tuple[Floats, Floats]:
     """Each approach's two longest that ended in activity: at zero, and at another value."""
     longest = np.zeros((2, active.shape[1]), np.float32)

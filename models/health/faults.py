@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 from ..measures import Measure, history_span_s
 from .baselines import CLOSEST, SAME, SURPRISE, Baselines
 
@@ -84,7 +84,7 @@ class Health:
         return _check(*ticks, *state, runs, self.measure.is_queue)
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _read(values: Floats, memory: Floats, limits: Floats) -> None:
     """One tick. The loops are small and have no branches, so that they are vectorised.
 
@@ -119,13 +119,13 @@ def _read(values: Floats, memory: Floats, limits: Floats) -> None:
         last[a] = (values[a] if moved else zero) + (zero if moved else one) * last[a]
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _fade(share: np.float32, hit: bool, seen: bool) -> np.float32:
     faded = share + (np.float32(hit) - share) * (np.float32(1 / MEMORY) if seen else np.float32(0))
     return faded if faded > np.float32(1e-4) else np.float32(0)  # or it decays into slow denormals
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _count_interval(
     reporting: Mask, memory: Floats, references: Ints, fault: Ints, patience: int
 ) -> None:
@@ -160,7 +160,7 @@ def _count_interval(
     heard[:] = 0
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _count_outages(memory: Floats, runs: Runs) -> None:
     """One is counted as it ends, whether it was announced or not."""
     outages, heard, away = memory[_OUTAGES], memory[_HEARD], memory[_AWAY]
@@ -169,7 +169,7 @@ def _count_outages(memory: Floats, runs: Runs) -> None:
         outages[a] = faded + (heard[a] > 0 and away[a] > runs[0])
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _check_units(memory: Floats, fault: Ints) -> None:
     """Hold each queue's shortest length, while it clears many times, against what it used to be."""
     lowest, clearings, unit = memory[_LOWEST], memory[_CLEARINGS], memory[_UNIT]
@@ -191,7 +191,7 @@ def _check_units(memory: Floats, fault: Ints) -> None:
             lowest[a] = clearings[a] = 0
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _diagnose(fault: Ints, memory: Floats, limits: Floats, runs: Runs, queues: bool) -> Ints:
     patience, at_top, longest, _ = runs
     found = np.full_like(fault, HEALTHY)
@@ -239,7 +239,7 @@ def _diagnose(fault: Ints, memory: Floats, limits: Floats, runs: Runs, queues: b
     return found
 
 
-@numba.njit(
+@compiled(
     "List(UniTuple(i8, 4))"
     "(f4[:, ::1], f4[:, ::1], b1[:, ::1], b1[:, ::1], b1[::1],"
     " i8[::1], f4[:, ::1], i8[:, ::1], f4[:, ::1], UniTuple(i8, 4), b1)",

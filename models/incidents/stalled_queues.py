@@ -12,11 +12,11 @@ still join it after the light should have turned green.
 import math
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Mask
+from ..compiled import compiled
 
 # Lengths are in vehicles.
 LONGEST = 150  # more is a wrong reading
@@ -76,7 +76,7 @@ _FIELDS = (
 HOLD = np.dtype([(name, np.float32) for name in _FIELDS])
 Holds = NDArray[np.void]  # (approach,) of HOLD
 Hold = Any  # one of them, inside compiled code
-compiled = numba.njit(error_model="numpy")
+inner = compiled(error_model="numpy")
 
 
 def widened(memory: Floats | None, width: int) -> Floats:
@@ -101,13 +101,13 @@ def dismiss(holds: Holds, approaches: Mask) -> None:
     holds["uncleared_s"][approaches] = np.inf
 
 
-@numba.njit("f8(f8)", cache=True)
+@compiled("f8(f8)", cache=True)
 def patience(interval_s: float) -> float:
     """How many times longer than with 10 s readings a hold must last: a slow feed misses dips."""
     return math.sqrt(min(max(interval_s, 10), SHARP_S) / 10)
 
 
-@compiled
+@inner
 def _frozen(values: Floats, holds: Holds, vehicle: float) -> bool:
     """Whether many queues are all just as they were: the feed has frozen, and not the traffic."""
     queues = 0
@@ -119,7 +119,7 @@ def _frozen(values: Floats, holds: Holds, vehicle: float) -> bool:
     return queues >= LEAP
 
 
-@compiled
+@inner
 def _restart(hold: Hold, queue: float) -> None:
     """A hold has ended. Unless it was out of the ordinary, it says how long they last here."""
     if not hold.disturbed:
@@ -132,7 +132,7 @@ def _restart(hold: Hold, queue: float) -> None:
     hold.start = hold.usual
 
 
-@compiled
+@inner
 def _extend(hold: Hold, queue: float, noise: float, others: float) -> None:
     """Take a reading that continues a hold. `others` is the site's excess, in vehicles.
 
@@ -152,12 +152,12 @@ def _extend(hold: Hold, queue: float, noise: float, others: float) -> None:
     hold.surge += step_s * (weight / (SURGE_S + hold.interval_s / 2) - hold.surge / SURGE_FADE_S)
 
 
-@compiled
+@inner
 def _ordinary(hold: Hold) -> float:
     return float(ORDINARY * hold.start + 0.25)
 
 
-@compiled
+@inner
 def _grow(hold: Hold) -> None:
     """Whether this growth is a sign of life. A detector that sticks gets there in one step."""
     before, slow = hold.mark, hold.interval_s > SHARP_S
@@ -173,7 +173,7 @@ def _grow(hold: Hold) -> None:
     hold.stood_s = 0
 
 
-@compiled
+@inner
 def _finding(hold: Hold, sharp: bool) -> int:
     least_s = most_s = float(SLOW_LIMIT_S if hold.interval_s > SHARP_S else NOISY_LIMIT_S)
     if sharp:
@@ -190,7 +190,7 @@ def _finding(hold: Hold, sharp: bool) -> int:
     return OVERDUE if hold.rise < LEAP else QUIET
 
 
-@compiled
+@inner
 def _read(hold: Hold, queue: float, noise: float, excess: int, heard: int) -> None:
     slow = hold.interval_s > SHARP_S
     sharp = noise < NOISY and not slow
@@ -216,7 +216,7 @@ def _read(hold: Hold, queue: float, noise: float, excess: int, heard: int) -> No
     hold.finding = _finding(hold, sharp) if hold.held_s >= RED_S else QUIET
 
 
-@compiled
+@inner
 def _learn(hold: Hold, queue: float) -> None:
     step_s = hold.waited_s
     hold.heard_s = min(hold.heard_s + step_s, 86400)
@@ -228,13 +228,13 @@ def _learn(hold: Hold, queue: float) -> None:
     hold.last, hold.waited_s = queue, 0
 
 
-@compiled
+@inner
 def _excess(hold: Hold) -> int:
     """Squared, in sixteenths: whole numbers add up alike in any order."""
     return int(16 * max(hold.load - EXCESS * hold.usual, 0) ** 2) * (not hold.disturbed)
 
 
-@compiled
+@inner
 def _tick(
     values: Floats, reporting: Mask, holds: Holds, noise: float, vehicle: float, tick_s: float
 ) -> float:
@@ -267,8 +267,8 @@ def _tick(
     return max(noise + 0.005 * (2 * deeper - falls) / (falls + 10), 0)
 
 
-@numba.njit(
-    numba.int64(
+@compiled(
+    lambda numba: numba.int64(
         numba.float32[:, ::1],
         numba.boolean[:, ::1],
         numba.boolean[::1],

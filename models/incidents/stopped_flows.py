@@ -8,10 +8,10 @@ site is in, and a neighbour must miss them too.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Mask
+from ..compiled import compiled
 from ..expected.scores import MEDIAN_OF_NORMAL
 from ..health.faults import JAM_S
 from .incident import Findings, Incident, IncidentUpdate
@@ -37,7 +37,7 @@ def start(row_s: int) -> Floats:
     return np.zeros((4, LONGEST_S // row_s + 4, 0), np.float32)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(cache=True, error_model="numpy")
 def _missed(memory: Floats, a: int, row_s: int) -> tuple[float, int]:
     """The most vehicles that an approach has missed of late, and in how many rows."""
     vehicles, counts, last = memory[VEHICLES], memory[COUNTS], memory.shape[1] - 1
@@ -54,7 +54,7 @@ def _missed(memory: Floats, a: int, row_s: int) -> tuple[float, int]:
     return most, rows
 
 
-@numba.njit(
+@compiled(
     "i8(f4[:, ::1], f4[:, ::1], b1[::1], f4[:, :, ::1], i8, b1)",
     cache=True,
     nogil=True,

@@ -10,10 +10,10 @@ for many scopes at once. Arrays are (row, scope, state).
 import math
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 from ..timeline import UNDECIDED
 
 SWITCHES_PER_S = 2e-5  # the prior; below the true rate, as evidence is never quite independent
@@ -105,7 +105,7 @@ class Filter:
         )
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _advance(scores: Floats, evidence: Floats, penalty: float, bound: float) -> int:
     """One scope's, by one row. The best score becomes 0, and its state is returned."""
     top, best = evidence[0], 0
@@ -120,7 +120,7 @@ def _advance(scores: Floats, evidence: Floats, penalty: float, bound: float) -> 
     return best
 
 
-@numba.njit(
+@compiled(
     "Tuple((i4[:, ::1], f4[:, :, ::1]))(f4[:, :, ::1], b1[:, ::1], f4[:, ::1],"
     " f4[:, ::1], f4[:, ::1], f4[::1], f4[::1], i4[::1], i4[::1], f4, f4, i8, f4)",
     cache=True,
@@ -201,9 +201,7 @@ class Damper:
         return damped
 
 
-@numba.njit(
-    "Tuple((f8[:, ::1], f8))(f8[:, ::1], f8[:, ::1], f8[:, ::1], f8)", cache=True, nogil=True
-)
+@compiled("Tuple((f8[:, ::1], f8))(f8[:, ::1], f8[:, ::1], f8[:, ::1], f8)", cache=True, nogil=True)
 def _damp(evidence: Floats, telling: Floats, memory: Floats, median: float) -> tuple[Floats, float]:
     damped, last, mean = np.empty_like(evidence), memory[0], memory[1]
     for t in range(len(evidence)):
@@ -228,7 +226,7 @@ def best_path(evidence: Floats, fresh: Mask, *, span_s: int, confirm_s: float = 
     return _best_path(np.ascontiguousarray(bounded, np.float32), penalties)
 
 
-@numba.njit("i4[:, ::1](f4[:, :, ::1], f4[::1])", cache=True, nogil=True)
+@compiled("i4[:, ::1](f4[:, :, ::1], f4[::1])", cache=True, nogil=True)
 def _best_path(evidence: Floats, penalties: Floats) -> Ints:
     rows, scopes, count = evidence.shape
     path = np.empty((rows, scopes), np.int32)

@@ -7,10 +7,10 @@ stands out.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, widen
+from ..compiled import compiled
 from ..features.moments import Rows
 from ..features.smoothing import RECENT_S, catch_up, recent_level
 from ..timeline import LEARNING, NO_DATA
@@ -94,7 +94,7 @@ def any_per_owner(flags: Mask, owner: Ints) -> Mask:
     return result
 
 
-@numba.njit("f4[:, :, ::1](f4[:, ::1], i8[::1], i8)", cache=True, nogil=True, error_model="numpy")
+@compiled("f4[:, :, ::1](f4[:, ::1], i8[::1], i8)", cache=True, nogil=True, error_model="numpy")
 def _points(load: Floats, owner: Ints, count: int) -> Floats:
     points = np.zeros((len(load), count, 2), np.float32)
     seen = np.empty(count, np.float32)
@@ -112,7 +112,7 @@ def _points(load: Floats, owner: Ints, count: int) -> Floats:
     return points
 
 
-@numba.njit("f4[:, :, ::1](f4[:, :, ::1], f4[:, ::1], f4)", cache=True, nogil=True)
+@compiled("f4[:, :, ::1](f4[:, :, ::1], f4[:, ::1], f4)", cache=True, nogil=True)
 def _closeness(points: Floats, centres: Floats, weight: float) -> Floats:
     evidence = np.zeros((points.shape[0], points.shape[1], len(centres)), np.float32)
     for t in range(points.shape[0]):

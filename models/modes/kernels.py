@@ -6,10 +6,10 @@ nothing to an offset from a centre.
 
 from typing import Any
 
-import numba
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..compiled import compiled
 from ..features.moments import LEVEL
 from .apartness import LOAD
 
@@ -21,7 +21,7 @@ _COMPILED: dict[str, Any] = {
 }
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _zero_missing(x: Floats, missing: Ints) -> int:
     """Lists the places of NaN in `missing`, sets them to 0, and returns how many there are."""
     count = 0
@@ -36,7 +36,7 @@ def _zero_missing(x: Floats, missing: Ints) -> int:
     return count
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _dot(x: Floats, y: Floats) -> np.float32:
     total = np.float32(0)
     for a in range(len(x)):
@@ -44,7 +44,7 @@ def _dot(x: Floats, y: Floats) -> np.float32:
     return total
 
 
-@numba.njit(
+@compiled(
     "f4[:, :, ::1](f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], u4[::1],"
     " f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1])",
     **_COMPILED,
@@ -103,7 +103,7 @@ def level_evidence(
     return evidence
 
 
-@numba.njit(
+@compiled(
     "f4[:, ::1](f4[:, :, ::1], f4[:, ::1], u4[::1], f4[::1], f4[:, ::1], f4[:, ::1], f4[::1])",
     **_COMPILED,
 )

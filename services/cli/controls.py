@@ -29,12 +29,12 @@ def new_name(name: str | None, undo: bool) -> str | None:
 
 def edit(state: Path, action: str, **fields: object) -> None:
     """Make an edit, as the API would, and any refit that it calls for."""
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
-    from ...streaming.edits import AnyEdit, make_edit
+    from ...streaming.edits import edit_of, make_edit
 
     try:
-        wanted: AnyEdit = TypeAdapter(AnyEdit).validate_python({"action": action, **fields})
+        wanted = edit_of(action).model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][-1]}: {first['msg']}") from None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...models.compiled import load_kernels
 from ...simulators.demo.town import NETWORK, OPENING, PAST, TODAY
 from ...streaming.errors import InputError
 from ..output import check_out, print_outcomes, printable, progress, stop_signal, writing
@@ -167,7 +168,8 @@ def run_replay(
     sys.setswitchinterval(SWITCH_S)
     with progress("Reading"), ThreadPoolExecutor(1) as background:
         reading = background.submit(setup.read, feeds)
-        importlib.import_module(".playback", __package__)  # numba loads in the meantime
+        importlib.import_module(".playback", __package__)
+        load_kernels()  # in the meantime
         feed = reading.result()
     _warn(setup.doubts(feed))
     from ...streaming.pipeline import Pipeline

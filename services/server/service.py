@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
+from ...models.compiled import load_kernels
 from ...streaming.pipeline import Pipeline
 from ...streaming.runner.loop import Observer, Runner
 from ...streaming.runner.refitters import BackgroundRefitter
@@ -76,6 +77,7 @@ class Service:
     def __init__(
         self, pipeline: Pipeline, cluster: Cluster | None, *, freeze: bool, free_measure: bool
     ) -> None:
+        load_kernels()
         view, self._cluster = LiveView(pipeline), cluster
         self.status_builder = view.status_builder
         self._source: HttpSource | KafkaSource

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ...models.arrays import Floats, Ints
-from ...models.controllers.estimator import Estimator
 from ...models.features.history_cells import Tally
 from ...models.features.moments import Downsampler, Rows
 from ...models.health.baselines import Baselines
@@ -27,6 +26,8 @@ PART_CELLS = 1_000_000  # rows × approaches that are converted at once
 
 
 def change_tick(store: Store, tick_s: int) -> None:
+    from ...models.controllers.estimator import Estimator
+
     site = store.site()
     old, new = History(store, site.tick_s), History(store, tick_s)
     factors, state = _factors(store, tick_s), store.load(EngineState)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from ..store import Store
 from ..store.versions import Edits, Logged, Proposals, Zonings, advised_plans, latest_learned
 from .approval import Approve, Hold, Reject, Release
 from .detectors import RenameDetectors, RestoreDetector, RetireDetector
+from .edit import Edit
 from .exclusions import Exclude, Include, MuteDetector, UnmuteDetector
 from .modes import AttachPlan, DetachPlan, Merge, RenameMode, Restore, Retire, RollBackModes
 from .site import SetSite, replace_network
@@ -54,7 +55,12 @@ AnyEdit = Annotated[
 CHANGE_S = 20  # of waiting for a running service to make a change of the site
 
 
-def make_edit(folder: Path, edit: AnyEdit, *, by: str) -> Logged:
+def edit_of(action: str) -> type[Edit]:
+    kinds: tuple[type[Edit], ...] = get_args(get_args(AnyEdit)[0])
+    return next(kind for kind in kinds if kind.model_fields["action"].default == action)
+
+
+def make_edit(folder: Path, edit: Edit, *, by: str) -> Logged:
     """Apply and log it, both or neither. A running engine takes it up before its next tick.
 
     Raises InputError if it cannot apply to the folder as it is.

@@ -53,7 +53,7 @@ Version = Annotated[int, Field(ge=1, lt=2**31)]
 
 
 class Edit(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @abstractmethod
     def apply(self, store: Store) -> str:

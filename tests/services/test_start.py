@@ -11,6 +11,8 @@ import pytest
     [
         ("services.cli", {"numpy", "polars", "pydantic"}),
         ("streaming.readers.feeds", {"numba", "scipy"}),
+        ("streaming.edits", {"numba", "scipy", "polars", "river"}),
+        ("services.views.controls", {"numba", "scipy", "polars", "river"}),
     ],
 )
 def test_a_command_starts_without_the_libraries_that_it_may_not_need(module, heavy):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..models.arrays import Ints, Mask
 from ..models.modes.operator_edits import ModeDecisions
+from .former_ids import Renames
 from .ticks import Approach
 
 FOR_GOOD = 2**62
@@ -32,6 +33,20 @@ class Mute(NamedTuple):
         return Approach(self.intersection, self.approach)
 
 
+class Mark(NamedTuple):
+    """A change on the street, such as a retiming."""
+
+    time: int
+    name: str
+    place: str
+    """In words."""
+    intersections: tuple[str, ...]
+    """None stands for all."""
+
+    def renamed(self, renames: Renames) -> "Mark":
+        return self._replace(intersections=tuple(map(renames.intersection, self.intersections)))
+
+
 @dataclass(frozen=True)
 class Decisions(ModeDecisions):
     excluded: tuple[Period, ...] = ()
@@ -41,6 +56,7 @@ class Decisions(ModeDecisions):
     """Whether a new library or zoning waits for approval."""
     refits: int = 0
     """How many decisions have called for a refit."""
+    marks: tuple[Mark, ...] = ()
 
     def learnable(self, starts: Ints, span_s: int) -> Mask:
         """Which rows lie wholly outside the excluded periods."""

@@ -17,9 +17,11 @@ from . import (
     export,
     feeds,
     live,
+    marks,
     modes,
     partition,
     plans,
+    questions,
     resilience,
     simulate,
     site,
@@ -49,6 +51,8 @@ app.command()(simulate.simulate)
 app.command()(simulate.evaluate)
 app.command()(partition.partition)
 app.command()(resilience.resilience)
+app.command()(questions.rank)
+app.command()(questions.compare)
 app.command()(export.report)
 app.command()(export.backup)
 app.add_typer(modes.app, name="modes")
@@ -56,6 +60,7 @@ app.add_typer(zones.app, name="zones")
 app.add_typer(controls.learning_app, name="learning")
 app.add_typer(detectors.app, name="detectors")
 app.add_typer(plans.app, name="plans")
+app.add_typer(marks.app, name="marks")
 app.add_typer(site.app, name="site")
 app.add_typer(export.app, name="export")
 

@@ -80,6 +80,14 @@ class Muted(Detector):
     until: datetime
 
 
+class Marked(BaseModel):
+    name: str
+    time: datetime
+    place: str
+    intersections: list[str]
+    """Empty for the whole site."""
+
+
 class AttachedPlan(BaseModel):
     plan: str
     valid_s: int
@@ -112,6 +120,7 @@ class Controls(BaseModel):
     excluded: list[Excluded]
     muted: list[Muted]
     retired_detectors: list[Detector]
+    marks: list[Marked]
 
 
 class LoggedEdit(BaseModel):
@@ -161,6 +170,7 @@ def controls(store: Store, *, may_edit: bool = True, user: str | None = None) ->
             if now < until < FOR_GOOD
         ],
         retired_detectors=[*map(Detector.of, sorted(decisions.retired_detectors))],
+        marks=[Marked(**mark._asdict() | {"time": at(mark.time)}) for mark in decisions.marks],
     )
 
 

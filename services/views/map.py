@@ -256,9 +256,9 @@ def map_view(store: Store, snapshot: Snapshot) -> MapView:
     )
 
 
-def approach_labels(store: Store) -> dict[Approach, str]:
+def approach_labels(store: Store, measure: str | None = None) -> dict[Approach, str]:
     """As the page has them, such as `High St from the west`."""
-    approaches, streets = store.approaches(), Streets(store.network() or Network((), ()))
+    approaches, streets = store.approaches(measure), Streets(store.network() or Network((), ()))
     ways = _ways(approaches, streets)
     return {approach: way.label for approach, way in zip(approaches, ways, strict=True)}
 

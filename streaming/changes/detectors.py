@@ -54,6 +54,8 @@ def rename(store: Store, renames: Renames) -> None:
     Zonings(store).rename_nodes(renames.intersection)
     mutes = Edits(store).decisions().mutes
     decide(store, mutes=tuple(Mute(*renames.approach(m.detector), m.until) for m in mutes))
+    marks = Edits(store).decisions().marks
+    decide(store, marks=tuple(mark.renamed(renames) for mark in marks))
     if unheard := store.load(Unheard):
         named = (Named(*renames.approach(Approach(*n[:2])), n.since) for n in unheard.approaches)
         store.save(Unheard(tuple(named)))

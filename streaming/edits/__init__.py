@@ -18,6 +18,7 @@ from .approval import Approve, Hold, Reject, Release
 from .detectors import RenameDetectors, RestoreDetector, RetireDetector
 from .edit import Edit
 from .exclusions import Exclude, Include, MuteDetector, UnmuteDetector
+from .marks import MarkChange, UnmarkChange
 from .modes import AttachPlan, DetachPlan, Merge, RenameMode, Restore, Retire, RollBackModes
 from .site import SetSite, replace_network
 from .zone_import import ImportZones
@@ -43,6 +44,8 @@ AnyEdit = Annotated[
     | RenameDetectors
     | RetireDetector
     | RestoreDetector
+    | MarkChange
+    | UnmarkChange
     | SetSite
     | Hold
     | Release

@@ -42,7 +42,7 @@ FIELDS = {
     "Estimator": "tick_s channels configured devices controllers movements loops waiting withheld",
     "Network": "nodes links lanes geographic shapes closed_to_cars upstream by_controller",
     "Communities": "community_of summaries",
-    "Decisions": "names merged retired plans excluded mutes hold refits",
+    "Decisions": "names merged retired plans excluded mutes hold refits marks",
     # What has been learned
     "Proposal": "number library zoning",
     "Zoning": "version zone_of names issued made_until history_s tvn notes imported",

@@ -50,7 +50,7 @@ def before_after(
         series = series.on(halves.seen[:, 0] & halves.seen[:, 1])
         demand = Demand(halves.log, witnesses.response, witnesses.spread)
         ratio = float(np.log(halves.mean(after) / halves.mean(~after)).mean())
-    change = change_in(series, dates, after.astype(float), demand)
+    change = change_in(series, dates, after.astype(float), demand, pooled=True)
     return Outcome(series[: 1 + len(chosen)], change, ratio)
 
 

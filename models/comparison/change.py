@@ -24,6 +24,7 @@ VARIANCE, CARRY = np.transpose(_DRIFTS)
 """Of each kind of drift: its variance over the noise's, and its correlation from day to day."""
 PRIOR = np.where(VARIANCE == 0, 0.4, 0.6 / (len(_DRIFTS) - 1))
 PRIOR_SERIES = 5  # what that prior counts for, beside the series themselves
+_STRONGER = (CARRY[:, None] == CARRY) & (VARIANCE[:, None] >= VARIANCE)
 
 
 class Demand(NamedTuple):
@@ -44,8 +45,14 @@ class Change:
     margin: Floats
 
 
-def change_in(days: Days, dates: Ints, x: Floats, demand: Demand | None = None) -> Change:
-    """For a rise of 1 in `x` (day,). `dates` are rising ordinals."""
+def change_in(
+    days: Days, dates: Ints, x: Floats, demand: Demand | None = None, *, pooled: bool = False
+) -> Change:
+    """For a rise of 1 in `x` (day,). `dates` are rising ordinals.
+
+    If `pooled`, the first series is a mean of such as the others. Their noise averages out in it,
+    and a drift that they share does not, so its drift may be any stronger one than theirs.
+    """
     blocks = range(0, days.factor.shape[1], BLOCK_SERIES)
     fits = [_fit(days[at : at + BLOCK_SERIES], dates, x, demand) for at in blocks]
     size, freedom, fit, variance = (np.concatenate(part, -1) for part in zip(*fits, strict=True))
@@ -53,6 +60,8 @@ def change_in(days: Days, dates: Ints, x: Floats, demand: Demand | None = None) 
     for _ in range(50):
         chances = softmax(fit + np.log(common)[:, None], axis=0)
         common = chances[:, known].sum(1) + PRIOR_SERIES * PRIOR
+    if pooled:
+        chances[:, 0] = softmax(fit[:, 0] + np.log(_STRONGER @ (common / _STRONGER.sum(0))))
     margin = _margin(chances, np.sqrt(variance) + 1e-9, np.maximum(freedom, 1))
     return Change(size, np.where(known, margin, np.nan))
 
@@ -76,30 +85,36 @@ def _fit(days: Days, dates: Ints, x: Floats, demand: Demand | None) -> tuple[Flo
         return centred(series) - explained
 
     freedom = (days.seen.sum(0) - (of_weekday @ weight > 0).sum(0) - 1) * (spread > 1e-9)
-    doubt = np.zeros(len(freedom))
+    design, offset, doubt = np.c_[np.eye(7)[weekday], x], 0.0, 0.0
     if demand:
+        level, freedom = demand.halves.mean(1, keepdims=True), freedom - 1
+        shift, design = (contrast * level).sum(0), np.c_[design, level]
         halves = rest(demand.halves[:, :1]), rest(demand.halves[:, 1:])
-        response, unsure = _response(rest(y), halves, weight, freedom, demand)
-        level = demand.halves.mean(1, keepdims=True)
-        y, doubt = y - response * level, unsure * (contrast * level).sum(0) ** 2
-    design = np.c_[np.eye(7)[weekday], x]
+        slope, expected = _response(rest(y), halves, weight, freedom, demand.spread)
+        offset, doubt = shift * expected * demand.response, (shift * expected * demand.spread) ** 2
+        final = contrast - shift * slope
+    else:
+        final = contrast
     fit, noise = _likelihood(rest(y), weight, design, gaps, np.maximum(freedom, 1))
-    plain = share(contrast**2, weight).sum(0)
-    drifting = [v * _summed_covariance(contrast, dates, carry) for v, carry in _DRIFTS]
-    return (contrast * y).sum(0), freedom, fit, noise * (plain + np.array(drifting)) + doubt
+    plain = share(final**2, weight).sum(0)
+    drifting = [v * _summed_covariance(final, dates, carry) for v, carry in _DRIFTS]
+    return (final * y).sum(0) - offset, freedom, fit, noise * (plain + np.array(drifting)) + doubt
 
 
 def _response(
-    y: Floats, halves: tuple[Floats, Floats], weight: Floats, freedom: Ints, demand: Demand
+    y: Floats, halves: tuple[Floats, Floats], weight: Floats, freedom: Ints, spread: float
 ) -> tuple[Floats, Floats]:
-    """How each series follows demand from day to day, and the variance of that."""
+    """A series' response to demand is Σ slope × y, and a share of the expected response.
+
+    The less demand has varied from day to day, the greater that share.
+    """
     level = (halves[0] + halves[1]) / 2
     signal = np.maximum((weight * halves[0] * halves[1]).sum(0), 0)
     total, joint = (weight * level**2).sum(0), (weight * level * y).sum(0)
     left = (weight * y**2).sum(0) - share(joint**2, total)
-    trust = share(signal, total) / (left / np.maximum(freedom - 1, 1) + 1e-9)
-    unsure = 1 / (trust * signal + demand.spread**-2)
-    return demand.response + unsure * trust * (joint - demand.response * signal), unsure
+    trust = share(signal, total) / (np.maximum(left, 0) / np.maximum(freedom, 1) + 1e-9)
+    unsure = 1 / (trust * signal + spread**-2)
+    return unsure * trust * weight * level, unsure / spread**2
 
 
 def _likelihood(

@@ -29,6 +29,12 @@ def new_name(name: str | None, undo: bool) -> str | None:
 
 def edit(state: Path, action: str, **fields: object) -> None:
     """Make an edit, as the API would, and any refit that it calls for."""
+    print(printable(apply_edit(state, action, fields, by=author())))
+    refit_if_stopped(state)
+
+
+def apply_edit(state: Path, action: str, fields: dict[str, object], *, by: str) -> str:
+    """Returns its summary."""
     from pydantic import ValidationError
 
     from ...streaming.edits import edit_of, make_edit
@@ -37,18 +43,17 @@ def edit(state: Path, action: str, **fields: object) -> None:
         wanted = edit_of(action).model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{first['loc'][-1]}: {first['msg']}") from None
-    print(printable(make_edit(state, wanted, by=author()).summary))
-    refit_if_stopped(state)
+        raise InputError(f"{('action', *first['loc'])[-1]}: {first['msg']}") from None
+    return make_edit(state, wanted, by=by).summary
 
 
-def author() -> str:
+def author(through: str = "command line") -> str:
     from getpass import getuser
 
     user = "somebody"
     with suppress(KeyError, OSError):  # a container's user may have no name
         user = getuser()
-    return f"{user} (command line)"
+    return f"{user} ({through})"
 
 
 def refit_if_stopped(state: Path) -> None:

@@ -124,18 +124,12 @@ def zones(state: State) -> None:
 @app.command()
 def faults(state: State) -> None:
     """The repair list, as CSV: each detector's faults, the open and the longest first."""
-    from ...streaming.queries.episodes import repair_list
     from ...streaming.store import Store
+    from ..views.tables import fault_table
 
     with Store.reading(state) as store:
-        repairs, iso = repair_list(store), _clock(store)
-    write_csv(
-        ("intersection", "approach", "fault", "open", "first", "latest", "episodes", "duration_s"),
-        [
-            (*key, "yes" if r.open else "no", iso(r.first), iso(r.latest), r.episodes, r.duration_s)
-            for key, r in repairs
-        ],
-    )
+        header, rows = fault_table(store)
+    write_csv(header, ([*row[:3], "yes" if row[3] else "no", *row[4:]] for row in rows))
 
 
 @app.command()

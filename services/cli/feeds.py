@@ -87,46 +87,58 @@ def convert(
 @grouped
 def learn(feeds: Feeds, state: State, site: SiteOptions, reading: FeedOptions) -> None:
     """Add feeds to the history, and learn the modes from it in hindsight. A service may run."""
-    from ...streaming.refit.apply import Fate
-    from ...streaming.refit.thresholds import TOO_LITTLE, enough_history
-    from ...streaming.store import Store
-
     setup = Setup.of(state, site, reading)
     with progress("Reading"):
         feed = setup.read(feeds)
     _warn(setup.doubts(feed))
-    ticks = feed.last_tick - feed.first_tick + 1
-    if not Store.exists(state) and not enough_history(ticks, feed.site.tick_s or 0):
-        raise InputError(f"{feeds[0]}: {TOO_LITTLE}")
     with progress("Learning", len(feed)) as advance:
-        result, fate, library = _learned(state, setup, feed, feeds[0].name, advance)
+        result, fate, library = learn_feed(
+            state, setup, feed, feeds[0], by=author(), advance=advance
+        )
     if result.warning:
         log.warning("%s", result.warning)
     print_modes(library)
     print()
-    if fate is Fate.STALE:
-        print("An edit came meanwhile, so these modes are not in force; learn again.")
-    elif fate is Fate.HELD:
-        print("These modes wait for approval; see `modewatch learning status`.")
+    if fate in NOT_IN_FORCE:
+        print(NOT_IN_FORCE[fate])
     for note in result.zoning.notes if result.zoning else ():
         print(printable(note))
     print_outcomes(feed.outcomes, feed.rejections)
 
 
-def _learned(state: Path, setup: Setup, feed: "Feed", name: str, advance: "Advance") -> "Learned":
+NOT_IN_FORCE = {
+    "stale": "An edit came meanwhile, so these modes are not in force; learn again.",
+    "held": "These modes wait for approval; see `modewatch learning status`.",
+}
+
+
+def learn_feed(
+    state: Path,
+    setup: Setup,
+    feed: "Feed",
+    path: Path,
+    *,
+    by: str,
+    advance: "Advance" = lambda _: None,
+) -> "Learned":
+    """Alone, or beside a running service. `path` is the feed's first."""
     from ...streaming.edits import set_network
     from ...streaming.errors import BusyError
+    from ...streaming.refit.thresholds import TOO_LITTLE, enough_history
     from ...streaming.runner.learning import learn_alone, learn_beside
     from ...streaming.store import Store
 
+    ticks = feed.last_tick - feed.first_tick + 1
+    if not Store.exists(state) and not enough_history(ticks, feed.site.tick_s or 0):
+        raise InputError(f"{path}: {TOO_LITTLE}")
     with suppress(BusyError), Store.writing(state) as store:
         setup.save(store, feed.site)
         return learn_alone(store, feed, advance)
     with Store.editing(state) as store:
         site, network = setup.settled(store, feed.site), store.network()
     if setup.network and setup.network != network:
-        set_network(state, setup.network, "the one given to `learn`", by=author())
-    return learn_beside(state, feed, site, name, by=author(), advance=advance)
+        set_network(state, setup.network, "the one given to `learn`", by=by)
+    return learn_beside(state, feed, site, path.name, by=by, advance=advance)
 
 
 SWITCH_S = 0.0002  # by default, the reader would wait 5 ms for its turn after each call to Polars

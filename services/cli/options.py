@@ -47,7 +47,7 @@ def read_config() -> dict[str, Any]:
     return {k: [*map(str, v)] if isinstance(v, list) else str(v) for k, v in settings.items()}
 
 
-def grouped(command: Callable[..., None]) -> Callable[..., None]:
+def grouped(command: Callable[..., Any]) -> Callable[..., Any]:
     """Let a command take a dataclass of options as one parameter. Typer has no option groups."""
     groups: dict[str, Any] = {}
     flat: list[inspect.Parameter] = []
@@ -59,12 +59,12 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             flat.append(parameter)
 
     @functools.wraps(command, assigned=("__module__", "__name__", "__doc__"))
-    def gather(**values: Any) -> None:
+    def gather(**values: Any) -> Any:
         gathered = {
             name: group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
             for name, group in groups.items()
         }
-        command(**values, **gathered)
+        return command(**values, **gathered)
 
     flat = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
     gather.__dict__["__signature__"] = inspect.Signature(flat)

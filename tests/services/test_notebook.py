@@ -1,12 +1,30 @@
-import re
-from pathlib import Path
+"""The Python API, held against planted answers and against the commands."""
 
+import gc
+import io
+import json
+import pickle
+import re
+import shutil
+import tempfile
+from datetime import date, datetime
+
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
-from modewatch.services.notebook import InputError, find_modes
+from modewatch.services.cli import app
+from modewatch.services.notebook import InputError, find_modes, open_state, replay
+from modewatch.services.notebook.arguments import in_arguments
 from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
+from modewatch.streaming.store import Store
+from tests import controllers
+from tests.manual import ROOT
+from tests.streaming import weeks
+
+LIVE = date(2026, 3, 23)
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +74,147 @@ def test_a_bad_frame_is_refused_with_the_cause(feeds):
         find_modes(frame.drop("queue_m"))
 
 
-def test_the_manuals_example_runs():
-    text = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names := {})
-    assert len(names["found"].modes.filter(level="network")) > 1
-    assert names["live"]["mode"].str.starts_with("M").any()
+def test_a_result_leaves_no_file_behind_and_survives_pickling(feeds, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    found = find_modes(feeds[0])
+    timeline, pickled = found.timeline, pickle.dumps(found.refresh())
+    del found
+    gc.collect()
+    assert not list(tmp_path.iterdir())
+    assert pickle.loads(pickled).timeline.equals(timeline)
+
+
+def test_a_refusals_advice_can_be_pasted_and_is_then_remembered(feeds):
+    names = {"time": "Zeit (UTC)", "intersection": "Signal", "approach": "Arm", "queue_m": "Length"}
+    past, later = (pl.read_csv(feed).rename(names) for feed in feeds)
+    with pytest.raises(InputError, match=r"^the frame") as refusal:
+        find_modes(past)
+    assert "--" not in str(refusal.value)
+    advice = re.search(r"add (.*?);", str(refusal.value))[1]
+    found = find_modes(past, **eval(f"dict({advice})"), unit="ft")
+    metres = find_modes(feeds[0]).profiles["queue_m"].mean()
+    assert found.profiles["queue_m"].mean() == pytest.approx(0.3048 * metres, rel=0.05)
+    assert found.follow(later).filter(level="network")["mode"].to_list() == ["M3", "M1"]
+
+
+@pytest.mark.parametrize(
+    ("command", "python"),
+    [
+        ("pass --date-order dmy or mdy", 'pass date_order="dmy" or "mdy"'),
+        ("add --date if it counts", "add `date` if it counts"),
+        ("--date YYYY-MM-DD and --tick SECONDS", "date=... and tick=..."),
+        ("add --value-column a,b --unit veh/h; or", 'add value_column="a,b", unit="veh/h"; or'),
+        ("add --time-column 'it'\"'\"'s'", 'add time_column="it\'s"'),
+        ("that --approach-column names it", "that `approach_column` names it"),
+        ("run it with --queue-output", "run it with --queue-output"),  # SUMO's
+        ('"J1--tick" in a--date.csv', '"J1--tick" in a--date.csv'),
+    ],
+)
+def test_messages_name_arguments(command, python):
+    assert in_arguments(command) == python
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"tick": 3}, "^`tick`: .*10"),
+        ({"layout": "tall"}, "^`layout`: .*'wide'"),
+        ({"timezone": "Berlin"}, '^`timezone`: "Berlin" is not a time zone'),
+        ({"since": datetime(2030, 1, 1)}, "between `since` and `until`"),
+        ({"frames": "arrow"}, "^`frames`"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_its_name(feeds, setting, message):
+    with pytest.raises(InputError, match=message):
+        find_modes(feeds[1], **setting)
+
+
+def test_a_misspelt_setting_is_not_passed_over(feeds):
+    with pytest.raises(TypeError, match=r'"time_zone" is no setting.*timezone'):
+        find_modes(feeds[1], time_zone="Europe/Berlin")
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_what_was_only_learned_warns_that_nothing_was_watched(feeds, library):
+    frame = pl.read_csv(feeds[0]).with_row_index()
+    frame = frame.with_columns(queue_m=pl.when(index=7).then(-5).otherwise("queue_m")).drop("index")
+    with pytest.warns(UserWarning, match="rejected rows: 1, the first the frame"):
+        found = find_modes(frame, frames=library.__name__)
+    with pytest.warns(UserWarning, match="use `replay`") as caught:
+        incidents = found.incidents
+    assert caught[0].filename == __file__
+    assert len(incidents["start"].dt.date if library is pd else incidents["start"].dt.date()) == 0
+
+
+@pytest.fixture(scope="module")
+def city(tmp_path_factory):
+    """Three weeks learned and two replayed, in which J0 has a crowd and J1's east sticks."""
+    folder = tmp_path_factory.mktemp("city")
+    live = weeks.town(LIVE, 12)
+    hours, column = (live.numbers * 900 - weeks.at(LIVE)) / 3600, live.approaches.index
+    live.values[(hours >= 35) & (hours < 37), column(("J0", "west"))] *= 3
+    live.values[(hours >= 57) & (hours < 68), column(("J1", "east"))] = 0
+    write_feed(folder / "past.csv", weeks.town(weeks.FIRST, 21), 900, "count")
+    write_feed(folder / "live.csv", live, 900, "count")
+    found = find_modes(folder / "past.csv", state=folder / "city", timezone="Europe/Berlin")
+    found.replay(pl.read_csv(folder / "live.csv"), freeze=True, until=datetime(2026, 4, 2, 6, 45))
+    return folder / "city"
+
+
+def printed(*args):
+    result = CliRunner().invoke(app, [*map(str, args)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def assert_same(frame, csv):
+    """Times are compared as the command writes them."""
+    told = pl.read_csv(io.StringIO(csv))
+    frame = frame.with_columns(pl.col(pl.Datetime).dt.strftime("%Y-%m-%dT%H:%M:%S%:z"))
+    assert (frame.columns, frame.rows()) == (told.columns, told.rows())
+    assert len(frame)
+
+
+def test_a_running_folder_gives_what_the_commands_give(city):
+    with Store.writing(city):
+        found = open_state(city)
+        assert_same(found.announced, printed("export", "timeline", "--state", city))
+        assert_same(found.timeline, printed("export", "timeline", "--hindsight", "--state", city))
+        faults = found.faults.with_columns(pl.col("open").replace_strict({False: "no"}))
+        assert_same(faults, printed("export", "faults", "--state", city))
+        with pytest.raises(InputError, match="choose another `state`"):
+            replay(city.with_name("live.csv"), state=city)
+    assert faults.row(0)[:3] == ("J1", "east", "stuck_at_zero")
+    events = map(json.loads, printed("export", "events", "--state", city).splitlines())
+    began = [event["began_at"] for event in events if event["type"] == "anomaly_started"]
+    assert [start.isoformat() for start in found.anomalies["start"]] == began
+    (crowd,) = found.anomalies.filter(intersection="J0", approach="west").to_dicts()
+    assert f"{crowd['start']:%a %H:%M}" == "Tue 11:00"
+    assert crowd["start"] < crowd["announced"] < crowd["end"]
+    assert crowd["observed"] == pytest.approx(3 * crowd["expected"], rel=0.2)
+
+
+def test_the_forecast_sees_the_morning_peak_coming_under_its_new_name(city, tmp_path):
+    found = open_state(shutil.copytree(city, tmp_path / "city"), frames="pandas")
+    north = found.profiles[found.profiles["approach"] == "north"]
+    peak = north["mode"][north["count"].idxmax()]
+    assert "Rush" not in {*found.forecast["name"]}
+    found.edit("rename", mode=peak, name="Rush")
+    by_horizon = found.forecast.groupby("horizon_s")
+    assert np.allclose(by_horizon["probability"].sum(), [1, 1, 1])
+    assert by_horizon["name"].first()[3600] == "Rush"
+    assert {f"{time:%H:%M}" for time in found.forecast["time"]} == {"06:45"}
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame(controllers.rows(controllers.log()[0])).write_csv("events.csv")
+    channels = "DeviceId,Phase,Parameter,Function,distance_m\n7,2,1,Presence,2\n7,2,2,Advance,100"
+    (tmp_path / "detectors.csv").write_text(channels)
+    text, names = (ROOT / "docs" / "python.md").read_text(), {}
+    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(example, names)
+    assert names["found"].incidents.select("intersection", "approach").rows() == [
+        ("J3_4", "J2_4-J3_4")  # the demo's breakdown
+    ]
+    assert "7" in names["signals"].announced["scope"]

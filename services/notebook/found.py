@@ -1,0 +1,207 @@
+"""Learning, replaying and opening a site, and its results as data frames."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Generic, Self, TypeVar
+
+from ...models.health.baselines import Baselines
+from ...streaming.engine.step import Engine, EngineState, Output
+from ...streaming.errors import InputError
+from ...streaming.events import AnomalyStarted, IncidentStarted, UnusualStarted
+from ...streaming.pipeline import Pipeline
+from ...streaming.queries.snapshot import Snapshot
+from ...streaming.refit.other_measures import OtherHistory
+from ...streaming.runner.loop import Runner
+from ...streaming.runner.refitters import InlineRefitter
+from ...streaming.sources.as_known import as_known
+from ...streaming.sources.file import FileSource
+from ...streaming.store import Store
+from ...streaming.store.events import Timelines, extend
+from ...streaming.store.versions import Zonings, library_in_force
+from ...streaming.ticks import ApproachIndex
+from ..cli.controls import apply_edit, author, refit_if_stopped
+from ..cli.export import timelines_of
+from ..cli.feeds import NOT_IN_FORCE, learn_feed
+from ..cli.playback import LEARNING_BLOCK_TICKS
+from ..views import tables
+from ..views.tables import Table
+from .arguments import speaking_of, warn
+from .folder import Folder
+from .frames import File, Kind, frame_of, kind_of
+
+Frame = TypeVar("Frame")
+"""Of pandas or of Polars."""
+FOR_EVER_DAYS = 100_000  # a temporary folder forgets nothing that it was given
+
+
+class Found(Generic[Frame]):
+    """What a state folder holds. Each table is read when it is first asked for."""
+
+    def __init__(self, folder: Folder, kind: Kind) -> None:
+        self._folder, self._kind = folder, kind
+
+    def __repr__(self) -> str:
+        return f"Found({'' if self._folder.temporary else self._folder.path})"
+
+    @cached_property
+    def modes(self) -> Frame:
+        with self._folder.store() as store:
+            return self._frame(tables.mode_table(library_in_force(store)))
+
+    @cached_property
+    def profiles(self) -> Frame:
+        """The typical value of each approach in each mode of the network and its zones."""
+        with self._folder.store() as store:
+            return self._frame(tables.profile_table(store))
+
+    @cached_property
+    def zones(self) -> Frame:
+        with self._folder.store() as store:
+            zoning = Zonings(store).latest()
+        return self._frame(Table(("node", "zone"), [*zoning.zone_of.items()] if zoning else []))
+
+    @cached_property
+    def timeline(self) -> Frame:
+        """In hindsight."""
+        return self._frame(tables.timeline_table(*self._hindsight))
+
+    @cached_property
+    def transitions(self) -> Frame:
+        """In hindsight."""
+        return self._frame(tables.transition_table(self._hindsight[0]))
+
+    @cached_property
+    def announced(self) -> Frame:
+        """The timeline as it was told live, or in a replay."""
+        return self._live(
+            lambda s: tables.timeline_table(timelines_of(s, False), s.site().timezone)
+        )
+
+    @cached_property
+    def anomalies(self) -> Frame:
+        return self._live(lambda store: tables.episode_table(store, AnomalyStarted))
+
+    @cached_property
+    def incidents(self) -> Frame:
+        return self._live(lambda store: tables.episode_table(store, IncidentStarted))
+
+    @cached_property
+    def unusual(self) -> Frame:
+        return self._live(lambda store: tables.episode_table(store, UnusualStarted))
+
+    @cached_property
+    def faults(self) -> Frame:
+        """The repair list."""
+        return self._live(tables.fault_table)
+
+    @cached_property
+    def forecast(self) -> Frame:
+        """The chance of each of the network's modes, as of the latest tick."""
+        return self._live(tables.forecast_table)
+
+    def replay(self, readings: Any, *, freeze: bool = False, **settings: Any) -> Self:
+        """Run later readings as if they were live, as `modewatch replay` does."""
+        with (
+            self._folder.read(readings, settings) as (setup, feed, _),
+            Store.writing(self._folder.path, repeatable=True) as store,
+        ):
+            setup.save(store, feed.site)
+            pipeline = Pipeline(store)
+            if freeze:
+                library_in_force(store)  # there must be modes to freeze
+            source = FileSource(pipeline, feed, ticks=None if freeze else LEARNING_BLOCK_TICKS)
+            if source.has_news:
+                Runner(pipeline, source, InlineRefitter(pipeline, freeze=freeze)).run()
+        return self.refresh()
+
+    def follow(self, frame: Any, **settings: Any) -> Frame:
+        """The timeline that would be announced for any readings. It changes nothing."""
+        with self._folder.store() as store:
+            site, library, output = store.site(), library_in_force(store), Output()
+            engine = Engine(
+                EngineState.start(site),
+                ApproachIndex(store.approaches()),
+                library,
+                site,
+                baselines=store.load(Baselines),
+                others=OtherHistory(store).for_engine(library),
+            )
+        levels: dict[str, Timelines] = defaultdict(lambda: defaultdict(list))
+        with self._folder.read(frame, {"measure": site.measure} | settings) as read:
+            for ticks, _ in as_known(read.feed):
+                engine.step(ticks, output)
+                output.history.clear()
+        for event in output.events:
+            extend(levels[event.level], event)
+        return self._frame(tables.timeline_table(levels, site.timezone))
+
+    def edit(self, action: str, **fields: object) -> str:
+        """Make an operator's edit, as the HTTP API takes it. Returns what was done."""
+        with speaking_of(self._folder.names):
+            summary = apply_edit(self._folder.path, action, fields, by=author("Python"))
+            refit_if_stopped(self._folder.path)
+        self.refresh()
+        return summary
+
+    def refresh(self) -> Self:
+        """Forget the tables that were read, to see what a running service has stored since."""
+        self.__dict__ = {"_folder": self._folder, "_kind": self._kind}
+        return self
+
+    @cached_property
+    def _hindsight(self) -> tuple[dict[str, Timelines], str]:
+        with self._folder.store() as store:
+            return timelines_of(store, True), store.site().timezone
+
+    def _live(self, table_of: Callable[[Store], Table]) -> Frame:
+        with self._folder.store() as store:
+            if Snapshot.of(store).time is None:
+                warn("nothing was followed live, so nothing was announced; use `replay`", {})
+            return self._frame(table_of(store))
+
+    def _frame(self, table: Table) -> Frame:
+        with self._folder.store() as store:
+            frame: Frame = frame_of(table, self._kind, store.site().timezone)
+        return frame
+
+
+def find_modes(
+    frame: Any, *, state: File | None = None, frames: Kind | None = None, **settings: Any
+) -> Found[Any]:
+    """Learn the modes of readings, as `modewatch learn` does, with its options as `settings`.
+
+    The readings are a data frame, a path, or a list of these. Without a `state` folder, nothing is
+    kept. Raises InputError, with the cause, on bad input.
+    """
+    kind, folder = kind_of(frame, frames), Folder(state)
+    with folder.read(frame, _keeping(folder) | settings) as (setup, feed, path):
+        result, fate, _ = learn_feed(folder.path, setup, feed, path, by=author("Python"))
+    if result.warning and folder.temporary:
+        raise InputError(f"`network`: {result.warning}")
+    for doubt in filter(None, (result.warning, NOT_IN_FORCE.get(fate))):
+        warn(doubt, {})
+    return Found(folder, kind)
+
+
+def replay(
+    readings: Any,
+    *,
+    state: File | None = None,
+    frames: Kind | None = None,
+    freeze: bool = False,
+    **settings: Any,
+) -> Found[Any]:
+    """Run readings as if they were live, as `modewatch replay` does: cold, or on from `state`."""
+    found: Found[Any] = Found(folder := Folder(state), kind_of(readings, frames))
+    return found.replay(readings, freeze=freeze, **_keeping(folder) | settings)
+
+
+def open_state(state: File, *, frames: Kind = "polars") -> Found[Any]:
+    """What a state folder holds, even while a service runs on it."""
+    with (folder := Folder(state)).store():
+        return Found(folder, kind_of(None, frames))
+
+
+def _keeping(folder: Folder) -> dict[str, Any]:
+    return {"keep_days": FOR_EVER_DAYS} if folder.temporary else {}

@@ -94,7 +94,7 @@ def rank(
     from ..views.questions import NOUNS, amount
 
     first, last = (
-        _when(t, name) if t else None for t, name in ((since, "--from"), (until, "--to"))
+        typed_date(t, name) if t else None for t, name in ((since, "--from"), (until, "--to"))
     )
     with Store.reading(state) as store, progress("Ranking"):
         found = view.rank(store, since=first, until=last, **question.arguments(store))
@@ -169,7 +169,7 @@ def compare(
     from ..views.questions import amount
 
     early, late = (
-        (_when(typed[0], name), _when(typed[1], name)) if typed else None
+        (typed_date(typed[0], name), typed_date(typed[1], name)) if typed else None
         for typed, name in ((before, "--before"), (after, "--after"))
     )
     with Store.reading(state) as store, progress("Comparing"):
@@ -219,7 +219,7 @@ def _say(notes: list[str], question: Question) -> None:
         print("", *map(printable, notes), sep="\n")
 
 
-def _when(text: str, option: str) -> date | datetime:
+def typed_date(text: str, option: str) -> date | datetime:
     typed = text.strip()
     try:
         return (date if len(typed) <= len("2026-03-02") else datetime).fromisoformat(typed)

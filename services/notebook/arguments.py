@@ -5,7 +5,7 @@ import shlex
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from inspect import currentframe
 from itertools import takewhile
@@ -18,8 +18,12 @@ import typer
 from ...streaming.errors import InputError
 from ..cli.feed_options import FeedOptions, SiteOptions
 from ..cli.options import grouped
+from ..cli.questions import Question, typed_date
+from .frames import listed
 
-_RENAMED = {"from": "since", "to": "until", "state": "state", "freeze": "freeze"}
+When = date | str
+"""A date stands for the whole day. A time without an offset is the site's own."""
+_RENAMED = {"from": "since", "to": "until", "state": "state", "hours": "hours"}
 _COMMANDS = {"learn": "find_modes", "modes list": "modes", "site set": 'edit("set_site")'}
 
 _FLAG = r"--[a-z]+(?:-[a-z]+)*"
@@ -60,6 +64,35 @@ def options_of(settings: Mapping[str, object]) -> tuple[SiteOptions, FeedOptions
                 ) from None
     gathered: tuple[SiteOptions, FeedOptions] = context.invoke(_command().callback, **values)
     return gathered
+
+
+def question(
+    *,
+    measure: str | None = None,
+    zone: str | None = None,
+    intersection: object = None,
+    corridor: object = None,
+    approach: object = None,
+    hours: tuple[int, int] | str | None = None,
+    working_days: bool = False,
+) -> Question:
+    """Ids may be numbers, as a frame often has them."""
+    ids, ends, names, clock = (
+        [*map(str, listed(given))] for given in (intersection, corridor, approach, hours)
+    )
+    return Question(measure, zone, ids, ",".join(ends), names, "-".join(clock), working_days)
+
+
+def when(given: When | None, name: str) -> date | None:
+    return None if given is None else typed_date(str(given), f"`{name}`")
+
+
+def dates(given: object, name: str) -> tuple[date, ...] | None:
+    if given is None:
+        return None
+    if len(ends := listed(given)) != 2:
+        raise InputError(f'`{name}`: give a first and a last day, as ("2026-03-02", "2026-03-15")')
+    return tuple(typed_date(str(end), f"`{name}`") for end in ends)
 
 
 def in_arguments(message: str) -> str:

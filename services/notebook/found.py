@@ -24,9 +24,10 @@ from ..cli.controls import apply_edit, author, refit_if_stopped
 from ..cli.export import timelines_of
 from ..cli.feeds import NOT_IN_FORCE, learn_feed
 from ..cli.playback import LEARNING_BLOCK_TICKS
-from ..views import tables
+from ..views import compare, rank, tables
 from ..views.tables import Table
-from .arguments import speaking_of, warn
+from .answers import Answer, answer_of
+from .arguments import When, dates, question, speaking_of, warn, when
 from .folder import Folder
 from .frames import File, Kind, frame_of, kind_of
 
@@ -135,6 +136,31 @@ class Found(Generic[Frame]):
         for event in output.events:
             extend(levels[event.level], event)
         return self._frame(tables.timeline_table(levels, site.timezone))
+
+    def rank(self, since: When | None = None, until: When | None = None, **where: Any) -> Answer:
+        """The worst `approaches` and `hours`, as `modewatch rank` gives them."""
+        with self._folder.store() as store:
+            asked = question(**where).arguments(store)
+            asked |= {"since": when(since, "since"), "until": when(until, "until")}
+            found = rank.rank(store, **asked)
+        approaches, hours = found.approach_table(), found.hour_table()
+        return answer_of(found, self._frame, approaches=approaches, hours=hours)
+
+    def compare(
+        self,
+        before: tuple[When, When] | None = None,
+        after: tuple[When, When] | None = None,
+        *,
+        mark: str | None = None,
+        days: int = compare.DEFAULT_DAYS,
+        **where: Any,
+    ) -> Answer:
+        """Two periods, each by its first and last day, or the `days` on each side of a `mark`."""
+        with self._folder.store() as store:
+            asked = question(**where).arguments(store)
+            asked |= {"before": dates(before, "before"), "after": dates(after, "after")}
+            found = compare.compare(store, mark=mark, days=days, **asked)
+        return answer_of(found, self._frame, summary=found.summary, table=found.table())
 
     def edit(self, action: str, **fields: object) -> str:
         """Make an operator's edit, as the HTTP API takes it. Returns what was done."""

@@ -1,11 +1,11 @@
 """Data frames as files for the readers, and tables as data frames."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import polars as pl
 
@@ -27,7 +27,10 @@ def kind_of(given: object, wanted: Kind | None) -> Kind:
 
 
 def listed(given: object) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
+    """One thing, several in a list or a column, or None."""
+    if isinstance(given, list | tuple | set) or len(getattr(given, "shape", ())) == 1:
+        return list(cast(Iterable[Any], given))
+    return [] if given is None else [given]
 
 
 def is_frame(value: object) -> bool:
@@ -35,7 +38,7 @@ def is_frame(value: object) -> bool:
 
 
 def _is_pandas(value: object) -> bool:
-    return hasattr(value, "to_csv")
+    return hasattr(value, "to_csv") and hasattr(value, "columns")
 
 
 def frame_of(table: Table, kind: Kind, timezone: str) -> Any:
@@ -72,7 +75,7 @@ class Files:
 
     def feeds(self, readings: object) -> list[Path]:
         if not (given := listed(readings)):
-            raise InputError("the list of readings is empty; give a frame or a path")
+            raise InputError("there are no readings; give a frame or a path")
         names = [f"frame {n + 1}" for n in range(len(given))] if given[1:] else ["the frame"]
         return [self.path(one, name, typed=True) for one, name in zip(given, names, strict=True)]
 

@@ -10,7 +10,7 @@ from typing import Annotated, get_args
 from pydantic import Field
 
 from ..changes.change import SiteChange, carry_out
-from ..errors import BusyError, StateError
+from ..errors import BusyError, InputError, StateError
 from ..network import Network
 from ..store import Store
 from ..store.versions import Edits, Logged, Proposals, Zonings, advised_plans, latest_learned
@@ -60,7 +60,10 @@ CHANGE_S = 20  # of waiting for a running service to make a change of the site
 
 def edit_of(action: str) -> type[Edit]:
     kinds: tuple[type[Edit], ...] = get_args(get_args(AnyEdit)[0])
-    return next(kind for kind in kinds if kind.model_fields["action"].default == action)
+    by_action = {kind.model_fields["action"].default: kind for kind in kinds}
+    if action not in by_action:
+        raise InputError(f'there is no edit "{action}"; the actions are {", ".join(by_action)}')
+    return by_action[action]
 
 
 def make_edit(folder: Path, edit: Edit, *, by: str) -> Logged:

@@ -120,7 +120,7 @@ def test_messages_name_arguments(command, python):
         ({"tick": 3}, "^`tick`: .*10"),
         ({"layout": "tall"}, "^`layout`: .*'wide'"),
         ({"timezone": "Berlin"}, '^`timezone`: "Berlin" is not a time zone'),
-        ({"since": datetime(2030, 1, 1)}, "between `since` and `until`"),
+        ({"since": date(2030, 1, 1)}, "between `since` and `until`"),
         ({"frames": "arrow"}, "^`frames`"),
     ],
 )
@@ -137,7 +137,9 @@ def test_a_misspelt_setting_is_not_passed_over(feeds):
 @pytest.mark.parametrize("library", [pd, pl])
 def test_what_was_only_learned_warns_that_nothing_was_watched(feeds, library):
     frame = pl.read_csv(feeds[0]).with_row_index()
-    frame = frame.with_columns(queue_m=pl.when(index=7).then(-5).otherwise("queue_m")).drop("index")
+    frame = frame.with_columns(time=pl.when(index=7).then(pl.lit("?")).otherwise("time")).drop(
+        "index"
+    )
     with pytest.warns(UserWarning, match="rejected rows: 1, the first the frame"):
         found = find_modes(frame, frames=library.__name__)
     with pytest.warns(UserWarning, match="use `replay`") as caught:
@@ -157,7 +159,11 @@ def city(tmp_path_factory):
     write_feed(folder / "past.csv", weeks.town(weeks.FIRST, 21), 900, "count")
     write_feed(folder / "live.csv", live, 900, "count")
     found = find_modes(folder / "past.csv", state=folder / "city", timezone="Europe/Berlin")
-    found.replay(pl.read_csv(folder / "live.csv"), freeze=True, until=datetime(2026, 4, 2, 6, 45))
+    found.replay(
+        pl.read_csv(folder / "live.csv"),
+        freeze=True,
+        until=datetime(2026, 4, 2, 6, 45, tzinfo=weeks.ZONE),
+    )
     return folder / "city"
 
 
@@ -206,8 +212,50 @@ def test_the_forecast_sees_the_morning_peak_coming_under_its_new_name(city, tmp_
     assert {f"{time:%H:%M}" for time in found.forecast["time"]} == {"06:45"}
 
 
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
+def test_rank_and_compare_give_the_commands_tables(city):
+    found, asked = open_state(city), ("--state", city, "--csv")
+    worst = found.rank(date(2026, 3, 9), "2026-03-27", hours=(7, 9), intersection=["J2", "J3"])
+    where = (
+        "--from",
+        "2026-03-09",
+        "--to",
+        "2026-03-27",
+        "--hours",
+        "7-9",
+        "--intersection",
+        "J2,J3",
+    )
+    assert_same(worst.approaches, printed("rank", *asked, *where))
+    assert_same(worst.hours, printed("rank", *asked, *where, "--by", "hour"))
+    assert worst.approaches["approach"][:2].to_list() == ["north", "north"]
+
+    before, after = ("2026-03-02", "2026-03-13"), ("2026-03-16", "2026-03-27")
+    change = found.compare(before, after, intersection="J2")
+    where = "--before", *before, "--after", *after, "--intersection", "J2"
+    assert_same(change.table, printed("compare", *asked, *where))
+    assert change.overall.low_pct < change.overall.change_pct == change.table["change_pct"][0]
+    assert change.summary in repr(change)
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda found: found.rank(since="3/4/2026"), "^`since`: .*write it as 2026-03-02"),
+        (lambda found: found.rank(hours="morning"), "^`hours`: "),
+        (lambda found: found.rank(intersection=7), 'intersection "7"'),
+        (lambda found: found.compare("2026-03-02", "2026-03-20"), "^`before`: give a first"),
+        (lambda found: found.edit("attach"), 'no edit "attach".*attach_plan'),
+        (lambda found: found.replay(pl.DataFrame(), timezone="UTC"), "leave out `timezone`"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_names_the_argument(city, ask, message):
+    with pytest.raises(InputError, match=message):
+        ask(open_state(city))
+
+
+def test_the_manuals_examples_run(city, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(city, "city")
     pl.DataFrame(controllers.rows(controllers.log()[0])).write_csv("events.csv")
     channels = "DeviceId,Phase,Parameter,Function,distance_m\n7,2,1,Presence,2\n7,2,2,Advance,100"
     (tmp_path / "detectors.csv").write_text(channels)
@@ -218,3 +266,4 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
         ("J3_4", "J2_4-J3_4")  # the demo's breakdown
     ]
     assert "7" in names["signals"].announced["scope"]
+    assert names["change"].place == "J2"

@@ -84,6 +84,12 @@ class SiteCalendar:
             return f"{WEEKDAYS[self._weekend[0]]}s"
         return f"{WEEKDAYS[self._weekend[-1]]}s" + " and holidays" * bool(self.code)
 
+    @property
+    def working_week(self) -> list[int]:
+        """Its weekdays in their order, where 0 is Monday."""
+        week = ((self._weekend[-1] + n) % 7 for n in range(1, 8))
+        return [day for day in week if day not in self._weekend]
+
     def local(self, epoch_s: int) -> datetime:
         return datetime.fromtimestamp(epoch_s, self.zone)
 

@@ -2,4 +2,8 @@
 
 import typer
 
+from .timetable import review, timetable
+
 app = typer.Typer(help="Signal plans: the timetable, and a trial in SUMO.", no_args_is_help=True)
+app.command()(timetable)
+app.command()(review)

@@ -21,6 +21,7 @@ from .exclusions import Exclude, Include, MuteDetector, UnmuteDetector
 from .marks import MarkChange, UnmarkChange
 from .modes import AttachPlan, DetachPlan, Merge, RenameMode, Restore, Retire, RollBackModes
 from .site import SetSite, replace_network
+from .timetable import RemoveTimetable, SetTimetable
 from .zone_import import ImportZones
 from .zones import PinZones, RenameZone, RollBackZones, UnpinZones
 
@@ -32,6 +33,8 @@ AnyEdit = Annotated[
     | RollBackModes
     | AttachPlan
     | DetachPlan
+    | SetTimetable
+    | RemoveTimetable
     | RenameZone
     | ImportZones
     | RollBackZones

@@ -92,7 +92,7 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrap
 def not_text(path: Path, encoding: str | None) -> InputError:
     return InputError(
         f"{path}: this is not {encoding or 'UTF-8'} text; save it as UTF-8 "
-        "or, for a CSV of readings or zones, name its encoding, such as --encoding cp1252 or utf-16"
+        "or, for readings, zones or plans, name its encoding, such as --encoding cp1252 or utf-16"
     )
 
 

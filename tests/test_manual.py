@@ -4,12 +4,14 @@ import gzip
 import json
 import re
 import shutil
+from datetime import datetime, timedelta
 
 import pytest
 
 from modewatch.simulators.demo import FEED, NETWORK
 from tests.manual import ROOT, commands, shell
-from tests.services.running import serving
+from tests.services.running import serving, status, until
+from tests.streaming import weeks
 
 
 @pytest.fixture(scope="module")
@@ -80,3 +82,26 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
     assert len(links) > 50
     assert [(f, a) for f, a in links if not f.exists() or (a and a not in anchors(f))] == []
+
+
+def test_the_walk_through_goes_from_an_export_to_a_wall(modewatch, tmp_path):
+    def export(name, ticks):
+        rows = (
+            f"{datetime.fromtimestamp(900 * number, weeks.ZONE):%F %R},{a[0]},{a[1]},{value:.0f}\n"
+            for number, values in zip(ticks.numbers.tolist(), ticks.values, strict=True)
+            for a, value in zip(ticks.approaches, values, strict=True)
+        )
+        (tmp_path / name).write_text("".join(["Timestamp,Site,Lane,Flow\n", *rows]))
+
+    export("export.csv", weeks.town(weeks.FIRST, 14))
+    export("today.csv", weeks.town(weeks.FIRST + timedelta(14), 1)[:35])
+    (tmp_path / "links.csv").write_text("from,to\nJ0,J1\nJ1,J2\nJ2,J3\n")
+    nodes = (f"J{n},52.5,13.{n},Street {n}\n" for n in range(4))
+    (tmp_path / "nodes.csv").write_text("".join(["id,lat,lon,name\n", *nodes]))
+    steps = (commands("first-site.md", word) for word in ("check", "learn", "rename"))
+    shell("\n".join(steps), tmp_path)
+    assert commands("first-site.md", "serve") == "modewatch serve --state city\n"
+    with serving(modewatch, "serve", "--state", tmp_path / "city") as (_, client):
+        shell(commands("first-site.md", "publish"), tmp_path, URL=str(client.base_url))
+        until(lambda: status(client)["network"]["name"] == "Inbound peak", timeout_s=60)
+        assert status(client)["site"] == "Our town"

@@ -1,6 +1,7 @@
 """The work of `modewatch partition`: read the inputs, find the zones, write one file."""
 
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 
 from ...models.partition.roads import main_component
@@ -61,7 +62,7 @@ def write_zones(
             raise InputError(f"{out}: no link has two ends with positions; write a .csv")
         title = f"Zones of {(graph.trips or site.network or out).name}"
         if kind == ".html":
-            write(out, zones_page(layers, network, zones, days, title=title, lines=summary))
+            write(out, zones_page(layers, network, zones, days(), title=title, lines=summary))
         else:
             write(out, zones_geojson(layers))
         note_placing(network, kind)
@@ -96,7 +97,8 @@ def write_sweep(
 
 def _read(
     site: SiteOptions, graph: GraphOptions, reading: FeedOptions, *, recent: bool = False
-) -> tuple[Network, PartitionInput, UsualDays | None]:
+) -> tuple[Network, PartitionInput, Callable[[], UsualDays | None]]:
+    """The usual days are worked out only for a page."""
     if graph.trips:
         from ...streaming.readers.networks.trips import read_trips
 
@@ -113,10 +115,12 @@ def _read(
                 date_order=reading.date_order,
             )
         places = RoadGraph.intersections(stations.network)
-        calendar, days = SiteCalendar(site.timezone or "UTC", site.holidays), None
-        if stations.departures:
-            days = UsualDays.of_departures(*stations.departures, list(places.index), calendar)
-        return stations.network, PartitionInput.of(places, *stations.attributes), days
+        calendar, left = SiteCalendar(site.timezone or "UTC", site.holidays), stations.departures
+        return (
+            stations.network,
+            PartitionInput.of(places, *stations.attributes),
+            lambda: UsualDays.of_departures(*left, list(places.index), calendar) if left else None,
+        )
 
     with progress("Reading"):
         setup = Setup.of(None, site, reading)
@@ -124,7 +128,7 @@ def _read(
             raise InputError("there is nothing to partition; give --network or --trips")
         places = RoadGraph.segments(network) if graph.segments else RoadGraph.intersections(network)
         if not graph.feed:
-            return network, PartitionInput.of(places), None
+            return network, PartitionInput.of(places), lambda: None
         from ...streaming.queries.feed_check import feed_history
 
         feed = setup.read(graph.feed)
@@ -141,7 +145,7 @@ def _read(
         note(f"Rejected rows: {feed.outcomes.rejected:,} (first {first.place}: {first.reason}).")
     ids = {place: id_ for id_, place in places.index.items()}
     owners = [ids.get(places.of(approach), "") for approach in feed.approaches]
-    return network, given, UsualDays.of_history(history, owners, feed.site)
+    return network, given, lambda: UsualDays.of_history(history, owners, feed.site)
 
 
 def _read_previous(path: Path, given: PartitionInput) -> dict[str, str]:

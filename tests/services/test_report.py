@@ -152,6 +152,15 @@ def test_places_go_by_their_streets_and_the_site_by_its_name(tmp_path, town_fold
     assert all("from the" in row for row in page.locator("#cards tbody tr").all_inner_texts())
 
 
+def test_a_shift_fits_a_phone_with_its_zones_names_whole(tmp_path, town_folder, page):
+    report(town_folder, tmp_path / "report.html", "2026-03-03", "2026-03-03")
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto((tmp_path / "report.html").as_uri())
+    labels = page.locator("#calendar .label", has_text="Around")
+    assert labels.evaluate_all("all => all.map(x => x.scrollWidth - x.clientWidth)") == [0, 0]
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
 def test_the_command_reports_on_ten_minutes_without_modes(modewatch, tmp_path):
     feed, state, out = tmp_path / "feed.csv", tmp_path / "state", tmp_path / "report.html"
     rows = [(at(MONDAY) + 10 * i, "J1", "north", i % 7) for i in range(60)]

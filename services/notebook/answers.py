@@ -19,7 +19,7 @@ class Answer(SimpleNamespace):
         )
 
 
-def answer_of(model: BaseModel, frame: Callable[[Table], Any], **instead: object) -> Answer:
+def answer_of(model: BaseModel, frame: Callable[..., Any], **instead: object) -> Answer:
     """A list of records becomes a frame, and so does a table that is given `instead` of a part."""
     parts = dict(instead)
     for name, field in type(model).model_fields.items():
@@ -28,6 +28,7 @@ def answer_of(model: BaseModel, frame: Callable[[Table], Any], **instead: object
             value = answer_of(value, frame)
         elif isinstance(value, list) and isinstance(item, type) and issubclass(item, BaseModel):
             rows = [[*row.model_dump().values()] for row in value]
-            value = Table(tuple(item.model_fields), rows)
+            texts = [column for column, own in item.model_fields.items() if own.annotation is str]
+            value = frame(Table(tuple(item.model_fields), rows), texts)
         parts.setdefault(name, value)
     return Answer(**{name: frame(p) if isinstance(p, Table) else p for name, p in parts.items()})

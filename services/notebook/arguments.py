@@ -24,7 +24,12 @@ from .frames import listed
 When = date | str
 """A date stands for the whole day. A time without an offset is the site's own."""
 _RENAMED = {"from": "since", "to": "until", "state": "state", "hours": "hours"}
-_COMMANDS = {"learn": "find_modes", "modes list": "modes", "site set": 'edit("set_site")'}
+_COMMANDS = {
+    "plans timetable": "set_timetable",
+    "learn": "find_modes",
+    "modes list": "modes",
+    "site set": 'edit("set_site")',
+}
 
 _FLAG = r"--[a-z]+(?:-[a-z]+)*"
 _VALUE = r"""(?:'[^']*'|"'")+|(?!--|(?:if|and|or|with)\s)[^\s;]*[^\s;,]"""
@@ -116,7 +121,7 @@ def in_arguments(message: str) -> str:
     )
     message = re.sub(rf"""(?<![^\s(])({_FLAG})(?![\w.]\w)""", renamed("`{}`"), message)
     for command, function in _COMMANDS.items():
-        message = message.replace(f"`modewatch {command}`", f"`{function}`")
+        message = re.sub(f"`(modewatch )?{command}`", f"`{function}`", message)
     return message
 
 

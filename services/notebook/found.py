@@ -1,16 +1,18 @@
 """Learning, replaying and opening a site, and its results as data frames."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from ...models.health.baselines import Baselines
+from ...streaming.edits.timetable import plan_starts
 from ...streaming.engine.step import Engine, EngineState, Output
 from ...streaming.errors import InputError
 from ...streaming.events import AnomalyStarted, IncidentStarted, UnusualStarted
 from ...streaming.pipeline import Pipeline
 from ...streaming.queries.snapshot import Snapshot
+from ...streaming.readers.timetables import read_timetable
 from ...streaming.refit.other_measures import OtherHistory
 from ...streaming.runner.loop import Runner
 from ...streaming.runner.refitters import InlineRefitter
@@ -24,12 +26,13 @@ from ..cli.controls import apply_edit, author, refit_if_stopped
 from ..cli.export import timelines_of
 from ..cli.feeds import NOT_IN_FORCE, learn_feed
 from ..cli.playback import LEARNING_BLOCK_TICKS
-from ..views import compare, rank, tables
+from ..report.period import Period
+from ..views import compare, plan_review, rank, tables
 from ..views.tables import Table
 from .answers import Answer, answer_of
 from .arguments import When, dates, question, speaking_of, warn, when
 from .folder import Folder
-from .frames import File, Kind, frame_of, kind_of
+from .frames import File, Files, Kind, frame_of, kind_of
 
 Frame = TypeVar("Frame")
 """Of pandas or of Polars."""
@@ -162,6 +165,24 @@ class Found(Generic[Frame]):
             found = compare.compare(store, mark=mark, days=days, **asked)
         return answer_of(found, self._frame, summary=found.summary, table=found.table())
 
+    def review(self, since: When | None = None, until: When | None = None) -> Answer:
+        """The timetable against the traffic, as `modewatch plans review` gives it."""
+        with self._folder.store() as store:
+            period = Period.of(store, *(str(day) if day else None for day in (since, until)))
+            found = plan_review.review(store, period.start, period.end)
+        return answer_of(found, self._frame, finding=found.finding, advice=found.advice)
+
+    def set_timetable(self, table: Any, *, encoding: str | None = None) -> str:
+        """From a frame or a file, as `modewatch plans timetable` takes it."""
+        with Files.temporary() as files:
+            path = files.path(table, "the timetable")
+            with speaking_of(files.names):
+                read, notes = read_timetable(path, encoding=encoding)
+                starts = plan_starts(read, str(path))
+        for note in notes:
+            warn(note, files.names)
+        return self.edit("set_timetable", breakpoints=starts)
+
     def edit(self, action: str, **fields: object) -> str:
         """Make an operator's edit, as the HTTP API takes it. Returns what was done."""
         with speaking_of(self._folder.names):
@@ -186,9 +207,9 @@ class Found(Generic[Frame]):
                 warn("nothing was followed live, so nothing was announced; use `replay`", {})
             return self._frame(table_of(store))
 
-    def _frame(self, table: Table) -> Frame:
+    def _frame(self, table: Table, texts: Collection[str] = ()) -> Frame:
         with self._folder.store() as store:
-            frame: Frame = frame_of(table, self._kind, store.site().timezone)
+            frame: Frame = frame_of(table, self._kind, store.site().timezone, texts)
         return frame
 
 

@@ -1,7 +1,7 @@
 """Data frames as files for the readers, and tables as data frames."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,13 +41,18 @@ def _is_pandas(value: object) -> bool:
     return hasattr(value, "to_csv") and hasattr(value, "columns")
 
 
-def frame_of(table: Table, kind: Kind, timezone: str) -> Any:
-    """A column without values still has its type, so the same code runs on a calm day."""
+def frame_of(table: Table, kind: Kind, timezone: str, texts: Collection[str] = ()) -> Any:
+    """A column without values still has its type, so the same code runs on a calm day.
+
+    That goes by its name, unless it is one of the `texts`.
+    """
     columns = {name: [row[n] for row in table.rows] for n, name in enumerate(table.header)}
     blank = [name for name, values in columns.items() if all(value is None for value in values)]
 
     def types(time: Any, text: Any, number: Any, flag: Any) -> dict[str, Any]:
-        known = dict.fromkeys(_TIMES, time) | dict.fromkeys(_TEXTS, text) | {"open": flag}
+        known = (
+            dict.fromkeys(_TIMES, time) | dict.fromkeys({*_TEXTS, *texts}, text) | {"open": flag}
+        )
         return {name: known.get(name, number) for name in blank}
 
     if kind == "polars":

@@ -237,6 +237,28 @@ def test_rank_and_compare_give_the_commands_tables(city):
     assert change.summary in repr(change)
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_review_is_the_commands_and_its_proposal_can_be_taken(city, tmp_path, library):
+    folder = shutil.copytree(city, tmp_path / "city")
+    found = open_state(folder, frames=library.__name__)
+    rows = [("Mon-Fri", "06:00", "AM"), ("Mon-Fri", "09:00", "Day"), ("Mon-Fri", "16:00", "PM")]
+    rows += [
+        ("Mon-Fri", "19:00", "Day"),
+        ("Sat-Sun", "10:00", "Day"),
+        ("Mon-Sun", "21:00", "Night"),
+    ]
+    columns = zip(("days", "start", "plan"), map(list, zip(*rows, strict=True)), strict=True)
+    found.set_timetable(library.DataFrame(dict(columns)))
+    review = found.review(until=date(2026, 3, 22))
+    told = json.loads(printed("plans", "review", "--state", folder, "--to", "2026-03-22", "--json"))
+    assert review.current.hours_off == told["current"]["hours_off"] == pytest.approx(5, abs=0.5)
+    assert [*review.disagreements["start"], *review.disagreements["end"]] == ["06:00", "07:00"]
+    found.set_timetable(review.proposed.rows)
+    again = found.review(until=date(2026, 3, 22))
+    assert (len(again.disagreements), again.current.hours_off) == (0, review.proposed.hours_off)
+    assert str(again.disagreements["start"].dtype).lower() == "string"
+
+
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
@@ -244,6 +266,8 @@ def test_rank_and_compare_give_the_commands_tables(city):
         (lambda found: found.rank(hours="morning"), "^`hours`: "),
         (lambda found: found.rank(intersection=7), 'intersection "7"'),
         (lambda found: found.compare("2026-03-02", "2026-03-20"), "^`before`: give a first"),
+        (lambda found: found.review(until="2020-01-01"), "choose `since` and `until` between"),
+        (lambda found: found.set_timetable(pl.DataFrame({"plan": ["AM"]})), "^the timetable"),
         (lambda found: found.edit("attach"), 'no edit "attach".*attach_plan'),
         (lambda found: found.replay(pl.DataFrame(), timezone="UTC"), "leave out `timezone`"),
     ],
@@ -267,3 +291,4 @@ def test_the_manuals_examples_run(city, tmp_path, monkeypatch):
     ]
     assert "7" in names["signals"].announced["scope"]
     assert names["change"].place == "J2"
+    assert "07:00" in names["review"].proposed.rows["start"]

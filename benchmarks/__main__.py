@@ -16,6 +16,7 @@ NAMES = (
     *("accuracy", "real_streets", "sensors", "confidence", "ablation", "real_feeds"),
     *("zone_modes", "detector_health", "senders_behind", "site_changes"),
     *("incidents", "controller_logs", "anomalies", "unusual", "forecast"),
+    *("before_and_after", "long_history"),
     *("speed", "soak", "page", "reading", "http_load", "kafka_load"),
     *("partition_speed", "partition_growth", "partition_quality", "partition_stability"),
     *("resilience", "resilience_scale"),

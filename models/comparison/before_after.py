@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, Mask
+from ..arrays import Floats, Ints, Mask
 from .change import Change, Demand, change_in
 from .days import Days
 
@@ -29,8 +29,8 @@ class Outcome:
     days: Days
     """The chosen approaches together, and then each. Days without a demand are left out."""
     change: Change
-    demand: float | None
-    """The log of its ratio, if it was allowed for."""
+    demand: Floats | None
+    """(day,) as a share of its level before, if it was allowed for."""
 
 
 def enough(days: Days, after: Mask) -> Mask:
@@ -49,7 +49,7 @@ def before_after(
     if witnesses and (halves := _halves(witnesses.days, after)):
         series = series.on(halves.seen[:, 0] & halves.seen[:, 1])
         demand = Demand(halves.log, witnesses.response, witnesses.spread)
-        ratio = float(np.log(halves.mean(after) / halves.mean(~after)).mean())
+        ratio = halves.together(after).relative(~after)
     change = change_in(series, dates, after.astype(float), demand, pooled=True)
     return Outcome(series[: 1 + len(chosen)], change, ratio)
 

@@ -11,10 +11,10 @@ from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints, Mask
 
-ROUNDS = 8  # of fitting factors and profiles in turn. Without gaps, one is enough
+ROUNDS = 8  # of a fit that is refined in turns
 BLOCK_CELLS = 1_000_000  # worked on at once
 FAINTEST = 0.02  # the least factor, so that hours without a queue have a logarithm
-OUTLYING = 4.5  # median deviations, which is three standard deviations
+OUTLYING = 3  # median deviations, which is two standard deviations
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,10 @@ class Days:
         """Of an hour on some days, had they had the same mix of hours as all days together."""
         return self._level(days) * share(self.usual.sum(0), self.hours.sum(0))
 
+    def relative(self, days: Mask) -> Floats:
+        """(day,): the first series as a share of its level on some days. NaN if not measured."""
+        return np.where(self.seen, share(self.factor, self._level(days)), np.nan)[:, 0]
+
     def together(self, after: Mask) -> "Days":
         """The mean approach, as one series.
 
@@ -91,8 +95,10 @@ class Days:
         change = np.log(
             np.maximum(self._level(after), FAINTEST) / np.maximum(self._level(~after), FAINTEST)
         )
-        off = np.abs(change - np.median(change))
-        ordinary: Mask = off <= OUTLYING * np.median(off) + 1e-6
+        ordinary = np.ones(len(change), bool)
+        for _ in range(ROUNDS):
+            off = np.abs(change - np.median(change[ordinary]))
+            ordinary = off <= max(OUTLYING * np.median(off[ordinary]), np.median(off)) + 1e-6
         return ordinary
 
     def _level(self, days: Mask) -> Floats:

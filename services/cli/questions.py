@@ -106,7 +106,7 @@ def rank(
     if question.csv:
         write_csv(*(found.hour_table() if by == "hour" else found.approach_table()))
     else:
-        what = f"{NOUNS[found.measure].capitalize()} at {found.place}"
+        what = f"{NOUNS[found.measure].capitalize()} for {found.place}"
         print(printable(f"{what}, {found.period}, in {found.unit}. The worst come first."))
         trend = "Days", "Trend (95% interval)", ""
         if by != "hour":
@@ -195,12 +195,13 @@ def compare(
         *((approach.place, approach) for approach in shown),
     ]
     print_table(
-        ("", "Before", "After", "Days", "Change (95% interval)", ""),
+        ("", "Before", "After", "Expected", "Days", "Change (95% interval)", ""),
         [
             (
                 name,
                 amount(r.before),
                 amount(r.after),
+                amount(r.expected),
                 f"{r.days_before} + {r.days_after}",
                 r.change,
                 r.verdict,

@@ -34,6 +34,7 @@ from ..views.window_plot import WindowMap, window_map
 from . import strips
 from .episodes import episodes_in, faults
 from .period import Period
+from .questions import along, marked_changes, worst_places
 from .timelines import PeriodModes, seconds_in
 from .timetable import timetable
 
@@ -79,6 +80,7 @@ def render(store: Store, period: Period) -> str:
         "street": lambda intersection: streets.get(intersection, intersection),
         "way": lambda at: ways.get(Approach(at.intersection, at.approach), at.approach),
         "example_bars": lambda example: strips.example_bars(example, calendar),
+        "along": along,
         "table_bars": strips.table_bars,
     }
     return templates.get_template("report.html").render(
@@ -106,6 +108,8 @@ def render(store: Store, period: Period) -> str:
         faults=faults(store, snapshot, period),
         records=forecast_record(store, lines.announced, period.start, period.end),
         table=table,
+        worst=worst_places(store, period),
+        changes_marked=marked_changes(store, period),
         edits=[e for e in Edits(store).log()[::-1] if period.start <= e.time < period.end],
         cards=mode_cards(store, NETWORK, library) if library else None,
         map=_map(store) if library else None,

@@ -1,7 +1,7 @@
 """Before against after: like for like, and allowing for a change in overall demand."""
 
 from dataclasses import dataclass, replace
-from datetime import time, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 from pydantic import BaseModel
@@ -39,7 +39,6 @@ from .questions import (
     judged,
     measures_of,
     named,
-    percent,
     unit_of,
     within_history,
 )
@@ -54,6 +53,8 @@ class Difference(Judged):
 
     before: float | None
     after: float | None
+    expected: float | None
+    """What the mean after would have been without the change, at that demand."""
     days_before: int
     days_after: int
 
@@ -75,10 +76,12 @@ class HourMeans(BaseModel):
 
 
 class DayMean(BaseModel):
-    date: str
+    date: date
     after: bool
     mean: float
     """What it would have been with the usual mix of hours."""
+    demand: float | None
+    """As a share of its level before."""
 
 
 class Comparison(BaseModel):
@@ -107,7 +110,7 @@ class Comparison(BaseModel):
 
     def table(self) -> Table:
         """The first row is the overall one. Those of the modes follow, and then the approaches."""
-        own = "days_before", "days_after", "before", "after", *Judged.model_fields
+        own = "days_before", "days_after", "before", "after", "expected", *Judged.model_fields
         rows: list[tuple[tuple[str | None, ...], Difference]] = [
             (("overall", None, None, self.place), self.overall),
             *((("mode", None, None, mode.name), mode) for mode in self.modes),
@@ -162,7 +165,7 @@ def compare(
             study.counts = hourly(store, snapshot, Measure.COUNT, *periods)
             study.response = -0.5 if kind == Measure.SPEED else 1.5
     outcome = each = study.outcome(classes)
-    notes = [_demand_note(outcome, kind, by_counts=study.counts is not None)]
+    notes = [_demand_note(_demand_pct(outcome, late), kind, by_counts=study.counts is not None)]
     if outcome.demand is None and chosen.all():
         each = before_after(whole, study.chosen, found.dates, late, Witnesses(whole))
         notes += ["Each approach's change is beyond the site's."] * (each.demand is not None)
@@ -174,7 +177,6 @@ def compare(
     if unlike := int(((times >= 0) & (classes < 0)).sum()):
         notes.append(f"Hours left out for a mode that the other side lacks then: {unlike:,}.")
     names, overall = named(store, kind), _difference(outcome, 0, late)
-    mean = outcome.days.mean(np.ones_like(late))[0]
     return Comparison(
         measure=kind,
         unit=unit_of(store, kind),
@@ -184,10 +186,10 @@ def compare(
         after=Dates.of(periods[1], calendar),
         summary=_summary(overall, kind, places, allowing=outcome.demand is not None),
         overall=overall,
-        demand_pct=None if outcome.demand is None else percent(outcome.demand),
+        demand_pct=_demand_pct(outcome, late),
         approaches=[
             ApproachDifference(**dict(names[column]), **dict(_difference(each, n, late)))
-            for n, column in enumerate(study.chosen, 1)
+            for n, column in sorted(enumerate(study.chosen, 1), key=lambda c: names[c[1]].place)
             if each.days.seen[:, n].any() or overall.verdict != TOO_FEW_DAYS
         ],
         modes=[
@@ -198,17 +200,7 @@ def compare(
             if row.days_before
         ],
         hours=study.hour_means(classes, times, calendar),
-        days=[
-            DayMean(date=day, after=is_late, mean=round(mean * factor, 2))
-            for day, is_late, factor, seen in zip(
-                found.iso_dates,
-                late,
-                outcome.days.factor[:, 0],
-                outcome.days.seen[:, 0],
-                strict=True,
-            )
-            if seen
-        ],
+        days=_day_means(outcome, found, late),
         notes=[*notes * (overall.verdict != TOO_FEW_DAYS), *found.notes],
     )
 
@@ -304,8 +296,11 @@ def _difference(outcome: Outcome, series: int, late: Mask) -> Difference:
     days = outcome.days[series : series + 1]
     counts = [int(days.seen[side].sum()) for side in (~late, late)]
     means = [round(days.mean(side)[0], 2) if min(counts) else None for side in (~late, late)]
+    change = judged(outcome.change, series, enough=min(counts) >= LEAST_DAYS)
+    allowed = outcome.demand is not None and change.change_pct is not None
     return Difference(
-        **dict(judged(outcome.change, series, enough=min(counts) >= LEAST_DAYS)),
+        **dict(change),
+        expected=round(means[1] / np.exp(outcome.change.size[series]), 2) if allowed else None,
         before=means[0],
         after=means[1],
         days_before=counts[0],
@@ -324,16 +319,37 @@ def _summary(overall: Difference, measure: Measure, places: Places, *, allowing:
     if overall.verdict == UNCLEAR:
         said = f"show no clear change: {overall.change_pct:+.1f}%"
     return (
-        f"{NOUNS[measure].capitalize()} at {places.label} {said}"
+        f"For {places.label}, {NOUNS[measure]} {said}"
         f"{', allowing for demand' * allowing} "
         f"(95% interval {overall.low_pct:+.1f}% to {overall.high_pct:+.1f}%)."
     )
 
 
-def _demand_note(outcome: Outcome, measure: Measure, *, by_counts: bool) -> str:
-    if outcome.demand is not None:
+def _demand_pct(outcome: Outcome, late: Mask) -> float | None:
+    if outcome.demand is None:
+        return None
+    return round(
+        100 * float(np.nanmean(outcome.demand[late]) / np.nanmean(outcome.demand[~late]) - 1), 2
+    )
+
+
+def _day_means(outcome: Outcome, found: Hourly, late: Mask) -> list[DayMean]:
+    means = outcome.days.relative(~late) * outcome.days.mean(~late)[0]
+    return [
+        DayMean(
+            date=date.fromordinal(found.dates[n]),
+            after=late[n],
+            mean=round(means[n], 2),
+            demand=None if outcome.demand is None else round(outcome.demand[n], 4),
+        )
+        for n in np.flatnonzero(outcome.days.seen[:, 0])
+    ]
+
+
+def _demand_note(demand_pct: float | None, measure: Measure, *, by_counts: bool) -> str:
+    if demand_pct is not None:
         witness = "The site's counts" if by_counts else f"Elsewhere, {NOUNS[measure]}"
-        return f"{witness} changed by {percent(outcome.demand):+.1f}%, which is allowed for."
+        return f"{witness} changed by {demand_pct:+.1f}%, which is allowed for."
     if measure == Measure.COUNT:
         return "With no other place to go by, this is the change in demand itself."
     return "Demand is not allowed for overall: that takes counts, or places that were left alone."

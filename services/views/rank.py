@@ -99,7 +99,7 @@ def rank(
     )
     heard = np.where([approach in places for approach in found.approaches], heard, 0)
     if not heard.any():
-        raise InputError(" ".join([f"nothing was measured then at {places.label}.", *found.notes]))
+        raise InputError(" ".join([f"nothing was measured then for {places.label}.", *found.notes]))
     ranked = np.flatnonzero(heard >= LEAST_MEASURED * np.median(heard[heard > 0]))
     values = found.values if len(ranked) == len(heard) else found.values[..., ranked]
     names = named(store, kind)

@@ -25,6 +25,7 @@ from .snapshot import Snapshot
 
 HOUR_S, HOURS = 3600, 24
 BLOCK_CELLS = 2_000_000  # read at once
+TELLING_HOURS = 3  # of a day show how often a detector reports
 STUCK_HOURS = 12  # a detector that reads the same for so much of a day, and nothing else, is stuck
 _CADENCES = np.array([n for n in range(1, HOUR_S + 1) if HOUR_S % n == 0])  # readings an hour
 
@@ -42,10 +43,6 @@ class Hourly:
     """(day, hour, approach): the mean, or for counts the vehicles an hour. NaN if unknown."""
     notes: list[str]
     """What was left out, in sentences."""
-
-    @property
-    def iso_dates(self) -> list[str]:
-        return [date.fromordinal(day).isoformat() for day in self.dates.tolist()]
 
     def times(self, hours: tuple[int, int] | None, *, working_days: bool) -> Ints:
         """(day, hour): a number for each hour of each type of day, or -1 if it is not wanted or
@@ -70,11 +67,11 @@ def hourly(store: Store, snapshot: Snapshot, measure: Measure, *periods: Period)
     begins, ends = (np.array([calendar.midnight(d + timedelta(n)) for d in days]) for n in (0, 1))
     values = np.full((len(days), HOURS, len(approaches)), np.nan, np.float32)
     starts = begins[:, None] + HOUR_S * np.arange(HOURS)
-    reader = _Reader(MeasuredHistory(store, measure, site.tick_s or 0), history, len(approaches))
+    reader = _Reader(store, measure)
     for n in range(len(days)):
         hours = np.arange(begins[n], ends[n], HOUR_S)  # 23 or 25 if the clocks change
         clock = [calendar.local(hour).hour for hour in hours.tolist()]
-        values[n, clock], starts[n, clock] = reader.day(hours, measure), hours
+        values[n, clock], starts[n, clock] = reader.day(hours), hours
     inside = np.any([(starts + HOUR_S > start) & (starts < end) for start, end in periods], 0)
     allowed = snapshot.decisions.learnable(starts.ravel(), HOUR_S).reshape(starts.shape)
     values[~(inside & allowed)] = np.nan
@@ -127,33 +124,49 @@ def _faults(store: Store, index: ApproachIndex, now: int) -> Iterator[tuple[int,
 
 
 class _Reader:
-    def __init__(self, measured: MeasuredHistory, history: History, width: int) -> None:
-        self._measured, self._width, self._span_s = measured, width, history.span_s
-        rows = BLOCK_CELLS // max(width, 1)
+    """Takes the days in turn, and remembers how often each detector reports."""
+
+    def __init__(self, store: Store, measure: Measure) -> None:
+        site, self._width = store.site(), len(store.approaches(measure))
+        self._tick_s, self._adds_up = site.tick_s or 1, RULES[measure].fold == "sum"
+        self._measured = MeasuredHistory(store, measure, self._tick_s)
+        history, rows = History(store, site.tick_s), BLOCK_CELLS // max(self._width, 1)
         self._step_s = history.coarse_s * max(1, rows * history.span_s // history.coarse_s)
+        expected = max(HOUR_S // self._tick_s, 1) if measure == site.measure else 1
+        self._usual = np.full((2, self._width), float(expected))
+        """The readings in the median hour, and in the fullest."""
         self.stuck = 0
         """Detectors' days, so far."""
 
-    def day(self, hours: Ints, measure: Measure) -> Floats:
+    def day(self, hours: Ints) -> Floats:
         """(hour, approach), from the starts of a day's hours."""
-        adds_up = RULES[measure].fold == "sum"
-        total, readings = np.zeros((2, len(hours), self._width))
+        total, readings = self._sums(hours)
+        heard, ordered = (readings > 0).sum(0), np.sort(readings, 0)
+        today = ordered[-1 - heard // 2, np.arange(self._width)], ordered[-1]
+        usual, most = self._usual = np.where(heard >= TELLING_HOURS, today, self._usual)
+        readings = np.where(2 * readings >= usual, readings, np.nan)
+        values: Floats = total / readings
+        if self._adds_up:
+            ticks = HOUR_S / self._tick_s
+            slower = _CADENCES[_CADENCES.searchsorted(most)]
+            # Lost readings are made up for, unless readings come at no steady rate.
+            values *= np.select(
+                [2 * most > ticks, usual >= 0.75 * slower], [ticks, slower], readings
+            )
+        stuck = (heard >= STUCK_HOURS) & (np.fmax.reduce(values) == np.fmin.reduce(values))
+        self.stuck += int(stuck.sum())
+        return np.where(stuck, np.nan, values)
+
+    def _sums(self, hours: Ints) -> Floats:
+        """(2, hour, approach): of the sound readings' values, and of the ticks that have one."""
+        sums = np.zeros((2, len(hours), self._width))
         start, end = int(hours[0]), int(hours[-1]) + HOUR_S
         while start < end:
             stop = min(start + self._step_s, start - start % DAY_S + DAY_S, end)
             rows, start = self._measured.between(start, stop, self._width), stop
-            value = rows.cells["value"]
-            sound = np.where(np.isnan(value), 0, rows.cells["readings"]).astype(np.float32)
-            value = np.where(sound > 0, value if adds_up else value * sound, 0)
+            value, ticks = rows.cells["value"], np.float32(rows.span_s // self._tick_s)
+            sound = np.where(np.isnan(value), 0, np.minimum(rows.cells["readings"], ticks))
+            value = np.where(sound > 0, value if self._adds_up else value * sound, 0)
             hour, first = np.unique((rows.start - hours[0]) // HOUR_S, return_index=True)
-            total[hour] += np.add.reduceat(value, first)
-            readings[hour] += np.add.reduceat(sound, first)
-        heard = (readings > 0).sum(0)
-        usual = np.sort(readings, 0)[-1 - heard // 2, np.arange(self._width)]  # their median
-        means: Floats = total / np.where((readings > 0) & (2 * readings >= usual), readings, np.nan)
-        if adds_up:  # lost readings are made up for, by the cadence that the fullest hour shows
-            cadence = _CADENCES[_CADENCES.searchsorted(readings.max(0).clip(max=HOUR_S))]
-            means *= cadence * min(1, HOUR_S / self._span_s)
-        stuck = (heard >= STUCK_HOURS) & (np.fmax.reduce(means) == np.fmin.reduce(means))
-        self.stuck += int(stuck.sum())
-        return np.where(stuck, np.nan, means)
+            sums[:, hour] += np.add.reduceat([value, sound], first, 1, float)
+        return sums

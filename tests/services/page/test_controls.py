@@ -220,3 +220,20 @@ def test_new_ids_are_announced_offered_and_taken_and_the_site_is_set(wall, town,
     edit(wall.locator(".approach", has=wall.locator("""[data-edit*='"w"']""")), "Retire", "Retire")
     expect(wall.locator(".approach")).to_have_count(3)
     assert decisions(town).retired_detectors == {("J4", "w")}
+
+
+def test_a_change_is_marked_listed_and_taken_back(wall, town, edit):
+    wall.keyboard.press("4")
+    edit(
+        wall,
+        "Mark a change",
+        "Mark",
+        Name=HOSTILE,
+        When="2026-03-03T10:00",
+        **{"Ids with": "J1, J2"},
+    )
+    assert [mark[1:] for mark in decisions(town).marks] == [(HOSTILE, "J1, J2", ("J1", "J2"))]
+    listed = wall.locator(".row", has_text=HOSTILE)
+    expect(listed).to_contain_text("10:00 · J1, J2")
+    edit(listed, "Take back")
+    assert decisions(town).marks == ()

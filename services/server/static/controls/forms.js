@@ -64,6 +64,14 @@ function upload(path, method) {
   return { fields: field("File", input("file", "file")), make };
 }
 
+/** The place of a mark. `where` is a field of the edit, a zone's id, or empty. */
+function marked(where, ids) {
+  const typed = { intersections: ids.split(/\s*,\s*/), corridor: ids };
+  if (!(where in typed)) return where ? { zone: where } : {};
+  if (!ids) throw new Error(`name the ${where}, or choose another place`);
+  return { [where]: typed[where] };
+}
+
 export const FORMS = {
   rename: ({ mode, name = nameOf(mode) }) => ({
     title: `Rename ${mode}`,
@@ -119,6 +127,33 @@ export const FORMS = {
     meaning: `For roadworks, a festival or a storm, past or to come. Times are in ${site.status.timezone}.`,
     fields: [field("From", time("start", -HOUR_MS)), field("Until", time("end", 0))],
     verb: "Exclude",
+  }),
+  mark: () => ({
+    title: "Mark a change",
+    meaning: `Such as a retiming. Reports then compare the two weeks on each side. The time is in ${site.status.timezone}.`,
+    fields: [
+      field("Name", words("name", "")),
+      field("When", time("time", 0)),
+      field(
+        "Where",
+        element(
+          "select",
+          { name: "where" },
+          element("option", { value: "intersections" }, "The intersections below"),
+          element("option", { value: "corridor" }, "The corridor below"),
+          Object.entries(site.status.zone_names).map(([value, name]) =>
+            element("option", { value }, `${value} ${name}`),
+          ),
+          element("option", { value: "" }, "The whole site"),
+        ),
+      ),
+      field(
+        "Ids with commas between them; for a corridor, its street or the ids of its ends",
+        input("text", "ids", "", { required: null, autocomplete: "off" }),
+      ),
+    ],
+    read: ({ name, time, where, ids }) => ({ name, time, ...marked(where, ids.trim()) }),
+    verb: "Mark",
   }),
   mute: (detector) => ({
     title: `Mute ${placeName(detector.intersection)}, ${wayName(detector)}`,

@@ -56,6 +56,13 @@ export function drawControls() {
     ),
     panel(
       "section",
+      "Marked changes",
+      editButton("Mark a change", "mark"),
+      marks(decided),
+      "None. Mark a retiming, and the report compares before with after.",
+    ),
+    panel(
+      "section",
       "Muted and retired detectors",
       null,
       muted(decided),
@@ -208,6 +215,17 @@ function excluded({ excluded }) {
       editButton("Include", "include", period),
     ),
   );
+}
+
+function marks({ marks }) {
+  return marks
+    .toReversed()
+    .map(({ name, time, place }) =>
+      row(
+        twoLines(name, `${when(time)} · `, text(place)),
+        editButton("Take back", "unmark", { name }),
+      ),
+    );
 }
 
 function muted({ muted, retired_detectors }) {

@@ -2,14 +2,15 @@
 
 The simulated queues are of 24 intersections on six streets, and rise steeply near capacity. Demand
 varies by weekday, and from day to day in the city (3%), along a street (1.5%) and at an approach
-(2%), with the given correlation between one day and the next. It is also 8% higher or lower in
-every second fortnight. The cut takes 15% off one street's queues. For the whole site, it takes them
-off all, and counts show demand.
+(2%), with the given correlation between one day and the next. In the second fortnight it is also
+8% higher, the same or 8% lower, in turn. The cut takes 15% off one street's queues. For the whole
+site, it takes them off all, and counts show demand.
 
 The real counts are Muenster's year, with each street of four or more signals as a corridor, and
 Melbourne's four weeks, with routes between random intersections. The cut takes 15% off one
 corridor's counts, while all counts rise by 8%. Nobody knows that nothing changed on those streets,
-so their false rates include real roadworks and faults.
+so their false rates include real roadworks and faults. The method was developed on other seeds,
+and on Muenster's first half year.
 """
 
 import csv
@@ -37,7 +38,7 @@ from modewatch.streaming.store import Store
 from .data import DATA, markdown
 from .real_feeds import MUENSTER, modewatch
 
-CUT, DEMAND, BLOCKS, SEEDS = 0.85, 1.08, 13, (11, 12, 13)
+CUT, DEMAND, BLOCKS = 0.85, 1.08, 13
 FIRST = datetime.fromtimestamp(MONDAY, UTC).date()
 
 
@@ -66,7 +67,7 @@ def row(name: str, nulls: Sequence[Comparison], cuts: Sequence[Comparison]) -> l
 def simulated(town: GridTown, *, cut: bool, whole: bool) -> Iterator[Comparison]:
     block, late = np.arange(28 * BLOCKS) // 28, np.arange(28 * BLOCKS) % 28 >= 14
     where = late[:, None] & (whole | (block[:, None] % town.rows == np.arange(town.rows)))
-    demand = np.where(late, DEMAND ** (1.0 - 2 * (block % 2)), 1)
+    demand = np.where(late, DEMAND ** (1.0 - block % 3), 1)
     queues, counts = town.weeks(demand, np.where(where & cut, CUT, 1))
     with bench(tick_s=TICK_S) as site:
         site.learn(queues)
@@ -145,7 +146,7 @@ def melbourne() -> tuple[list[Comparison], list[Comparison]]:
 def main() -> None:
     rows = []
     for carry, whole in ((0, False), (0.5, False), (0.8, False), (0.5, True)):
-        towns = [GridTown(4, 6, seed, carry) for seed in SEEDS * (1 + whole)]
+        towns = [GridTown(4, 6, seed, carry) for seed in range(11, 11 + (6 if whole else 3))]
         found = (
             [one for town in towns for one in simulated(town, cut=cut, whole=whole)]
             for cut in (False, True)

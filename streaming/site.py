@@ -57,7 +57,7 @@ SETTINGS = {
         Setting("tick_s", "tick", " s", "not settled yet"),
         Setting("lateness_s", "lateness", " s"),
         Setting("holidays", "holidays", unset="those of the time zone's country"),
-        Setting("keep_days", "history", " days"),
+        Setting("keep_days", "days of history"),
         Setting("zones", "number of zones", unset="chosen from the data"),
         Setting("anomalies_a_day", "anomalies", " a day"),
     )

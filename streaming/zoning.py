@@ -9,6 +9,7 @@ import numpy as np
 from ..models.arrays import Ints
 from .ticks import ApproachIndex
 
+AROUND = "Around"  # and its most central intersection is what a zone is called
 QUOTED_IDS = 5  # in a note
 
 
@@ -48,7 +49,11 @@ class Zoning:
         }
 
     def renamed(self, new_id: Callable[[str], str]) -> "Zoning":
-        return replace(self, zone_of={new_id(node): zone for node, zone in self.zone_of.items()})
+        """A zone that is called after a node's id follows it."""
+        zone_of = {new_id(node): zone for node, zone in self.zone_of.items()}
+        called = {f"{AROUND} {node}": f"{AROUND} {new_id(node)}" for node in self.zone_of}
+        names = {zone: called.get(name, name) for zone, name in self.names.items()}
+        return replace(self, zone_of=zone_of, names=names)
 
     def moved_since(self, other: "Zoning") -> list[str]:
         """The nodes that `other` has in another zone, or that only one of the two has in any."""

@@ -41,6 +41,11 @@ Diagnosis = tuple[int, int, int, int]
 """A change of health: the tick's index, the approach, its fault, and its fault before."""
 
 
+def patience(interval_s: int) -> int:
+    """After so many intervals without a reading, a detector is missing."""
+    return max(PATIENCE_INTERVALS, math.ceil(PATIENCE_S / interval_s))
+
+
 class Jams(NamedTuple):
     """What the watch for incidents knows of queues that stand still."""
 
@@ -59,7 +64,7 @@ class Health:
     @property
     def patience(self) -> int:
         """In intervals."""
-        return max(PATIENCE_INTERVALS, math.ceil(PATIENCE_S / history_span_s(self.tick_s)))
+        return patience(history_span_s(self.tick_s))
 
     def check(
         self,

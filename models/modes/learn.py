@@ -33,6 +33,8 @@ class AreaHistory:
     others: dict[str, Ints] = field(default_factory=dict)
     guessed: bool = False
     """Whether some columns have the past of others, by a guess that may have changed."""
+    stretched: bool = False
+    """Whether some rows were cut from longer ones."""
 
     @property
     def responses(self) -> list[Floats]:
@@ -62,7 +64,8 @@ def learn_prototypes(
 
     size = centres_of(features.mu + features.sigma, families).max(0)[:width]
     modes, traits = families, tuple[Trait, ...]()
-    if tick_s <= HISTORY_ROW_S:  # slower feeds have too few samples in a visit to show σ, δ or τ
+    # Slower feeds have too few samples in a visit to show σ, δ or τ.
+    if tick_s <= HISTORY_ROW_S and not past.stretched:
         by_row = hindsight_features(past.followed)
         by_window = {
             trait: mean_between(by_row.trait(trait, size), windows.first, windows.stop)

@@ -59,15 +59,16 @@ def set_site(
     given = {field: context.params[option] for field, option in options.items() if typed(option)}
     if not given and not typed("network"):
         raise InputError("there is nothing to set; give an option, such as --timezone or --network")
+    read = None
     if network and typed("network"):
         with Store.reading(state) as store:
             was = store.network()
         joined = intersections == "controllers" if intersections else was and was.by_controller
         read = read_network(network, nodes=nodes, by_controller=bool(joined))
-        print(printable(set_network(state, read, network.name, by=author()).summary))
     if given:
         edit(state, "set_site", **given)
-        if given.keys() - {"name"}:
-            print("If a start command or modewatch.toml gives the old value, change it there too.")
-    else:
+    if network and read:
+        print(printable(set_network(state, read, network.name, by=author()).summary))
         refit_if_stopped(state)
+    if given.keys() - {"name"}:
+        print("If a start command or modewatch.toml gives the old value, change it there too.")

@@ -47,12 +47,13 @@ def rename(store: Store, renames: Renames) -> None:
     last = lives.widened(len(index)).last.tolist()
     holders = {renames.approach(a): a for _, a in sorted(zip(last, index.approaches, strict=True))}
     silent = {*index.approaches} - {*holders.values()}
-    _end_episodes(store, silent.__contains__)
+    end_episodes(store, lambda event: event.detector in silent)
     give_ids(store, renames.approach)
     rename_live(store, renames.approach)
     EventLog(store).rename(renames)
     Zonings(store).rename_nodes(renames.intersection)
-    mutes = Edits(store).decisions().mutes
+    mutes = Edits(store).decisions().mutes  # one that was retired lives on by its new id
+    mutes = tuple(m for m in mutes if m.until != FOR_GOOD or m.detector not in silent)
     decide(store, mutes=tuple(Mute(*renames.approach(m.detector), m.until) for m in mutes))
     marks = Edits(store).decisions().marks
     decide(store, marks=tuple(mark.renamed(renames) for mark in marks))
@@ -70,7 +71,7 @@ def rename(store: Store, renames: Renames) -> None:
 def retire(store: Store, detectors: Collection[Approach]) -> None:
     """Their history stays, and their readings are passed over from now on."""
     gone, mutes = {*detectors}, Edits(store).decisions().mutes
-    _end_episodes(store, gone.__contains__, retired=True, anomalies=False)
+    end_episodes(store, lambda event: event.detector in gone, retired=True, anomalies=False)
     others = (mute for mute in mutes if mute.detector not in gone)
     decide(store, mutes=(*others, *(Mute(*detector, FOR_GOOD) for detector in detectors)))
     call_for_refit(store)
@@ -121,7 +122,7 @@ def forget_passing_ids(store: Store) -> bool:
         stays = approach.intersection in staying if measure == PLAN else approach not in passing
         return approach if stays else None
 
-    _end_episodes(store, passing.__contains__, retired=True)
+    end_episodes(store, lambda event: event.detector in passing, retired=True)
     give_ids(store, new_id)
     named = (store.load(Unheard) or Unheard()).approaches
     store.save(Unheard(tuple(one for one in named if one[:2] not in passing)))
@@ -129,20 +130,20 @@ def forget_passing_ids(store: Store) -> bool:
     return True
 
 
-def end_all_episodes(store: Store) -> None:
-    """Of detectors, and anomalies. The engine announces those again that it finds again."""
-    _end_episodes(store, lambda _: True)
-
-
-def _end_episodes(
-    store: Store, of: Callable[[Approach], bool], *, retired: bool = False, anomalies: bool = True
+def end_episodes(
+    store: Store,
+    ends: Callable[[DetectorEvent], bool],
+    *,
+    retired: bool = False,
+    anomalies: bool = True,
 ) -> None:
+    """Some of detectors, and the anomalies, which the engine forgets whenever ids change."""
     if not ((state := store.load(EngineState)) and state.time):
         return
     log, endings = EventLog(store), list[Event]()
     open_episodes = log.open_episodes()
     for event in (event for kind in ENDINGS for event in open_episodes.open(kind)):
-        if of(event.detector) if isinstance(event, DetectorEvent) else False:
+        if isinstance(event, DetectorEvent) and ends(event):
             endings.append(ending := ending_of(event, state.time))
             if retired and isinstance(ending, DetectorRecovered):
                 ending.retired = True

@@ -6,21 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from ...models.arrays import Floats, Ints
-from ...models.features.history_cells import Tally
+from ...models.features.history_cells import Counts, Measured, Tally
 from ...models.features.moments import Downsampler, Rows
 from ...models.health.baselines import Baselines
+from ...models.incidents.watch import watches
 from ...models.measures import RULES
 from ...models.modes.converted import rescaled
 from ..binning.renaming import retime_live
 from ..engine.anomalies import ExpectedValues
 from ..engine.other_measures import OtherBaselines
 from ..engine.step import EngineState
+from ..events import IncidentStarted
 from ..site import DAY_S
 from ..store import Store
+from ..store.checkpoints import Progress
 from ..store.history import FINE_DAYS, History
 from ..store.measured import GLANCE_ROWS, MeasuredHistory
 from ..store.versions import convert_libraries
-from .detectors import end_all_episodes
+from .detectors import end_episodes
 
 PART_CELLS = 1_000_000  # rows × approaches that are converted at once
 
@@ -45,10 +48,15 @@ def change_tick(store: Store, tick_s: int) -> None:
         convert_libraries(store, lambda library: rescaled(library, factors))
         for kind in (Baselines, OtherBaselines, ExpectedValues):  # until the next refit
             store.drop(kind)
-    end_all_episodes(store)
+    if new.span_s < old.span_s:
+        replace(Progress.of(store), stretched_until=new.until()).save(store)
+    same_incidents = site.measure.is_queue and watches(site.measure, tick_s)
+    end_episodes(store, lambda event: not (same_incidents and isinstance(event, IncidentStarted)))
     if state:
         fresh = EngineState.start(replace(site, tick_s=tick_s))
         fresh.preprocessor.tick = closed
+        if same_incidents:  # they go by seconds, and not by ticks
+            fresh.preprocessor.incidents = state.preprocessor.incidents
         kept = ("areas", "local", "unusual", "library", "zoning")
         store.save(replace(fresh, **{name: getattr(state, name) for name in kept}))
     store.drop(Estimator)
@@ -69,7 +77,6 @@ def _factors(store: Store, tick_s: int) -> Floats:
 
 
 def _convert_history(store: Store, measure: str, tick_s: int, factors: Floats) -> None:
-    """A row that is longer than the new ones counts as a slow detector's reading at its start."""
     source = MeasuredHistory(store, measure, store.site().tick_s or 0)
     target, spans = MeasuredHistory(store, measure, tick_s), History(store, tick_s)
     fine_from = DAY_S * min(source.days()[-FINE_DAYS:], default=0)
@@ -79,8 +86,7 @@ def _convert_history(store: Store, measure: str, tick_s: int, factors: Floats) -
         for starts in _parts(stored, rows_at_once * min(old_s, spans.span_s), spans.coarse_s):
             new_s = spans.coarse_s if old_s in thinned_s or starts[0] < fine_from else spans.span_s
             measured, rows = source.take(starts, old_s)
-            read = starts, measured.cells["value"], measured.cells["readings"]
-            cells = Tally().add(*read, measure=measure, span_s=new_s)
+            cells = Tally().add(*_shared_out(measured, new_s), measure=measure, span_s=new_s)
             if rows := rows and _in_rows_of(new_s, rows, factors):
                 cells = cells.with_rows(rows.start)
             target.add(cells, rows)
@@ -90,6 +96,17 @@ def _parts(starts: Ints, length_s: int, row_s: int) -> list[Ints]:
     """None holds a part of a new row, or reaches far into another day."""
     length_s = row_s * max(1, min(length_s, DAY_S) // row_s)
     return np.split(starts, np.flatnonzero(np.diff(starts // length_s)) + 1)
+
+
+def _shared_out(rows: Measured, span_s: int) -> tuple[Ints, Floats, Counts]:
+    """The readings of longer rows at even steps, where the true ones would replace them."""
+    steps, cells = np.arange(count := -(-rows.span_s // span_s)), rows.cells[:, None]
+    shares = np.clip(cells["readings"].astype(int), 1, count)
+    there = steps[:, None] * shares % count < shares
+    values = cells["value"] / (shares if RULES[rows.measure].fold == "sum" else 1)
+    values, readings = np.where(there, values, np.nan), there * (cells["readings"] // shares)
+    starts, shape = rows.start[:, None] + steps * rows.span_s // count, (-1, cells.shape[2])
+    return starts.ravel(), values.reshape(shape).astype("f4"), readings.reshape(shape).astype("u1")
 
 
 def _in_rows_of(span_s: int, rows: Rows, factors: Floats) -> Rows:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...models.arrays import Floats, Ints
 from ...models.features.presence import RETIRED_S
-from ...models.health.faults import PATIENCE_INTERVALS, PATIENCE_S
+from ...models.health.faults import patience
 from ...models.reductions import mean_seen
 from ..site import DAY_S
 from ..store import Store
@@ -73,10 +73,10 @@ class Turnover:
     def of(cls, store: Store) -> "Turnover":
         history, index = History(store, store.site().tick_s), store.index()
         lives = MeasuredHistory.own(store).lives().widened(len(index))
-        starts, quiet = history.latest_starts(RETIRED_S // history.span_s), _quiet(history)
+        starts, quiet = history.latest_starts(RETIRED_S // history.span_s), patience(history.span_s)
         first, last = starts.searchsorted(lives.first), starts.searchsorted(lives.last, "right") - 1
         counted = lives.heard & (last >= 0)
-        counted[index.columns(Edits(store).decisions().muted(history.until()))] = False
+        counted[index.columns(Edits(store).decisions().retired_detectors)] = False
         silent = len(starts) - 1 - last >= quiet
         appeared = counted & ~silent & (first >= quiet)
         vanished = counted & silent & ((first == 0) | (last - first >= len(starts) - last))
@@ -86,7 +86,7 @@ class Turnover:
     @property
     def replaced(self) -> int:
         """How many have vanished just when, or just where, as many appeared."""
-        quiet, firsts = _quiet(self.history), np.sort(self.first[self.appeared])
+        quiet, firsts = patience(self.history.span_s), np.sort(self.first[self.appeared])
         lasts, places = self.last[self.vanished], {*map(self._place, self.appeared.tolist())}
         at_once = firsts.searchsorted(lasts + quiet, "right") > firsts.searchsorted(lasts - quiet)
         there = np.array([self._place(column) in places for column in self.vanished.tolist()], bool)
@@ -95,13 +95,15 @@ class Turnover:
     @property
     def joined(self) -> Ints:
         """Those that have appeared, and have reported for long enough to be learned from."""
-        lasted = self.last[self.appeared] - self.first[self.appeared] + 1 >= _quiet(self.history)
+        lasted = self.last[self.appeared] - self.first[self.appeared] + 1 >= patience(
+            self.history.span_s
+        )
         return self.appeared[lasted]
 
     @property
     def passing(self) -> Ints:
         """Those that came, and have been silent for longer than they were heard."""
-        silent, quiet = len(self.starts) - 1 - self.last, _quiet(self.history)
+        silent, quiet = len(self.starts) - 1 - self.last, patience(self.history.span_s)
         brief = (silent > self.last - self.first) & (
             self.last - self.first < DAY_S // self.history.span_s
         )
@@ -128,7 +130,7 @@ class Turnover:
         *,
         guess: bool = False,
     ) -> dict[int, int]:
-        found, quiet = dict(known), _quiet(self.history)
+        found, quiet = dict(known), patience(self.history.span_s)
         for likeness in likenesses if len(self.appeared) else ():
             groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
             for side, columns in enumerate((self.vanished, self.appeared)):
@@ -169,7 +171,7 @@ class Turnover:
             if then[-1] <= before[-1] + DAY_S // 24 and self.history.has(then[[0, -1]]):
                 before = then
                 break
-        size = max(-(-len(before) // STRETCHES), _quiet(self.history) // 2)
+        size = max(-(-len(before) // STRETCHES), patience(self.history.span_s) // 2)
 
         def levels(starts: Ints, columns: Ints) -> Floats:
             parts = np.split(starts[: len(before)], range(size, len(before), size))
@@ -191,8 +193,3 @@ def _best_pairs(distances: Floats) -> Pairs:
     rows, places = linear_sum_assignment(np.nan_to_num(distances**2, posinf=1e12))
     possible = np.isfinite(distances[rows, places])
     return rows[possible], places[possible]
-
-
-def _quiet(history: History) -> int:
-    """After so many rows without a reading, a detector is missing."""
-    return max(PATIENCE_INTERVALS, PATIENCE_S // history.span_s)

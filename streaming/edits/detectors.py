@@ -1,6 +1,7 @@
 """Edits to the site's detectors, and reading a table of new ids."""
 
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
@@ -51,11 +52,13 @@ class NewId(Detectors):
     new_intersection: Id | None = None
     new_approach: Id | None = None
 
-    def rename(self) -> Rename:
+    def rename(self, whole: Mapping[str, str | None]) -> Rename:
+        """`whole` has the new ids of the intersections that are renamed as a whole."""
         if self.new_approach and not self.approach:
             raise StateError(f'say which approach of {self.place} is to be "{self.new_approach}"')
         old = Approach(self.intersection, self.approach or WHOLE)
-        return Rename(old, Approach(self.new_intersection or old[0], self.new_approach or old[1]))
+        place = self.new_intersection or whole.get(self.intersection) or self.intersection
+        return Rename(old, Approach(place, self.new_approach or old[1]))
 
 
 def read_new_ids(path: Path, *, encoding: str | None = None) -> list[dict[str, str]]:
@@ -63,6 +66,9 @@ def read_new_ids(path: Path, *, encoding: str | None = None) -> list[dict[str, s
 
     columns = [*NewId.model_fields]
     table = read_table(path, ("intersection",), example=",".join(columns), encoding=encoding)
+    for name in {*table.names} - {*columns}:
+        if meant := get_close_matches(name, {*columns} - {*table.names}, cutoff=0.8):
+            raise InputError(f'{path}: there is a column "{name}"; did you mean "{meant[0]}"?')
     if not {"new_intersection", "new_approach"} & {*table.names}:
         raise InputError(f"{path}: it has no new ids; name the columns {','.join(columns)}")
     table.ids("intersection")  # refuses an empty cell
@@ -84,7 +90,8 @@ class RenameDetectors(Edit):
 
     def apply(self, store: Store) -> str:
         wanted: dict[Approach, Approach] = {}
-        for old, new in (one.rename() for one in self.renames):
+        whole = {one.intersection: one.new_intersection for one in self.renames if not one.approach}
+        for old, new in (one.rename(whole) for one in self.renames):
             if wanted.setdefault(old, new) != new:
                 raise StateError(
                     f"{_said(old)} is to be both {_said(wanted[old])} and {_said(new)}; keep one"
@@ -108,7 +115,13 @@ class RenameDetectors(Edit):
             summary = f"Renamed {count:,} detector{'s' * (count != 1)}, such as {summary[8:]}"
         note = f" Not heard so far: {len(unknown):,} ({listed([*map(_said, unknown)])})."
         renames = Renames(tuple(map(Rename._make, pairs.items())))
-        return SiteChange(f"{summary}.{note * bool(unknown)}", renames=renames).queue(store)
+        summary = f"{summary}.{note * bool(unknown)}"
+        if reused := sorted(map(_said, moved.keys() & moved.values())):
+            summary += (
+                f" These ids now mean other detectors: {listed(reused)}. Switch their senders now, "
+                "and learn no older file that has them."
+            )
+        return SiteChange(summary, renames=renames).queue(store)
 
 
 class RetireDetector(Edit, Detectors):
@@ -135,7 +148,9 @@ class RestoreDetector(Edit, Detectors):
         own = (a for a in gone if a.intersection == self.intersection)
         if not (detectors := tuple(a for a in own if self.approach in (None, a.name))):
             raise StateError(f"{self.place} is neither retired nor a former id")
-        return SiteChange(f"Restored {self.place}.", restored=detectors).queue(store)
+        freed = detectors[0] in dict(store.former_ids().pairs)
+        summary = f"Freed the former id {self.place}." if freed else f"Restored {self.place}."
+        return SiteChange(summary, restored=detectors).queue(store)
 
 
 def _said(approach: Approach) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ...models.measures import history_span_s
 from ..calendar import check_holidays
 from ..changes.change import SiteChange
 from ..errors import StateError
@@ -12,6 +13,7 @@ from ..limits import MAX_ZONES
 from ..network import Network
 from ..site import DAY_S, MIN_TICK_S, SETTINGS
 from ..store import Store
+from ..store.versions import Zonings
 from ..zoning import listed
 from .edit import Edit, Name
 
@@ -41,8 +43,12 @@ class SetSite(Edit):
         if site == was:
             return "The site has these settings already."
         said = (f"the {SETTINGS[name].label} to {SETTINGS[name].say(site)}" for name in given)
-        change = SiteChange(f"Set {', '.join(said)}.", (was, site), rezone=site.zones != was.zones)
-        return change.queue(store)
+        summary, rezone = f"Set {', '.join(said)}.", site.zones != was.zones
+        if (row_s := history_span_s(site.tick_s or 1)) > history_span_s(was.tick_s or DAY_S):
+            summary += f" History is pooled into rows of {row_s} s."
+        if rezone and Zonings(store).pinned:
+            summary += " The zones are pinned, so they stay until they are unpinned."
+        return SiteChange(summary, (was, site), rezone=rezone).queue(store)
 
 
 def replace_network(store: Store, network: Network, name: str) -> str:

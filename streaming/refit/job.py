@@ -250,8 +250,9 @@ class _Sample:
             given=self.given_names,
         )
         guessed = bool(self.turnover.successors)
+        stretched = bool(rows.start[0] < Progress.of(self.store).stretched_until)
         past = AreaHistory(
-            SmoothedRows.of(wide), windows, self.site.measure, columns, others, guessed
+            SmoothedRows.of(wide), windows, self.site.measure, columns, others, guessed, stretched
         )
         tick_s = self.site.tick_s or 0
         return (

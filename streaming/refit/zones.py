@@ -21,7 +21,7 @@ from ..readers.networks.road_graph import RoadGraph
 from ..site import DAY_S, Site
 from ..store.history import History
 from ..ticks import Approach, ApproachIndex
-from ..zoning import Zoning, listed, zone_number
+from ..zoning import AROUND, Zoning, listed, zone_number
 from .sample import pooled_values
 
 
@@ -296,5 +296,5 @@ def zone_names(zone_of: Mapping[str, str], network: Network, monitored: set[str]
         nodes = [node for node in nodes if node[0] in network.names] or nodes
         places = np.array([position for _, position in nodes])
         central = nodes[int(np.linalg.norm(places - places.mean(0), axis=1).argmin())][0]
-        names[zone] = f"Around {brief(network.names.get(central, central))}"
+        names[zone] = f"{AROUND} {brief(network.names.get(central, central))}"
     return names

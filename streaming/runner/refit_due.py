@@ -2,7 +2,7 @@
 
 import logging
 
-from ...models.health.faults import PATIENCE_INTERVALS, PATIENCE_S
+from ...models.health.faults import patience
 from ...models.measures import history_span_s
 from ..events import NETWORK
 from ..network import Network
@@ -18,6 +18,8 @@ class RefitSchedule:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._zonings = pipeline, Zonings(pipeline.store)
         self._zoning_tried = 0
+        if pipeline.progress.approaches is None:  # those that it has learned from, if any
+            pipeline.progress.approaches = len(pipeline.approach_index) or None
 
     def begin(self, *, freeze: bool = False) -> RefitRequest | None:
         """What to learn now, if anything. Frozen, only the modes of an operator's zoning."""
@@ -82,7 +84,7 @@ class RefitSchedule:
             progress.joined_at = progress.ticks if width > known else progress.joined_at
             progress.approaches = width
         age_s = (progress.ticks - progress.joined_at) * tick_s
-        first_s = max(PATIENCE_S, PATIENCE_INTERVALS * history_span_s(tick_s))
+        first_s = patience(span_s := history_span_s(tick_s)) * span_s
         return bool(progress.joined_at) and newcomers_due(age_s, min(age_s, fresh_s), first_s)
 
     def _unknown_s(self) -> dict[str, int]:

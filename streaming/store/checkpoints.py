@@ -29,6 +29,8 @@ class Progress:
     """How many changes of the site have been carried out. Any may have renumbered its columns."""
     rezone: bool = False
     """Whether one of them calls for new zones."""
+    stretched_until: int = 0
+    """Rows of history before this time were cut from longer ones, when the tick was shortened."""
     approaches: int | None = None
     """How many the schedule of refits has taken note of."""
     joined_at: int = 0

@@ -3,8 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from copy import deepcopy
+from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from ...models.timeline import ALWAYS, ANNOUNCED, Stay
 from ..events import (
@@ -13,12 +15,16 @@ from ..events import (
     NETWORK,
     TYPES,
     ZONE,
+    DetectorFault,
+    DetectorRecovered,
     E,
     Event,
     ModeChanged,
     OpenEpisodes,
     ZoneEnded,
+    apart,
     level_of,
+    together,
 )
 from ..former_ids import WHOLE, Renames
 from ..limits import Rejection
@@ -28,6 +34,7 @@ from .database import Store
 KEPT_REJECTIONS = 10_000
 PAGE = 5000  # events that are read at once
 _RARE = "type != 'mode_changed'"  # in these very words, a query may use the index of rare events
+_INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _OWN_CHANGES = "level = ? AND scope = ? AND type = 'mode_changed' AND time"
 
 Kinds = Collection[type[Event]]
@@ -52,13 +59,7 @@ class EventLog:
         self._sql = store.sql
 
     def add(self, events: Iterable[Event]) -> None:
-        self._sql.executemany(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (e.type, e.time, e.library, e.zoning, e.level, e.scope, json.dumps(e.details))
-                for e in events
-            ),
-        )
+        self._sql.executemany(_INSERT, map(_row, events))
 
     def first_time(self) -> int | None:
         row = self._sql.execute("SELECT time FROM events ORDER BY sequence LIMIT 1").fetchone()
@@ -144,15 +145,16 @@ class EventLog:
         """Where an intersection has been announced by both ids, the later one's states stand."""
         ids = {old.intersection for old, _ in renames.pairs}
         moved = {old: new for old in ids if (new := renames.intersection(old)) != old}
-        query = f"SELECT sequence, level, scope, details FROM events WHERE level != ? OR {_RARE}"
-        for sequence, level, scope, stored in self._sql.execute(query, (INTERSECTION,)).fetchall():
-            details = json.loads(stored)
-            for said in (details, *details.get("drivers", ())):
-                _rename_in(said, renames)
-            if (text := json.dumps(details)) != stored:
-                scope = details["intersection"] if level == INTERSECTION else scope
-                change = "UPDATE events SET scope = ?, details = ? WHERE sequence = ?"
-                self._sql.execute(change, (scope, text, sequence))
+        leavers: list[Event] = []
+        for sequence, event in list(self._select(f"level != ? OR {_RARE}", INTERSECTION)):
+            home, stayers = renames.intersection(event.scope), list[Event]()
+            for one in (_renamed(one, renames) for one in apart([event])):
+                alone = isinstance(one, DetectorFault | DetectorRecovered) and one.scope != home
+                (leavers if alone else stayers).append(one)
+            if (stayers := [*together(stayers)]) != [event]:
+                self._sql.execute("DELETE FROM events WHERE sequence = ?", (sequence,))
+                self._sql.executemany(_INSERT, (_row(one, sequence) for one in stayers))
+        self.add(leavers)  # a fault of a whole cabinet can name only one intersection
         if not moved:
             return
         own = f"level = '{INTERSECTION}' AND type = 'mode_changed'"
@@ -204,12 +206,19 @@ class EventLog:
             yield sequence, TYPES[type_](*shared, **json.loads(details))
 
 
-def _rename_in(said: dict[str, Any], renames: Renames) -> None:
-    if id_ := said.get("intersection"):
-        said["intersection"], name = renames.approach(Approach(id_, said.get("approach") or WHOLE))
-        said |= {"approach": name} if name else {}
-        if names := said.get("approaches"):
-            said["approaches"] = [renames.approach(Approach(id_, name)).name for name in names]
+def _row(e: Event, sequence: int | None = None) -> tuple[object, ...]:
+    return sequence, e.type, e.time, e.library, e.zoning, e.level, e.scope, json.dumps(e.details)
+
+
+def _renamed(event: Event, renames: Renames) -> Event:
+    details = deepcopy(event.details)
+    for said in (details, *details.get("drivers", ())):
+        if id_ := said.get("intersection"):
+            old = Approach(id_, said.get("approach") or WHOLE)
+            said["intersection"], name = renames.approach(old)
+            said |= {"approach": name} if name else {}
+    scope = details["intersection"] if event.level == INTERSECTION else event.scope
+    return replace(event, scope=scope, **details)
 
 
 def _among(kinds: Kinds) -> str:

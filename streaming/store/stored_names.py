@@ -66,7 +66,7 @@ FIELDS = {
     "Expected": "span_s owner usual variation patterns spread threshold emphasis",
     # The engine's checkpoint
     "Progress": "outcomes ticks refitted_at job_at partition_at refits_heeded=refits_done "
-    "trimmed_on changes rezone approaches joined_at",
+    "trimmed_on changes rezone stretched_until approaches joined_at",
     "Lives": "first last",
     "Unheard": "approaches",
     "Outcomes": "accepted duplicate late rejected",

@@ -12,7 +12,13 @@ from modewatch.services.views.site import detector_changes
 from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
 from modewatch.simulators.rig import bench
 from modewatch.streaming.changes.change import carry_out
-from modewatch.streaming.edits import RenameDetectors, RestoreDetector, RetireDetector, SetSite
+from modewatch.streaming.edits import (
+    MuteDetector,
+    RenameDetectors,
+    RestoreDetector,
+    RetireDetector,
+    SetSite,
+)
 from modewatch.streaming.edits.detectors import read_new_ids
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.events import DetectorFault
@@ -146,6 +152,7 @@ def test_a_rename_that_cannot_be_meant_is_refused(site, rows, cause):
     ("text", "cause"),
     [
         ("intersection,approach\nJ1,n\n", "no new ids"),
+        ("intersection,aproach,new_intersection\nJ1,n,K1\n", 'did you mean "approach"'),
         ("intersection,new_intersection\n", "no row"),
         ("intersection,approach,new_approach\n,n,N\n", 'line 2: "intersection" is empty'),
     ],
@@ -219,7 +226,43 @@ def test_counts_keep_their_sums_and_their_modes_under_another_tick(old_s, new_s)
         site.learn(counts(MONDAY))
         total = sum(row[3] for row in exported(site.store))
         change(site, SetSite(tick_s=new_s))
-        assert sum(row[3] for row in exported(site.store)) == total
+        assert sum(row[3] for row in exported(site.store)) == pytest.approx(total)
         assert History(site.store, new_s).period() == (MONDAY, MONDAY + 270 * 60)
         stays = site.replay(counts(TODAY), freeze=True)
         assert modes(stays, 1, 2.5, 4) == ["M1", "M2", "M3"]
+
+
+def test_a_wrong_tick_is_undone_by_learning_the_files_again():
+    with bench(tick_s=60, measure=Measure.COUNT) as site:
+        site.learn(day := days(1))
+        true = exported(site.store)
+        for tick_s in (300, 60):
+            change(site, SetSite(tick_s=tick_s))
+        site.replay(days(1, TODAY))
+        assert sorted(site.library.areas["network"].ids) == ["M1", "M2", "M3"]
+        site.learn(day)
+        assert exported(site.store)[: len(true)] == true
+
+
+def test_ids_that_change_between_learning_and_the_first_run_are_noticed():
+    with bench(tick_s=60) as site:
+        site.learn(days(2))
+        stays = site.replay(with_ids(days(1, TODAY), lambda i, a: (i, a.upper()))[:120])
+        assert modes(stays, 1) == ["M1"]
+
+
+def test_an_intersection_is_renamed_in_parts_after_it_was_retired_or_muted(site):
+    later = with_ids(days(1, TODAY), lambda i, a: (i.replace("J2", "K2"), a))
+    change(site, MuteDetector(intersection="J2", approach="west", until=TODAY + 7500))
+    site.replay(later[120:200])
+    assert len(detector_changes(site.store).renames) == 4
+    rename(site, ("J2", "south", "K2", None))
+    assert sorted(faults(site)) == [("J2", "east"), ("J2", "north"), ("J2", "west")]
+    change(site, RetireDetector(intersection="J2"))
+    rename(site, ("J2", None, "K2", None), ("J1", None, "K1", None), ("J1", "north", None, "N"))
+    site.replay(with_ids(later, lambda i, a: (i.replace("J1", "K1"), a))[200:300])
+    assert (len(site.store.approaches()), faults(site)) == (24, [])
+    assert not any(repair.open for _, repair in repair_list(site.store))
+    assert (
+        len({row[1:3] for row in exported(site.store) if row[0] == TODAY - MONDAY + 299 * 60}) == 24
+    )

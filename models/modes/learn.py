@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, widen
 from ..features.moments import LEVEL, VALUE, Rows, Trait
 from ..features.smoothing import RECENT_S, SETTLED_S, SmoothedRows
 from ..features.windows import Windows
@@ -14,6 +14,7 @@ from ..reductions import mean_between, mean_seen
 from .apartness import by_chance
 from .clustering import cluster
 from .discriminant import centres_of, fit_discriminant
+from .plan_effects import PlanEffects, PlanHistory
 from .prototypes import Prototypes, trait_points
 from .tracker import fit_in_hindsight, hindsight_features
 from .traits import split_by_traits
@@ -35,6 +36,7 @@ class AreaHistory:
     """Whether some columns have the past of others, by a guess that may have changed."""
     stretched: bool = False
     """Whether some rows were cut from longer ones."""
+    plans: PlanHistory | None = None
 
     @property
     def responses(self) -> list[Floats]:
@@ -54,24 +56,19 @@ def learn_prototypes(
     """And each row's mode. `current` gives each row's family under the modes in force, or -1."""
     windows, width = past.windows, len(past.columns)
     features = windows.features
-    points, responses = _with_jams_tempered(features.level, past)
-    levels = WindowSeries(points, windows.duration_s, windows.after_gap)
-    current = None if current is None else current[windows.middle]
-    old = _established(points, windows.duration_s)
-    parts = np.split(old, np.cumsum([*map(len, responses)])[:-1])
-    responses = [own[part] for own, part in zip(responses, parts, strict=True) if part.any()]
-    families = cluster(levels.at(points[:, old]), responses, features.mu[:, old], current=current)
+    families, planned = _by_demand(past, current)
 
     size = centres_of(features.mu + features.sigma, families).max(0)[:width]
     modes, traits = families, tuple[Trait, ...]()
-    # Slower feeds have too few samples in a visit to show σ, δ or τ.
-    if tick_s <= HISTORY_ROW_S and not past.stretched:
+    # Slower feeds have too few samples in a visit to show σ, δ or τ, and a plan's cycle sets them.
+    if tick_s <= HISTORY_ROW_S and not past.stretched and not planned:
         by_row = hindsight_features(past.followed)
         by_window = {
             trait: mean_between(by_row.trait(trait, size), windows.first, windows.stop)
             for trait in Trait
         }
-        modes, traits = split_by_traits(families, levels.at(features.mu[:, :width]), by_window)
+        means = WindowSeries(features.mu[:, :width], windows.duration_s, windows.after_gap)
+        modes, traits = split_by_traits(families, means, by_window)
     family = families[np.unique(modes, return_index=True)[1]]
 
     fitter, labels = _Fitter(past, traits, size), windows.of_rows(modes)
@@ -83,6 +80,36 @@ def learn_prototypes(
         by_own_level = fit_discriminant(own.level, labels, run=_run(own))[0]
         prototypes = replace(prototypes, by_own_level=by_own_level)
     return replace(prototypes, reach=_reach(prototypes, past.smoothed, labels)), labels
+
+
+def _by_demand(past: AreaHistory, current: Ints | None) -> tuple[Ints, bool]:
+    """Each window's family, and whether what plans add had to be taken out to find it.
+
+    The families found at first show better what the plans add, so there is a second round.
+    """
+    if past.plans is None:
+        return _families(past, current), False
+    rows, modes = past.followed.rows, current
+    plans = PlanEffects(rows, _with_jams_tempered(rows.level, past)[0], past.plans)
+    for _ in range(2):
+        effects = plans.fit(modes)
+        families = _families(past, current, effects)
+        modes = past.windows.of_rows(families)
+    return families, bool(np.abs(effects).max() > 1e-3)
+
+
+def _families(past: AreaHistory, current: Ints | None, effects: Floats | None = None) -> Ints:
+    windows, features = past.windows, past.windows.features
+    points, responses = _with_jams_tempered(features.level, past)
+    if effects is not None:
+        added = widen(mean_between(effects, windows.first, windows.stop), points.shape[1], 0)
+        points = np.maximum(points - added, 0)
+    current = None if current is None else current[windows.middle]
+    old = _established(points, windows.duration_s)
+    parts = np.split(old, np.cumsum([*map(len, responses)])[:-1])
+    responses = [own[part] for own, part in zip(responses, parts, strict=True) if part.any()]
+    levels = WindowSeries(points[:, old], windows.duration_s, windows.after_gap)
+    return cluster(levels, responses, features.mu[:, old], current=current)
 
 
 def _established(points: Floats, duration_s: Floats) -> Mask:

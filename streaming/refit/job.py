@@ -38,6 +38,7 @@ from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
 from .expected import expected_values
 from .other_measures import OtherHistory, Reliable
+from .plans import plan_history
 from .sample import calendar_of, evenly, sample_starts
 from .thresholds import enough_history, zone_refit_due
 
@@ -250,9 +251,15 @@ class _Sample:
             given=self.given_names,
         )
         guessed = bool(self.turnover.successors)
-        stretched = bool(rows.start[0] < Progress.of(self.store).stretched_until)
         past = AreaHistory(
-            SmoothedRows.of(wide), windows, self.site.measure, columns, others, guessed, stretched
+            SmoothedRows.of(wide),
+            windows,
+            self.site.measure,
+            columns,
+            others,
+            guessed,
+            stretched=bool(rows.start[0] < Progress.of(self.store).stretched_until),
+            plans=plan_history(self.store, rows, places[: len(columns)]),
         )
         tick_s = self.site.tick_s or 0
         return (

@@ -5,11 +5,11 @@ import datetime as dt
 import io
 import subprocess
 import tempfile
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO, cast
+from typing import BinaryIO, TextIO, cast
 
 import numpy as np
 
@@ -33,36 +33,45 @@ def program_path(program: str) -> Path:
 
 
 @contextmanager
-def running(program: str, *arguments: object) -> Iterator[io.BufferedReader]:
-    """The output of `sumo` or `netconvert`. The program is stopped if the block leaves early.
+def started(
+    program: str, arguments: Sequence[object], output: int | BinaryIO
+) -> Iterator[tuple["subprocess.Popen[bytes]", Callable[[], None]]]:
+    """`sumo` or `netconvert`, which is stopped if the block leaves early.
 
-    If it fails, its own complaint is raised, in place of any about its output.
+    With it comes a function that waits for its end, and raises its complaint if it failed.
     """
-    command = [program_path(program), "--xml-validation=never", "--no-warnings"]
+    command = [program_path(program), "--xml-validation=never", "--no-warnings", *arguments]
     with (
         tempfile.TemporaryFile() as errors,
-        subprocess.Popen(
-            [*map(str, (*command, *arguments))], stdout=subprocess.PIPE, stderr=errors
-        ) as process,
+        subprocess.Popen([*map(str, command)], stdout=output, stderr=errors) as process,
     ):
-        output = cast(io.BufferedReader, process.stdout)
 
-        def raise_if_failed() -> None:
-            if not output.peek(1) and process.wait():
+        def wait() -> None:
+            if process.wait():
                 errors.seek(0)
                 said = " ".join(errors.read(1000).decode(errors="replace").split())
                 said = said.removeprefix("Error: ").removesuffix(" Quitting (on error).")
                 raise InputError(f"{program} failed: {said or f'status {process.returncode}'}")
 
         try:
-            yield output
-        except InputError:
-            raise_if_failed()
-            raise
-        else:
-            raise_if_failed()
+            yield process, wait
         finally:
             process.kill()
+
+
+@contextmanager
+def running(program: str, *arguments: object) -> Iterator[io.BufferedReader]:
+    """A program's output. If it fails, its own complaint is raised, in place of any about that."""
+    with started(program, arguments, subprocess.PIPE) as (process, wait):
+        output = cast(io.BufferedReader, process.stdout)
+        try:
+            yield output
+        except InputError:
+            if not output.peek(1):
+                wait()
+            raise
+        if not output.peek(1):
+            wait()
 
 
 def run_program(program: str, *arguments: object) -> None:

@@ -82,6 +82,17 @@ class ModeChanged(Event):
 
 
 @dataclass
+class PlanAdvised(Event):
+    """It holds until the next. The fields are those of `Advice`."""
+
+    type = "plan_advised"
+    plan: str | None
+    mode: str | None
+    reason: str
+    expires_at: int | None = None
+
+
+@dataclass
 class LibraryChanged(Event):
     type = "library_changed"
     modes: dict[str, str]
@@ -238,7 +249,14 @@ ENDINGS: dict[type[Event], type[Event]] = {
 }
 """Of each kind of episode, by the event that begins it."""
 _BEGINNINGS = {ending: beginning for beginning, ending in ENDINGS.items()}
-_ALONE: list[type[Event]] = [ModeChanged, LibraryChanged, ZoningChanged, ZoneEnded, SiteChanged]
+_ALONE: list[type[Event]] = [
+    ModeChanged,
+    PlanAdvised,
+    LibraryChanged,
+    ZoningChanged,
+    ZoneEnded,
+    SiteChanged,
+]
 TYPES = {kind.type: kind for kind in (*_ALONE, *ENDINGS, *_BEGINNINGS)}
 
 
@@ -290,6 +308,7 @@ LAST_INCIDENTS = 3
 class OpenEpisodes:
     last_change: dict[str, ModeChanged] = field(default_factory=dict)
     """Of the network and of each zone."""
+    last_advice: dict[str, PlanAdvised] = field(default_factory=dict)
     muted: frozenset[Approach] = frozenset()
     """Detectors whose episodes are recorded, but shown to nobody."""
     ended_incidents: list[IncidentEnded] = field(default_factory=list)
@@ -316,10 +335,13 @@ class OpenEpisodes:
             if isinstance(event, ModeChanged):
                 if event.level != INTERSECTION:
                     self.last_change[event.scope] = event
+            elif isinstance(event, PlanAdvised):
+                self.last_advice[event.scope] = event
             elif isinstance(event, IncidentEnded):
                 self.ended_incidents = [*self.ended_incidents, event][-LAST_INCIDENTS:]
             elif isinstance(event, ZoneEnded):
                 self.last_change.pop(event.scope, None)
+                self.last_advice.pop(event.scope, None)
                 kind = UnusualStarted
             if (open_ := self._open.get(kind)) is not None:
                 if earlier := open_.pop(event.place, None):

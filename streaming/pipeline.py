@@ -7,6 +7,7 @@ import numpy as np
 from ..models.arrays import Floats, Ints
 from ..models.health.baselines import Baselines
 from ..models.incidents.watch import watches
+from ..models.plans.timetable import Timetable
 from .background import one_ahead
 from .binning.timing import BEHIND_S
 from .changes.change import SiteChange, carry_out
@@ -145,6 +146,10 @@ class Pipeline:
             return EngineStatus.before_first_tick(self.approach_index)
         return self._engine(self._state).status()
 
+    def new_engine(self) -> Engine:
+        """With all that was learned and decided, and no memory of a tick. It needs no store."""
+        return self._engine(EngineState.start(self.site))
+
     def snapshot(self, values: Floats) -> Snapshot:
         approaches, timelines = self.approach_index.approaches, dict(self.timelines)
         return Snapshot(
@@ -200,12 +205,15 @@ class Pipeline:
         in_force, learned = self.in_force, (self._topologies, self._baselines, self._others)
         mutes = in_force.decisions.mutes
         site, index = self.site, self.approach_index
-        return Engine(state, index, in_force.library, site, mutes, *learned, self._expected)
+        return Engine(
+            state, index, in_force.library, site, mutes, *learned, self._expected, self._timetable
+        )
 
     def _take_up(self) -> None:
         self.waiting_change = self.store.load(SiteChange)
         self._baselines = self.store.load(Baselines)
         self._expected = self.store.load(ExpectedValues)
+        self._timetable = self.store.load(Timetable)
         self._others = OtherHistory(self.store).for_engine(self.in_force.library)
         self.open_episodes.muted = self.in_force.decisions.muted(self.time or 0)
 

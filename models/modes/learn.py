@@ -56,12 +56,12 @@ def learn_prototypes(
     """And each row's mode. `current` gives each row's family under the modes in force, or -1."""
     windows, width = past.windows, len(past.columns)
     features = windows.features
-    families, planned = _by_demand(past, current)
+    families, effects = _by_demand(past, current)
 
     size = centres_of(features.mu + features.sigma, families).max(0)[:width]
     modes, traits = families, tuple[Trait, ...]()
     # Slower feeds have too few samples in a visit to show σ, δ or τ, and a plan's cycle sets them.
-    if tick_s <= HISTORY_ROW_S and not past.stretched and not planned:
+    if tick_s <= HISTORY_ROW_S and not past.stretched and effects is None:
         by_row = hindsight_features(past.followed)
         by_window = {
             trait: mean_between(by_row.trait(trait, size), windows.first, windows.stop)
@@ -71,31 +71,47 @@ def learn_prototypes(
         modes, traits = split_by_traits(families, means, by_window)
     family = families[np.unique(modes, return_index=True)[1]]
 
-    fitter, labels = _Fitter(past, traits, size), windows.of_rows(modes)
+    fitter = _Fitter(past, _under_any_plan(past, effects), traits, size)
+    labels = windows.of_rows(modes)
     for _ in range(2 * (len(family) > 1)):
         labels, family = _by_rows(fitter, labels, family)
     prototypes = fitter.fit(labels, family)
     if past.others:
-        own = past.followed.rows
-        by_own_level = fit_discriminant(own.level, labels, run=_run(own))[0]
+        own, run = fitter.levels[:, :width], _run(past.smoothed.rows)
+        by_own_level = fit_discriminant(own, labels, run=run)[0]
         prototypes = replace(prototypes, by_own_level=by_own_level)
     return replace(prototypes, reach=_reach(prototypes, past.smoothed, labels)), labels
 
 
-def _by_demand(past: AreaHistory, current: Ints | None) -> tuple[Ints, bool]:
-    """Each window's family, and whether what plans add had to be taken out to find it.
+def _by_demand(past: AreaHistory, current: Ints | None) -> tuple[Ints, Floats | None]:
+    """Each window's family, and what plans add to each row, if that had to be taken out.
 
     The families found at first show better what the plans add, so there is a second round.
     """
     if past.plans is None:
-        return _families(past, current), False
+        return _families(past, current), None
     rows, modes = past.followed.rows, current
     plans = PlanEffects(rows, _with_jams_tempered(rows.level, past)[0], past.plans)
     for _ in range(2):
         effects = plans.fit(modes)
         families = _families(past, current, effects)
         modes = past.windows.of_rows(families)
-    return families, bool(np.abs(effects).max() > 1e-3)
+    return families, effects if np.abs(effects).max() > 1e-3 else None
+
+
+def _under_any_plan(past: AreaHistory, effects: Floats | None) -> Floats:
+    """The rows' levels, with the plans dealt out anew.
+
+    Otherwise a mode would be known by its usual plan, and would last for as long as that ran.
+    """
+    level = past.smoothed.rows.level
+    if effects is None:
+        return level
+    run = 2 * _run(past.smoothed.rows)
+    others = np.random.default_rng(0).permutation(effects[::run]).repeat(run, 0)[: len(level)]
+    change = widen(others - effects, level.shape[1], 0)
+    dealt: Floats = level + ((1 + level) * np.expm1(change) if past.measure.is_queue else change)
+    return dealt
 
 
 def _families(past: AreaHistory, current: Ints | None, effects: Floats | None = None) -> Ints:
@@ -115,7 +131,7 @@ def _families(past: AreaHistory, current: Ints | None, effects: Floats | None = 
 def _established(points: Floats, duration_s: Floats) -> Mask:
     """The columns that say which modes there are. Newcomers would make their days seem new."""
     seen = ~np.isnan(points)
-    old: Mask = seen[: np.searchsorted(duration_s.cumsum(), duration_s.sum() / 2) + 1].any(0)
+    old = np.asarray(seen[: np.searchsorted(duration_s.cumsum(), duration_s.sum() / 2) + 1].any(0))
     return old if seen[:, old].any(1).all() else np.ones_like(old)
 
 
@@ -138,13 +154,15 @@ class _Fitter:
     """What stays the same while the labels are refined."""
 
     past: AreaHistory
+    levels: Floats
+    """Of the rows, to tell the modes apart by."""
     traits: tuple[Trait, ...]
     size: Floats
 
     def fit(self, labels: Ints, family: Ints) -> Prototypes:
         """`labels` gives each row's mode, and `family` each mode's family. Any reach is 1."""
         past, rows, by_traits = self.past, self.past.smoothed.rows, None
-        by_level, noise = fit_discriminant(rows.level, labels, run=_run(rows))
+        by_level, noise = fit_discriminant(self.levels, labels, run=_run(rows))
         if self.traits:
             points = trait_points(hindsight_features(past.followed), self.traits, self.size)
             settled = _settled(rows, labels)

@@ -82,6 +82,11 @@ class AreaModes:
     def ids(self) -> list[str]:
         return [mode.id for mode in self.modes]
 
+    @property
+    def plans(self) -> dict[str, Plan]:
+        """By mode."""
+        return {mode.id: mode.plan for mode in self.modes if mode.plan}
+
     def remembered(self) -> list[Dormant]:
         """Every mode whose id a later one may take: those in use, then the dormant."""
         levels = zip(self.modes, self.prototypes.level, strict=True)

@@ -3,14 +3,14 @@
     level[row, approach] = demand[stretch, approach] + effect[plan, approach] + noise
 
 is fitted by least squares on stretches of history in which the demand is known to be the same: the
-minutes around a change of plan, and the visits to a mode. Once the modes are known, tracking needs
-no correction, since it learns to overlook whatever varies within a mode.
+minutes around a change of plan, and the visits to a mode. Tracking needs no correction: it learns
+to overlook whatever varies within a mode, and is shown each mode under every plan.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +21,13 @@ from ..features.smoothing import RECENT_S
 from ..reductions import filled
 from .validation import VISIT_S
 
-NO_PLAN = -1
 TRANSITION_S = 120  # controllers take about a cycle or two to get into step with a new plan
 MOVING = 0.15  # of the step at a change of plan: a larger drift just beside it is one of demand
 CLEARLY = 3  # standard errors
 
 
 class PlanHistory(NamedTuple):
-    plans: Ints  # (row, approach), numbered from 0, or NO_PLAN
+    plans: Ints  # (row, approach), numbered from 0
     reported: bool
     """Otherwise they are the timetable's, whose changes are timed to meet those of demand."""
 
@@ -75,17 +74,18 @@ class PlanEffects:
     @cached_property
     def _across_changes(self) -> list[Ints]:
         """Those at which the demand held still. If it only ever moves with the plan, none did."""
-        changes = [*self._changes()] if self.history.reported else []
-        drifts = [self._drift(change) for change in changes]
+        if not self.history.reported:
+            return []
+        near, wide = [*self._changes(VISIT_S, TRANSITION_S)], self._changes(4 * VISIT_S, VISIT_S)
+        drifts = map(self._drift, chain(near, wide))
         if not any(share > MOVING and z > CLEARLY for share, z in drifts) and not self._moves():
             return []
-        still = (c for c, (share, _) in zip(changes, drifts, strict=True) if share <= MOVING)
-        return [np.concatenate(change) for change in still]
+        return [np.concatenate(change) for change in near if self._drift(change)[0] <= MOVING]
 
-    def _changes(self) -> Iterator[_Change]:
-        side, few = self._count(VISIT_S), self._count(TRANSITION_S)
+    def _changes(self, side_s: int, last_s: int) -> Iterator[_Change]:
+        side, last, few = map(self._count, (side_s, last_s, TRANSITION_S))
         for earlier, later in pairwise(self._stints):
-            change = _Change(earlier[-side:-few], earlier[-few:], later[few:side])
+            change = _Change(earlier[-side:-last], earlier[-last:], later[few:side])
             if min(len(change.before), len(change.after)) > 1 and not self.rows.after_gap[later[0]]:
                 yield change
 
@@ -118,19 +118,18 @@ def _visits(modes: Ints, plans: Ints) -> Iterator[Ints]:
     """For each mode, its rows under the main plan of their visit. The rest may be on a ramp."""
     main = np.zeros(len(modes), bool)
     for visit in np.split(np.arange(len(modes)), np.flatnonzero(np.diff(modes)) + 1):
-        under: Mask = plans[visit] == np.bincount(plans[visit] + 1).argmax() - 1
+        under: Mask = plans[visit] == np.bincount(plans[visit]).argmax()
         main[visit] = under & (under.mean() > 2 / 3)
     return (np.flatnonzero(main & (modes == mode)) for mode in range(modes.max() + 1))
 
 
 def _least_squares(levels: Floats, plans: Ints, stretches: Sequence[Ints]) -> Floats:
     """A plan that no stretch compares with another has no effect."""
-    running = (plans[:, None] == np.unique(plans[plans != NO_PLAN])).astype(np.float32)
+    running = (plans[:, None] == np.unique(plans)).astype(np.float32)
     normal, sums = np.eye(running.shape[1]) / 2, np.zeros((running.shape[1], levels.shape[1]))
-    for stretch in stretches:
-        if len(known := stretch[plans[stretch] != NO_PLAN]):
-            design = running[known] - running[known].mean(0)
-            normal += design.T @ design
-            sums += design.T @ levels[known]
+    for stretch in filter(len, stretches):
+        design = running[stretch] - running[stretch].mean(0)
+        normal += design.T @ design
+        sums += design.T @ levels[stretch]
     effects: Floats = running @ np.linalg.solve(normal, sums)
     return effects

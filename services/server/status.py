@@ -14,8 +14,10 @@ from ...models.arrays import Floats, Ints
 from ...models.features.windows import OpenWindow
 from ...models.incidents.watch import watches
 from ...models.modes.library import by_id
+from ...models.plans.advice import Advice
 from ...streaming.changes.turnover import Turnover
 from ...streaming.engine.modes import CurrentModes
+from ...streaming.engine.plans import AreaPlans
 from ...streaming.events import INTERSECTION, NETWORK, level_of
 from ...streaming.pipeline import Pipeline
 from ...streaming.queries.forecast import ForecastCache
@@ -170,9 +172,14 @@ class StatusBuilder:
         self._intersections = _Scopes(INTERSECTION, *local, snapshot, stale)
         self._snapshot, self._announced, stays = snapshot, announced, announced[NETWORK].stays
         shown = max(bisect(stays, (now or 0) - SHOWN_S, key=timeline.START) - 1, 0)
+        plans = {
+            scope: AreaPlans(None, Advice(reason="low_coverage")) if stale else own
+            for scope, own in engine.plans.items()
+            if own.running or (library and scope in library.areas and library.areas[scope].plans)
+        }
         self._status = Status(
             **episode_fields(
-                pipeline.open_episodes, snapshot.names, snapshot.timezone, now or 0, past=False
+                pipeline.open_episodes, snapshot.names, snapshot.timezone, now or 0, plans
             ),
             lateness_s=site.lateness_s,
             shows_incidents=watches(site.measure, site.tick_s or 0),

@@ -16,6 +16,7 @@ from ...models.measures import Measure
 from ...models.timeline import ANNOUNCED, HINDSIGHT
 from ...streaming.calendar import SiteCalendar
 from ...streaming.engine.anomalies import ExpectedValues
+from ...streaming.engine.plans import advised_then
 from ...streaming.events import (
     ENDINGS,
     INTERSECTION,
@@ -27,6 +28,7 @@ from ...streaming.events import (
     LibraryChanged,
     ModeChanged,
     OpenEpisodes,
+    PlanAdvised,
     SiteChanged,
     UnusualStarted,
     ZoneEnded,
@@ -98,7 +100,8 @@ def moment_at(store: Store, snapshot: Snapshot, time: int) -> Moment:
         )
         for scope, stay in stays.items()
     )
-    episodes = episode_fields(open_episodes, snapshot.names, snapshot.timezone, time, past=True)
+    plans = advised_then(open_episodes, time)
+    episodes = episode_fields(open_episodes, snapshot.names, snapshot.timezone, time, plans)
     moment.scene = Scene(time=moment.time, network=network, zones=zones, **episodes)
     return moment
 
@@ -254,13 +257,16 @@ def _day(
     )
 
 
-Topic = Literal["modes", "incidents", "anomalies", "unusual", "faults", "learning", "intersections"]
+Topic = Literal[
+    "modes", "incidents", "anomalies", "unusual", "faults", "learning", "plans", "intersections"
+]
 
 _KINDS: dict[str, Kinds] = {
     "incidents": (IncidentStarted, ENDINGS[IncidentStarted]),
     "anomalies": (AnomalyStarted, ENDINGS[AnomalyStarted]),
     "unusual": (UnusualStarted, ENDINGS[UnusualStarted]),
     "faults": (DetectorFault, ENDINGS[DetectorFault]),
+    "plans": (PlanAdvised,),
     "learning": (LibraryChanged, ZoningChanged, ZoneEnded, SiteChanged),
 }
 _LEVELS = {"modes": (NETWORK, ZONE), "intersections": (INTERSECTION,)}

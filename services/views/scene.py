@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -10,7 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, computed_field
 
 from ...models import timeline
-from ...models.modes.library import Plan
+from ...models.modes.library import WHOLE_MODE_S
 from ...streaming.events import (
     AnomalyStarted,
     DetectorFault,
@@ -24,6 +25,7 @@ from ...streaming.limits import Outcomes
 from ...streaming.site import DAY_S
 
 if TYPE_CHECKING:
+    from ...streaming.engine.plans import AreaPlans
     from ...streaming.queries.names import Names
     from ...streaming.queries.snapshot import Snapshot
 
@@ -154,7 +156,23 @@ class Change(BaseModel):
     previous: Named | None
     drivers: list[Driver]
     advisory: Advisory | None
-    """None once it has expired."""
+    """The plan of a mode that is advised now. While a plan is held, it is an earlier mode's."""
+
+
+class Plans(BaseModel):
+    """The signal plan that is running, beside the one that is advised."""
+
+    running: str | None = None
+    """That most intersections report, or else the timetable's. Not known of a past time."""
+    running_share: float | None = None
+    """Of the intersections that report a plan. None if it is taken from the timetable."""
+    advised: str | None
+    mode: str | None
+    """Whose plan is advised. None for the timetable's."""
+    reason: str
+    """`mode`; `held`, for its least time; or else `no_plan`, `no_mode`, `low_confidence` or
+    `low_coverage`."""
+    expires_at: datetime | None
 
 
 class Incident(BaseModel):
@@ -226,6 +244,8 @@ class Scene(BaseModel):
     zones: list[Verdict] = []
     changes: dict[str, Change] = {}
     """By scope."""
+    plans: dict[str, Plans] = {}
+    """By scope, where a plan is attached or known to run."""
     incidents: list[Incident] = []
     ended_incidents: list[EndedIncident] = []
     """The last few of the last 24 hours, the latest first."""
@@ -320,9 +340,13 @@ class StatusSource(Protocol):
 
 
 def episode_fields(
-    open_episodes: OpenEpisodes, names: "Names", zone: ZoneInfo, now: int, *, past: bool
+    open_episodes: OpenEpisodes,
+    names: "Names",
+    zone: ZoneInfo,
+    now: int,
+    plans: "Mapping[str, AreaPlans]",
 ) -> dict[str, Any]:
-    """By the name of the scene's field. The `past` has the plans that were advised at the time."""
+    """By the name of the scene's field."""
 
     def local(seconds: int) -> datetime:
         return datetime.fromtimestamp(seconds, zone)
@@ -331,14 +355,24 @@ def episode_fields(
         return Named(mode=mode, name=names.name(mode)) if mode else None
 
     def change(event: ModeChanged) -> Change:
-        plan, advisory = names.decisions.plans.get(event.mode), None
-        if past:
-            given = event.advisory
-            plan = Plan(given["plan"], given["expires_at"] - event.time) if given else None
-        if plan and (end := (now if plan.lasts else event.time) + plan.valid_s) > now:
-            advisory = Advisory(plan=plan.name, expires_at=local(end), lasts=plan.lasts)
+        advisory = None
+        if (own := plans.get(event.scope)) and own.advice.mode and own.advice.plan:
+            end = own.advice.expires_at
+            expiry = local(end or now + WHOLE_MODE_S)
+            advisory = Advisory(plan=own.advice.plan, expires_at=expiry, lasts=not end)
         drivers = [Driver(**driver) for driver in event.drivers or ()]
         return Change(previous=named(event.previous), drivers=drivers, advisory=advisory)
+
+    def side_by_side(own: "AreaPlans") -> Plans:
+        (running, share), (plan, mode, reason, end) = own.running or (None, None), own.advice
+        return Plans(
+            running=running,
+            running_share=share and round(share, 3),
+            advised=plan,
+            mode=mode,
+            reason=reason,
+            expires_at=local(end) if end else None,
+        )
 
     def episode(event: Event, **fields: object) -> dict[str, Any]:
         return vars(event) | {"since": local(event.time)} | fields
@@ -347,6 +381,7 @@ def episode_fields(
     incidents, unusual = open_episodes.open(IncidentStarted), open_episodes.open(UnusualStarted)
     return {
         "changes": {scope: change(names.event(event)) for scope, event in changes.items()},
+        "plans": {scope: side_by_side(own) for scope, own in plans.items()},
         "incidents": [episode(event, began_at=local(event.began_at)) for event in incidents],
         "ended_incidents": [
             episode(event, began_at=local(event.began_at), ended_at=local(event.time))

@@ -7,7 +7,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.measures import BESIDE
+from ...models.measures import UNCLEARED
 from ..limits import FAST, Outcomes
 from ..site import Site
 from ..store import Store
@@ -269,7 +269,7 @@ class Binner:
         others = join_records([waited, others])
         measures, found = self.index.measure[others["column"]], {}
         for code in distinct(measures[measures >= 0]):
-            if (name := MEASURES[code]) not in BESIDE:
+            if (name := MEASURES[code]) != UNCLEARED:
                 found[name] = self._ticks_of(others.compress(measures == code), name, timing)
         return replace(ticks, others={name: own for name, own in found.items() if own})
 

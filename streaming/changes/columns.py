@@ -13,6 +13,7 @@ from ...models.modes.converted import renumbered
 from ...models.renumbering import GONE, Renumbering
 from ..engine.anomalies import AnomalyWatch, ExpectedValues
 from ..engine.other_measures import OtherBaselines
+from ..engine.plans import RunningPlans
 from ..engine.step import EngineState
 from ..store import Store
 from ..store.measured import MeasuredHistory
@@ -88,7 +89,7 @@ def _renumber_engine(state: EngineState, numbers: Renumbering, was: Ints, owner:
     state.clocks.faulty = numbers.among(np.array(state.clocks.faulty, np.int64))[0].tolist()
     if len(numbers.latest) < len(numbers.target):
         stages.cutter, state.others = None, {}
-    state.anomalies = AnomalyWatch()
+    state.anomalies, state.plans = AnomalyWatch(), RunningPlans()
     firsts = np.unique(owner, return_index=True)[1]
     sources = was[numbers.latest[firsts]]
     for part in (local.filter, local.current):

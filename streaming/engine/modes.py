@@ -1,7 +1,7 @@
 """From the present to announced changes of mode, with why they came and what is advised."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from ...models.modes.filter import Filter
 from ...models.modes.intersections import any_per_owner
 from ...models.modes.library import AreaModes, LocalModes
 from ...models.modes.tracker import Tracker, covered
+from ...models.plans.advice import Advice, Adviser, Situation
 from ...models.timeline import LEARNING, NO_DATA, UNDECIDED, VERDICT_IDS, VERDICT_NAMES
 from ..events import Advisory, Driver, ModeChanged
 from ..ticks import ApproachIndex
+from .plans import ByTimetable
 
 _NOTHING = -1
 
@@ -87,6 +89,7 @@ class AreaWatch:
     ids: list[str] = field(default_factory=list)
     tracker: Tracker = field(default_factory=Tracker)
     current: CurrentModes = field(default_factory=CurrentModes)
+    adviser: Adviser = field(default_factory=Adviser)
 
     def follow(
         self,
@@ -94,7 +97,9 @@ class AreaWatch:
         smoothed: SmoothedRows,
         others: Mapping[str, SmoothedRows],
         reporting: Mask,
-    ) -> list[Change]:
+        by_timetable: ByTimetable,
+    ) -> tuple[list[Change], dict[int, Advice]]:
+        """Also the advice at each time when the mode or the advised plan changes."""
         if area is None:
             alive = np.asarray(reporting.any(1))
             verdicts, odds = np.full(len(alive), LEARNING), np.zeros((len(alive), 2), np.float32)
@@ -106,7 +111,41 @@ class AreaWatch:
             present = area.prototypes.gather(smoothed, others)
             verdicts, odds = self.tracker.follow(area.prototypes, present, alive)
         verdicts = np.where(alive, verdicts, NO_DATA)
-        return self.current.announce(smoothed.rows.end, verdicts[:, None], odds[:, None], area)
+        times, began = smoothed.rows.end, int(self.current.since.max(initial=0))
+        changes = self.current.announce(times, verdicts[:, None], odds[:, None], area)
+        if not (area and (area.plans or self.adviser.advice.mode)):
+            self.adviser = Adviser()
+            return changes, {}
+        ids, plans, changed = dict(enumerate(area.ids)), area.plans, {c[0] for c in changes}
+        sure, share = (
+            agreement(odds, area.calibration),
+            reporting[:, area.prototypes.columns].mean(1),
+        )
+        news = {}
+        for time, verdict, *trust in zip(
+            *(column.tolist() for column in (times, verdicts, sure, share)), strict=True
+        ):
+            began, before = time if time in changed else began, self.adviser.advice
+            now = Situation._make((time, ids.get(verdict), began, *trust, by_timetable(time)))
+            if (advice := self.adviser.advise(now, plans)).plan != before.plan or time in changed:
+                news[time] = advice
+        return changes, news
+
+    def advice(
+        self, area: AreaModes | None, time: int, reporting: Mask, planned: str | None
+    ) -> Advice:
+        """After the latest tick, but with the plans that are attached now."""
+        if not (area and self.current.shown.size):
+            return Advice(planned)
+        shown, since, sure = (
+            self.current.shown[0],
+            self.current.since[0],
+            self.current.confidence[0],
+        )
+        mode = id_ if shown >= 0 and (id_ := self.current.ids[shown]) in area.ids else None
+        share = float(reporting[area.prototypes.columns].mean())
+        now = Situation(time, mode, int(since), float(sure), share, planned)
+        return replace(self.adviser).advise(now, area.plans)
 
 
 @dataclass
@@ -138,8 +177,9 @@ def explained(
     area: AreaModes | None,
     present: Mapping[str | None, tuple[SmoothedRows, ApproachIndex]],
     earlier: Earlier,
+    advice: Advice | None,
 ) -> ModeChanged:
-    """With its drivers and the plan that is advised. In `present`, None is the site's measure."""
+    """With its drivers, and its plan if advised. In `present`, None is the site's measure."""
     change.drivers = []
     if area is None:
         return change
@@ -163,6 +203,6 @@ def explained(
             if measure:
                 driver["measure"] = measure
             change.drivers.append(driver)
-    if plan := next((mode.plan for mode in area.modes if mode.id == change.mode), None):
+    if advice and advice.mode == change.mode and (plan := area.plans.get(change.mode)):
         change.advisory = Advisory(plan=plan.name, expires_at=change.time + plan.valid_s)
     return change

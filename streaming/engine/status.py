@@ -1,6 +1,6 @@
 """What the engine tells of itself, so that nobody has to read its memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...models.features.windows import OpenWindow
 from ..events import NETWORK
 from ..ticks import ApproachIndex
 from .modes import CurrentModes
+from .plans import AreaPlans
 
 
 class Coverage(NamedTuple):
@@ -34,6 +35,8 @@ class EngineStatus:
     """By scope: the network first, then its zones."""
     intersections: CurrentModes
     window: OpenWindow | None = None
+    plans: dict[str, AreaPlans] = field(default_factory=dict)
+    """By scope."""
 
     @classmethod
     def before_first_tick(cls, index: ApproachIndex) -> "EngineStatus":

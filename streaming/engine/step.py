@@ -3,7 +3,7 @@
 The output does not depend on how the ticks are cut into calls, nor on the order of their columns.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
@@ -20,8 +20,10 @@ from ...models.features.windows import Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import FAULTS, MISSING
 from ...models.incidents.incident import Disturbance
+from ...models.measures import PLAN
 from ...models.modes.explain import Lookback
 from ...models.modes.library import AreaModes, Library, by_id
+from ...models.plans.timetable import Timetable
 from ..calendar import SiteCalendar
 from ..decisions import FOR_GOOD, Mute
 from ..events import (
@@ -37,6 +39,7 @@ from ..events import (
     IncidentStarted,
     LibraryChanged,
     ModeChanged,
+    PlanAdvised,
     ZoneEnded,
     ZoningChanged,
     apart,
@@ -48,6 +51,7 @@ from ..ticks import ApproachIndex, Ticks
 from .anomalies import AnomalyNews, AnomalyWatch, ExpectedValues
 from .modes import AreaWatch, Change, LocalWatch, explained
 from .other_measures import OtherColumns, OtherMeasure
+from .plans import AreaPlans, RunningPlans
 from .preprocess import ClockWatch, FaultNews, Preprocessed, Preprocessor, muted_columns
 from .status import Coverage, EngineStatus
 from .topology import Topologies
@@ -70,6 +74,7 @@ class EngineState:
     clocks: ClockWatch = field(default_factory=ClockWatch)
     others: dict[str, OtherMeasure] = field(default_factory=dict)
     anomalies: AnomalyWatch = field(default_factory=AnomalyWatch)
+    plans: RunningPlans = field(default_factory=RunningPlans)
 
     @classmethod
     def start(cls, site: Site) -> "EngineState":
@@ -116,6 +121,7 @@ class Engine:
     others: Mapping[str, OtherColumns] = field(default_factory=dict)
     """The other measures that the library was learned on."""
     expected: ExpectedValues | None = None
+    timetable: Timetable | None = None
 
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
@@ -133,6 +139,7 @@ class Engine:
             aligned = index.align(ticks)
         out_of_step, muted = {*astray, *self.state.clocks.faulty}, muted_columns(self.mutes, index)
         self.topologies = self.topologies or Topologies(index)
+        self.state.plans.update(ticks.others.get(PLAN), through=int(ticks.numbers[-1]))
         for part in preprocessor.blocks(aligned):
             clean = preprocessor.rows(part, self.topologies, self.baselines, muted, self._typical)
             output.disturbances |= clean.incidents.disturbances
@@ -154,7 +161,7 @@ class Engine:
             yield Block(clean, smoothed, helping, faults, clock_faults, anomalies)
 
     def announce(self, block: Block) -> list[Event]:
-        """A new library, faults, incidents, anomalies, and the modes with what is unusual."""
+        """A new library, faults, incidents, anomalies, the modes, advice, and what is unusual."""
         rows, reporting = block.clean.rows, block.clean.reporting
         events = self._adopt_library(int(rows.start[0]))
         events += together(map(self._fault, block.faults))
@@ -162,8 +169,8 @@ class Engine:
             kind = IncidentStarted if news.started else IncidentEnded
             events.append(kind(*self._at(news.time, news.approach), news.began, news.value))
         events += map(self._anomaly, block.anomalies)
-        events += (changes := self._follow_areas(block))
-        events += self._find_unusual(changes, block.smoothed)
+        changes, advised = self._follow_areas(block)
+        events += [*changes, *advised, *self._find_unusual(changes, block.smoothed)]
         events += self._follow_intersections(block.smoothed, reporting)
         events += map(self._fault, block.clock_faults)
         if retired := {mute.detector for mute in self.mutes if mute.until == FOR_GOOD}:
@@ -187,7 +194,12 @@ class Engine:
             {scope: watch.current.copy(1) for scope, watch in state.areas.items()},
             state.local.current.copy(len(index.intersections)),
             preprocessor.cutter.open_window() if preprocessor.cutter else None,
+            {scope: self._plans(scope, time, reporting) for scope in state.areas},
         )
+
+    def by_timetable(self, time: int) -> str | None:
+        table = self.timetable
+        return table.plan_at(SiteCalendar.of(self.site).local(time)) if table else None
 
     def faulty(self) -> Ints:
         """The columns whose values cannot be believed."""
@@ -200,6 +212,20 @@ class Engine:
     def expect(self, columns: Ints, tick: int | Ints) -> None:
         """Have coverage count approaches that are known of, though none came in time."""
         self.state.preprocessor.presence.expect(columns, tick, len(self.approach_index))
+
+    def _plans(self, scope: str, time: int, reporting: Mask) -> AreaPlans:
+        area, index = self.library.areas.get(scope) if self.library else None, self.approach_index
+        inside: Iterable[str] = index.intersections
+        if area and scope != NETWORK:
+            inside = (
+                index.intersections[i] for i in np.unique(index.owner[area.prototypes.columns])
+            )
+        advice = self.state.areas[scope].advice(area, time, reporting, self._fallback(scope, time))
+        return AreaPlans(self.state.plans.at(inside, self.by_timetable(time)), advice)
+
+    def _fallback(self, scope: str, time: int) -> str | None:
+        """A zone without advice of its own follows the network's."""
+        return self.by_timetable(time) if scope == NETWORK else None
 
     def _typical(self, width: int) -> Floats | None:
         """The values (mode, approach) of the network's modes."""
@@ -257,19 +283,24 @@ class Engine:
             return DetectorRecovered(*place, fault)
         return DetectorFault(*place, fault, news.offset_s)
 
-    def _follow_areas(self, block: Block) -> list[ModeChanged]:
+    def _follow_areas(self, block: Block) -> tuple[list[ModeChanged], list[PlanAdvised]]:
         areas, smoothed = self.library.areas if self.library else {}, block.smoothed
-        earlier, events = self.state.lookback.update(smoothed), []
+        earlier, events, advised = self.state.lookback.update(smoothed), [], []
         present: dict[str | None, tuple[SmoothedRows, ApproachIndex]]
         present = {name: (rows, self.others[name].index) for name, rows in block.others.items()}
         present[None] = smoothed, self.approach_index
         for scope, watch in self.state.areas.items():
-            changes = watch.follow(
-                area := areas.get(scope), smoothed, block.others, block.clean.reporting
+            area, plan = areas.get(scope), watch.adviser.advice.plan
+            changes, advice = watch.follow(
+                area, smoothed, block.others, block.clean.reporting, partial(self._fallback, scope)
             )
             for event in self._mode_changes(level_of(scope), [scope], changes):
-                events.append(explained(event, area, present, earlier))
-        return events
+                events.append(explained(event, area, present, earlier, advice.get(event.time)))
+            where = self.state.library, self.state.zoning, level_of(scope), scope
+            for time, given in advice.items():
+                if plan != (plan := given.plan):
+                    advised.append(PlanAdvised(time, *where, *given))
+        return events, advised
 
     def _find_unusual(self, changes: list[ModeChanged], smoothed: SmoothedRows) -> list[Event]:
         state, areas = self.state, self.library.areas if self.library else {}

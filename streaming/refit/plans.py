@@ -8,12 +8,14 @@ from ...models.arrays import Ints
 from ...models.features.moments import Rows
 from ...models.features.smoothing import RECENT_S
 from ...models.measures import PLAN, Measure
-from ...models.modes.plan_effects import NO_PLAN, PlanHistory
+from ...models.modes.plan_effects import PlanHistory
 from ...models.plans.timetable import Timetable
 from ..calendar import SiteCalendar
 from ..store import Store
 from ..store.measured import MeasuredHistory
 from .other_measures import PART_CELLS
+
+UNNAMED = 0  # whatever ran before an intersection first named its plan
 
 
 def plan_history(store: Store, rows: Rows, intersections: Sequence[str]) -> PlanHistory | None:
@@ -35,20 +37,23 @@ def plan_history(store: Store, rows: Rows, intersections: Sequence[str]) -> Plan
 
 def _reported(store: Store, rows: Rows, intersections: Sequence[str]) -> Ints:
     """The plan that was named most in each row. It holds until another is named."""
-    columns, history = store.approaches(PLAN), MeasuredHistory(store, PLAN, store.site().tick_s or 0)
+    columns, history = (
+        store.approaches(PLAN),
+        MeasuredHistory(store, PLAN, store.site().tick_s or 0),
+    )
     named: dict[str, list[int]] = {id_: [] for id_ in intersections}
     for column, (id_, _) in enumerate(columns):
         named.get(id_, []).append(column)
-    numbers = np.unique([name for _, name in columns], return_inverse=True)[1]
-    plans = np.full((len(rows), len(named)), NO_PLAN, np.int16)
+    numbers = np.unique([name for _, name in columns], return_inverse=True)[1] + 1
+    plans = np.full((len(rows), len(named)), UNNAMED, np.int16)
     size = max(1, PART_CELLS // len(columns))
     for part in np.split(np.arange(len(rows)), range(size, len(rows), size)):
         mentions = history.read(rows.start[part], len(columns), rows.span_s).cells["readings"]
         for place, own in enumerate(named.values()):
             if own:
                 most = numbers[own][mentions[:, own].argmax(1)]
-                plans[part, place] = np.where(mentions[:, own].any(1), most, NO_PLAN)
-    said = np.where(plans != NO_PLAN, np.arange(len(rows))[:, None], 0)
+                plans[part, place] = np.where(mentions[:, own].any(1), most, UNNAMED)
+    said = np.where(plans != UNNAMED, np.arange(len(rows))[:, None], 0)
     plans = np.take_along_axis(plans, np.maximum.accumulate(said), 0)
     places = {id_: place for place, id_ in enumerate(named)}
     return plans[:, [places[id_] for id_ in intersections]]

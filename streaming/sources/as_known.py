@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...models.measures import BESIDE, RULES
+from ...models.measures import PLAN, RULES, UNCLEARED
 from ..binning.cadence import infer_cadence
 from ..limits import Outcomes
 from ..readers.feeds import Feed
@@ -17,7 +17,7 @@ def as_known(
 ) -> Iterator[tuple[Ticks, Outcomes]]:
     """`Feed.blocks`, with the other measures in them."""
     others = {
-        part.measure: _OtherFeed(part, after) for part in feed.others if part.measure not in BESIDE
+        part.measure: _OtherFeed(part, after) for part in feed.others if part.measure != UNCLEARED
     }
     for block, outcomes in feed.blocks(after=after, ticks=ticks):
         known = {name: part.through(int(block.numbers[-1])) for name, part in others.items()}
@@ -28,7 +28,8 @@ class _OtherFeed:
     """A count is stamped with its interval's start, but known at its end."""
 
     def __init__(self, feed: Feed, after: int | None) -> None:
-        cadence = RULES[feed.measure].fold != "last" and infer_cadence(next(feed.rows))
+        lasts = feed.measure != PLAN and RULES[feed.measure].fold != "last"
+        cadence = lasts and infer_cadence(next(feed.rows))
         self._lag = max(0, cadence.tick_s // (feed.site.tick_s or 1) - 1) if cadence else 0
         self._blocks = feed.blocks(after=None if after is None else after - self._lag)
         self._rest: Ticks | None = None

@@ -21,6 +21,7 @@ from ..events import (
     Event,
     ModeChanged,
     OpenEpisodes,
+    PlanAdvised,
     ZoneEnded,
     apart,
     level_of,
@@ -106,9 +107,10 @@ class EventLog:
     def open_episodes_at(self, time: int, announced: Iterable[str]) -> OpenEpisodes:
         """What was open then, with the last change of each area that was being `announced`."""
         open_episodes, areas = OpenEpisodes(), set(announced)
-        for pair in ENDINGS.items():
+        each: list[Kinds] = [*ENDINGS.items(), [PlanAdvised]]
+        for kinds in each:
             latest = (
-                f"sequence IN (SELECT max(sequence) FROM events WHERE {_among(pair)} AND time <= ?"
+                f"sequence IN (SELECT max(sequence) FROM events WHERE {_among(kinds)} AND time <= ?"
                 " GROUP BY level, scope, json_extract(details, '$.approach', '$.approaches'))"
                 " ORDER BY sequence"
             )

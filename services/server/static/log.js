@@ -6,6 +6,7 @@ import { amount, capital, clock, day, figure, moment, plural, seconds } from "./
 import { badge, label, nameOf } from "./mode.js";
 import { address, amend } from "./route.js";
 import { placeName, scopeName, site, wayName } from "./site.js";
+import { whyAdvised } from "./wall/plans.js";
 import { faultName, highOrLow, howFarOff, whyUnusual } from "./wall/rows.js";
 
 const PAGE = 100;
@@ -16,6 +17,7 @@ const TOPICS = {
   anomalies: "Anomalies",
   unusual: "Unusual modes",
   faults: "Detector faults",
+  plans: "Plan advice",
   learning: "Learning and site",
 };
 
@@ -33,6 +35,7 @@ const WORDS = {
       .filter(Boolean)
       .join(" · "),
   ],
+  plan_advised: (e) => [e.plan ? ["Advised", text(e.plan)] : "No plan advised", capital(whyAdvised(e))],
   incident_started: (e) => [
     [sign("incident"), "Incident"],
     `${wayName(e)}, ${amount(e.value)}, since ${clock(e.began_at)}`,

@@ -16,6 +16,7 @@ import { state } from "../freshness.js";
 import { NO_MODE, badge, colourOf, inHindsight, label, nameOf } from "../mode.js";
 import { addressOf } from "../route.js";
 import { scopeName, site } from "../site.js";
+import { plans } from "./plans.js";
 import { detectorRow, whyUnusual } from "./rows.js";
 
 const UNRECORDED = "No mode was announced or learned here for this time.";
@@ -53,7 +54,7 @@ export function drawNow(view) {
     verdict.mode in NO_MODE ? note(meaning(verdict)) : !view.place && normality(view, verdict),
     facts(verdict, view.scene.time),
     !view.past && !view.place && !view.zone && site.status.window && openWindow(site.status.window),
-    change?.advisory && advisory(change.advisory, view.scene.time),
+    !view.place && plans(view.scene.plans[view.scope], view.scene.time),
     change?.drivers?.some(visible) && why(change),
   );
 }
@@ -140,11 +141,6 @@ function openWindow({ length_s, mu, sigma, delta, tau }) {
     feature("δ", "Its trend", signed),
     feature("τ", "How like the last tick each is, from −1 to 1", tau?.toFixed(2) ?? "–"),
   );
-}
-
-function advisory({ plan, expires_at, lasts }, time) {
-  const until = element("small", lasts ? "in this mode" : `until ${moment(expires_at, time)}`);
-  return element("p.advisory", element("span", "Advised plan"), element("b", text(plan)), until);
 }
 
 /** "1 → 1 m" would explain nothing. */

@@ -2,7 +2,7 @@
 
 import { element, meter, note, text } from "../dom.js";
 import { amount, chance, count, moment, percent } from "../format.js";
-import { NO_MODE, badge, inOrder, label } from "../mode.js";
+import { badge, inOrder, label } from "../mode.js";
 import { address, addressOf } from "../route.js";
 import { scopeName, site } from "../site.js";
 import { worstOfEach } from "./heaviest.js";
@@ -15,10 +15,11 @@ export function inside(view) {
   return view.scene.zones.length ? zones(view.scene) : states(view);
 }
 
-function zones({ zones, unusual, changes, time }) {
-  const advised = (scope, mode) => {
-    const plan = !(mode in NO_MODE) && changes[scope]?.advisory?.plan;
-    return plan && element("p.advisory", element("span", `Advised in ${scope}`), element("b", text(plan)));
+function zones({ zones, unusual, plans, time }) {
+  const advised = (scope) => {
+    const { advised: plan, running } = plans[scope] ?? {};
+    const instead = running && running !== plan && element("small", "running ", text(running));
+    return plan && element("p.advisory", element("span", `Advised in ${scope}`), element("b", text(plan)), instead);
   };
   const odd = (scope) => unusual.some((one) => one.scope === scope);
   const oddFirst = zones.toSorted((a, b) => odd(b.scope) - odd(a.scope));
@@ -41,7 +42,7 @@ function zones({ zones, unusual, changes, time }) {
         ),
       ),
     ),
-    advised(scope, mode),
+    advised(scope),
   ]);
   return element("div", { id: "zones" }, element("header", element("h2", "Zones")), rows);
 }

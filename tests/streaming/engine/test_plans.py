@@ -1,0 +1,122 @@
+"""Modes under changing signal plans, the plan in force, and advice that is safe to follow."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from modewatch.models.modes.library import WHOLE_MODE_S, Plan
+from modewatch.models.plans.advice import Adviser, Situation
+from modewatch.models.plans.timetable import Breakpoint, Timetable
+from modewatch.models.timeline import modes_at
+from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
+from modewatch.simulators.rig import bench
+from modewatch.streaming.edits import AttachPlan
+from modewatch.streaming.events import ModeChanged, PlanAdvised
+from modewatch.streaming.pipeline import Pipeline
+
+TICK_S = 60
+VISITS = [(name, 90) for name in 2 * [*PEAKS]]
+
+
+def feed(path, visits, plans, *, seed=1, effect=3):
+    """`plans` has each minute's. Plan B starves every third approach of green."""
+    planted = plant(PEAKS, visits, seed=seed, tick_s=TICK_S, start=MONDAY + 86400 * (seed - 1))
+    ticks, plans = planted.ticks, np.array(plans)
+    ticks.values[plans == "B", ::3] *= effect
+    write_feed(path, ticks, TICK_S)
+    table = pl.read_csv(path)
+    table.with_columns(plan=plans.repeat(len(ticks.approaches))).write_csv(path)
+    return planted
+
+
+def agreement(stays, planted):
+    return adjusted_rand_score(planted.labels, modes_at(stays, planted.ticks.numbers * TICK_S))
+
+
+def test_a_change_of_plan_invents_no_mode(tmp_path):
+    plans = np.resize(np.repeat([*"ABBA"], 45), 540)
+    plans = np.roll(plans, 5)
+    planted = feed(path := tmp_path / "a.csv", VISITS, plans)
+    pl.read_csv(path).drop("plan").write_csv(unnamed := tmp_path / "b.csv")
+    with bench(tick_s=TICK_S) as told, bench(tick_s=TICK_S) as blind:
+        assert len(blind.learn(unnamed).areas["network"].modes) > 3
+        assert len(told.learn(path).areas["network"].modes) == 3
+        assert agreement(told.hindsight(), planted) > 0.95
+        today = feed(path, VISITS, np.roll(plans, 70), seed=2)
+        assert agreement(told.replay(path), today) > 0.85
+        assert len(told.library.areas["network"].modes) == 3
+
+
+def test_plans_that_change_just_as_the_demand_does_take_no_mode_away(tmp_path):
+    planted = feed(path := tmp_path / "a.csv", VISITS, np.repeat([*"ABCABC"], 90))
+    with bench(tick_s=TICK_S) as site:
+        site.learn(path)
+        assert agreement(site.hindsight(), planted) > 0.95
+
+
+@pytest.fixture
+def site():
+    with bench(tick_s=TICK_S) as site:
+        site.learn(plant(PEAKS, VISITS, seed=1, tick_s=TICK_S).ticks)
+        for mode, plan in ("M1", "In"), ("M2", "Out"):
+            AttachPlan(mode=mode, plan=plan).apply(site.store)
+        site.store.save(Timetable((Breakpoint(0, 0, "Base"),)))
+        yield site
+
+
+def today(*visits):
+    return plant(PEAKS, visits, seed=2, tick_s=TICK_S, start=MONDAY + 86400).ticks
+
+
+def advised(site):
+    events = [e for e in site.events() if isinstance(e, PlanAdvised)]
+    return [e.plan for e in events], [(e.time - MONDAY - 86400) // 60 for e in events]
+
+
+def test_a_plan_is_held_for_ten_minutes_and_a_mode_without_one_gets_the_timetables(site):
+    site.replay(
+        today(("inbound", 30), ("outbound", 6), ("inbound", 30), ("across", 30)), freeze=True
+    )
+    plans, minutes = advised(site)
+    assert plans == ["Base", "In", "Out", "In", "Base"]
+    assert minutes[3] - minutes[2] == 10
+    changes = [e for e in site.events() if isinstance(e, ModeChanged) and e.level == "network"]
+    assert [e.advisory and e.advisory["plan"] for e in changes] == ["In", "Out", None, None]
+
+
+def test_advice_falls_back_while_most_detectors_are_silent(site):
+    ticks = today(("inbound", 90))
+    ticks.values[30:60, :14] = np.nan
+    assert [stay.mode for stay in site.replay(ticks, freeze=True)] == ["M1"]
+    plans, minutes = advised(site)
+    assert plans == ["Base", "In", "Base", "In"]
+    assert 30 <= minutes[2] <= 36 and 60 <= minutes[3] <= 63
+
+
+def test_the_running_plan_is_the_one_most_named_and_else_the_timetables(site, tmp_path):
+    def running():
+        site.store.commit()
+        return Pipeline(site.store).status().plans["network"].running
+
+    site.replay(today(("inbound", 10)), freeze=True)
+    assert running() == ("Base", None)
+    feed(path := tmp_path / "a.csv", [("inbound", 20)], np.repeat([*"CA"], 10), seed=3)
+    late = pl.when(intersection="J0").then(pl.lit("C")).otherwise("plan")
+    pl.read_csv(path).with_columns(plan=late).write_csv(path)
+    site.replay(path, freeze=True)
+    assert running() == ("A", 5 / 6)
+
+
+def test_a_doubt_ends_the_advice_only_if_it_lasts_and_never_starts_any():
+    adviser, plans = Adviser(), {m: Plan(f"for {m}", WHOLE_MODE_S) for m in ("M1", "M2")}
+
+    def advice(minute, mode, confidence):
+        return adviser.advise(Situation(60 * minute, mode, 0, confidence, 1, "Base"), plans)[::2]
+
+    assert advice(0, "M1", 0.4) == ("Base", "low_confidence")
+    assert advice(1, "M1", 0.9) == advice(20, "M1", 0.9) == ("for M1", "mode")
+    assert advice(22, None, 0) == advice(24, "M2", 0.5) == ("for M1", "mode")
+    assert advice(26, "M2", 0.5) == ("Base", "low_confidence")
+    assert advice(27, "M2", 0.9) == ("Base", "held")
+    assert advice(36, "M2", 0.9) == ("for M2", "mode")

@@ -46,6 +46,7 @@ from modewatch.streaming.store import Store
 INTERSECTIONS = 10_000
 BACKLOG_TICKS = 40
 ROUNDS = 3
+TO_A_RECORD = 100
 RATE, SECONDS = 10_000, 120  # of the steady load
 SLICES = 20  # in which a tick's readings are sent, evenly over its time
 CLOSING_SLICE = 4  # completes the quarter of the intersections that moves time
@@ -141,8 +142,19 @@ def compare_worker(cluster: Cluster) -> None:
         ours.append(one_worker(cluster, count))
         if not round_:
             log = list(records(cluster, cluster.batches))
-    merge_cpu = merge(cluster, log)
+    merge_cpu, packed_cluster = (
+        merge(cluster, log),
+        replace(cluster, prefix=f"{cluster.prefix}-many"),
+    )
+    with sending(packed_cluster) as sender:
+        for _, tick in zip(range(BACKLOG_TICKS), city(), strict=False):
+            parts = (
+                tick[first : first + TO_A_RECORD] for first in range(0, len(tick), TO_A_RECORD)
+            )
+            sender.send([(part[0][0], b"\n".join(text for _, text in part)) for part in parts])
+    many = [one_worker(packed_cluster, count) for _ in range(ROUNDS)]
     medians = {"A bare loop": np.median(bare, axis=0), "One worker": np.median(ours, axis=0)}
+    medians[f"One worker, with {TO_A_RECORD} readings to a record"] = np.median(many, axis=0)
     rows = [
         (name, f"{count / wall_s:,.0f}", f"{1e6 * used_s / count:.1f} µs")
         for name, (wall_s, used_s) in medians.items()

@@ -4,8 +4,7 @@ clock.
 Commands include their start, and each figure is the median of seven runs, taken in turns with its
 peer's. The replay is frozen, with 200 intersections in 8 zones. The steps are of 10,000
 intersections in 20 zones, with 2% of readings lost; halfway, every intersection changes its mode at
-once. The replay's ratio differs by about a tenth from one run of the benchmark to the next, so it
-is not always under 3.
+once. The replay's ratio differs by about a tenth from one run of the benchmark to the next.
 """
 
 import gc
@@ -82,6 +81,22 @@ def help_() -> Row:
     return "`--help`", f"{ours_s:.2f} s", f"{bare_s:.2f} s, importing Typer"
 
 
+def small_commands(state: Path) -> list[Row]:
+    commands = (
+        "--help",
+        "modes list",
+        "learning status",
+        "modes rename M1 Peak",
+        "export timeline",
+    )
+    lines = [(COMMAND, *words.split(), *("--state", state) * (" " in words)) for words in commands]
+    help_s, *others_s = np.median([[seconds(*c) for c in lines] for _ in range(ROUNDS)], axis=0)
+    return [
+        (f"`{words}`", f"{own_s:.2f} s, or {own_s / help_s:.1f} times `--help`", "")
+        for words, own_s in zip(commands[1:], others_s, strict=True)
+    ]
+
+
 def steps(state: Path) -> list[Row]:
     """Runs in a process of its own, so that its memory is the engine's alone."""
     gc.set_threshold(GC_THRESHOLD)
@@ -106,13 +121,13 @@ def steps(state: Path) -> list[Row]:
         ("One step", f"Median {median:.1f} ms, 95% {most:.1f} ms, in {peak_mb:.0f} MB", ""),
         (f"The longest of {len(later)} steps", f"{longest:.0f} ms", ""),
         ("The first step after a start", f"{first:.0f} ms", ""),
-        ("Committing a step", f"Median {statistics.median(commits_ms):.0f} ms", ""),
+        ("A step with its commit", f"Median {np.median(np.add(steps_ms, commits_ms)):.0f} ms", ""),
     ]
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
-        rows = [help_(), *replay(Path(small))]
+        rows = [help_(), *replay(Path(small)), *small_commands(Path(small, "learned"))]
         learn(Path(large), [(name, 30) for name in PEAKS], (100, 100), zones=20)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             rows += process.submit(steps, Path(large, "learned")).result()

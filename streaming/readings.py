@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, NotRequired
 
@@ -75,6 +76,7 @@ class LogEvent(TypedDict):
 
 READING = TypeAdapter(Reading)
 _validate, _validate_event = (t.validator.validate_json for t in (READING, TypeAdapter(LogEvent)))
+_validate_all = TypeAdapter(list[Reading]).validator.validate_json
 
 
 def parse_reading(raw: bytes) -> Reading | LogEvent:
@@ -90,9 +92,13 @@ def parse_reading(raw: bytes) -> Reading | LogEvent:
         first = error.errors(include_url=False, include_input=False)[0]
         field = ".".join(map(str, first["loc"]))[:QUOTED_CHARS] or "reading"
         raise InputError(f"{field}: {first['msg']}") from None
-    if reading.get("queues") is None and all(reading.get(field) is None for field in FIELDS):
+    if not _has_values(reading):
         raise InputError("queues: Field required, unless there are counts, occupancy or speeds")
     return reading
+
+
+def _has_values(reading: Reading) -> bool:
+    return reading.get("queues") is not None or any(reading.get(f) is not None for f in FIELDS)
 
 
 def parse_body(body: bytes) -> Iterator[Reading | LogEvent | Rejection]:
@@ -107,6 +113,11 @@ def parse_body(body: bytes) -> Iterator[Reading | LogEvent | Rejection]:
     # Counted before they take memory.
     if body.count(b"{") + body.count(b"[") > (1 + len(FIELDS)) * most // 2:
         raise crowded
+    if body.startswith(b"[") and len(body) <= MAX_READING_BYTES:
+        with suppress(ValidationError):  # most arrays are sound, and need only one call
+            readings: list[Reading] = _validate_all(body)
+            if all(map(_has_values, readings)):
+                return iter(readings)
     try:
         document = from_json(body)
     except ValueError as error:

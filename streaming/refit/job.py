@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
 from ...models.arrays import Ints
@@ -96,7 +97,12 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
             approach_index.columns(decisions.retired_detectors),
         )
         was = zonings.get(previous.zoning) if previous and previous.zoning else None
-        with _THREADS.limit(limits=1):  # on small arrays, more only make sums depend on the machine
+        # On small arrays, more threads only make sums depend on the machine, and scikit-learn's
+        # checks of its input take longer than its work.
+        with (
+            _THREADS.limit(limits=1),
+            config_context(assume_finite=True, skip_parameter_validation=True),
+        ):
             library = _library(
                 sample, previous and _succeeded(previous, turnover), zoning, was, request
             )

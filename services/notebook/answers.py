@@ -1,6 +1,7 @@
 """An answer as a command's `--json` gives it, with data frames for its tables."""
 
 from collections.abc import Callable
+from textwrap import indent
 from types import SimpleNamespace
 from typing import Any, get_args
 
@@ -13,9 +14,10 @@ class Answer(SimpleNamespace):
     """Its parts are its attributes."""
 
     def __repr__(self) -> str:
-        parts = ((name, str(part)) for name, part in vars(self).items())
+        texts = {name: str(part) for name, part in vars(self).items()}
         return "\n".join(
-            f"{name}:{chr(10) if chr(10) in text else ' '}{text}" for name, text in parts
+            f"{name}:" + (indent(f"\n{text}", "  ") if "\n" in text else f" {text}")
+            for name, text in texts.items()
         )
 
 

@@ -53,7 +53,7 @@ class Folder:
                     warn(doubt, names)
                 for first in feed.rejections[:1]:
                     count = f"{feed.outcomes.rejected:,}"
-                    warn(f"rejected rows: {count}, the first {first.place}: {first.reason}", names)
+                    warn(f"rejected rows: {count} (first {first.place}: {first.reason})", names)
                 yield Read(setup, feed, paths[0])
 
 

@@ -140,7 +140,7 @@ def test_what_was_only_learned_warns_that_nothing_was_watched(feeds, library):
     frame = frame.with_columns(time=pl.when(index=7).then(pl.lit("?")).otherwise("time")).drop(
         "index"
     )
-    with pytest.warns(UserWarning, match="rejected rows: 1, the first the frame"):
+    with pytest.warns(UserWarning, match=r"rejected rows: 1 \(first the frame"):
         found = find_modes(frame, frames=library.__name__)
     with pytest.warns(UserWarning, match="use `replay`") as caught:
         incidents = found.incidents

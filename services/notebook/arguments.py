@@ -25,6 +25,8 @@ When = date | str
 """A date stands for the whole day. A time without an offset is the site's own."""
 _RENAMED = {"from": "since", "to": "until", "state": "state", "hours": "hours"}
 _COMMANDS = {
+    "modes attach": 'edit("attach_plan")',
+    "detectors rename": 'edit("rename_detectors")',
     "plans timetable": "set_timetable",
     "learn": "find_modes",
     "modes list": "modes",

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
-from ...models.health.baselines import Baselines
+from ...simulators.trial import run_trial
 from ...streaming.edits.timetable import plan_starts
-from ...streaming.engine.step import Engine, EngineState, Output
+from ...streaming.engine.step import Output
 from ...streaming.errors import InputError
 from ...streaming.events import AnomalyStarted, IncidentStarted, UnusualStarted
 from ...streaming.pipeline import Pipeline
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.readers.timetables import read_timetable
-from ...streaming.refit.other_measures import OtherHistory
 from ...streaming.runner.loop import Runner
 from ...streaming.runner.refitters import InlineRefitter
 from ...streaming.sources.as_known import as_known
@@ -21,7 +21,6 @@ from ...streaming.sources.file import FileSource
 from ...streaming.store import Store
 from ...streaming.store.events import Timelines, extend
 from ...streaming.store.versions import Zonings, library_in_force
-from ...streaming.ticks import ApproachIndex
 from ..cli.controls import apply_edit, author, refit_if_stopped
 from ..cli.export import timelines_of
 from ..cli.feeds import NOT_IN_FORCE, learn_feed
@@ -29,7 +28,7 @@ from ..cli.playback import LEARNING_BLOCK_TICKS
 from ..report.period import Period
 from ..views import compare, plan_review, rank, tables
 from ..views.tables import Table
-from .answers import Answer, answer_of
+from .answers import Answer, answer_of, trial_answer
 from .arguments import When, dates, question, speaking_of, warn, when
 from .folder import Folder
 from .frames import File, Files, Kind, frame_of, kind_of
@@ -122,15 +121,8 @@ class Found(Generic[Frame]):
     def follow(self, frame: Any, **settings: Any) -> Frame:
         """The timeline that would be announced for any readings. It changes nothing."""
         with self._folder.store() as store:
-            site, library, output = store.site(), library_in_force(store), Output()
-            engine = Engine(
-                EngineState.start(site),
-                ApproachIndex(store.approaches()),
-                library,
-                site,
-                baselines=store.load(Baselines),
-                others=OtherHistory(store).for_engine(library),
-            )
+            library_in_force(store)  # there must be modes to follow
+            site, engine, output = store.site(), Pipeline(store).new_engine(), Output()
         levels: dict[str, Timelines] = defaultdict(lambda: defaultdict(list))
         with self._folder.read(frame, {"measure": site.measure} | settings) as read:
             for ticks, _ in as_known(read.feed):
@@ -171,6 +163,29 @@ class Found(Generic[Frame]):
             period = Period.of(store, *(str(day) if day else None for day in (since, until)))
             found = plan_review.review(store, period.start, period.end)
         return answer_of(found, self._frame, finding=found.finding, advice=found.advice)
+
+    def trial(
+        self,
+        config: File,
+        *,
+        seeds: int = 3,
+        date: When | None = None,
+        timetable: bool = False,
+        lost: float = 0,
+    ) -> Answer:
+        """Of a .sumocfg, as `modewatch plans trial` runs it. `lost` is in percent."""
+        if not 0 <= lost <= 100:
+            raise InputError("`lost` is a percentage of the detectors; give 0 to 100")
+        with speaking_of(self._folder.names):
+            result = run_trial(
+                Path(config).expanduser(),
+                self._folder.path,
+                seeds=seeds,
+                date=when(date, "date"),
+                timetable=timetable,
+                lost=lost / 100,
+            )
+        return trial_answer(result, self._frame)
 
     def set_timetable(self, table: Any, *, encoding: str | None = None) -> str:
         """From a frame or a file, as `modewatch plans timetable` takes it."""

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 
 import pytest
 
+from modewatch.services.notebook import open_state
 from modewatch.simulators.sumo import run_program
 from modewatch.simulators.trial import run_trial
 from modewatch.streaming.errors import InputError
@@ -81,6 +82,23 @@ def test_the_manual_goes_from_a_feed_to_less_delay(town):
     assert after < 0.9 * before
     assert "Switching by mode saved" in said
     assert "evening" in (folder / "trial.html").read_text("utf-8")
+
+
+def test_the_python_manuals_trial_gives_its_runs_and_plans_as_frames(town, monkeypatch):
+    monkeypatch.chdir(town[0])
+    text = (ROOT / "docs" / "python.md").read_text()
+    exec(
+        re.search(r"```python\n(trial = .*?)```", text, re.DOTALL)[1],
+        names := {"open_state": open_state},
+    )
+    trial = names["trial"]
+    assert trial.runs.filter(side="modes")["delay_s"].mean() == pytest.approx(
+        trial.modes.delay_s, abs=0.01
+    )
+    assert trial.modes.delay_s < 0.9 * trial.baseline.delay_s
+    assert {*ROUTES} <= {*trial.modes.plans["plan"]}
+    assert trial.baseline.plans["plan"].to_list() == ["today"]
+    assert trial.modes.timeline["start"].dt.year().unique().to_list() == [2000]
 
 
 @pytest.fixture(scope="module")

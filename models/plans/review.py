@@ -107,19 +107,23 @@ class Reviewer:
         return Timetable.of(starts)
 
     def blocks(self, seen: Floats, suits: Mask) -> list[list[int]]:
-        """The runs of days that share a table. They do so now, and are worked alike."""
-        runs = groupby(WEEK, lambda d: (self.timetable.day(d), d in self.working or -1 - d))
-        blocks = [list(days) for _, days in runs]
-        friday = self.working[-1]
-        block = next(block for block in blocks if friday in block)
-        if len(block) > 1 and self._stands_apart(seen, suits, block):
-            at = blocks.index(block)
-            blocks[at : at + 1] = block[:-1], block[-1:]
+        """The runs of days that share a table: they do so now, and are worked alike.
+
+        The last working day, or a day of the weekend, gets its own if its traffic stands apart.
+        """
+        blocks = []
+        for (_, works), run in groupby(WEEK, lambda d: (self.timetable.day(d), d in self.working)):
+            days = list(run)
+            doubtful = [day for day in days if day == self.working[-1] or not works]
+            if len(days) > 1 and any(self._stands_apart(seen, suits, d, days) for d in doubtful):
+                blocks.append(days[:-1])
+                del days[:-1]
+            blocks.append(days)
         return blocks
 
-    def _stands_apart(self, seen: Floats, suits: Mask, block: list[int]) -> bool:
-        """Whether the other weeks' last days foretell that day better than all their days do."""
-        day, gains = block[-1], []
+    def _stands_apart(self, seen: Floats, suits: Mask, day: int, block: list[int]) -> bool:
+        """Whether a day is better foretold by that day of other weeks than by all their block."""
+        gains = []
         for week in np.flatnonzero(seen[:, day].any((1, 2))).tolist():
             others, right = np.delete(seen, week, 0), seen[week, day] @ suits[day]
             if others[:, day].any():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ...models.arrays import Floats, Mask
 from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType, runs, shares
@@ -40,6 +40,7 @@ class Table(BaseModel):
     """A week, for which the plan that runs does not suit the mode."""
     held_out_hours_off: float | None
     """The same, with each week judged by what the other weeks alone gave. It takes two weeks."""
+    timetable: Timetable = Field(exclude=True)
 
     @property
     def cells(self) -> list[tuple[str, str, str]]:
@@ -222,6 +223,7 @@ class _Judge:
             breakpoints=len(timetable.changes),
             hours_off=self.hours(self.reviewer.missed(self.seen, self.suits, timetable)),
             held_out_hours_off=held_out,
+            timetable=timetable,
         )
 
     def disagreements(self, proposal: Timetable) -> Iterator[Disagreement]:

@@ -35,6 +35,7 @@ from . import strips
 from .episodes import episodes_in, faults
 from .period import Period
 from .questions import along, marked_changes, worst_places
+from .plan_review import plan_review
 from .timelines import PeriodModes, seconds_in
 from .timetable import timetable
 
@@ -110,6 +111,7 @@ def render(store: Store, period: Period) -> str:
         table=table,
         worst=worst_places(store, period),
         changes_marked=marked_changes(store, period),
+        plan_review=plan_review(store, period, lines.hindsight),
         edits=[e for e in Edits(store).log()[::-1] if period.start <= e.time < period.end],
         cards=mode_cards(store, NETWORK, library) if library else None,
         map=_map(store) if library else None,

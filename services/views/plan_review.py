@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 from pydantic import BaseModel, Field
 
-from ...models.arrays import Floats, Mask
+from ...models.arrays import Floats, Ints, Mask
 from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType, runs, shares
 from ...models.modes.library import by_id
 from ...models.plans.review import Reviewer
@@ -75,7 +75,13 @@ class Spell(BaseModel):
     start_s: int
     end_s: int
     name: str
-    """Of a plan, or a mode's id."""
+    """Of a plan or a mode."""
+    mode: str
+    """The mode's id, or that of the commonest which the plan suits, if any."""
+
+    @property
+    def hours(self) -> str:
+        return f"{clock(self.start_s)}–{clock(self.end_s)}"
 
 
 class Days(BaseModel):
@@ -250,11 +256,14 @@ class _Judge:
     def days(self, days: list[int], proposal: Timetable) -> Days:
         reviewer, counts = self.reviewer, self.seen[:, days].sum((0, 1))
         usual = np.where(counts.any(1), counts.argmax(1), -1)
+        suited = self.suits[days[0]] * (1 + self.seen.sum((0, 1, 2)))[:, None]
+        commonest = [reviewer.modes[own.argmax()] if own.any() else "" for own in suited.T]
+        plans = [*zip(reviewer.plans, commonest, strict=True)]
         return Days(
             days=days_text(days),
-            modes=_spells(usual.tolist(), reviewer.modes),
-            current=_spells(reviewer.current[days[0]].tolist(), reviewer.plans),
-            proposed=_spells(reviewer.running(proposal)[days[0]].tolist(), reviewer.plans),
+            modes=_spells(usual, [(self.names[id_], id_) for id_ in reviewer.modes]),
+            current=_spells(reviewer.current[days[0]], plans),
+            proposed=_spells(reviewer.running(proposal)[days[0]], plans),
             missed=self._share_of(self._missed(), days).round(3).tolist(),
         )
 
@@ -282,11 +291,13 @@ def _alike(current: Timetable, proposal: Timetable, reviewer: Reviewer) -> list[
     return list(groups.values())
 
 
-def _spells(values: list[int], names: Sequence[str]) -> list[Spell]:
+def _spells(values: Ints, labels: Sequence[tuple[str, str]]) -> list[Spell]:
+    """`labels` has the name and the mode of each value."""
     return [
-        Spell(start_s=first * SLOT_S, end_s=stop * SLOT_S, name=names[values[first]])
-        for first, stop in runs(np.array(values))
+        Spell(start_s=first * SLOT_S, end_s=stop * SLOT_S, name=name, mode=mode)
+        for first, stop in runs(values)
         if values[first] >= 0
+        for name, mode in [labels[values[first]]]
     ]
 
 

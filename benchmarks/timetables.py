@@ -2,13 +2,15 @@
 
 Each town has 24 approaches, three weeks of queues every five minutes, and breakpoints of its own,
 which come early or late from day to day (a deviation of 10 minutes). Traffic takes half an hour to
-change. In every other town, Friday's evening peak comes 90 minutes early. The centre's table has each
-breakpoint wrong by 30 to 60 minutes, and no Friday. A right table is reviewed too.
+change, and the true breakpoint is the middle of that. In every other town, Friday's evening peak
+comes 90 minutes early. A wrong table has each breakpoint off by 30 to 60 minutes, and no Friday.
+On a slow rise the busier mode begins before the middle, since modes compare the roots of values. So
+its plan tends to start a little early.
 
-On the real feeds, three weeks are learned and reviewed, starting from a table with peaks at 07:00 to
-09:00 and 16:00 to 18:00. The fourth week is seen by neither, and each week takes its turn. "Explained"
+On the real feeds, three weeks are learned and reviewed, from a table with peaks at 07:00 to 09:00
+and 16:00 to 18:00. Neither step sees the fourth week, and each week takes its turn. "Explained"
 needs no modes: it is the share of that week's variance, in the roots of the counts on working days,
-that the plan alone explains.
+that the plan alone explains. Each pair of figures is for the centre's table, then the proposal.
 """
 
 from collections.abc import Iterator
@@ -34,7 +36,7 @@ from modewatch.streaming.ticks import Approach, Ticks
 from .cities import City
 from .data import markdown
 
-TICK_S, DAYS, SEEDS = 300, 21, range(100, 120)
+TICK_S, DAYS, SEEDS = 300, 21, range(200, 220)
 PLANS = "Night", "AM", "Day", "PM"
 WORKING = (6.5, "AM"), (9.5, "Day"), (15.5, "PM"), (18.5, "Day"), (22, "Night")
 OFF = (9, "Day"), (21.5, "Night")
@@ -45,6 +47,7 @@ PLAIN = Timetable.of(Breakpoint(day, 3600 * h, plan) for day in range(5) for h, 
 @dataclass(frozen=True)
 class Town:
     seed: int
+    change_s: int = 1800
 
     @property
     def early_friday(self) -> bool:
@@ -75,7 +78,7 @@ class Town:
         for week in range(DAYS // 7):
             for weekday, start_s, plan in self.table().breakpoints:
                 middle = (7 * week + weekday) * 86400 + start_s + rng.normal(0, 600)
-                done = np.clip((times + TICK_S / 2 - middle) / 1800 + 0.5, 0, 1)
+                done = np.clip((times + TICK_S / 2 - middle) / self.change_s + 0.5, 0, 1)
                 queues += np.outer(done, levels[plan] - levels[before])
                 before = plan
         queues *= rng.normal(1, 0.05, DAYS)[times // 86400, None] * rng.gamma(10, 0.1, queues.shape)
@@ -126,6 +129,8 @@ def planted() -> None:
             found["Wrong"] = reviewed(site, town.table(wrong=True))
             town.attach(site)
             found["Wrong, with plans attached"] = reviewed(site, town.table(wrong=True))
+        with Town(town.seed, 600).learned() as site:
+            found["Wrong, traffic changes in 10 min"] = reviewed(site, town.table(wrong=True))
         for name, one in found.items():
             results.setdefault(name, []).append((town, one))
     rows = []
@@ -150,7 +155,7 @@ def planted() -> None:
 
 
 def held_out_week(city: City, first: date, week: int) -> tuple[Review, list[float], list[float]]:
-    """The review, and the hours wrong and the share explained, by the plain table and by its own."""
+    """The review. Then the hours wrong and the share explained, by the plain table and its own."""
     bounds = [first + timedelta(7 * n) for n in range(5)]
     weeks = [city.between(*bounds[n : n + 2]) for n in range(4)]
     test, calendar = weeks.pop(week), SiteCalendar.of(city.site)

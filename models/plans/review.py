@@ -112,14 +112,19 @@ class Reviewer:
         The last working day, or a day of the weekend, gets its own if its traffic stands apart.
         """
         blocks = []
-        for (_, works), run in groupby(WEEK, lambda d: (self.timetable.day(d), d in self.working)):
-            days = list(run)
+        for run in self._runs:
+            days, works = list(run), run[0] in self.working
             doubtful = [day for day in days if day == self.working[-1] or not works]
             if len(days) > 1 and any(self._stands_apart(seen, suits, d, days) for d in doubtful):
                 blocks.append(days[:-1])
                 del days[:-1]
             blocks.append(days)
         return blocks
+
+    @cached_property
+    def _runs(self) -> list[list[int]]:
+        runs = groupby(WEEK, lambda day: (self.timetable.day(day), day in self.working))
+        return [list(days) for _, days in runs]
 
     def _stands_apart(self, seen: Floats, suits: Mask, day: int, block: list[int]) -> bool:
         """Whether a day is better foretold by that day of other weeks than by all their block."""
@@ -137,11 +142,17 @@ class Reviewer:
         return bool(most and np.mean(gains) >= OWN_DAY_S)
 
     def _day_tables(self, seen: Floats, suits: Mask, block: list[int]) -> "DayTables":
-        """A slot that was never seen stays as it is."""
+        """A slot that was never seen stays as it is.
+
+        A day on its own has few samples, so it leans to the breakpoints of the days that it left.
+        """
         current, counts = self.current[block[-1]], seen[:, block].sum((0, 1))
         kept = np.eye(len(self.plans))[current]
         right = np.where(counts.any(1, keepdims=True), shares(counts) @ suits[block[0]], kept)
-        cost = np.where(current != np.roll(current, 1), 0, TRANSITION_S / SLOT_S)
+        run = next(run for run in self._runs if block[0] in run)
+        known = self._day_tables(seen, suits, run).best() if len(block) == 1 < len(run) else current
+        free = (current != np.roll(current, 1)) | (known != np.roll(known, 1))
+        cost = np.where(free, 0, TRANSITION_S / SLOT_S)
         return DayTables(right + _TIE * kept, cost, most=min(self._allowed[block]))
 
     @cached_property

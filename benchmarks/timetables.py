@@ -5,7 +5,8 @@ which come early or late from day to day (a deviation of 10 minutes). Traffic ta
 change, and the true breakpoint is the middle of that. In every other town, Friday's evening peak
 comes 90 minutes early. A wrong table has each breakpoint off by 30 to 60 minutes, and no Friday.
 On a slow rise the busier mode begins before the middle, since modes compare the roots of values. So
-its plan tends to start a little early.
+its plan tends to start a little early. Half of the 40 towns, and Melbourne, were looked at while
+the method was made.
 
 On the real feeds, three weeks are learned and reviewed, from a table with peaks at 07:00 to 09:00
 and 16:00 to 18:00. Neither step sees the fourth week, and each week takes its turn. "Explained"
@@ -36,7 +37,7 @@ from modewatch.streaming.ticks import Approach, Ticks
 from .cities import City
 from .data import markdown
 
-TICK_S, DAYS, SEEDS = 300, 21, range(200, 220)
+TICK_S, DAYS, SEEDS = 300, 21, [*range(100, 120), *range(200, 220)]
 PLANS = "Night", "AM", "Day", "PM"
 WORKING = (6.5, "AM"), (9.5, "Day"), (15.5, "PM"), (18.5, "Day"), (22, "Night")
 OFF = (9, "Day"), (21.5, "Night")

@@ -20,12 +20,18 @@ WEEK = range(7)
 TRANSITION_S = 450  # a new breakpoint must gain as much: it upsets some five cycles
 OWN_DAY_S = 900  # what a day must gain to get a table of its own
 OWN_MODE = 0.2  # of a plan's time: a mode that holds less is not what the plan is for
+FOLDS = 6  # more weeks are pooled into so many, since the work grows with their square
 _TIE = 1e-6  # of a slot: between equals, the centre's own plan stays
+
+
+def pooled(seen: Floats) -> Floats:
+    """With every sixth week added together, so that each pool spans the seasons."""
+    return np.array([seen[first::FOLDS].sum(0) for first in range(min(FOLDS, len(seen)))])
 
 
 @dataclass(frozen=True)
 class Reviewer:
-    """Its methods take `seen` (week, weekday, slot, mode): 1 where that was the mode."""
+    """Its methods take `seen` (week, weekday, slot, mode): how often that was the mode."""
 
     timetable: Timetable
     modes: Sequence[str]
@@ -130,7 +136,7 @@ class Reviewer:
         """Whether a day is better foretold by that day of other weeks than by all their block."""
         gains = []
         for week in np.flatnonzero(seen[:, day].any((1, 2))).tolist():
-            others, right = np.delete(seen, week, 0), seen[week, day] @ suits[day]
+            others, right = np.delete(seen, week, 0), shares(seen[week, day]) @ suits[day]
             if others[:, day].any():
                 own, shared = (
                     self._day_tables(others, suits, days).best() for days in ([day], block)

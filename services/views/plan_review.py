@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from ...models.arrays import Floats, Ints, Mask
 from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType, runs, shares
 from ...models.modes.library import by_id
-from ...models.plans.review import Reviewer
+from ...models.plans.review import Reviewer, pooled
 from ...models.plans.timetable import Timetable, clock, days_text
 from ...models.timeline import Stay
 from ...streaming.calendar import WEEKDAYS, SiteCalendar
@@ -24,6 +24,7 @@ from ...streaming.ticks import folded
 from ...streaming.zoning import listed
 
 SLOT_H = SLOT_S / 3600
+WORTHWHILE_H = 0.5  # a week: for less, nobody would reprogram the controllers
 
 
 class Row(BaseModel):
@@ -124,7 +125,7 @@ class Review(BaseModel):
     def advice(self) -> str:
         now, new = self.current, self.proposed
         if not self.improves:
-            return "No table with as few breakpoints was found to do better. Keep this one."
+            return "No table with as few breakpoints does clearly better. Keep this one."
         size = f"{new.breakpoints} breakpoints a week, against {now.breakpoints}"
         own = f", and a separate {self.own_day}" * bool(self.own_day)
         if new.held_out_hours_off is None:
@@ -148,13 +149,13 @@ def review(store: Store, start: int, end: int, *, hindsight: Sequence[Stay] = ()
     attached = {m.id: spelled.get(folded(m.plan.name), m.plan.name) for m in modes if m.plan}
     reviewer = Reviewer(timetable, [mode.id for mode in modes], attached, calendar.working_week)
     stays = hindsight or Hindsight(store, library).area(NETWORK, start, end)
-    seen = modes_by_week(store, stays, reviewer.modes)
+    seen = pooled(weeks := modes_by_week(store, stays, reviewer.modes))
     suits = reviewer.suits(seen)
     proposal, now, new = reviewer.proposal(seen, suits), None, None
     judge = _Judge(reviewer, seen, suits, {mode.id: mode.name for mode in modes})
     if seen.any(3).sum(0).max() > 1:
         now, new = map(judge.hours, reviewer.held_out(seen))
-        if new >= now:
+        if now - new < WORTHWHILE_H:
             proposal, new = timetable, now
     friday, eve = calendar.working_week[-1], calendar.working_week[-2]
     apart = timetable.day(friday) == timetable.day(eve) and proposal.day(friday) != proposal.day(
@@ -163,7 +164,7 @@ def review(store: Store, start: int, end: int, *, hindsight: Sequence[Stay] = ()
     return Review(
         start=calendar.local(start),
         end=calendar.local(end),
-        days_judged=int(seen.any((2, 3)).sum()),
+        days_judged=int(weeks.any((2, 3)).sum()),
         hours_judged=judge.hours(seen),
         modes=list(judge.mode_plans()),
         disagreements=list(judge.disagreements(proposal)),

@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from modewatch.models.plans.review import DayTables, Reviewer
+from modewatch.models.plans.review import DayTables, Reviewer, pooled
 from modewatch.models.plans.timetable import Breakpoint, Timetable
 
 MODES = "night", "peak", "day"
@@ -103,6 +103,12 @@ def test_friday_gets_its_own_table_only_if_it_differs_week_after_week():
     assert proposed(TRUE, weeks(EARLY_FRIDAY, EARLY_FRIDAY, TRUE, EARLY_FRIDAY)) == EARLY_FRIDAY
     assert proposed(TRUE, weeks(TRUE, EARLY_FRIDAY, TRUE)) == TRUE
     assert proposed(TRUE, weeks(EARLY_FRIDAY)) == TRUE
+
+
+def test_a_years_weeks_are_pooled_and_give_the_same_table():
+    seen = pooled(weeks(EARLY_FRIDAY).repeat(52, 0))
+    assert (len(seen), seen.sum()) == (6, 52 * 7 * 288)
+    assert proposed(TRUE, seen) == EARLY_FRIDAY
 
 
 def test_a_week_is_scored_by_a_table_that_never_saw_it():

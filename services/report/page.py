@@ -34,8 +34,8 @@ from ..views.window_plot import WindowMap, window_map
 from . import strips
 from .episodes import episodes_in, faults
 from .period import Period
-from .questions import along, marked_changes, worst_places
 from .plan_review import plan_review
+from .questions import along, marked_changes, worst_places
 from .timelines import PeriodModes, seconds_in
 from .timetable import timetable
 

@@ -309,5 +309,7 @@ def _notes(reviewer: Reviewer) -> Iterator[str]:
             f"Attached to a mode, but not in the timetable: {listed(strange)}. "
             "If the timetable has such a plan under another name, attach that name."
         )
+    if not reviewer.timetable.changes:
+        yield "The timetable has one plan, so it has no breakpoint that could be moved."
     if len(reviewer.modes) == 1:
         yield "The network has only one mode so far, so the traffic cannot tell plans apart."

@@ -5,7 +5,7 @@ which come early or late from day to day (a deviation of 10 minutes). Traffic ta
 change, and the true breakpoint is the middle of that. In every other town, Friday's evening peak
 comes 90 minutes early. A wrong table has each breakpoint off by 30 to 60 minutes, and no Friday.
 On a slow rise the busier mode begins before the middle, since modes compare the roots of values. So
-its plan tends to start a little early. Half of the 40 towns, and Melbourne, were looked at while
+its plan tends to start a little early. These 40 towns, and Melbourne, were looked at while
 the method was made.
 
 On the real feeds, three weeks are learned and reviewed, from a table with peaks at 07:00 to 09:00

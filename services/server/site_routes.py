@@ -109,6 +109,8 @@ async def _uploaded(request: Request, name: str) -> AsyncIterator[Path]:
         with (path := Path(folder, name)).open("wb") as file:
             async for chunk in request.stream():
                 file.write(chunk)
+        if not path.stat().st_size:
+            raise HTTPException(409, f"{name}: it is empty; send the file as the request's body")
         yield path
 
 

@@ -97,8 +97,6 @@ class RollBackModes(Edit):
         latest = learned_library(store)
         if not (version := self.version or (latest.copy_of or latest.version) - 1):
             raise StateError("library 1 is the first, so there is none before it")
-        if version == latest.version:
-            raise StateError(f"library {version} is in force already")
         put_in_force(store, rolled_back(latest, learned_library(store, version)))
         decide(store, hold=True)
         return (

@@ -119,6 +119,7 @@ def test_schemathesis_finds_no_server_error(modewatch, guarded, tmp_path):
         *("run", f"{guarded.base_url}/api/v1/openapi.json"),
         *("--header", f"Authorization: Bearer {TOKEN}"),
         "--exclude-path=/api/v1/stream",  # it never ends
+        "--exclude-path-regex=/(history|network)$",  # each file that they take starts a process
         "--checks=not_a_server_error,response_schema_conformance",
         "--phases=coverage,fuzzing",
         "--max-examples=30",

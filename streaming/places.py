@@ -78,7 +78,9 @@ def _zone(store: Store, typed: str) -> tuple[str, list[str]]:
     names = Zonings(store).names(zoning)
     for zone, name in names.items():
         if folded(typed) in (folded(zone), folded(name)):
-            return name, [node for node, own in zoning.zone_of.items() if own == zone]
+            return f"zone {zone} ({name})", [
+                node for node, own in zoning.zone_of.items() if own == zone
+            ]
     raise InputError(f'there is no zone "{typed}"; choose one of {", ".join(names)}')
 
 

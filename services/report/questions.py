@@ -59,7 +59,7 @@ def worst_places(store: Store, period: Period) -> Iterator[Worst]:
             lines: dict[str, list[Point]] = {}
             for hour in sorted(found.hours, key=lambda h: (-h.days, h.hour)):
                 lines.setdefault(hour.day_type, []).append((_middle_of(hour.hour), hour.mean))
-            title = f"The mean approach, in {found.unit}"
+            title = f"Mean, {found.unit}"
             yield Worst(NOUNS[measure], found, _plot(title, lines, DAY_AXIS[::2]))
 
 

@@ -199,7 +199,7 @@ def compare(
             for row in [_difference(study.outcome(np.where(modes == n, classes, -1)), 0, late)]
             if row.days_before
         ],
-        hours=study.hour_means(classes, times, calendar),
+        hours=study.hour_means(classes, times),
         days=_day_means(outcome, found, late),
         notes=[*notes * (overall.verdict != TOO_FEW_DAYS), *found.notes],
     )
@@ -227,7 +227,7 @@ class _Study:
             witnesses = Witnesses(counted, self.response, COUNTS_SPREAD)
         return before_after(days, self.chosen, self.found.dates, self.late, witnesses)
 
-    def hour_means(self, classes: Ints, times: Ints, calendar: SiteCalendar) -> list[HourMeans]:
+    def hour_means(self, classes: Ints, times: Ints) -> list[HourMeans]:
         means = []
         for time_ in np.unique(times[classes >= 0]).tolist():
             hour = [time_ % HOURS]
@@ -235,7 +235,7 @@ class _Study:
             days = Days.of(self.found.values[:, hour][..., self.chosen], own, self.late)
             if (days := days[days.fewest(self.late) > 0].together(self.late)).seen.any():
                 before, after = (round(days.mean(side)[0], 2) for side in (~self.late, self.late))
-                day_type = calendar.type_name(time_ // HOURS)
+                day_type = self.found.type_names[time_ // HOURS]
                 means.append(HourMeans(day_type=day_type, hour=hour[0], before=before, after=after))
         return means
 
@@ -317,11 +317,11 @@ def _summary(overall: Difference, measure: Measure, places: Places, *, allowing:
         )
     said = f"are {abs(overall.change_pct):.1f}% {overall.verdict}"
     if overall.verdict == UNCLEAR:
-        said = f"show no clear change: {overall.change_pct:+.1f}%"
+        said = f"show no clear change: {overall.change_pct:+z.1f}%"
     return (
         f"For {places.label}, {NOUNS[measure]} {said}"
         f"{', allowing for demand' * allowing} "
-        f"(95% interval {overall.low_pct:+.1f}% to {overall.high_pct:+.1f}%)."
+        f"(95% interval {overall.low_pct:+z.1f}% to {overall.high_pct:+z.1f}%)."
     )
 
 
@@ -349,7 +349,7 @@ def _day_means(outcome: Outcome, found: Hourly, late: Mask) -> list[DayMean]:
 def _demand_note(demand_pct: float | None, measure: Measure, *, by_counts: bool) -> str:
     if demand_pct is not None:
         witness = "The site's counts" if by_counts else f"Elsewhere, {NOUNS[measure]}"
-        return f"{witness} changed by {demand_pct:+.1f}%, which is allowed for."
+        return f"{witness} changed by {demand_pct:+z.1f}%, which is allowed for."
     if measure == Measure.COUNT:
         return "With no other place to go by, this is the change in demand itself."
     return "Demand is not allowed for overall: that takes counts, or places that were left alone."

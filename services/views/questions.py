@@ -60,7 +60,7 @@ class Judged(BaseModel):
     def change(self) -> str:
         if self.change_pct is None:
             return "-"
-        return f"{self.change_pct:+.1f}% ({self.low_pct:+.1f} to {self.high_pct:+.1f})"
+        return f"{self.change_pct:+z.1f}% ({self.low_pct:+z.1f} to {self.high_pct:+z.1f})"
 
 
 def judged(change: Change, series: int, *, enough: bool) -> Judged:

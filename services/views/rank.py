@@ -114,7 +114,7 @@ def rank(
         return [judged(change, n, enough=count >= TREND_DAYS) for n, count in enumerate(counts)]
 
     def when(class_: int) -> tuple[str, int]:
-        return calendar.type_name(class_ // HOURS), class_ % HOURS
+        return found.type_names[class_ // HOURS], class_ % HOURS
 
     means, trend = often[classes] @ typical / often.sum(), trends(days)
     approaches = [

@@ -27,6 +27,7 @@ HOUR_S, HOURS = 3600, 24
 BLOCK_CELLS = 2_000_000  # read at once
 TELLING_HOURS = 3  # of a day show how often a detector reports
 STUCK_HOURS = 12  # a detector that reads the same for so much of a day, and nothing else, is stuck
+SAME = 1.002  # a detector that chatters once a second counts 3,600 an hour, give or take a few
 _CADENCES = np.array([n for n in range(1, HOUR_S + 1) if HOUR_S % n == 0])  # readings an hour
 
 
@@ -37,6 +38,8 @@ class Hourly:
     """(day,) rising ordinals."""
     types: Ints
     """(day,) as `DayType`."""
+    type_names: list[str]
+    """Of each `DayType`."""
     starts: Ints
     """(day, hour) epoch seconds."""
     values: Floats
@@ -62,8 +65,8 @@ def hourly(store: Store, snapshot: Snapshot, measure: Measure, *periods: Period)
     site, calendar = snapshot.site, SiteCalendar.of(snapshot.site)
     history, approaches = History(store, site.tick_s), store.approaches(measure)
     days = sorted({day for period in periods for day in _days(period, calendar)})
-    ordinary = [day for day in days if not calendar.holiday(day)] or days
-    holidays, days = len(days) - len(ordinary), ordinary
+    ordinary = [day for day in days if not calendar.holiday(day)]
+    holidays, days = (len(days) - len(ordinary), ordinary) if ordinary else (0, days)
     begins, ends = (np.array([calendar.midnight(d + timedelta(n)) for d in days]) for n in (0, 1))
     values = np.full((len(days), HOURS, len(approaches)), np.nan, np.float32)
     starts = begins[:, None] + HOUR_S * np.arange(HOURS)
@@ -93,6 +96,7 @@ def hourly(store: Store, snapshot: Snapshot, measure: Measure, *periods: Period)
         approaches,
         np.array([*map(date.toordinal, days)]),
         np.array([*map(calendar.day_type, days)]),
+        [calendar.type_name(t).removesuffix(" and holidays" * bool(ordinary)) for t in DayType],
         starts,
         values,
         [f"Left out: {', '.join(said)}."] * bool(said),
@@ -153,7 +157,7 @@ class _Reader:
             values *= np.select(
                 [2 * most > ticks, usual >= 0.75 * slower], [ticks, slower], readings
             )
-        stuck = (heard >= STUCK_HOURS) & (np.fmax.reduce(values) == np.fmin.reduce(values))
+        stuck = (heard >= STUCK_HOURS) & (np.fmax.reduce(values) <= SAME * np.fmin.reduce(values))
         self.stuck += int(stuck.sum())
         return np.where(stuck, np.nan, values)
 

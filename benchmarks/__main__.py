@@ -17,6 +17,7 @@ NAMES = (
     *("zone_modes", "detector_health", "senders_behind", "site_changes"),
     *("incidents", "controller_logs", "anomalies", "unusual", "forecast"),
     *("timetables", "before_and_after", "long_history"),
+    "plan_trials",
     *("speed", "soak", "page", "reading", "http_load", "kafka_load"),
     *("partition_speed", "partition_growth", "partition_quality", "partition_stability"),
     *("resilience", "resilience_scale"),

@@ -122,6 +122,11 @@ class Simulation:
             return bool(self.time >= self._end)
         return not self._traci.simulation.getMinExpectedNumber()
 
+    def controlled(self) -> dict[str, list[str]]:
+        """By signal, the edge from which each of its movements comes."""
+        edge_of, lanes_of = self._network.lanes, self.lights.getControlledLanes
+        return {id_: [edge_of.get(k, "") for k in lanes_of(id_)] for id_ in self.lights.getIDList()}
+
     def step(self, seconds: float) -> None:
         until = self.time + seconds
         self._traci.simulationStep(float(until if self._end < 0 else min(until, self._end)))

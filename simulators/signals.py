@@ -20,7 +20,8 @@ class Signals:
         self._simulation, self._lights = simulation, simulation.lights
         self.programs = {id_: self._logics(id_) for id_ in self._lights.getIDList()}
         """By signal and programID."""
-        self._targets = self.running()
+        self.targets = self.running()
+        """The program that each signal runs, or is changing to."""
         self._changing: dict[str, Iterator[bool]] = {}
 
     @property
@@ -34,9 +35,9 @@ class Signals:
     def steer(self, wanted: Mapping[str, str]) -> None:
         """Towards these programs. A change that has begun is finished first."""
         for signal, program in wanted.items():
-            if signal not in self._changing and program != self._targets[signal]:
-                self._changing[signal] = self._change(signal, self._targets[signal], program)
-                self._targets[signal] = program
+            if signal not in self._changing and program != self.targets[signal]:
+                self._changing[signal] = self._change(signal, self.targets[signal], program)
+                self.targets[signal] = program
         self._changing = {id_: rest for id_, rest in self._changing.items() if next(rest, False)}
 
     def _change(self, signal: str, old: str, new: str) -> Iterator[bool]:

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ..models.arrays import Floats
-from ..models.measures import Measure, history_span_s
+from ..models.measures import PLAN, Measure, history_span_s
 from ..models.timeline import Stay
 from ..streaming.calendar import SiteCalendar
 from ..streaming.engine.step import Engine, Output
@@ -257,7 +257,7 @@ class ClosedLoop:
             first = signals.running()
 
             def advised() -> Programs:
-                for event in feed.events():
+                for event in feed.events(signals.targets):
                     if isinstance(event, PlanAdvised):
                         advice[event.scope] = event.plan
                     elif event.level == NETWORK:
@@ -310,12 +310,11 @@ class ClosedLoop:
 
     def _zones(self, simulation: Simulation) -> dict[str, str]:
         """Each signal's: that of most of its lanes."""
-        lights, edge_of, zones = simulation.lights, self.scenario.network.lanes, {}
-        for signal in lights.getIDList():
-            edges = (edge_of.get(lane, "") for lane in lights.getControlledLanes(signal))
-            for zone, _ in Counter(filter(None, map(self.zone_of.get, edges))).most_common(1):
-                zones[signal] = zone
-        return zones
+        return {
+            signal: zone
+            for signal, edges in simulation.controlled().items()
+            for zone, _ in Counter(filter(None, map(self.zone_of.get, edges))).most_common(1)
+        }
 
 
 class _Feed:
@@ -331,8 +330,16 @@ class _Feed:
             alive = {approach: place for approach, place in places.items() if approach not in dead}
             self._layouts[measure] = tuple(alive), np.array([*alive.values()], np.int64)
         self._others: dict[str, Ticks] = {}
+        signal_of = {edge: id_ for id_, edges in simulation.controlled().items() for edge in edges}
+        simulated, places = loop.scenario.network.approaches, loop.detectors[engine.site.measure]
+        self._signals = {
+            approach.intersection: signal
+            for approach, place in places.items()
+            if (signal := signal_of.get(simulated[place].name))
+        }
 
-    def events(self) -> list[Event]:
+    def events(self, programs: Programs) -> list[Event]:
+        """Signals report their `programs` as the plan in force."""
         own, output = self._engine.site.measure, Output()
         for measure in self._layouts.keys() - {own}:
             if ticks := self._ticks(measure):
@@ -340,6 +347,8 @@ class _Feed:
         if ticks := self._ticks(own):
             now = ticks.numbers[-1:]  # the others count in the tick when they became known
             others = {name: replace(t[-1:], numbers=now) for name, t in self._others.items()}
+            plans = tuple(Approach(id_, programs[signal]) for id_, signal in self._signals.items())
+            others[PLAN] = Ticks(now, plans, np.ones((1, len(plans)), np.float32))
             self._engine.step(replace(ticks, others=others), output)
             self._others = {}
         return output.events

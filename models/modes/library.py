@@ -66,6 +66,8 @@ class AreaModes:
     names: dict[str, str] = field(default_factory=dict)
     """Of the ids that there have been, so that no name passes to another."""
     calibration: Calibration = UNCALIBRATED
+    known_plans: tuple[str, ...] = ()
+    """That were reported to run in that history."""
 
     @property
     def all_names(self) -> dict[str, str]:
@@ -86,6 +88,11 @@ class AreaModes:
     def plans(self) -> dict[str, Plan]:
         """By mode."""
         return {mode.id: mode.plan for mode in self.modes if mode.plan}
+
+    @property
+    def new_plans(self) -> dict[str, str]:
+        """By mode, those that are attached and that the modes were not learned with."""
+        return {id_: p.name for id_, p in self.plans.items() if p.name not in self.known_plans}
 
     def remembered(self) -> list[Dormant]:
         """Every mode whose id a later one may take: those in use, then the dormant."""

@@ -19,6 +19,7 @@ from ..arrays import Floats, Ints, Mask
 from ..features.moments import Rows
 from ..features.smoothing import RECENT_S
 from ..reductions import filled
+from ..timeline import Stay
 from .validation import VISIT_S
 
 TRANSITION_S = 120  # controllers take about a cycle or two to get into step with a new plan
@@ -28,8 +29,10 @@ CLEARLY = 3  # standard errors
 
 class PlanHistory(NamedTuple):
     plans: Ints  # (row, approach), numbered from 0
-    reported: bool
-    """Otherwise they are the timetable's, whose changes are timed to meet those of demand."""
+    reported: tuple[str, ...] = ()
+    """Their names. Without any, they are the timetable's, and timed to meet changes of demand."""
+    announced: Sequence[Stay] = ()
+    """The area's modes. Under a new plan, they are truer than the old modes' hindsight."""
 
 
 class _Change(NamedTuple):

@@ -49,6 +49,9 @@ def refit_area(
         if past.guessed:
             was = modes_at(previous.stays, rows.start)[:, None] == np.array(previous.ids)
             before = np.where(was.any(1), was.argmax(1), -1)
+        if past.plans and {*past.plans.reported} - {*previous.known_plans}:
+            said = modes_at(past.plans.announced, rows.start)[:, None] == np.array(previous.ids)
+            before = np.where(said.any(1) & (rows.start >= previous.until), said.argmax(1), before)
         current = np.where(before >= 0, previous.prototypes.family[np.maximum(before, 0)], -1)
     prototypes, labels = learn_prototypes(past, tick_s=tick_s, current=current)
     announced, odds = backtest(prototypes, past.smoothed)
@@ -89,6 +92,7 @@ def refit_area(
         skipped=numbers.skipped,
         backtested=tuple(stays_of(announced, rows.end, rows.span_s, ids)[-MAX_STAYS:]),
         names=names,
+        known_plans=past.plans.reported if past.plans else (),
         calibration=fit_calibration(
             odds, announced, fit_in_hindsight(prototypes, past.smoothed), tick_s=tick_s
         ),

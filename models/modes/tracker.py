@@ -35,13 +35,15 @@ def _heard(prototypes: Prototypes, smoothed: SmoothedRows) -> Mask:
     return covered(smoothed.seen, prototypes.approaches(smoothed))
 
 
-def _doubt(prototypes: Prototypes, smoothed: SmoothedRows, age_s: Ints) -> Floats:
+def _doubt(
+    prototypes: Prototypes, smoothed: SmoothedRows, age_s: Ints, leeway: float = 1
+) -> Floats:
     """Evidence for the two states "known" and "unknown". Doubt grows slowly, and goes quickly.
 
     `age_s` is how long the data has run unbroken: young averages are too noisy to doubt.
     """
     span_s = smoothed.rows.span_s
-    novel = np.log(np.maximum(prototypes.novelty(smoothed), 1e-3))
+    novel = np.log(np.maximum(prototypes.novelty(smoothed) / leeway, 1e-3))
     novel = np.where(age_s < SETTLED_S, -1, novel) * NOVEL_PER_S * min(span_s, NOVEL_S)
     doubt = np.minimum(novel, most_evidence(span_s, max(NOVEL_S, 2 * span_s)))
     return np.stack([np.zeros_like(doubt), doubt], axis=1)
@@ -87,22 +89,25 @@ class Tracker:
         self.damper = Damper(self.damper.step)
 
     def follow(
-        self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask
+        self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask, leeway: float = 1
     ) -> tuple[Ints, Floats]:
-        """For each row in which the scope is `alive`, a verdict and its odds for `agreement`."""
+        """For each row in which the scope is `alive`, a verdict and its odds for `agreement`.
+
+        Traffic is unknown only beyond `leeway` times a mode's reach.
+        """
         if not prototypes.others:
-            return self._follow(prototypes, smoothed, alive)
+            return self._follow(prototypes, smoothed, alive, leeway)
         lacking, parts = prototypes.lacks_others(smoothed), []
         for run in starmap(slice, pairwise([0, *np.flatnonzero(np.diff(lacking)) + 1, len(alive)])):
             modes, rows = prototypes, smoothed[run]
             if lacking[run.start]:
                 modes, rows = prototypes.without_others, rows.columns(prototypes.approaches(rows))
-            parts.append(self._follow(modes, rows, alive[run]))
+            parts.append(self._follow(modes, rows, alive[run], leeway))
         verdicts, odds = map(np.concatenate, zip(*parts, strict=True))
         return verdicts, odds
 
     def _follow(
-        self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask
+        self, prototypes: Prototypes, smoothed: SmoothedRows, alive: Mask, leeway: float
     ) -> tuple[Ints, Floats]:
         rows = smoothed.rows
         since = int(rows.start[0]) if self.alive_since is None else self.alive_since
@@ -113,7 +118,7 @@ class Tracker:
         fit, contrast = _where_heard(prototypes.evidence(now), heard), prototypes.contrast(span_s)
         if span_s < prototypes.row_s:
             fit = self.damper.damp(fit[:, 0], contrast, span_s)[:, None]
-        doubt = _where_heard(_doubt(prototypes, smoothed, rows.end - began), heard)
+        doubt = _where_heard(_doubt(prototypes, smoothed, rows.end - began, leeway), heard)
         modes, odds = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
         novel, sure = self.novel.follow(doubt, alive[:, None], span_s=span_s)
         verdicts = np.where((novel == 1) & (modes != UNDECIDED), UNKNOWN, modes)

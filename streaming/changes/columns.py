@@ -10,6 +10,7 @@ from ...models.expected.model import Expected
 from ...models.health.baselines import Baselines
 from ...models.incidents.watch import IncidentWatch
 from ...models.modes.converted import renumbered
+from ...models.modes.new_plans import NewPlans
 from ...models.renumbering import GONE, Renumbering
 from ..engine.anomalies import AnomalyWatch, ExpectedValues
 from ..engine.other_measures import OtherBaselines
@@ -90,6 +91,8 @@ def _renumber_engine(state: EngineState, numbers: Renumbering, was: Ints, owner:
     if len(numbers.latest) < len(numbers.target):
         stages.cutter, state.others = None, {}
     state.anomalies, state.plans = AnomalyWatch(), RunningPlans()
+    for watch in state.areas.values():
+        watch.new_plans = NewPlans()
     firsts = np.unique(owner, return_index=True)[1]
     sources = was[numbers.latest[firsts]]
     for part in (local.filter, local.current):

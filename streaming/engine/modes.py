@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ...models.modes.explain import Earlier, drivers
 from ...models.modes.filter import Filter
 from ...models.modes.intersections import any_per_owner
 from ...models.modes.library import AreaModes, LocalModes
+from ...models.modes.new_plans import NewPlans
 from ...models.modes.tracker import Tracker, covered
 from ...models.plans.advice import Advice, Adviser, Situation
 from ...models.timeline import LEARNING, NO_DATA, UNDECIDED, VERDICT_IDS, VERDICT_NAMES
@@ -90,6 +92,7 @@ class AreaWatch:
     tracker: Tracker = field(default_factory=Tracker)
     current: CurrentModes = field(default_factory=CurrentModes)
     adviser: Adviser = field(default_factory=Adviser)
+    new_plans: NewPlans = field(default_factory=NewPlans)
 
     def follow(
         self,
@@ -97,6 +100,7 @@ class AreaWatch:
         smoothed: SmoothedRows,
         others: Mapping[str, SmoothedRows],
         reporting: Mask,
+        running: Mapping[int, str | None],
         by_timetable: ByTimetable,
     ) -> tuple[list[Change], dict[int, Advice]]:
         """Also the advice at each time when the mode or the advised plan changes."""
@@ -109,7 +113,7 @@ class AreaWatch:
                 self.ids = area.ids
             alive = covered(reporting, area.prototypes.columns)
             present = area.prototypes.gather(smoothed, others)
-            verdicts, odds = self.tracker.follow(area.prototypes, present, alive)
+            verdicts, odds = self._track(area, present, alive, running)
         verdicts = np.where(alive, verdicts, NO_DATA)
         times, began = smoothed.rows.end, int(self.current.since.max(initial=0))
         changes = self.current.announce(times, verdicts[:, None], odds[:, None], area)
@@ -146,6 +150,25 @@ class AreaWatch:
         share = float(reporting[area.prototypes.columns].mean())
         now = Situation(time, mode, int(since), float(sure), share, planned)
         return replace(self.adviser).advise(now, area.plans)
+
+    def _track(
+        self, area: AreaModes, present: SmoothedRows, alive: Mask, running: Mapping[int, str | None]
+    ) -> tuple[Ints, Floats]:
+        prototypes, parts = area.prototypes, []
+        if not running:
+            return self.tracker.follow(prototypes, present, alive)
+        present = present.columns(prototypes.places(present).astype(np.int64))
+        for first, stop in pairwise([*running, len(alive)]):
+            if (plan := running[first]) != self.new_plans.running:
+                mode = int(self.tracker.mode.current.max(initial=UNDECIDED))
+                is_own = mode >= 0 and plan and area.new_plans.get(area.ids[mode]) == plan
+                usual = prototypes.mode_level(mode) if is_own else None
+                self.new_plans.start(plan, int(present.rows.start[first]), usual)
+            for rows in self.new_plans.as_learned(present[first:stop]):
+                during, first = alive[first:][: len(rows.rows)], first + len(rows.rows)
+                parts.append(self.tracker.follow(prototypes, rows, during, self.new_plans.leeway))
+        verdicts, odds = map(np.concatenate, zip(*parts, strict=True))
+        return verdicts, odds
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Signal plans: the one that is running, and the one to advise."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -32,12 +32,17 @@ class RunningPlans:
     by_intersection: dict[str, str] = field(default_factory=dict)
     """A plan runs until another is named."""
 
-    def update(self, named: Ticks | None, *, through: int) -> None:
-        """`named` has a column for each plan of each intersection. Later ticks wait."""
-        if named := named and named[: int(named.numbers.searchsorted(through, "right"))]:
-            last = np.where(named.values > 0, np.arange(len(named))[:, None], -1).max(0)
-            columns = np.argsort(last, kind="stable")[np.count_nonzero(last < 0) :]
-            self.by_intersection.update(map(named.approaches.__getitem__, columns.tolist()))
+    def follow(self, named: Ticks | None, *, after: int, through: int) -> Iterator[int]:
+        """Takes in some ticks, and stops at each in which a plan may have changed.
+
+        `named` has a column for each plan of each intersection.
+        """
+        if named := named and named[slice(*named.numbers.searchsorted((after, through), "right"))]:
+            said = named.values > 0
+            for row in np.flatnonzero(np.r_[True, (said[1:] != said[:-1]).any(1)]):
+                plans = [named.approaches[column] for column in np.flatnonzero(said[row]).tolist()]
+                self.by_intersection.update(sorted(plans))
+                yield int(named.numbers[row])
 
     def at(self, intersections: Iterable[str], by_timetable: str | None) -> Running | None:
         """The plan that most of them run."""

@@ -3,9 +3,10 @@
 The output does not depend on how the ticks are cut into calls, nor on the order of their columns.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -20,9 +21,10 @@ from ...models.features.windows import Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import FAULTS, MISSING
 from ...models.incidents.incident import Disturbance
-from ...models.measures import PLAN
+from ...models.measures import PLAN, Measure
 from ...models.modes.explain import Lookback
 from ...models.modes.library import AreaModes, Library, by_id
+from ...models.modes.new_plans import NewPlans
 from ...models.plans.timetable import Timetable
 from ..calendar import SiteCalendar
 from ..decisions import FOR_GOOD, Mute
@@ -105,6 +107,8 @@ class Block(NamedTuple):
     faults: list[FaultNews]
     clock_faults: list[FaultNews]
     anomalies: list[AnomalyNews]
+    running: dict[str, dict[int, str | None]]
+    """By scope, the plan from some rows on. Only where a plan is attached that is new to it."""
 
 
 @dataclass
@@ -139,8 +143,8 @@ class Engine:
             aligned = index.align(ticks)
         out_of_step, muted = {*astray, *self.state.clocks.faulty}, muted_columns(self.mutes, index)
         self.topologies = self.topologies or Topologies(index)
-        self.state.plans.update(ticks.others.get(PLAN), through=int(ticks.numbers[-1]))
         for part in preprocessor.blocks(aligned):
+            running = self._follow_plans(part.numbers, ticks.others.get(PLAN))
             clean = preprocessor.rows(part, self.topologies, self.baselines, muted, self._typical)
             output.disturbances |= clean.incidents.disturbances
             output.history.append(history := preprocessor.history(clean))
@@ -158,7 +162,7 @@ class Engine:
             others = self._other_measures(part.numbers, ticks)
             anomalies = self._find_anomalies(clean, others)
             helping = {m: self.state.others[m].smoother.update(rows) for m, rows in others.items()}
-            yield Block(clean, smoothed, helping, faults, clock_faults, anomalies)
+            yield Block(clean, smoothed, helping, faults, clock_faults, anomalies, running)
 
     def announce(self, block: Block) -> list[Event]:
         """A new library, faults, incidents, anomalies, the modes, advice, and what is unusual."""
@@ -214,14 +218,26 @@ class Engine:
         self.state.preprocessor.presence.expect(columns, tick, len(self.approach_index))
 
     def _plans(self, scope: str, time: int, reporting: Mask) -> AreaPlans:
-        area, index = self.library.areas.get(scope) if self.library else None, self.approach_index
-        inside: Iterable[str] = index.intersections
-        if area and scope != NETWORK:
-            inside = (
-                index.intersections[i] for i in np.unique(index.owner[area.prototypes.columns])
-            )
+        area = self.library.areas.get(scope) if self.library else None
         advice = self.state.areas[scope].advice(area, time, reporting, self._fallback(scope, time))
-        return AreaPlans(self.state.plans.at(inside, self.by_timetable(time)), advice)
+        return AreaPlans(self.state.plans.at(self._inside(scope), self.by_timetable(time)), advice)
+
+    def _inside(self, scope: str) -> Iterator[str]:
+        """An area's intersections."""
+        index, places = self.approach_index, self.approach_index.owner
+        if self.library and scope != NETWORK and scope in self.library.areas:
+            places = places[self.library.areas[scope].prototypes.columns]
+        yield from map(index.intersections.__getitem__, np.unique(places).tolist())
+
+    def _follow_plans(self, numbers: Ints, named: Ticks | None) -> dict[str, dict[int, str | None]]:
+        areas = self.library.areas if self.library and self.site.measure != Measure.COUNT else {}
+        plans, last = self.state.plans, self.state.preprocessor.tick or 0
+        running = {scope: dict[int, str | None]() for scope, a in areas.items() if a.new_plans}
+        for tick in chain([last], plans.follow(named, after=last, through=int(numbers[-1]))):
+            for scope, from_row in running.items():
+                most = plans.at(self._inside(scope), None)
+                from_row[int(numbers.searchsorted(tick))] = most.plan if most else None
+        return running
 
     def _fallback(self, scope: str, time: int) -> str | None:
         """A zone without advice of its own follows the network's."""
@@ -269,6 +285,8 @@ class Engine:
         rezoned, ended = library.zoning != state.zoning, sorted({*state.areas} - {*library.areas})
         state.library, state.zoning = library.version, library.zoning
         state.areas = {scope: state.areas.get(scope) or AreaWatch() for scope in library.areas}
+        for watch in state.areas.values():
+            watch.new_plans = NewPlans()
         modes = {mode.id: mode.name for mode in by_id(library.areas[NETWORK].modes)}
         when = time, state.library, state.zoning
         events: list[Event] = [LibraryChanged(*when, NETWORK, NETWORK, modes)]
@@ -291,9 +309,9 @@ class Engine:
         present[None] = smoothed, self.approach_index
         for scope, watch in self.state.areas.items():
             area, plan = areas.get(scope), watch.adviser.advice.plan
-            changes, advice = watch.follow(
-                area, smoothed, block.others, block.clean.reporting, partial(self._fallback, scope)
-            )
+            present_rows = smoothed, block.others, block.clean.reporting
+            running, fallback = block.running.get(scope, {}), partial(self._fallback, scope)
+            changes, advice = watch.follow(area, *present_rows, running, fallback)
             for event in self._mode_changes(level_of(scope), [scope], changes):
                 events.append(explained(event, area, present, earlier, advice.get(event.time)))
             where = self.state.library, self.state.zoning, level_of(scope), scope

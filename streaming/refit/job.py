@@ -265,7 +265,7 @@ class _Sample:
             others,
             guessed,
             stretched=bool(rows.start[0] < Progress.of(self.store).stretched_until),
-            plans=plan_history(self.store, rows, places[: len(columns)]),
+            plans=plan_history(self.store, zone or NETWORK, rows, places[: len(columns)]),
         )
         tick_s = self.site.tick_s or 0
         return (

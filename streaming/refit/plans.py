@@ -12,13 +12,16 @@ from ...models.modes.plan_effects import PlanHistory
 from ...models.plans.timetable import Timetable
 from ..calendar import SiteCalendar
 from ..store import Store
+from ..store.events import EventLog
 from ..store.measured import MeasuredHistory
 from .other_measures import PART_CELLS
 
 UNNAMED = 0  # whatever ran before an intersection first named its plan
 
 
-def plan_history(store: Store, rows: Rows, intersections: Sequence[str]) -> PlanHistory | None:
+def plan_history(
+    store: Store, scope: str, rows: Rows, intersections: Sequence[str]
+) -> PlanHistory | None:
     """Of the intersection of each column. None if plans cannot have left a mark in these rows.
 
     Counts tell of demand under any plan, and long rows do not show what came first.
@@ -27,16 +30,18 @@ def plan_history(store: Store, rows: Rows, intersections: Sequence[str]) -> Plan
     if site.measure == Measure.COUNT or rows.span_s > 2 * RECENT_S:
         return None
     if PLAN in store.measures():
-        return PlanHistory(_reported(store, rows, intersections), reported=True)
+        plans, names = _reported(store, rows, intersections)
+        ran = tuple(names[number - 1] for number in np.unique(plans) if number != UNNAMED)
+        return PlanHistory(plans, ran, EventLog(store).area_timelines().get(scope, ()))
     if not (timetable := store.load(Timetable)):
         return None
     times = map(SiteCalendar.of(site).local, rows.start.tolist())
     plans = np.unique([*map(timetable.plan_at, times)], return_inverse=True)[1]
-    return PlanHistory(np.broadcast_to(plans[:, None], rows.level.shape), reported=False)
+    return PlanHistory(np.broadcast_to(plans[:, None], rows.level.shape))
 
 
-def _reported(store: Store, rows: Rows, intersections: Sequence[str]) -> Ints:
-    """The plan that was named most in each row. It holds until another is named."""
+def _reported(store: Store, rows: Rows, intersections: Sequence[str]) -> tuple[Ints, list[str]]:
+    """The plan that was named most in each row, and the names from 1. It holds until another is."""
     columns, history = (
         store.approaches(PLAN),
         MeasuredHistory(store, PLAN, store.site().tick_s or 0),
@@ -44,16 +49,16 @@ def _reported(store: Store, rows: Rows, intersections: Sequence[str]) -> Ints:
     named: dict[str, list[int]] = {id_: [] for id_ in intersections}
     for column, (id_, _) in enumerate(columns):
         named.get(id_, []).append(column)
-    numbers = np.unique([name for _, name in columns], return_inverse=True)[1] + 1
+    names, numbers = np.unique([name for _, name in columns], return_inverse=True)
     plans = np.full((len(rows), len(named)), UNNAMED, np.int16)
     size = max(1, PART_CELLS // len(columns))
     for part in np.split(np.arange(len(rows)), range(size, len(rows), size)):
         mentions = history.read(rows.start[part], len(columns), rows.span_s).cells["readings"]
         for place, own in enumerate(named.values()):
             if own:
-                most = numbers[own][mentions[:, own].argmax(1)]
+                most = 1 + numbers[own][mentions[:, own].argmax(1)]
                 plans[part, place] = np.where(mentions[:, own].any(1), most, UNNAMED)
     said = np.where(plans != UNNAMED, np.arange(len(rows))[:, None], 0)
     plans = np.take_along_axis(plans, np.maximum.accumulate(said), 0)
     places = {id_: place for place, id_ in enumerate(named)}
-    return plans[:, [places[id_] for id_ in intersections]]
+    return plans[:, [places[id_] for id_ in intersections]], names.tolist()

@@ -48,7 +48,7 @@ FIELDS = {
     "Zoning": "version zone_of names issued made_until history_s tvn notes imported",
     "Library": "version areas retired local habits= zoning history_s copy_of names_fixed",
     "AreaModes": "modes prototypes stays dormant issued skipped rehearsed=backtested "
-    "names calibration",
+    "names calibration known_plans",
     "Mode": "id name share plan offer",
     "Dormant": "mode columns level",
     "Prototypes": "columns noise response row_s by_level family traits size by_traits reach level "
@@ -93,7 +93,9 @@ FIELDS = {
     "Incident": "head began members area held_at holds_then full_at ended flow",
     "Smoother": "quick recent earlier",
     "Average": "memory_s time mean weight",
-    "AreaWatch": "ids tracker board=current adviser",
+    "AreaWatch": "ids tracker board=current adviser new_plans",
+    "NewPlans": "running gains gauge",
+    "Gauge": "since usual sums",
     "LocalWatch": "ids filter board=current",
     "Tracker": "mode strange=novel alive_since damper",
     "Damper": "step memory",

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -12,6 +13,7 @@ from modewatch.streaming.refit.job import learn
 from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.store.versions import Edits, learned_library, put_in_force
+from modewatch.streaming.ticks import Approach, Ticks
 from tests.services.running import until
 from tests.services.town import NETWORK, TODAY, at
 
@@ -237,3 +239,14 @@ def test_a_change_is_marked_listed_and_taken_back(wall, town, edit):
     expect(listed).to_contain_text("10:00 · J1, J2")
     edit(listed, "Take back")
     assert decisions(town).marks == ()
+
+
+def test_the_running_plan_stands_beside_the_advised_one(wall, town):
+    make_edit(town.folder, AttachPlan(mode="M2", plan="Inbound <AM>"), by="test")
+    named = tuple(Approach(f"J{n}", "Base" if n else "Inbound <AM>") for n in range(6))
+    plans = Ticks(np.array([at(7) // 60]), named, np.ones((1, 6), np.float32))
+    town.run_until(at(7, 5), replace(TODAY, others={"plan": plans}))
+    expect(wall.locator("#now .advisory")).to_contain_text("Advised planInbound <AM>")
+    expect(wall.locator("#now .running.differs")).to_contain_text("Baseat 83% of signals")
+    town.show(stale=True)
+    expect(wall.locator("#now .running")).to_contain_text("No advice")

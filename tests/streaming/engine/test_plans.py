@@ -14,6 +14,7 @@ from modewatch.simulators.rig import bench
 from modewatch.streaming.edits import AttachPlan
 from modewatch.streaming.events import ModeChanged, PlanAdvised
 from modewatch.streaming.pipeline import Pipeline
+from modewatch.streaming.refit.job import learn
 
 TICK_S = 60
 VISITS = [(name, 90) for name in 2 * [*PEAKS]]
@@ -120,3 +121,16 @@ def test_a_doubt_ends_the_advice_only_if_it_lasts_and_never_starts_any():
     assert advice(26, "M2", 0.5) == ("Base", "low_confidence")
     assert advice(27, "M2", 0.9) == ("Base", "held")
     assert advice(36, "M2", 0.9) == ("for M2", "mode")
+
+
+def test_a_modes_own_plan_is_gauged_when_it_first_runs_and_invents_no_mode_later(site, tmp_path):
+    AttachPlan(mode="M1", plan="B").apply(site.store)
+    visits = [(name, 60) for name in ("inbound", "across", "outbound", "inbound", "across")]
+    plans = np.repeat([*"ABABA"], [15, 50, 120, 60, 55])
+    planted = feed(path := tmp_path / "a.csv", visits, plans, seed=2, effect=6)
+    stays = site.replay(path, freeze=True)
+    assert [stay.mode for stay in stays if stay.mode != "unknown"] == ["M1", "M3", "M2", "M1", "M3"]
+    assert agreement(stays, planted) > 0.85
+    learn(site.store).apply(site.store)
+    area = site.library.areas["network"]
+    assert (sorted(area.ids), area.known_plans) == (["M1", "M2", "M3"], ("A", "B"))

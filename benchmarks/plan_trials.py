@@ -1,0 +1,199 @@
+"""SUMO's tools time a plan for each scenario of a generated grid, and one plan for 1.3 times the
+mean of the four peaks. Each mode gets the plan of its commonest scenario, and runs go through
+the closed loop of `plans trial`. Delay is the mean of a trip, in seconds. The method was chosen
+on grids 1 to 5.
+
+**Shuffled days.** Modes are learned from one `paper` run in which the plan changes at random
+every 20 minutes. The trial has two visits of 30 to 90 minutes to each of the four scenarios.
+"Told" runs each scenario's plan three minutes after it begins, by SUMO's own sudden switch,
+which favours it. The run with a tenth of the detectors lost has the first seed only.
+`BENCH_SEEDS` sets the number of seeds.
+
+**Whole days.** Modes are learned from two `daily` runs under a timetable, one with an event. The
+timetable changes in the middle of each ramp of the regular day; a wider one gives each peak 30
+minutes more on both sides. No other table is tried. Both change programs as the trial does. On
+the early day the morning peak is 45 minutes early and the evening one 30 late. On the event's
+day they are 30 late and 45 early, and the district has 90 minutes of heavy traffic around noon.
+Each is one run, on the last of the grids.
+"""
+
+import itertools
+import json
+import os
+import random
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean, stdev
+
+import numpy as np
+
+from modewatch.models.measures import Measure
+from modewatch.models.plans.timetable import Breakpoint, Timetable
+from modewatch.models.timeline import modes_at
+from modewatch.services.cli.evaluation import score_timeline
+from modewatch.simulators.rig import bench
+from modewatch.simulators.scenario import Scenario
+from modewatch.simulators.schedules import PLANS, RAMP, build_schedule
+from modewatch.simulators.trial import ClosedLoop, Day
+from modewatch.streaming.edits.modes import AttachPlan
+
+from .plan_runs import ONE_PLAN, PEAKS, Grid, Switches, Traffic
+from .runs import networks
+
+SEEDS = int(os.environ.get("BENCH_SEEDS", 5))
+RESUME = "BENCH_RESUME" in os.environ  # keeps the closed loop's results too, after a break
+LAG_S, PLAN_S = 180, 1200
+Result = dict[str, float]
+
+
+def kept(path: Path, run: Callable[[], Day], traffic: Traffic, *, again: bool = False) -> Result:
+    if not path.exists() or (again and not RESUME):
+        day = run()
+        scores = score_timeline(day.modes, traffic.truth) or {}
+        path.write_text(json.dumps(scores | {"delay_s": day.delay_s, "plans": day.switches}))
+    return json.loads(path.read_text())
+
+
+@contextmanager
+def learned(grid: Grid, history: list[tuple[Traffic, Switches]]) -> Iterator[tuple[Path, int]]:
+    """A state folder in which each mode has its commonest scenario's plan, and how many modes."""
+    with bench(measure=Measure.QUEUE_M) as site:
+        library = site.learn([grid.feed(*day) for day in history])
+        truth = [stay for traffic, _ in history for stay in traffic.truth if stay.mode != RAMP]
+        times = np.concatenate([np.arange(stay.start, stay.end, 60) for stay in truth])
+        found, labels = modes_at(site.hindsight(), times), modes_at(truth, times)
+        for mode in (ids := library.areas["network"].ids):
+            for plan, _ in Counter(labels[found == mode].tolist()).most_common(1):
+                AttachPlan(mode=mode, plan=plan).apply(site.store)
+        site.store.commit()
+        yield site.store.folder, len(ids)
+
+
+@contextmanager
+def closed(config: Path, state: Path, traffic: Traffic) -> Iterator[ClosedLoop]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield ClosedLoop.of(Scenario.read(config, Path(scratch)), state, traffic.date)
+
+
+def shuffled_day(grid: Grid, seeds: int, arms: str = "") -> dict[str, list[Result]]:
+    rng = random.Random(grid.network)
+    past = Traffic("paper", build_schedule("paper", rng), 0)
+    switches = [  # never the opposite peak's plan, under which the grid locks up
+        (second, rng.choice([visit.scenario, visit.scenario, ONE_PLAN, "mixed"]))
+        for visit in past.segments
+        for second in range(visit.start_s + LAG_S, visit.end_s - PLAN_S // 2, PLAN_S)
+    ]
+    order = 2 * [*PEAKS]
+    while rng.shuffle(order) or any(a == b for a, b in itertools.pairwise(order)):
+        pass
+    today = Traffic("shuffled", build_schedule([(s, rng.randint(30, 90)) for s in order], rng), 1)
+    late = [(visit.start_s + LAG_S, visit.scenario) for visit in today.segments]
+    with (
+        learned(grid, [(past, switches)]) as (state, count),
+        closed(grid.config(today), state, today) as loop,
+        closed(grid.config(today, late), state, today) as told,
+    ):
+        runs = {"one": loop.baseline, "told": told.baseline, "modes": loop.by_mode}
+        runs["lost"] = partial(loop.by_mode, lost=0.1)
+        return {
+            name: [
+                kept(
+                    grid.folder / f"{name}-{seed}.json",
+                    partial(run, seed),
+                    today,
+                    again=name in ("modes", "lost"),
+                )
+                | {"learned": count, "changes": len(order) - 1}
+                for seed in range(1 if name == "lost" else seeds)
+            ]
+            for name, run in runs.items()
+            if name in arms or not arms
+        }
+
+
+def whole_day(name: str, day: int, morning: int, evening: int, *, event: bool = False) -> Traffic:
+    """The peaks are so many minutes late. An event brings the district's traffic at noon."""
+    plan = [*PLANS["daily"]]
+    for place, minutes in (0, morning), (4, evening - morning), (8, -evening):
+        plan[place] = plan[place][0], plan[place][1] + minutes
+    if event:
+        plan[4:5] = ("midday", 90), ("district", 90), ("midday", plan[4][1] - 180)
+    return Traffic(name, build_schedule(plan, random.Random()), day)
+
+
+def table(early_min: int) -> Switches:
+    """It changes in the middle of each ramp of the regular day, or so much further from a peak."""
+    day, switches = whole_day("", 0, 0, 0).segments, [(0, "night")]
+    for before, ramp, after in zip(day, day[1:], day[2:], strict=False):
+        if ramp.scenario == RAMP:
+            wider_s = 60 * early_min * ((before.scenario in PEAKS) - (after.scenario in PEAKS))
+            switches.append(((ramp.start_s + ramp.end_s) // 2 + wider_s, after.scenario))
+    return switches
+
+
+WIDER_MIN = (0, 30)
+DAYS = (
+    whole_day("regular", 2, 0, 0),
+    whole_day("early", 2, -45, 30),
+    whole_day("event", 2, 30, -45, event=True),
+)
+
+
+def whole_days(grid: Grid, arms: str = "") -> dict[str, dict[str, Result]]:
+    past = whole_day("monday", 0, 15, -15), whole_day("tuesday", 1, -15, 15, event=True)
+    results = {}
+    with learned(grid, [(day, table(0)) for day in past]) as (state, count):
+        for today in DAYS:
+            with closed(grid.config(today), state, today) as loop:
+                loops = {}
+                for minutes in WIDER_MIN:
+                    points = tuple(Breakpoint(today.day, *switch) for switch in table(minutes))
+                    engine = replace(loop.engine, timetable=Timetable(points))
+                    loops[f"table{minutes}"] = replace(loop, engine=engine)
+                runs = {n: partial(own.baseline, 0, timetable=True) for n, own in loops.items()}
+                runs["modes"] = partial(loops["table0"].by_mode, 0)
+                results[today.name] = {
+                    name: kept(
+                        grid.folder / f"{today.name}-{name}.json", run, today, again=name == "modes"
+                    )
+                    | {"learned": count}
+                    for name, run in runs.items()
+                    if name in arms or not arms
+                }
+    return results
+
+
+def print_shuffled(by_grid: dict[int, dict[str, list[Result]]]) -> None:
+    print("| Grid | Seeds | One plan | Told | By mode | Share of the gain | Live ARI |", end="")
+    print(" Modes, of 4 | Switches, for 7 changes | A tenth lost |")
+    print("|---" * 10 + "|")
+    for network, runs in by_grid.items():
+        delays = [[run["delay_s"] for run in runs[name]] for name in ("one", "told", "modes")]
+        (one, told, ours), loop = map(fmean, delays), runs["modes"]
+        spread = " | ".join(f"{fmean(own):.1f} ± {stdev(own):.1f}" for own in delays)
+        ari, switches = (fmean(run[key] for run in loop) for key in ("ari", "plans"))
+        print(
+            f"| {network} | {len(loop)} | {spread} | {(one - ours) / (one - told):.0%} | {ari:.2f} "
+            f"| {loop[0]['learned']} | {switches:.1f} | {runs['lost'][0]['delay_s']:.1f} |"
+        )
+
+
+def print_whole(network: int, days: dict[str, dict[str, Result]]) -> None:
+    print(
+        f"\n| Day on grid {network} | Timetable | Wider timetable | By mode | Against the better |"
+    )
+    print("|---" * 5 + "|")
+    for name, runs in days.items():
+        *tables, ours = delays = [run["delay_s"] for run in runs.values()]
+        cells = " | ".join(f"{delay_s:.1f}" for delay_s in delays)
+        print(f"| {name.capitalize()} | {cells} | {ours / min(tables) - 1:+.1%} |")
+
+
+if __name__ == "__main__":
+    print_shuffled({network: shuffled_day(Grid(network), SEEDS) for network in networks()})
+    print_whole(networks()[-1], whole_days(Grid(networks()[-1])))

@@ -323,13 +323,14 @@ class _Feed:
     def __init__(
         self, loop: ClosedLoop, engine: Engine, simulation: Simulation, dead: set[Approach]
     ) -> None:
-        self._engine, self._midnight = engine, loop.midnight
+        self._engine, self._midnight, self._simulation = engine, loop.midnight, simulation
         self._read = {Measure.QUEUE_M: simulation.queues, Measure.COUNT: simulation.counts}
         self._layouts = {}
         for measure, places in loop.detectors.items():
             alive = {approach: place for approach, place in places.items() if approach not in dead}
             self._layouts[measure] = tuple(alive), np.array([*alive.values()], np.int64)
         self._others: dict[str, Ticks] = {}
+        self._waiting: list[Event] = []
         signal_of = {edge: id_ for id_, edges in simulation.controlled().items() for edge in edges}
         simulated, places = loop.scenario.network.approaches, loop.detectors[engine.site.measure]
         self._signals = {
@@ -339,7 +340,7 @@ class _Feed:
         }
 
     def events(self, programs: Programs) -> list[Event]:
-        """Signals report their `programs` as the plan in force."""
+        """Those of the ticks that have ended. Signals report their `programs` as their plan."""
         own, output = self._engine.site.measure, Output()
         for measure in self._layouts.keys() - {own}:
             if ticks := self._ticks(measure):
@@ -351,7 +352,9 @@ class _Feed:
             others[PLAN] = Ticks(now, plans, np.ones((1, len(plans)), np.float32))
             self._engine.step(replace(ticks, others=others), output)
             self._others = {}
-        return output.events
+        events, time = self._waiting + output.events, self._midnight + self._simulation.time
+        self._waiting = [event for event in events if event.time > time]
+        return [event for event in events if event.time <= time]
 
     def _ticks(self, measure: str) -> Ticks | None:
         approaches, places = self._layouts[measure]

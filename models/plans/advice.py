@@ -8,7 +8,7 @@ from ..modes.library import Plan
 
 LEAST_S = 600  # in a plan: signals take a few cycles to get into step, and must then earn that back
 DOUBT_S = 300  # a passage between two modes takes up to so long, and needs no plan of its own
-MIN_CONFIDENCE = 0.6
+TO_START, TO_STAY = 0.8, 0.5  # the confidence for a mode's plan: a wrong start costs the least time
 MIN_COVERAGE = 0.5  # of the approaches that the modes were learned on
 LONG_AGO = -(2**40)
 
@@ -65,7 +65,8 @@ class Adviser:
         if now.coverage < MIN_COVERAGE:
             self.trusted_at = LONG_AGO
             return Advice(now.by_timetable, reason="low_coverage")
-        if now.mode and now.confidence >= MIN_CONFIDENCE:
+        needed = TO_STAY if now.mode == self.mode == self.advice.mode else TO_START
+        if now.mode and now.confidence >= needed:
             self.mode, self.began, self.trusted_at = now.mode, now.began, now.time
         if not self.mode or now.time > self.trusted_at + DOUBT_S:
             return Advice(now.by_timetable, reason="low_confidence" if now.mode else "no_mode")

@@ -115,8 +115,8 @@ def test_a_doubt_ends_the_advice_only_if_it_lasts_and_never_starts_any():
     def advice(minute, mode, confidence):
         return adviser.advise(Situation(60 * minute, mode, 0, confidence, 1, "Base"), plans)[::2]
 
-    assert advice(0, "M1", 0.4) == ("Base", "low_confidence")
-    assert advice(1, "M1", 0.9) == advice(20, "M1", 0.9) == ("for M1", "mode")
+    assert advice(0, "M1", 0.7) == ("Base", "low_confidence")
+    assert advice(1, "M1", 0.9) == advice(20, "M1", 0.6) == ("for M1", "mode")
     assert advice(22, None, 0) == advice(24, "M2", 0.5) == ("for M1", "mode")
     assert advice(26, "M2", 0.5) == ("Base", "low_confidence")
     assert advice(27, "M2", 0.9) == ("Base", "held")

@@ -99,6 +99,13 @@ class Pipeline:
             if event.level != INTERSECTION:
                 extend(self.timelines, event)
 
+    def withdraw_advice(self) -> bool:
+        """Returns whether there was any."""
+        news = self._engine(self._state).withdraw_advice() if self._state else []
+        self._output.events += news
+        self.open_episodes.note(news)
+        return bool(news)
+
     def backfill(self, late: Late) -> None:
         """Put readings that the engine has not seen into history. Call `write` first."""
         if late.measure != self.site.measure:

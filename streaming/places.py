@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ..models.measures import PLAN
 from .errors import InputError
 from .network import Network
 from .store import Store
@@ -40,7 +41,7 @@ def find_places(
 ) -> Places:
     """A zone goes by its id or name. A corridor is a street's name, or the ids of its two ends
     with a comma between them, and of any intersections that it must pass."""
-    known = {a for measure in store.measures() for a in store.approaches(measure)}
+    known = {a for measure in {*store.measures()} - {PLAN} for a in store.approaches(measure)}
     ids, label = {approach.intersection for approach in known}, WHOLE_SITE
     if sum(map(bool, (zone, intersections, corridor))) > 1:
         raise InputError("give a zone, intersections or a corridor, but only one of them")

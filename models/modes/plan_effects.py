@@ -24,6 +24,7 @@ from .validation import VISIT_S
 
 TRANSITION_S = 120  # controllers take about a cycle or two to get into step with a new plan
 MOVING = 0.15  # of the step at a change of plan: a larger drift just beside it is one of demand
+DAILY = 3  # days on which plans change at one time are no coincidence
 CLEARLY = 3  # standard errors
 
 
@@ -83,7 +84,15 @@ class PlanEffects:
         drifts = map(self._drift, chain(near, wide))
         if not any(share > MOVING and z > CLEARLY for share, z in drifts) and not self._moves():
             return []
+        near = [change for change in near if not self._daily(change, near)]
         return [np.concatenate(change) for change in near if self._drift(change)[0] <= MOVING]
+
+    def _daily(self, change: _Change, every: Sequence[_Change]) -> bool:
+        """Whether it comes at this time day after day: then it was timed to meet the demand."""
+        apart_s = (
+            self.rows.start[[other.after[0] for other in every]] - self.rows.start[change.after[0]]
+        )
+        return bool(((apart_s + TRANSITION_S) % 86400 <= 2 * TRANSITION_S).sum() >= DAILY)
 
     def _changes(self, side_s: int, last_s: int) -> Iterator[_Change]:
         side, last, few = map(self._count, (side_s, last_s, TRANSITION_S))

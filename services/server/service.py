@@ -49,7 +49,7 @@ class LiveView(Observer):
         self._astray = set(offsets_s)
 
     def turned(self, *, changed: bool) -> None:
-        status, stale = self.status_builder.status(), self._stale()
+        status, stale = self.status_builder.status(), self.silent()
         counted = status.readings != self._pipeline.progress.outcomes
         if changed or stale != status.stale or (counted and time.monotonic() >= self._show_at):
             self.status_builder.refresh(stale=stale)
@@ -64,7 +64,7 @@ class LiveView(Observer):
             counts = f"{news.appeared:,} detectors have appeared and {news.vanished:,} vanished"
             log.warning("%s; `modewatch detectors changes` gives the likely renames", counts)
 
-    def _stale(self) -> bool:
+    def silent(self) -> bool:
         if self._pipeline.time is None:
             return False
         patience_s = 2 * (self._pipeline.tick_s + self._pipeline.site.lateness_s)

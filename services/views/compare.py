@@ -25,6 +25,7 @@ from ...streaming.errors import InputError
 from ...streaming.places import WHOLE_SITE, Places
 from ...streaming.queries.hourly import HOURS, Hourly, hourly, hourly_modes
 from ...streaming.queries.snapshot import Snapshot
+from ...streaming.site import DAY_S
 from ...streaming.store import Store
 from .questions import (
     NOUNS,
@@ -176,6 +177,8 @@ def compare(
     ]
     if unlike := int(((times >= 0) & (classes < 0)).sum()):
         notes.append(f"Hours left out for a mode that the other side lacks then: {unlike:,}.")
+    near = [o.name for o in here if marked and abs(o.time - marked.time) < days * DAY_S]
+    cut = [f'The days end at the mark "{name}", which is of the same place.' for name in near]
     names, overall = named(store, kind), _difference(outcome, 0, late)
     return Comparison(
         measure=kind,
@@ -201,7 +204,7 @@ def compare(
         ],
         hours=study.hour_means(classes, times),
         days=_day_means(outcome, found, late),
-        notes=[*notes * (overall.verdict != TOO_FEW_DAYS), *found.notes],
+        notes=[*notes * (overall.verdict != TOO_FEW_DAYS), *cut * (not before), *found.notes],
     )
 
 

@@ -238,7 +238,8 @@ class _Judge:
         for days in _alike(reviewer.timetable, proposal, reviewer):
             plan, mode = reviewer.current[days[0]], missed[:, days].sum((0, 1)).argmax(1)
             wrong = self._share_of(missed, days) > 0.5
-            better = self.suits[days[0]].argmax(1)[mode]
+            suits, proposed = self.suits[days[0]], reviewer.running(proposal)[days[0]]
+            better = np.where(suits[mode, proposed], proposed, suits.argmax(1)[mode])
             for first, stop in runs(np.where(wrong, plan * len(reviewer.plans) + better, -1)):
                 if wrong[first]:
                     there = self._shares(missed)[days, first:stop].sum((0, 1))

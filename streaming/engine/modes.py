@@ -117,7 +117,7 @@ class AreaWatch:
         verdicts = np.where(alive, verdicts, NO_DATA)
         times, began = smoothed.rows.end, int(self.current.since.max(initial=0))
         changes = self.current.announce(times, verdicts[:, None], odds[:, None], area)
-        if not (area and (area.plans or self.adviser.advice.mode)):
+        if not (area and (area.plans or self.adviser.advice.plan or by_timetable(int(times[0])))):
             self.adviser = Adviser()
             return changes, {}
         ids, plans, changed = dict(enumerate(area.ids)), area.plans, {c[0] for c in changes}

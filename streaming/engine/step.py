@@ -25,6 +25,7 @@ from ...models.measures import PLAN, Measure
 from ...models.modes.explain import Lookback
 from ...models.modes.library import AreaModes, Library, by_id
 from ...models.modes.new_plans import NewPlans
+from ...models.plans.advice import Adviser
 from ...models.plans.timetable import Timetable
 from ..calendar import SiteCalendar
 from ..decisions import FOR_GOOD, Mute
@@ -204,6 +205,18 @@ class Engine:
     def by_timetable(self, time: int) -> str | None:
         table = self.timetable
         return table.plan_at(SiteCalendar.of(self.site).local(time)) if table else None
+
+    def withdraw_advice(self) -> list[Event]:
+        """For a feed that has fallen silent. The next tick advises afresh."""
+        state, events = self.state, list[Event]()
+        for scope, watch in state.areas.items():
+            if watch.adviser.advice.plan:
+                where = state.library, state.zoning, level_of(scope), scope
+                events.append(
+                    PlanAdvised((state.time or 0) + 1, *where, None, None, "low_coverage")
+                )
+                watch.adviser = Adviser()
+        return events
 
     def faulty(self) -> Ints:
         """The columns whose values cannot be believed."""

@@ -12,6 +12,10 @@ from .refitters import Refitter
 class Observer:
     """Whatever shows a run. It is called from the runner's thread, and may read the pipeline."""
 
+    def silent(self) -> bool:
+        """Whether live readings have stopped."""
+        return False
+
     def stepped(self, ticks: Ticks, seconds: float) -> None:
         """The engine has taken these ticks."""
 
@@ -52,7 +56,8 @@ class Runner:
         for delivery in self._source.poll():
             edited |= bool(delivery.ticks) and self._pipeline.reload_edits()
             self._feed(delivery)
-        if due := time.monotonic() - self._committed >= self._source.patience_s(self._commit_s):
+        due = time.monotonic() - self._committed >= self._source.patience_s(self._commit_s)
+        if due := (self._observer.silent() and self._pipeline.withdraw_advice()) or due:
             self.commit()
         self._observer.turned(changed=self._pipeline.reload_edits() or edited or due)
         self._source.acknowledge()

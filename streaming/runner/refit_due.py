@@ -4,6 +4,7 @@ import logging
 
 from ...models.health.faults import patience
 from ...models.measures import history_span_s
+from ...models.modes.library import Plan
 from ..events import NETWORK
 from ..network import Network
 from ..pipeline import Pipeline
@@ -56,7 +57,12 @@ class RefitSchedule:
         ) is Fate.STALE and result.changes != pipeline.progress.changes:
             pipeline.progress.refits_done = -1  # so that it is done again
             pipeline.progress.rezone |= result.request.partition
+        plans = _plans(pipeline)
         pipeline.reload()
+        for mode in sorted(plans.keys() - _plans(pipeline).keys()):
+            log.warning(
+                '%s is no longer found, so "%s" is not advised for it', mode, plans[mode].name
+            )
         return fate
 
     def _due(self) -> RefitRequest | None:
@@ -98,3 +104,8 @@ class RefitSchedule:
             return False
         after = pipeline.in_force.zoning.made_until + REZONE_S if pipeline.in_force.zoning else 0
         return (pipeline.time or 0) >= max(after, pipeline.progress.partition_at)
+
+
+def _plans(pipeline: Pipeline) -> dict[str, Plan]:
+    areas = pipeline.in_force.library.areas.values() if pipeline.in_force.library else ()
+    return {mode: plan for area in areas for mode, plan in area.plans.items()}

@@ -1,5 +1,7 @@
 """Modes under changing signal plans, the plan in force, and advice that is safe to follow."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import polars as pl
 import pytest
@@ -11,10 +13,12 @@ from modewatch.models.plans.timetable import Breakpoint, Timetable
 from modewatch.models.timeline import modes_at
 from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
 from modewatch.simulators.rig import bench
-from modewatch.streaming.edits import AttachPlan
+from modewatch.streaming.edits import AttachPlan, DetachPlan
 from modewatch.streaming.events import ModeChanged, PlanAdvised
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.refit.job import learn
+from modewatch.streaming.runner.loop import Observer, Runner
+from modewatch.streaming.runner.refitters import InlineRefitter
 
 TICK_S = 60
 VISITS = [(name, 90) for name in 2 * [*PEAKS]]
@@ -51,6 +55,15 @@ def test_a_change_of_plan_invents_no_mode(tmp_path):
 
 def test_plans_that_change_just_as_the_demand_does_take_no_mode_away(tmp_path):
     planted = feed(path := tmp_path / "a.csv", VISITS, np.repeat([*"ABCABC"], 90))
+    with bench(tick_s=TICK_S) as site:
+        site.learn(path)
+        assert agreement(site.hindsight(), planted) > 0.95
+
+
+def test_plans_that_change_at_the_same_times_every_day_leave_the_modes_as_they_are(tmp_path):
+    day = [("inbound", 240), ("across", 480), ("outbound", 240), ("across", 480)]
+    plans = np.tile(np.repeat([*"ACD"], [240, 480, 720]), 4)
+    planted = feed(path := tmp_path / "a.csv", 4 * day, plans)
     with bench(tick_s=TICK_S) as site:
         site.learn(path)
         assert agreement(site.hindsight(), planted) > 0.95
@@ -93,6 +106,32 @@ def test_advice_falls_back_while_most_detectors_are_silent(site):
     plans, minutes = advised(site)
     assert plans == ["Base", "In", "Base", "In"]
     assert 30 <= minutes[2] <= 36 and 60 <= minutes[3] <= 63
+
+
+def test_the_timetable_is_advised_once_the_last_plan_is_detached(site):
+    ticks = today(("inbound", 60))
+    site.replay(ticks[:30], freeze=True)
+    for mode in "M1", "M2":
+        DetachPlan(mode=mode).apply(site.store)
+    site.replay(ticks[30:], freeze=True)
+    assert advised(site)[0] == ["Base", "In", "Base"]
+
+
+def test_advice_is_withdrawn_once_when_the_feed_falls_silent_and_returns_with_it(site):
+    class Silence(Observer):
+        def silent(self):
+            return True
+
+    ticks = today(("inbound", 60))
+    site.replay(ticks[:30], freeze=True)
+    pipeline = Pipeline(site.store)
+    source = Mock(poll=list, late=list, patience_s=lambda _: 60)
+    runner = Runner(pipeline, source, InlineRefitter(pipeline, freeze=True), Silence())
+    runner.turn()
+    runner.turn()
+    assert advised(site)[0] == ["Base", "In", None]
+    site.replay(ticks[30:], freeze=True)
+    assert advised(site)[0] == ["Base", "In", None, "In"]
 
 
 def test_the_running_plan_is_the_one_most_named_and_else_the_timetables(site, tmp_path):

@@ -184,14 +184,14 @@ def print_shuffled(by_grid: dict[int, dict[str, list[Result]]]) -> None:
 
 
 def print_whole(network: int, days: dict[str, dict[str, Result]]) -> None:
-    print(
-        f"\n| Day on grid {network} | Timetable | Wider timetable | By mode | Against the better |"
-    )
-    print("|---" * 5 + "|")
+    print(f"\n| Day on grid {network} | Timetable | Wider timetable | By mode |", end="")
+    print(" Against the better table | Switches, for the table's |")
+    print("|---" * 6 + "|")
     for name, runs in days.items():
         *tables, ours = delays = [run["delay_s"] for run in runs.values()]
         cells = " | ".join(f"{delay_s:.1f}" for delay_s in delays)
-        print(f"| {name.capitalize()} | {cells} | {ours / min(tables) - 1:+.1%} |")
+        switches = f"{runs['modes']['plans']}, for {runs['table0']['plans']}"
+        print(f"| {name.capitalize()} | {cells} | {ours / min(tables) - 1:+.1%} | {switches} |")
 
 
 if __name__ == "__main__":

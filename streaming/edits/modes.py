@@ -6,11 +6,13 @@ from pydantic import Field
 
 from ...models.modes.library import WHOLE_MODE_S, Plan
 from ...models.modes.operator_edits import rolled_back
+from ...models.plans.timetable import Timetable
 from ..errors import StateError
 from ..events import INTERSECTION
 from ..readings import Id
 from ..store import Store
 from ..store.versions import Edits, decide, learned_library, library_in_force, put_in_force
+from ..ticks import folded
 from .edit import Edit, Name, Version, renamed
 
 
@@ -115,10 +117,12 @@ class AttachPlan(Edit):
 
     def apply(self, store: Store) -> str:
         _area_of(self.mode, store)
-        plan = Plan(self.plan, self.valid_s)
+        table = store.load(Timetable)
+        spelled = {folded(name): name for name in (table.plans if table else ())}
+        plan = Plan(spelled.get(folded(self.plan), self.plan), self.valid_s)
         decide(store, plans=Edits(store).decisions().plans | {self.mode: plan})
         lasts = "as long as it lasts" if plan.lasts else f"{self.valid_s // 60} minutes"
-        return f'Attached the plan "{self.plan}" to {self.mode}, for {lasts}.'
+        return f'Attached the plan "{plan.name}" to {self.mode}, for {lasts}.'
 
 
 class DetachPlan(Edit):

@@ -108,6 +108,12 @@ def test_advice_falls_back_while_most_detectors_are_silent(site):
     assert 30 <= minutes[2] <= 36 and 60 <= minutes[3] <= 63
 
 
+def test_a_plan_is_attached_as_the_timetable_spells_it(site):
+    AttachPlan(mode="M1", plan="BASE").apply(site.store)
+    site.replay(today(("inbound", 30)), freeze=True)
+    assert set(advised(site)[0]) == {"Base"}
+
+
 def test_the_timetable_is_advised_once_the_last_plan_is_detached(site):
     ticks = today(("inbound", 60))
     site.replay(ticks[:30], freeze=True)

@@ -1,9 +1,11 @@
-"""Where benchmarks find public data and the command, and how they print a table."""
+"""What benchmarks share: public data, the command and its cost, and how a table is printed."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 DATA = Path(os.environ.get("BENCH_DATA") or Path(__file__).parents[2] / "shared" / "data")
 COMMAND = Path(sys.executable).with_name("modewatch")
@@ -13,3 +15,20 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(map(str, row))} |")
     print()
+
+
+class Cost(NamedTuple):
+    cpu_s: float
+    peak_mb: float
+
+    def __str__(self) -> str:
+        return f"{self.cpu_s:.1f} s, {self.peak_mb:,.0f} MB"
+
+
+def cost(*arguments: object) -> Cost:
+    """Of one whole command."""
+    process = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, process.args)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)

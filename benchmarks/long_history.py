@@ -7,8 +7,6 @@ half of the period against the other. The target is time that is linear in the p
 GB.
 """
 
-import os
-import subprocess
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -23,7 +21,7 @@ from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 
-from .data import COMMAND, markdown
+from .data import cost, markdown
 
 YEAR, TENTH, LEARNING_DAYS = 365, 36, 8
 PERIODS = {
@@ -64,18 +62,10 @@ def commands(first: int, stop: int, out: Path) -> dict[str, list[str]]:
     }
 
 
-def cost(*arguments: str) -> str:
-    process = subprocess.Popen([COMMAND, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, arguments)
-    return f"{usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1024:,.0f} MB"
-
-
 def measure(folder: Path) -> None:
     columns = [commands(*period, folder / "report.html") for period in PERIODS.values()]
     rows = [
-        (f"`{name}`", *(cost(*name.split(), "--state", str(folder), *c[name]) for c in columns))
+        (f"`{name}`", *(str(cost(*name.split(), "--state", folder, *c[name])) for c in columns))
         for name in columns[0]
     ]
     markdown(("Command", *PERIODS), rows)

@@ -2,9 +2,10 @@
 clock.
 
 Commands include their start, and each figure is the median of seven runs, taken in turns with its
-peer's. The replay is frozen, with 200 intersections in 8 zones. The steps are of 10,000
-intersections in 20 zones, with 2% of readings lost; halfway, every intersection changes its mode at
-once. The replay's ratio differs by about a tenth from one run of the benchmark to the next.
+peer's. The long replay is frozen, with 200 intersections in 8 zones, and its ratio differs by about
+a tenth from one run of the benchmark to the next. The replays of a day run once each; all but the
+cold one have learned the day before. The steps are of 10,000 intersections in 20 zones, with 2% of
+readings lost; halfway, every intersection changes its mode at once.
 """
 
 import gc
@@ -28,7 +29,7 @@ from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.store import Store
 
-from .data import COMMAND, markdown
+from .data import COMMAND, cost, markdown
 
 ROUNDS = 7
 Row = tuple[str, str, str]
@@ -73,6 +74,24 @@ def replay(folder: Path) -> list[Row]:
         ),
         ("`learn` of a day of 200 intersections, with zones", f"{learning_s:.1f} s", ""),
     ]
+
+
+def learning_replays(folder: Path) -> list[Row]:
+    learn(folder, hours(24), (6, 6), zones=4)
+    feed = plant(PEAKS, hours(24), seed=2, intersections=36, start=MONDAY + 86400).write(folder)
+    frozen, default, cold = (folder / name for name in ("frozen", "default", "cold"))
+    for state in frozen, default:
+        shutil.copytree(folder / "learned", state)
+    frozen_s = cost("replay", feed, "--state", frozen, "--freeze").cpu_s
+    others = {
+        "learning on": ("--state", default),
+        "a cold start": ("--state", cold, "--network", folder / "links.csv", "--zones", 4),
+    }
+    rows = [("`replay` of a day of 36 intersections, frozen", f"{frozen_s:.1f} s of CPU", "")]
+    for name, options in others.items():
+        own_s = cost("replay", feed, *options).cpu_s
+        rows += [(f"The same with {name}", f"{own_s:.1f} s, or {own_s / frozen_s:.1f} times", "")]
+    return rows
 
 
 def help_() -> Row:
@@ -126,11 +145,12 @@ def steps(state: Path) -> list[Row]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
-        rows = [help_(), *replay(Path(small)), *small_commands(Path(small, "learned"))]
-        learn(Path(large), [(name, 30) for name in PEAKS], (100, 100), zones=20)
+    with tempfile.TemporaryDirectory() as folder:
+        town, city, large = (Path(tempfile.mkdtemp(dir=folder)) for _ in range(3))
+        rows = [help_(), *replay(city), *learning_replays(town), *small_commands(city / "learned")]
+        learn(large, [(name, 30) for name in PEAKS], (100, 100), zones=20)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            rows += process.submit(steps, Path(large, "learned")).result()
+            rows += process.submit(steps, large / "learned").result()
     markdown(("What", "Modewatch", "Peer"), rows)
 
 

@@ -10,6 +10,7 @@ from ..models.arrays import Ints, Mask
 from ..models.modes.operator_edits import ModeDecisions
 from .former_ids import Renames
 from .ticks import Approach
+from .zoning import listed
 
 FOR_GOOD = 2**62
 """A retired detector is muted until then."""
@@ -44,7 +45,9 @@ class Mark(NamedTuple):
     """None stands for all."""
 
     def renamed(self, renames: Renames) -> "Mark":
-        return self._replace(intersections=tuple(map(renames.intersection, self.intersections)))
+        ids = tuple(map(renames.intersection, self.intersections))
+        by_ids = self.place == listed(self.intersections)
+        return self._replace(place=listed(ids) if by_ids else self.place, intersections=ids)
 
 
 @dataclass(frozen=True)

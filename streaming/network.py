@@ -92,3 +92,8 @@ def _new_ids(wanted: Mapping[str, str]) -> dict[str, str]:
     """An id that several would have goes to none that lacks it. Many approaches are `north`."""
     uses = Counter(wanted.values())
     return {old: new if uses[new] == 1 else old for old, new in wanted.items()}
+
+
+def by_controller(was: Network | None, intersections: str | None = None) -> bool:
+    """How to read a network that replaces `was`: as `intersections` says, or else like it."""
+    return intersections == "controllers" if intersections else bool(was and was.by_controller)

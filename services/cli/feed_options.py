@@ -227,6 +227,7 @@ class Setup:
     ) -> "Setup":
         """Stores nothing. `state` need not exist yet."""
         from ...streaming.former_ids import Renames
+        from ...streaming.network import by_controller
         from ...streaming.readers.feeds.times import check_timezone
         from ...streaming.readers.networks import read_network
         from ...streaming.store import Store
@@ -259,12 +260,11 @@ class Setup:
             from ...streaming.calendar import check_holidays
 
             check_holidays(options.holidays)
-        was_joined = bool(network and network.by_controller)
-        joined = options.intersections == "controllers" if options.intersections else was_joined
+        joined = by_controller(network, options.intersections)
         if options.network:
             network = read_network(options.network, nodes=options.nodes, by_controller=joined)
             network = network.renamed(former) if former else network
-        elif joined != was_joined:
+        elif joined != by_controller(network):
             raise InputError("--intersections says how to read a SUMO network; add --network")
         feed = feed or FeedOptions()
         mapping, zoned = feed.mapping(mapping), bool(options.timezone) or site.timezone != "UTC"

@@ -49,6 +49,7 @@ def set_site(
 ) -> None:
     """Change settings or the network, even while a service runs. The modes keep their ids."""
     from ...streaming.edits import set_network
+    from ...streaming.network import by_controller
     from ...streaming.readers.networks import read_network
     from ...streaming.store import Store
 
@@ -62,9 +63,8 @@ def set_site(
     read = None
     if network and typed("network"):
         with Store.reading(state) as store:
-            was = store.network()
-        joined = intersections == "controllers" if intersections else was and was.by_controller
-        read = read_network(network, nodes=nodes, by_controller=bool(joined))
+            joined = by_controller(store.network(), intersections)
+        read = read_network(network, nodes=nodes, by_controller=joined)
     if given:
         edit(state, "set_site", **given)
     if network and read:

@@ -17,6 +17,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ...streaming.edits import set_network
 from ...streaming.errors import InputError, StorageError
+from ...streaming.network import by_controller
 from ...streaming.runner.refitters import serve_parent
 from ...streaming.site import Site
 from ...streaming.store import Store
@@ -131,5 +132,5 @@ def _replace_network(folder: Path, file: Path, by: str) -> str:
     from ...streaming.readers.networks import read_network
 
     with Store.reading(folder) as store:
-        joined = bool((was := store.network()) and was.by_controller)
+        joined = by_controller(store.network())
     return set_network(folder, read_network(file, by_controller=joined), file.name, by=by).summary

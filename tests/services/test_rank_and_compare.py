@@ -22,7 +22,7 @@ from modewatch.simulators.rig import bench
 from modewatch.streaming.edits import make_edit
 from modewatch.streaming.edits.detectors import NewId, RenameDetectors
 from modewatch.streaming.edits.exclusions import Exclude, MuteDetector
-from modewatch.streaming.edits.marks import MarkChange
+from modewatch.streaming.edits.marks import MarkChange, mark_named
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.places import find_places
 from modewatch.streaming.refit.backfill import add_as_read, add_to_history
@@ -189,10 +189,12 @@ def test_the_worst_come_first_with_their_hour_and_trend():
 def test_a_mark_gives_the_dates_and_the_place_and_follows_new_ids(city):
     for name, time in ("Retimed", "2026-03-16T10:00"), ("Again", "2026-03-26T00:00"):
         make_edit(city, MarkChange(name=name, time=time, corridor="Street 2"), by="me")
+    make_edit(city, MarkChange(name="Lane", time="2026-01-05T00:00", intersections=["J6"]), by="me")
     renames = [NewId(intersection="J6", new_intersection="K6")]
     make_edit(city, RenameDetectors(renames=renames), by="me")
     with Store.reading(city) as store:
         found = compare(store, mark="retimed")
+        assert mark_named(store, "Lane").place == "K6"
     assert (str(found.before), str(found.after)) == (
         "2 Mar 2026 to 15 Mar 2026",
         "17 Mar 2026 to 25 Mar 2026",

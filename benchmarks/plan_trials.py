@@ -14,7 +14,7 @@ timetable changes in the middle of each ramp of the regular day; a wider one giv
 minutes more on both sides. No other table is tried. Both change programs as the trial does. On
 the early day the morning peak is 45 minutes early and the evening one 30 late. On the event's
 day they are 30 late and 45 early, and the district has 90 minutes of heavy traffic around noon.
-Each is one run, on the last of the grids.
+Each is one run.
 """
 
 import itertools
@@ -196,4 +196,5 @@ def print_whole(network: int, days: dict[str, dict[str, Result]]) -> None:
 
 if __name__ == "__main__":
     print_shuffled({network: shuffled_day(Grid(network), SEEDS) for network in networks()})
-    print_whole(networks()[-1], whole_days(Grid(networks()[-1])))
+    for network in networks():
+        print_whole(network, whole_days(Grid(network)))

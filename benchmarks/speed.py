@@ -22,6 +22,7 @@ from pathlib import Path
 
 import numpy as np
 
+from modewatch.models.compiled import load_kernels
 from modewatch.services.cli import GC_THRESHOLD
 from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
 from modewatch.simulators.planted_season import grid
@@ -119,6 +120,7 @@ def small_commands(state: Path) -> list[Row]:
 def steps(state: Path) -> list[Row]:
     """Runs in a process of its own, so that its memory is the engine's alone."""
     gc.set_threshold(GC_THRESHOLD)
+    load_kernels()  # as a service does before it is ready
     plan = [("inbound", 15), ("across", 15)]
     ticks = plant(PEAKS, plan, seed=2, intersections=10_000, start=MONDAY + 86400).ticks
     ticks.values[np.random.default_rng(0).random(ticks.values.shape) < 0.02] = np.nan

@@ -10,7 +10,6 @@ from ..models.arrays import Ints, Mask
 from ..models.modes.operator_edits import ModeDecisions
 from .former_ids import Renames
 from .ticks import Approach
-from .zoning import listed
 
 FOR_GOOD = 2**62
 """A retired detector is muted until then."""
@@ -46,8 +45,9 @@ class Mark(NamedTuple):
 
     def renamed(self, renames: Renames) -> "Mark":
         ids = tuple(map(renames.intersection, self.intersections))
-        by_ids = self.place == listed(self.intersections)
-        return self._replace(place=listed(ids) if by_ids else self.place, intersections=ids)
+        new = dict(zip(self.intersections, ids, strict=True))
+        place = ", ".join(new.get(part, part) for part in self.place.split(", "))
+        return self._replace(place=place, intersections=ids)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ LEARNING, UNKNOWN, NO_DATA = -2, -3, -4
 VERDICT_IDS = {LEARNING: "learning", UNKNOWN: "unknown", NO_DATA: "no_data"}
 VERDICT_NAMES = {"learning": "Learning", "unknown": "Unknown", "no_data": "No data"}
 ANNOUNCED, HINDSIGHT = "announced", "hindsight"
-ALWAYS = -(2**61), 2**61
+EARLIEST, LATEST = ALWAYS = -(2**61), 2**61
+"""No bound, in seconds or milliseconds. Their difference still fits an array."""
 
 STEP_S = 60  # of the forecast
 PRIOR_VISITS = 1.0  # the weight of "it could end at any time, in any mode" beside those seen
@@ -91,13 +92,13 @@ def overlay(upper: Sequence[Stay], lower: Sequence[Stay]) -> list[Stay]:
             first = max(bisect_right(layer, start, key=START) - 1, 0)
             parts += between(layer[first : bisect_left(layer, end, key=START)], start, end)
         stays = sorted(stays + parts, key=START)
-    return joined(stay._replace(end=None) if stay.end == ALWAYS[1] else stay for stay in stays)
+    return joined(stay._replace(end=None) if stay.end == LATEST else stay for stay in stays)
 
 
 def modes_at(stays: Sequence[Stay], times: Ints) -> NDArray[np.str_]:
     """`no_data` for a time in no stay."""
     which = np.searchsorted([stay.start for stay in stays], times, side="right")
-    ends = np.array([0, *(ALWAYS[1] if stay.end is None else stay.end for stay in stays)])
+    ends = np.array([0, *(LATEST if stay.end is None else stay.end for stay in stays)])
     modes = np.array(["no_data", *(stay.mode for stay in stays)])
     return modes[np.where(times < ends[which], which, 0)]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..measures import PLAN, UNCLEARED, Measure
+from ..timeline import EARLIEST
 from . import events
 from .channel import Channel
 from .layout import Movement, Wiring, default_tick_s, movements
@@ -80,7 +81,7 @@ class Estimator:
         log = np.c_[self.waiting, np.array([devices, times_ms, words])[:, timely]]
         log = log[:, np.lexsort(log[::-1])]
         first = np.diff(log, prepend=-1).any(0)
-        log, until_ms = log[:, first], np.full(len(self.devices), -(2**62))
+        log, until_ms = log[:, first], np.full(len(self.devices), EARLIEST)
         until_ms[log[0]] = (log[1] // tick_ms + last) * tick_ms  # the latest of each stays
         closed = log[1] < until_ms[log[0]]
         self.waiting, log = log[:, ~closed], log[:, closed]

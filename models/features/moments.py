@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask, widen
 from ..compiled import compiled
 from ..measures import RULES, Measure
+from ..timeline import EARLIEST
 
 VALUE, LEVEL, SQUARE, JITTER = range(4)
 """The means: of the value, of its level, of its square, and of its squared step."""
@@ -41,7 +42,7 @@ class Rows:
     @property
     def after_gap(self) -> Mask:
         """Whether each row starts a new stretch. One missing row is no gap."""
-        return np.diff(self.start, prepend=-(2**62)) > 2 * self.span_s
+        return np.diff(self.start, prepend=EARLIEST) > 2 * self.span_s
 
     def heard(self, share: float) -> Mask:
         """Whether at least this share of the approaches has a value, in each row."""

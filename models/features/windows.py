@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Ints, Mask, widen
 from ..compiled import compiled
 from ..reductions import mean_between, mean_seen
+from ..timeline import LATEST
 from .moments import JITTER, MOMENTS, SQUARE, VALUE, Features, Rows
 from .smoothing import RECENT_S, SETTLED_S, Average
 
@@ -237,7 +238,7 @@ def windows_of(rows: Rows, closed: Sequence[Span]) -> Windows:
     """
     starts, ends = np.reshape(closed, (-1, 2)).T
     window = ends.searchsorted(rows.start, "right")
-    unseen = rows.start < np.r_[starts, 2**62][window]
+    unseen = rows.start < np.r_[starts, LATEST][window]
     if len(closed) and rows.end[-1] - ends[-1] <= longest_s(rows.span_s):
         unseen &= window < len(closed)
     cuts = [end for _, end in Cutter.start(rows.span_s).cut(rows[unseen], int(rows.end[-1]))]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...models.renumbering import GONE
+from ...models.timeline import LATEST
 from ..site import DAY_S
 from ..store import Store
 from ..store.readings import ReadingStore
@@ -55,7 +56,7 @@ def retime_live(store: Store, tick_s: int, closed: int | None, again_s: int) -> 
     old_s, index = site.tick_s or 0, ColumnIndex(stored.columns(), site.measure)
     if closed is None and mark.closed is not None:
         closed = (mark.closed + 1) * old_s // tick_s - 1
-    samples = np.frombuffer(b"".join(stored.between(1000 * again_s // SLOT_MS, 2**62)), SAMPLE)
+    samples = np.frombuffer(b"".join(stored.between(1000 * again_s // SLOT_MS, LATEST)), SAMPLE)
     samples = samples.compress(samples["time_ms"] >= 1000 * again_s)
     times_s = {m: samples["time_ms"][index.of(m)[samples["column"]]] // 1000 for m in MEASURES}
     first, numbers = -(2**40) if closed is None else closed + 1, times_s[site.measure] // tick_s

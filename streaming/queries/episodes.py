@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.arrays import Ints
 from ...models.features.moments import VALUE
-from ...models.timeline import ALWAYS, between, holes, with_data
+from ...models.timeline import ALWAYS, EARLIEST, LATEST, between, holes, with_data
 from ..changes.detectors import known_detectors
 from ..engine.step import EngineState
 from ..events import (
@@ -65,7 +65,7 @@ def _as_history_shows(
     """A detector is not missing once it reports on days that were learned, and so not watched."""
     history, index = History(store, store.site().tick_s), ApproachIndex(store.approaches())
     stays = EventLog(store).timelines(NETWORK)[NETWORK]
-    watched = with_data(between(stays, ALWAYS[0], time))
+    watched = with_data(between(stays, EARLIEST, time))
     for start, end in holes(watched, *ALWAYS):
         missing = [
             fault
@@ -76,7 +76,7 @@ def _as_history_shows(
         columns = np.array([index.column(fault.event.detector) for fault in missing], np.int64)
         for fault, back in zip(missing, _first_rows(history, columns, start, end), strict=True):
             if back < min(fault.end or end, end):
-                if (fault.end or ALWAYS[1]) > end + history.span_s:  # the engine still missed it
+                if (fault.end or LATEST) > end + history.span_s:  # the engine still missed it
                     faults.append(Episode(replace(fault.event, time=end), fault.end))
                 fault.end = int(back)
     return faults

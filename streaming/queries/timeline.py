@@ -10,7 +10,9 @@ from functools import cached_property, partial
 from ...models.timeline import (
     ALWAYS,
     ANNOUNCED,
+    EARLIEST,
     HINDSIGHT,
+    LATEST,
     START,
     Stay,
     between,
@@ -83,14 +85,14 @@ class Past:
         announced = EventLog(self._store).timelines(INTERSECTION)
         found = self.hindsight.intersections() if self.hindsight else {}
         for id_ in announced.keys() | found.keys():
-            own = self._closed(announced[id_], ALWAYS[0])
+            own = self._closed(announced[id_], EARLIEST)
             levels[INTERSECTION][id_] = self._joined(own, found.get(id_, []), *ALWAYS)
         return levels
 
     def zoning_at(self, time: int, source: str) -> Zoning | None:
         """The zones of the time, where they are still kept."""
         zonings = Zonings(self._store)
-        changes = EventLog(self._store).between([ZoningChanged], ALWAYS[0], time + 1, limit=1)
+        changes = EventLog(self._store).between([ZoningChanged], EARLIEST, time + 1, limit=1)
         if source == HINDSIGHT or not changes or changes[0].zoning not in zonings.versions():
             return self._snapshot.zoning
         today, version = self._snapshot.zoning, changes[0].zoning
@@ -134,7 +136,7 @@ def stay_at(stays_of: Callable[[int, int], list[Stay]], time: int) -> Stay | Non
     """With its true start, though hindsight is cut at a period's edge."""
     for back_s in LOOKBACKS_S:
         stays = stays_of(time + 1 - back_s, time + 1)
-        stay = next((s for s in stays[::-1] if s.start <= time < (s.end or ALWAYS[1])), None)
+        stay = next((s for s in stays[::-1] if s.start <= time < (s.end or LATEST)), None)
         if not stay or stay.start != time + 1 - back_s:
             break
     return stay

@@ -12,6 +12,7 @@ from ...models.features.history_cells import Measured, Tally, no_cells
 from ...models.features.moments import MOMENTS, Rows
 from ...models.health.baselines import Baselines
 from ...models.measures import history_span_s
+from ...models.timeline import LATEST
 from ..engine.preprocess import BLOCK_CELLS, Preprocessor, muted_columns
 from ..engine.topology import Topologies
 from ..store import Store
@@ -89,7 +90,7 @@ def add_late(store: Store, late: Late, columns: Ints, width: int, ignored: Mask)
     preprocessor = Preprocessor.start(site.measure, site.tick_s or 0)
     known = store.load(Baselines) or Baselines.none()
     baselines = known.only(columns, preprocessor.health.patience)
-    muted = dict.fromkeys(np.flatnonzero(ignored).tolist(), 2**62)
+    muted = dict.fromkeys(np.flatnonzero(ignored).tolist(), LATEST)
     rows_at_once = max(1, BLOCK_CELLS // width)
     for ticks in late.blocks:
         for block in preprocessor.blocks(ticks):

@@ -19,6 +19,7 @@ from ...models.features.history_cells import (
 from ...models.features.moments import VALUE, Downsampler, Rows
 from ...models.measures import RULES
 from ...models.renumbering import GONE, Renumbering
+from ...models.timeline import EARLIEST, LATEST
 from ..site import DAY_S
 from ..ticks import Approach
 from .codec import DamageError, decode, encode
@@ -78,7 +79,7 @@ class MeasuredHistory:
             ),
         )
 
-    def starts(self, span_s: int, first: int = -(2**62), stop: int = 2**62) -> Ints:
+    def starts(self, span_s: int, first: int = EARLIEST, stop: int = LATEST) -> Ints:
         query = f"SELECT start {_ROWS} AND start >= ?3 AND start < ?4"
         if self._has_moments:
             query += " UNION SELECT start FROM history WHERE span_s = ?2"
@@ -217,7 +218,7 @@ class MeasuredHistory:
         if not (np.array_equal(was.last, now.last) and np.array_equal(was.first, now.first)):
             self._store.put(f"lives of {self._measure}", encode(now))
 
-    def _delete(self, span_s: int, first: int = -(2**62), *, before: int) -> None:
+    def _delete(self, span_s: int, first: int = EARLIEST, *, before: int) -> None:
         during, values = "span_s = ? AND start >= ? AND start < ?", (span_s, first, before)
         query = f"DELETE FROM measured WHERE measure = ? AND {during}"
         self._sql.execute(query, (self._measure, *values))

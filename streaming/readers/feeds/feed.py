@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ....models.measures import BESIDE
+from ....models.timeline import EARLIEST
 from ...binning.measurements import Integers, Measurements
 from ...limits import Outcomes
 from ...site import Site
@@ -99,7 +100,7 @@ class Feed:
     @property
     def rows(self) -> Iterator[Measurements]:
         """The believed rows without repeats, in time order, a bounded piece at a time."""
-        return self._windows(-(2**62))
+        return self._windows(EARLIEST)
 
     @cached_property
     def digest(self) -> str:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ....models.measures import PLAN, RULES, Measure
 from ....models.time_zones import time_zone
+from ....models.timeline import EARLIEST, LATEST
 from ...binning.measurements import Integers, Measurements
 from ...errors import InputError
 from ...network import Network
@@ -105,7 +106,7 @@ def read_feed(
     mapping = mapping or FeedMapping()
     check_timezone(mapping.times_in or "UTC", "--times-in")
     files, zone = feed_files(paths), time_zone(site.timezone)
-    span_ms = _moment_ms(since, zone, -(2**62)), _moment_ms(until, zone, 2**62)
+    span_ms = _moment_ms(since, zone, EARLIEST), _moment_ms(until, zone, LATEST)
     named = ", ".join(map(str, paths[:3])) + (" and others" if len(paths) > 3 else "")
 
     def read(guess: DateOrder) -> Feed:

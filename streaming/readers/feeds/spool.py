@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ....models.timeline import EARLIEST, LATEST
 from ...binning.measurements import Integers, Measurements
 from ...errors import InputError, StorageError
 from ...limits import MAX_SITE_APPROACHES
@@ -103,7 +104,7 @@ class Spool:
         return distinct, np.bincount(which, sizes).astype(np.int64)
 
     def windows(
-        self, tick_ms: int, start_ms: int = -(2**62), stop_ms: int = 2**62
+        self, tick_ms: int, start_ms: int = EARLIEST, stop_ms: int = LATEST
     ) -> Iterator[Measurements]:
         """The rows of a span in time order, in pieces of whole ticks.
 

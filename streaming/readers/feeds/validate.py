@@ -8,6 +8,7 @@ import numpy as np
 
 from ....models.arrays import Mask
 from ....models.measures import RULES, Measure
+from ....models.timeline import EARLIEST, LATEST
 from ...binning.cadence import infer_cadence
 from ...binning.measurements import Integers, Measurements
 from ...binning.timing import JUMP_TICKS, UNCONFIRMED, believe, jump_ms
@@ -122,8 +123,8 @@ def _surveys(spool: Spool, times_ms: Integers, believed: Mask, site: Site) -> Ma
     stretches = [s for s in np.split(np.arange(len(times_ms)), cuts) if not believed[s[0]]]
     if not believed.any() or not (stretches := [s for s in stretches if len(s) >= JUMP_TICKS]):
         return found
-    sure, heard = times_ms[believed], np.zeros(spool.owners[-1] + 1, np.int64)
-    first_ms, last_ms = heard + 2**62, heard - 2**62
+    sure, size = times_ms[believed], spool.owners[-1] + 1
+    first_ms, last_ms = np.full(size, LATEST), np.full(size, EARLIEST)
     for rows in spool.windows(1):
         rows = rows.where(np.repeat(np.isin(rows.times_ms, sure), rows.sizes))
         np.minimum.at(first_ms, spool.owners[rows.columns], rows.row_times_ms)

@@ -51,7 +51,7 @@ class Pipeline:
         self.open_episodes = self._events.open_episodes()
         self._output = Output()
         self._rejections: list[Rejection] = []
-        self.in_force = InForce.of(store)
+        self.in_force = InForce.read(store)
         self._take_up()
         self._strangers: tuple[Ints, Ints] | None = self._silent_ticks()
 
@@ -138,7 +138,7 @@ class Pipeline:
 
     def reload(self) -> None:
         """Take up the stored library, zoning, baselines and decisions."""
-        self.in_force = InForce.of(self.store, self.in_force.zoning)
+        self.in_force = InForce.read(self.store, self.in_force.zoning)
         self._take_up()
 
     def change_site(self) -> bool:
@@ -158,15 +158,14 @@ class Pipeline:
         return self._engine(EngineState.start(self.site))
 
     def snapshot(self, values: Floats) -> Snapshot:
-        approaches, timelines = self.approach_index.approaches, dict(self.timelines)
         return Snapshot(
-            *self.in_force,
-            self.site,
-            self.time,
-            values,
-            approaches,
-            timelines,
-            self.progress.changes,
+            **vars(self.in_force),
+            site=self.site,
+            time=self.time,
+            values=values,
+            _approaches=self.approach_index.approaches,
+            announced=dict(self.timelines),
+            changes=self.progress.changes,
         )
 
     def write(self) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -25,7 +24,8 @@ from ..zoning import Zoning
 from .names import Names
 
 
-class InForce(NamedTuple):
+@dataclass(frozen=True)
+class InForce:
     edits: int
     """How many there have been."""
     decisions: Decisions
@@ -35,24 +35,20 @@ class InForce(NamedTuple):
     """The one that the library was learned for."""
     names: Names
 
-    @classmethod
-    def of(cls, store: Store, known: Zoning | None = None) -> "InForce":
+    @staticmethod
+    def read(store: Store, known: Zoning | None = None) -> "InForce":
+        """A zoning that is `known` is not read again."""
         edits = Edits(store).count()  # first, so that none can slip by
         decisions = Edits(store).decisions()
         learned = latest_learned(store)
         if learned and learned.zoning and learned.zoning != (known and known.version):
             known = Zonings(store).get(learned.zoning)
         library = learned and decisions.library(learned)
-        return cls(edits, decisions, library, known, Names.of(learned, decisions))
+        return InForce(edits, decisions, library, known, Names.of(learned, decisions))
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    edits: int
-    decisions: Decisions
-    library: Library | None
-    zoning: Zoning | None
-    names: Names
+class Snapshot(InForce):
     site: Site
     time: int | None
     """The end of the engine's latest tick."""
@@ -72,13 +68,13 @@ class Snapshot:
         time, values = state.time if state else None, np.full(len(approaches), np.nan, np.float32)
         announced = EventLog(store).area_timelines()
         return cls(
-            *InForce.of(store),
-            store.site(),
-            time,
-            values,
-            approaches,
-            announced,
-            Progress.of(store).changes,
+            **vars(InForce.read(store)),
+            site=store.site(),
+            time=time,
+            values=values,
+            _approaches=approaches,
+            announced=announced,
+            changes=Progress.of(store).changes,
         )
 
     @property

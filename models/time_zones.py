@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 if TYPE_CHECKING:
     from .arrays import Ints
 
-_QUARTER_MS = 900_000  # clocks change only on a quarter of an hour
+QUARTER_S = 900  # clocks change only on a quarter of an hour
 
 
 @cache
@@ -28,12 +28,15 @@ def offsets_ms(times_ms: "Ints", name: str, *, fold: int | None = None) -> "Ints
     """
     import numpy as np  # every command loads this module
 
-    zone, (quarters, which) = (
-        time_zone(name),
-        np.unique(times_ms // _QUARTER_MS, return_inverse=True),
-    )
-    moments = (datetime.fromtimestamp(900 * quarter, UTC) for quarter in quarters.tolist())
+    zone = time_zone(name)
+    quarters, which = np.unique(times_ms // (1000 * QUARTER_S), return_inverse=True)
+    moments = (datetime.fromtimestamp(QUARTER_S * quarter, UTC) for quarter in quarters.tolist())
     local = (
         m.astimezone(zone) if fold is None else m.replace(tzinfo=zone, fold=fold) for m in moments
     )
     return np.array([time.utcoffset() for time in local], "m8[ms]").astype(np.int64)[which]
+
+
+def local_s(times_s: "Ints", name: str) -> "Ints":
+    """Epoch seconds, as a clock in that time zone shows them."""
+    return times_s + offsets_ms(1000 * times_s, name) // 1000

@@ -11,17 +11,16 @@ import numpy as np
 
 from ..models.arrays import Ints
 from ..models.forecast.time_of_day import SLOT_S, CalendarIndex, DayType, TimeOfDay, sample
-from ..models.time_zones import time_zone
+from ..models.time_zones import QUARTER_S, offsets_ms, time_zone
 from ..models.timeline import Stay
 from .errors import InputError
-from .site import Site
+from .site import DAY_S, Site
 
 if TYPE_CHECKING:
     from holidays import HolidayBase
 
 NO_HOLIDAYS = "none"
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_DAY_S, _QUARTER_S = 86400, 900  # clocks change at whole quarters of an hour
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -98,12 +97,12 @@ class SiteCalendar:
         return int(datetime.combine(day, time(), self.zone).timestamp())
 
     def locate(self, times: Ints) -> CalendarIndex:
-        utc_days, of_time = np.unique(times // _DAY_S, return_inverse=True)
+        utc_days, of_time = np.unique(times // DAY_S, return_inverse=True)
         offsets = np.array([self._offsets(day) for day in utc_days.tolist()], np.int64)
-        local = times + offsets.reshape(-1, 96)[of_time, times % _DAY_S // _QUARTER_S]
-        days, of_time = np.unique(local // _DAY_S + _EPOCH, return_inverse=True)
+        local = times + offsets.reshape(-1, 96)[of_time, times % DAY_S // QUARTER_S]
+        days, of_time = np.unique(local // DAY_S + _EPOCH, return_inverse=True)
         types = np.array([self.day_type(date.fromordinal(d)) for d in days.tolist()], np.int64)
-        return CalendarIndex(days[of_time], local % _DAY_S // SLOT_S, types[of_time])
+        return CalendarIndex(days[of_time], local % DAY_S // SLOT_S, types[of_time])
 
     def place(self, epoch_s: int) -> tuple[date, int]:
         """The date and the slot of one time."""
@@ -124,9 +123,8 @@ class SiteCalendar:
 
     def _offsets_s(self, utc_day: int) -> Ints:
         """Of the local clock, in each quarter of an hour."""
-        quarters = range(utc_day * _DAY_S, (utc_day + 1) * _DAY_S, _QUARTER_S)
-        offsets = (self.local(quarter).utcoffset() for quarter in quarters)
-        return np.array([offset.total_seconds() if offset else 0 for offset in offsets], np.int64)
+        quarters = utc_day * DAY_S + np.arange(0, DAY_S, QUARTER_S)
+        return offsets_ms(1000 * quarters, self._timezone) // 1000
 
     @cached_property
     def _weekend(self) -> list[int]:

@@ -1,6 +1,5 @@
 """From history to attributes: each approach's typical week or day, and how it has just changed."""
 
-import datetime as dt
 import math
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from scipy import ndimage
 from ..arrays import Floats, Ints, Mask
 from ..features.moments import VALUE, Rows
 from ..measures import Measure
-from ..time_zones import time_zone
+from ..time_zones import local_s
 from .attributes import Attribute
 
 DAY_S, WEEK_S = 86_400, 604_800
@@ -168,16 +167,6 @@ def _resolution(history: Rows) -> tuple[int, int]:
         if width * min(recorded_s, period_s) <= MOST_POINTS * max(step_s, span_s):
             return min(max(step_s, span_s), DAY_S), period_s
     return min(max(3600, span_s), DAY_S), DAY_S
-
-
-def local_s(start: Ints, timezone: str) -> Ints:
-    """Epoch seconds, as a clock in that time zone shows them."""
-    quarters, quarter_of_row = np.unique(start // 900 * 900, return_inverse=True)
-    zone, epoch = time_zone(timezone), dt.datetime.fromtimestamp(0, dt.UTC)
-    times = ((epoch + dt.timedelta(seconds=s)).astimezone(zone) for s in quarters.tolist())
-    offsets = [(time.utcoffset() or dt.timedelta()).total_seconds() for time in times]
-    local: Ints = start + np.array(offsets, np.int64)[quarter_of_row]
-    return local
 
 
 def _level(values: Floats, measure: Measure) -> Floats:

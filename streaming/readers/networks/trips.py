@@ -8,8 +8,8 @@ import polars as pl
 
 from ....models.arrays import Floats, Ints
 from ....models.partition import Attribute
-from ....models.partition.profiles import local_s
 from ....models.partition.stations import station_attributes, trip_lengths
+from ....models.time_zones import local_s
 from ...errors import InputError
 from ...network import Link, Network, Node
 from ..feeds.cells import Coded

@@ -24,6 +24,15 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
+def check_timezone(name: str, option: str = "--timezone") -> None:
+    try:
+        time_zone(name)
+    except KeyError:
+        raise InputError(
+            f'{option}: "{name}" is not a time zone; give a name such as Europe/Berlin'
+        ) from None
+
+
 def check_holidays(code: str) -> str:
     """The proper spelling of a country, a region such as `DE-NW`, or `none`. Raises InputError."""
     if code.strip().lower() == NO_HOLIDAYS:

@@ -226,9 +226,9 @@ class Setup:
         cls, state: Path | None, options: SiteOptions, feed: FeedOptions | None = None
     ) -> "Setup":
         """Stores nothing. `state` need not exist yet."""
+        from ...streaming.calendar import check_timezone
         from ...streaming.former_ids import Renames
         from ...streaming.network import by_controller
-        from ...streaming.readers.feeds.times import check_timezone
         from ...streaming.readers.networks import read_network
         from ...streaming.store import Store
 

@@ -67,8 +67,8 @@ def simulate(
     if city.days and city.schedule not in (None, "daily"):
         raise InputError("--days repeats the daily schedule; leave out --schedule")
     from ...simulators.recording import City
+    from ...streaming.calendar import check_timezone
     from ...streaming.readers.feeds.sumo import DEFAULT_DATE
-    from ...streaming.readers.feeds.times import check_timezone
     from .simulate_run import run_simulation
 
     check_timezone(timezone)

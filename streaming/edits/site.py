@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ...models.measures import history_span_s
-from ..calendar import check_holidays
+from ..calendar import check_holidays, check_timezone
 from ..changes.change import SiteChange
 from ..errors import StateError
 from ..limits import MAX_ZONES
@@ -32,8 +32,6 @@ class SetSite(Edit):
     anomalies_a_day: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
     def apply(self, store: Store) -> str:
-        from ..readers.feeds.times import check_timezone
-
         if not (given := self.model_dump(exclude={"action"}, exclude_none=True)):
             raise StateError("name a setting to change, such as the time zone")
         check_timezone(self.timezone or "UTC")

@@ -17,6 +17,7 @@ from ....models.measures import PLAN, RULES, Measure
 from ....models.time_zones import time_zone
 from ....models.timeline import EARLIEST, LATEST
 from ...binning.measurements import Integers, Measurements
+from ...calendar import check_timezone
 from ...errors import InputError
 from ...network import Network
 from ...site import MIN_TICK_S, Site
@@ -33,7 +34,7 @@ from .parse import Context, Parsed
 from .rework import Rework
 from .spool import Spool
 from .sumo import SumoColumns, read_sumo
-from .times import Clock, MonthFirstError, check_timezone
+from .times import Clock, MonthFirstError
 from .validate import (
     Origin,
     Rejected,

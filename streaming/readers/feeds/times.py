@@ -104,15 +104,6 @@ SKIPPED = UNREADABLE + 1  # a local time that the clocks jump over in spring
 _HOUR_MS = 3_600_000
 
 
-def check_timezone(name: str, option: str = "--timezone") -> None:
-    try:
-        time_zone(name)
-    except KeyError:
-        raise InputError(
-            f'{option}: "{name}" is not a time zone; give a name such as Europe/Berlin'
-        ) from None
-
-
 def meanings(local_ms: Integers, zone: str) -> tuple[Integers, Integers]:
     """The earlier and the later moment at which a zone's clocks show these times, or SKIPPED."""
     earlier, later = (local_ms - offsets_ms(local_ms, zone, fold=fold) for fold in (0, 1))

@@ -10,10 +10,11 @@ from ....models.arrays import Floats, Ints
 from ....models.partition import Attribute
 from ....models.partition.stations import station_attributes, trip_lengths
 from ....models.time_zones import local_s
+from ...calendar import check_timezone
 from ...errors import InputError
 from ...network import Link, Network, Node
 from ..feeds.cells import Coded
-from ..feeds.times import SKIPPED, Clock, check_timezone
+from ..feeds.times import SKIPPED, Clock
 from ..files import FLOAT_ID, decimal_mark, plain_numeral
 from ..mapping import DateOrder
 from ..tables import Table, open_tables

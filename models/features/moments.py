@@ -63,17 +63,11 @@ def tick_rows(
     """Consecutive ticks as rows. `before` holds the values of the tick before the first."""
     moments = np.empty((len(values), MOMENTS, values.shape[1]), np.float32)
     moments[:, VALUE] = values
-    moments[:, LEVEL] = _level(values, measure)
+    moments[:, LEVEL] = RULES[measure].level_of(values)
     np.square(values, out=moments[:, SQUARE])
     np.square(values[0] - before, out=moments[0, JITTER])
     np.square(values[1:] - values[:-1], out=moments[1:, JITTER])
     return Rows(start, tick_s, moments)
-
-
-def _level(values: Floats, measure: Measure) -> Floats:
-    if (scale := RULES[measure].level) == "log":
-        return np.log(values + 1)  # log1p is five times slower, and no queue is near 0.000001
-    return np.sqrt(values) if scale == "root" else values
 
 
 @dataclass

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..arrays import Floats, Ints, Mask
 from ..features.moments import VALUE, Rows
-from ..measures import Measure
+from ..measures import RULES, Measure
 from ..time_zones import local_s
 from .attributes import Attribute
 
@@ -125,7 +125,7 @@ class Profiles:
         weights = 0.5 ** (age_s / HALF_LIFE_S) if recent else np.ones(len(history))
         size = max(1, PART_CELLS // values.shape[1])
         for part in (slice(at, at + size) for at in range(0, len(values), size)):
-            levels = _level(values[part], measure)
+            levels = np.ascontiguousarray(RULES[measure].level_of(values[part]))
             _tally(levels, slot_of_row[part], weights[part], low, high, sums, counts, histograms)
         covered = np.count_nonzero(counts, axis=0)
         typical = np.median(covered[covered > 0]) if covered.any() else 1
@@ -169,18 +169,11 @@ def _resolution(history: Rows) -> tuple[int, int]:
     return min(max(3600, span_s), DAY_S), DAY_S
 
 
-def _level(values: Floats, measure: Measure) -> Floats:
-    """A scale on which busy approaches are no noisier than quiet ones, and so do not decide."""
-    if measure is Measure.SPEED:
-        return values.copy()
-    return np.log(values + 1) if measure.is_queue else np.sqrt(values)
-
-
 def _range(values: Floats, measure: Measure) -> tuple[float, float]:
     """Where nearly all levels lie. One wild value must not squeeze the others into one bin."""
     rows = np.random.default_rng(0).permutation(len(values))
     sample = values[rows[: max(FEWEST_STEPS, RANGE_SAMPLE // values.shape[1])]]
-    levels = _level(sample[~np.isnan(sample)], measure)
+    levels = RULES[measure].level_of(sample[~np.isnan(sample)])
     low, high = np.quantile(levels, (0.001, 0.999)) if len(levels) else (0, 1)
     return float(low), float(high if high > low else low + 1)
 

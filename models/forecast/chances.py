@@ -15,7 +15,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Floats
-from ..timeline import Chain, Stay
+from ..timeline import Stay
+from .semi_markov import Chain
 from .time_of_day import SLOT_S, SLOTS, CalendarIndex, TimeOfDay, shares
 
 NEAR_S = 240  # the deviation of the bell that picks analogues by their time of day
@@ -31,7 +32,7 @@ _NEARNESS = shares(np.exp(-0.5 * (_APART_S / NEAR_S) ** 2) + WIDE / (1 + (_APART
 
 
 class Forecaster:
-    """`diary` is that of `stays`."""
+    """`time_of_day` is that of `stays`."""
 
     def __init__(
         self, stays: Sequence[Stay], time_of_day: TimeOfDay, horizons_s: Sequence[int]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..modes.library import AreaModes
-from ..timeline import transition_counts
+from ..timeline import exit_counts
 from .time_of_day import SLOT_S, SLOTS, DayType, TimeOfDay, shares
 
 TOLERANCE_S = 5400  # a mode may come this early or stay this late, which covers a clock change
@@ -47,8 +47,7 @@ class Norms:
         normal = seen >= np.minimum(RARE, seen.max(2, keepdims=True))
         oddness = np.where(normal[:, :, None], apart, np.inf).min(3)
 
-        counts = transition_counts([stay for stay in area.backtested if stay.mode != "unknown"])
-        exits = np.array([[counts[a, b] * (a != b) for b in area.ids] for a in area.ids], float)
+        exits = exit_counts(area.backtested, area.ids)
         follows = shares(exits)
         # To skip a mode that lies between the two is no surprise, if it is one that passes quickly.
         passing = np.array([mode.share for mode in area.modes]) < 2 * COMMON

@@ -9,9 +9,10 @@ import numpy as np
 
 from ...models.arrays import Floats
 from ...models.forecast.chances import Forecaster
+from ...models.forecast.semi_markov import STEP_S
 from ...models.forecast.time_of_day import SLOT_S
 from ...models.modes.library import AreaModes
-from ...models.timeline import STEP_S, Stay, between, modes_at
+from ...models.timeline import Stay, between, modes_at
 from ..calendar import SiteCalendar
 from ..events import NETWORK, LibraryChanged
 from ..refit.sample import MAX_DAYS

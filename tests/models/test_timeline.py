@@ -3,7 +3,8 @@ from itertools import accumulate
 import numpy as np
 import pytest
 
-from modewatch.models.timeline import Chain, Stay, between, dwell_times, modes_at, transition_counts
+from modewatch.models.forecast.semi_markov import Chain
+from modewatch.models.timeline import Stay, between, dwell_times, modes_at, transition_counts
 
 
 def timeline(*visits):

@@ -20,7 +20,8 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from modewatch.models.forecast.time_of_day import SLOT_S, shares
+from modewatch.models.arrays import shares
+from modewatch.models.forecast.time_of_day import SLOT_S
 from modewatch.models.modes.library import AreaModes
 from modewatch.models.timeline import Stay, between, modes_at
 from modewatch.simulators.rig import Bench, bench

@@ -14,10 +14,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, shares
 from ..timeline import Stay
 from .semi_markov import Chain
-from .time_of_day import SLOT_S, SLOTS, CalendarIndex, TimeOfDay, shares
+from .time_of_day import SLOT_S, SLOTS, CalendarIndex, TimeOfDay
 
 NEAR_S = 240  # the deviation of the bell that picks analogues by their time of day
 WIDE_S, WIDE = 2400, 0.01  # the width and the height of its tail

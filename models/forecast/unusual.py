@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, shares
 from ..modes.library import AreaModes
 from ..timeline import exit_counts
-from .time_of_day import SLOT_S, SLOTS, DayType, TimeOfDay, shares
+from .time_of_day import SLOT_S, SLOTS, DayType, TimeOfDay
 
 TOLERANCE_S = 5400  # a mode may come this early or stay this late, which covers a clock change
 MIN_WORKDAYS, MIN_DAYS_OFF = 3, 2  # must have been seen at a time of day before it is judged

@@ -12,8 +12,8 @@ from itertools import groupby
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..arrays import Floats, Ints, Mask
-from ..forecast.time_of_day import SLOT_S, SLOTS, shares
+from ..arrays import Floats, Ints, Mask, shares
+from ..forecast.time_of_day import SLOT_S, SLOTS
 from .timetable import Breakpoint, Timetable
 
 WEEK = range(7)

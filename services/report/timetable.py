@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType, runs
+from ...models.arrays import runs
+from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType
 from ...models.modes.library import AreaModes
 from ...models.timeline import Stay, between
 from .period import Period

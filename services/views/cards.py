@@ -11,18 +11,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from ...models import timeline
-from ...models.arrays import Floats
-from ...models.forecast.time_of_day import (
-    SLOT_S,
-    SLOTS,
-    DayType,
-    TimeOfDay,
-    marking,
-    runs,
-    shares,
-    typical_day,
-    usual_spells,
-)
+from ...models.arrays import Floats, runs, shares
+from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType, TimeOfDay
+from ...models.forecast.typical import marking, typical_day, usual_spells
 from ...models.measures import Measure
 from ...models.modes.library import AreaModes, Library, by_id
 from ...models.timeline import VERDICT_NAMES

@@ -7,8 +7,8 @@ from datetime import datetime
 import numpy as np
 from pydantic import BaseModel, Field
 
-from ...models.arrays import Floats, Ints, Mask
-from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType, runs, shares
+from ...models.arrays import Floats, Ints, Mask, runs, shares
+from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType
 from ...models.modes.library import by_id
 from ...models.plans.review import Reviewer, pooled
 from ...models.plans.timetable import Timetable, clock, days_text

@@ -9,8 +9,8 @@ from ...models.partition.zones import ALPHAS, Settings, sweep
 from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import InputError
 from ...streaming.network import Network
-from ...streaming.readers.networks.csv import check_ids_meet, read_table
 from ...streaming.readers.networks.road_graph import RoadGraph
+from ...streaming.readers.small_table import check_ids_meet, read_table
 from ...streaming.refit.zones import Partitioned, PartitionInput
 from ..maps import Layers, SweepRow, sweep_page, zones_geojson
 from ..output import (

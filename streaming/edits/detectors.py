@@ -14,6 +14,7 @@ from ..changes.detectors import known_detectors
 from ..errors import InputError, StateError
 from ..former_ids import WHOLE, Rename, Renames
 from ..limits import MAX_SITE_APPROACHES
+from ..readers.small_table import read_table
 from ..readings import Id
 from ..store import Store
 from ..store.measured import MeasuredHistory
@@ -62,8 +63,6 @@ class NewId(Detectors):
 
 
 def read_new_ids(path: Path, *, encoding: str | None = None) -> list[dict[str, str]]:
-    from ..readers.networks.csv import read_table
-
     columns = [*NewId.model_fields]
     table = read_table(path, ("intersection",), example=",".join(columns), encoding=encoding)
     for name in {*table.names} - {*columns}:

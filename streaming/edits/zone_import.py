@@ -11,6 +11,7 @@ from pydantic import Field
 
 from ..errors import InputError, StateError
 from ..limits import MAX_ZONES
+from ..readers.small_table import read_table
 from ..readings import Id
 from ..site import DAY_S
 from ..store import Store
@@ -26,8 +27,6 @@ NO_ZONE = ("", "-", "–")
 
 def read_groups(path: Path, *, encoding: str | None = None) -> dict[str, list[str]]:
     """The nodes under each label of a `node,zone` table. A row without a label is left out."""
-    from ..readers.networks.csv import read_table
-
     table = read_table(path, ("node", "zone"), example="node,zone", encoding=encoding)
     rows = {line: row for line, row in table.rows.items() if row.get("zone", "") not in NO_ZONE}
     if not rows:

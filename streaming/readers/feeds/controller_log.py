@@ -16,7 +16,7 @@ from ...errors import InputError
 from ...limits import MAX_ID_CHARS
 from ...ticks import Approach, folded
 from ..files import column_name, first_bytes
-from ..networks.csv import SmallTable, check_names, read_table
+from ..small_table import SmallTable, check_names, read_table
 from ..tables import Chunk, parquet_table
 from .cells import Cells, Coded, as_text
 from .spool import Spool

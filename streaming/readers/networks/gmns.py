@@ -10,7 +10,7 @@ from pathlib import Path
 from ...errors import InputError
 from ...network import Link, Network, Node, Point
 from ..files import MISSING_WORDS, column_name, find_header
-from .csv import SmallTable, check_ids_meet, read_table, score_by
+from ..small_table import SmallTable, check_ids_meet, read_table, score_by
 from .geography import bent_shapes, in_degrees, junction_name, length_m
 
 ENDS = ("from_node_id", "to_node_id")

@@ -17,8 +17,9 @@ from ..feeds.cells import Coded
 from ..feeds.times import SKIPPED, Clock
 from ..files import FLOAT_ID, decimal_mark, plain_numeral
 from ..mapping import DateOrder
+from ..small_table import check_ids_meet, check_names, read_table, score_by
 from ..tables import Table, open_tables
-from .csv import check_ids_meet, check_names, nodes_in, read_table, score_by
+from .csv import nodes_in
 
 ENDS, TIMES = ("start_station_id", "end_station_id"), ("start_time", "end_time")
 EXAMPLE = ",".join(ENDS + TIMES)

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 from ..models.measures import PLAN
 from .errors import InputError
+from .ids import folded, listed
 from .network import Network
 from .store import Store
 from .store.versions import Zonings
-from .ticks import Approach, folded
-from .zoning import listed
+from .ticks import Approach
 
 WHOLE_SITE = "the whole site"
 

@@ -1,6 +1,5 @@
 """What the binner hands on, and the lasting column that each approach has in it."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -181,23 +180,3 @@ class ApproachIndex:
         self.intersections, self._in_order = list(self._places), tuple(self.approaches)
         self.owner = np.concatenate((self.owner, np.array(owners, np.int64)))
         self._look_up()
-
-
-def folded(id_: str) -> str:
-    """The same for ids that differ only in case or Unicode form."""
-    return unicodedata.normalize("NFKC", id_).casefold()
-
-
-ALIKE = "{} and {} look alike, but are kept apart; spell one id one way"
-
-
-def alike(approaches: Iterable[Approach]) -> tuple[str, str] | None:
-    """Two intersections, or approaches of one, whose ids differ only in case or Unicode form."""
-    first: dict[tuple[str, str], str] = {}
-    for intersection, name in approaches:
-        for owner, id_ in ("", intersection), (intersection, name):
-            other = first.setdefault((owner, folded(id_)), id_)
-            if other != id_:
-                place = f"{owner}/" * bool(owner)
-                return f'"{place}{other}"', f'"{place}{id_}"'
-    return None

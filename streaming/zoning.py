@@ -1,7 +1,7 @@
 """One version of the network's partition into zones."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,12 +10,6 @@ from ..models.arrays import Ints
 from .ticks import ApproachIndex
 
 AROUND = "Around"  # and its most central intersection is what a zone is called
-QUOTED_IDS = 5  # in a note
-
-
-def listed(ids: Sequence[str]) -> str:
-    """The first few, for a note."""
-    return ", ".join(ids[:QUOTED_IDS]) + (", …" if len(ids) > QUOTED_IDS else "")
 
 
 def zone_number(zone: str) -> int:

@@ -289,7 +289,7 @@ class Setup:
 
     def doubts(self, feed: "Feed") -> Iterator[str]:
         """What was assumed in reading a feed, and may be wrong."""
-        from ...streaming.ticks import ALIKE, alike
+        from ...streaming.ids import ALIKE, alike
 
         if feed.sources.local_times and not self.zone_known:
             yield "times have no offset and were read as UTC; if they are local, add --timezone"

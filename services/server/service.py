@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
 from ...models.compiled import load_kernels
+from ...streaming.ids import ALIKE
 from ...streaming.pipeline import Pipeline
 from ...streaming.runner.loop import Observer, Runner
 from ...streaming.runner.refitters import BackgroundRefitter
@@ -15,7 +16,7 @@ from ...streaming.sources.http import HttpSource
 from ...streaming.sources.kafka.config import Cluster
 from ...streaming.sources.kafka.consumer import KafkaSource
 from ...streaming.sources.kafka.worker import Worker
-from ...streaming.ticks import ALIKE, Ticks
+from ...streaming.ticks import Ticks
 from ..output import duration, printable
 from ..views.scene import DetectorNews
 from .api import Elsewhere, ReadingSink

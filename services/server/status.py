@@ -19,12 +19,12 @@ from ...streaming.changes.turnover import Turnover
 from ...streaming.engine.modes import CurrentModes
 from ...streaming.engine.plans import AreaPlans
 from ...streaming.events import INTERSECTION, NETWORK, level_of
+from ...streaming.ids import alike
 from ...streaming.pipeline import Pipeline
 from ...streaming.queries.forecast import ForecastCache
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.refit.thresholds import MARK_S
 from ...streaming.store.versions import Zonings
-from ...streaming.ticks import alike
 from ..views.scene import (
     DetectorNews,
     Forecast,

@@ -17,11 +17,10 @@ from ...streaming.calendar import WEEKDAYS, SiteCalendar
 from ...streaming.edits.timetable import stored_timetable
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK
+from ...streaming.ids import folded, listed
 from ...streaming.queries.hindsight import Hindsight
 from ...streaming.store import Store
 from ...streaming.store.versions import Edits, library_in_force
-from ...streaming.ticks import folded
-from ...streaming.zoning import listed
 
 SLOT_H = SLOT_S / 3600
 WORTHWHILE_H = 0.5  # a week: for less, nobody would reprogram the controllers

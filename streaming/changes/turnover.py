@@ -12,12 +12,13 @@ from ...models.arrays import Floats, Ints
 from ...models.features.presence import RETIRED_S
 from ...models.health.faults import patience
 from ...models.reductions import mean_seen
+from ..ids import folded
 from ..site import DAY_S
 from ..store import Store
 from ..store.history import History
 from ..store.measured import MeasuredHistory
 from ..store.versions import Edits
-from ..ticks import Approach, folded
+from ..ticks import Approach
 
 MOST_COMPARED = 4_000_000  # pairs of detectors, by their traffic
 CLEARER = 2  # times as far off must the next best be

@@ -13,6 +13,7 @@ from ..changes.change import SiteChange
 from ..changes.detectors import known_detectors
 from ..errors import InputError, StateError
 from ..former_ids import WHOLE, Rename, Renames
+from ..ids import listed
 from ..limits import MAX_SITE_APPROACHES
 from ..readers.small_table import read_table
 from ..readings import Id
@@ -20,7 +21,6 @@ from ..store import Store
 from ..store.measured import MeasuredHistory
 from ..store.versions import Edits
 from ..ticks import Approach
-from ..zoning import listed
 from .edit import Edit, checked_cell
 
 

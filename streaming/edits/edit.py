@@ -19,8 +19,8 @@ from pydantic import (
 
 from ...models.time_zones import time_zone
 from ..errors import InputError, StateError
+from ..ids import folded
 from ..store import Store
-from ..ticks import folded
 
 MAX_NAME_CHARS = 80
 _GUARD = re.compile(r"^'(?=[-+=@])")  # which exports put before what a spreadsheet would run

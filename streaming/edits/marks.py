@@ -4,11 +4,11 @@ from typing import Literal
 
 from ..decisions import Mark
 from ..errors import StateError
+from ..ids import folded
 from ..places import find_places
 from ..readings import Id
 from ..store import Store
 from ..store.versions import Edits, decide
-from ..ticks import folded
 from .edit import Edit, Moment, Name, epoch_s, local
 
 

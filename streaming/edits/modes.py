@@ -9,10 +9,10 @@ from ...models.modes.operator_edits import rolled_back
 from ...models.plans.timetable import Timetable
 from ..errors import StateError
 from ..events import INTERSECTION
+from ..ids import folded
 from ..readings import Id
 from ..store import Store
 from ..store.versions import Edits, decide, learned_library, library_in_force, put_in_force
-from ..ticks import folded
 from .edit import Edit, Name, Version, renamed
 
 

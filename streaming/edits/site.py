@@ -9,12 +9,12 @@ from ...models.measures import history_span_s
 from ..calendar import check_holidays, check_timezone
 from ..changes.change import SiteChange
 from ..errors import StateError
+from ..ids import listed
 from ..limits import MAX_ZONES
 from ..network import Network
 from ..site import DAY_S, MIN_TICK_S, SETTINGS
 from ..store import Store
 from ..store.versions import Zonings
-from ..zoning import listed
 from .edit import Edit, Name
 
 

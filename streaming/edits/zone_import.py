@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..errors import InputError, StateError
+from ..ids import listed
 from ..limits import MAX_ZONES
 from ..readers.small_table import read_table
 from ..readings import Id
@@ -17,7 +18,7 @@ from ..site import DAY_S
 from ..store import Store
 from ..store.history import History
 from ..store.versions import Zonings
-from ..zoning import Zoning, listed, zone_number
+from ..zoning import Zoning, zone_number
 from .edit import Edit, Name, checked_cell
 from .zones import pin_latest
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from ...models.plans.timetable import DAYS, Breakpoint, Timetable, clock, days_text
 from ..calendar import WEEKDAYS
 from ..errors import InputError
+from ..ids import folded
 from ..site import DAY_S
-from ..ticks import folded
 from .files import FLOAT_ID, MISSING_WORDS, column_name
 from .tables import Table, open_tables
 

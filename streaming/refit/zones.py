@@ -16,12 +16,13 @@ from ...models.partition.profiles import LATEST_DAYS, WEEK_S, Profiles
 from ...models.partition.roads import Assignment, MeasuredGraph
 from ...models.partition.zones import Progress, Settings, quietly
 from ..errors import InputError
+from ..ids import listed
 from ..network import Network
 from ..readers.networks.road_graph import RoadGraph
 from ..site import DAY_S, Site
 from ..store.history import History
 from ..ticks import Approach, ApproachIndex
-from ..zoning import AROUND, Zoning, listed, zone_number
+from ..zoning import AROUND, Zoning, zone_number
 from .sample import pooled_values
 
 

@@ -13,8 +13,9 @@ from ....models.controllers.layout import movements
 from ....models.controllers.words import FAULTS, OFF, ON, RESTORED, words
 from ...binning.measurements import Measurements
 from ...errors import InputError
+from ...ids import folded
 from ...limits import MAX_ID_CHARS
-from ...ticks import Approach, folded
+from ...ticks import Approach
 from ..files import column_name, first_bytes
 from ..small_table import SmallTable, check_names, read_table
 from ..tables import Chunk, parquet_table

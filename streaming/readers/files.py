@@ -69,6 +69,10 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path}: {error.strerror or error}; check the path") from error
 
 
+def stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
 def first_bytes(path: Path) -> bytes:
     """Enough to tell a file's format by, from the first that is no space."""
     with open_bytes(path) as file:

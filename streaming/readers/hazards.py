@@ -17,7 +17,7 @@ from ...models.arrays import Floats, Ints, Mask
 from ...models.partition.graph import undirected
 from ..errors import InputError
 from ..network import Network
-from .files import open_bytes
+from .files import open_bytes, stem
 from .networks.geography import METRES_PER_DEGREE, in_degrees
 from .networks.road_graph import RoadGraph
 
@@ -43,9 +43,9 @@ class Hazard:
 def read_hazards(paths: list[Path], network: Network) -> list[Hazard]:
     """Each file once, in the order of their names. Some node must have a position."""
     paths = list({path.resolve(): path for path in paths}.values())
-    stems = {path: Path(path.name.removesuffix(".gz")).stem for path in paths}
+    stems = {path: stem(path) for path in paths}
     shared = Counter(stems.values())
-    named = sorted((stem if shared[stem] == 1 else str(path), path) for path, stem in stems.items())
+    named = sorted((name if shared[name] == 1 else str(path), path) for path, name in stems.items())
     return [Hazard(name, *_read(path, network)) for name, path in named]
 
 
@@ -199,7 +199,7 @@ def _gap_m(shapes: Shapes, nodes: Floats, metres: Floats | float) -> float:
 
 @dataclass(frozen=True)
 class Streets:
-    """A network as geometry, with its nodes in the order of `Places`."""
+    """A network as geometry, with its nodes in the order of its `RoadGraph`."""
 
     points: Shapes  # (node,) None where there is no position
     lines: Shapes  # (link,) likewise

@@ -1,7 +1,7 @@
 """Recorded feeds: files in, ticks out.
 
-A file of any format opens as tables (`tables`). The header decides a table's layout (`columns`),
-whose reader yields batches of rows (`grids`, `sumo`). These wait on disk (`spool`) until every
+A file of any format opens as tables (`tables`). The header decides a table's layout (`header`),
+whose reader yields batches of rows (`layouts`, `sumo`). These wait on disk (`spool`) until every
 file has proved sound, and come back in time order (`feed`).
 """
 

@@ -15,7 +15,7 @@ from ...binning.measurements import run_bounds
 from ...errors import InputError
 from ...ticks import Approach
 from ..files import FLOAT_ID
-from ..tables.table import Lines
+from ..tables.table import SOLE_APPROACH, Lines
 
 SAMPLE_ROWS = 1000  # that show whether a column comes in runs
 
@@ -129,7 +129,6 @@ class Cells:
 
 
 PART = "\0"  # between an approach and a part of it, until the parts are put together
-SOLE_APPROACH = "main"  # of a detector that stands for a whole intersection
 MAX_UNMAPPED = 10_000  # names that are kept to be reported
 
 _FIELDS = {"{intersection}": "(?<intersection>.+?)", "{approach}": "(?<approach>.+?)", "*": ".*?"}

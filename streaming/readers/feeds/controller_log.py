@@ -17,6 +17,7 @@ from ...ids import folded
 from ...limits import MAX_ID_CHARS
 from ...ticks import Approach
 from ..files import column_name, first_bytes
+from ..mapping import UNITS
 from ..small_table import SmallTable, check_names, read_table
 from ..tables import Chunk, parquet_table
 from .cells import Cells, Coded, as_text
@@ -41,9 +42,10 @@ def read_channels(path: Path, encoding: str | None) -> tuple[Channel, ...]:
     )
     distances_m = table.numbers("distance_m", 0, FARTHEST_M)
     if "distance_ft" in table.names:
-        feet = table.numbers("distance_ft", 0, FARTHEST_M / 0.3048)
+        foot_m = UNITS["ft"][1]
+        feet = table.numbers("distance_ft", 0, FARTHEST_M / foot_m)
         both = zip(distances_m, feet, strict=True)
-        distances_m = (metres or (ft and 0.3048 * ft) for metres, ft in both)
+        distances_m = (metres or (ft and foot_m * ft) for metres, ft in both)
     channels: dict[tuple[str, int, int, str], Channel] = {}
     owners: dict[tuple[str, str], str] = {}
     names = [_names(table, "intersection", devices), _names(table, "approach", [*map(str, phases)])]

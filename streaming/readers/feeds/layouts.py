@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from ....models.measures import PLAN, Measure
 from ...errors import InputError
-from ..files import column_name
+from ..files import column_name, stem
 from ..tables import Chunk, Table
 from ..tables.table import take_lines
 from .cells import Cells, Coded, as_text, cell_values
@@ -38,7 +37,7 @@ def read_grid(table: Table, columns: Columns, context: Context) -> Iterator[tupl
         period, of = first.second_run(), dict(zip(columns.wanted, chunk.columns, strict=True))
         names = tuple(Coded.of(c, period).as_ids() for c in chunk.columns[times : times + ids])
         if not names and columns.layout != "wide":
-            names = (Coded.constant(_stem(table.path), len(chunk.lines)),)
+            names = (Coded.constant(stem(table.path), len(chunk.lines)),)
         own = [[of[n] for n in part.values] for part in (columns, *columns.others)]
         if columns.layout == "daily":
             found = [_daily(table, columns, context, chunk, first, names, own[0])]
@@ -200,7 +199,3 @@ def _spread(chunk: Chunk, time: Coded, ids: tuple[Coded, ...], values: list[pl.S
 
 def _is_empty(column: pl.Series) -> bool:
     return (as_text(column).fill_null("").str.strip_chars() == "").all()
-
-
-def _stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem

@@ -1,4 +1,4 @@
-"""Degrees from projected coordinates, lines' lengths, and junctions' names from streets'."""
+"""Degrees from coordinates, lines' lengths, links' ids and junctions' names."""
 
 import math
 from collections import Counter
@@ -51,3 +51,10 @@ def length_m(points: Sequence[Point], geographic: bool) -> float:
 def junction_name(streets: Counter[str]) -> str | None:
     """After its two weightiest streets."""
     return " / ".join(sorted(streets, key=lambda street: (-streets[street], street))[:2]) or None
+
+
+def link_id(source: str, target: str, seen: Counter[tuple[str, str]]) -> str:
+    """After its two ends, which are counted in `seen`. Parallel links are numbered."""
+    earlier = seen[source, target]
+    seen[source, target] += 1
+    return f"{source}-{target}" + (f"-{earlier}" if earlier else "")

@@ -12,7 +12,7 @@ from typing import Any
 from ...errors import InputError
 from ...network import Link, Network, Node, Point
 from ..files import open_text
-from .geography import bent_shapes, in_degrees, junction_name, length_m
+from .geography import bent_shapes, in_degrees, junction_name, length_m, link_id
 from .line_parts import MAX_PARTS, merged, one_course, runs_backwards
 
 END_KEYS = (("from", "to"), ("u", "v"), ("source", "target"))
@@ -55,9 +55,7 @@ def read_geojson(path: Path) -> Network:
     parallel: Counter[tuple[str, str]] = Counter()
     streets: dict[str, Counter[str]] = defaultdict(Counter)
     for source, target, line in roads:
-        earlier = parallel[source, target]
-        parallel[source, target] += 1
-        id_ = f"{source}-{target}" + (f"-{earlier}" if earlier else "")
+        id_ = link_id(source, target, parallel)
         links.append(Link(id_, source, target, length_m(line.points, geographic)))
         street = next(filter(None, map(line.properties.get, STREET_KEYS)), None)
         for end, point in ((source, line.points[0]), (target, line.points[-1])):

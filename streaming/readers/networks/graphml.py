@@ -10,7 +10,7 @@ from xml.etree.ElementTree import ParseError
 from ...errors import InputError
 from ...network import Link, Network, Node, Point
 from ..files import open_bytes
-from .geography import bent_shapes, in_degrees, junction_name
+from .geography import bent_shapes, in_degrees, junction_name, link_id
 
 _LISTED = re.compile(r"""\[(['"])(.+?)\1[,\]]""")  # OSMnx lists the names of ways that it joined
 
@@ -35,9 +35,7 @@ def read_graphml(path: Path) -> Network:
     parallel: Counter[tuple[str, str]] = Counter()
     streets: dict[str, Counter[str]] = defaultdict(Counter)
     for source, target, data in graph.edges(data=True):
-        earlier = parallel[source, target]
-        parallel[source, target] += 1
-        id_ = f"{source}-{target}" + (f"-{earlier}" if earlier else "")
+        id_ = link_id(source, target, parallel)
         length_m = _number(data, "length", f"{path}, edge {id_}", least=0)
         links.append(Link(id_, source, target, length_m))
         course = shapely.from_wkt(str(data.get("geometry", "")), on_invalid="ignore")

@@ -32,11 +32,11 @@ def delimited_table(path: Path, score: HeaderScore, encoding: str | None) -> Tab
     )
 
 
-def _count(block: bytes, trait_discriminant: str) -> int:
+def _count(block: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`, in pieces that stay in the processor's cache."""
     codes, size = np.frombuffer(block, np.uint8), 1 << 17
     pieces = (codes[start : start + size] for start in range(0, len(codes), size))
-    return sum(int(np.count_nonzero(piece == ord(trait_discriminant))) for piece in pieces)
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 class _Body:

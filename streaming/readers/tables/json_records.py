@@ -15,7 +15,7 @@ from ...errors import InputError
 from ...limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, QUOTED_CHARS
 from ..files import numbered_lines, open_text
 from ..mapping import UNITS, Unit
-from .table import CHUNK_CELLS, Chunk, Table, text_chunk
+from .table import CHUNK_CELLS, SOLE_APPROACH, Chunk, Table, text_chunk
 
 HEAD_RECORDS = 1000  # whose keys make the header, since a record may leave out an empty value
 _BESIDE_QUEUES = (Measure.COUNT, Measure.OCCUPANCY, Measure.SPEED, PLAN)
@@ -192,7 +192,7 @@ def _entity_record(entity: Any, measure: Measure, unit: Unit | None) -> Any:
         # The model's times are in UTC, whether or not they say so. An interval is `start/end`.
         "time": _in_utc(str(time or "").partition("/")[0]),
         "intersection": str(entity.get("id") or "").removeprefix(f"urn:ngsi-ld:{ENTITY_TYPE}:"),
-        "approach": "main" if lane is None else lane,
+        "approach": SOLE_APPROACH if lane is None else lane,
         column: value,
     } | {name: _value(entity[name]) for name in beside if name in entity}
 

@@ -15,6 +15,7 @@ from ...limits import MAX_COLUMNS
 from ..files import column_name
 
 CHUNK_CELLS = 1_000_000  # read at once: enough to hide the cost per chunk, in some 50 MB
+SOLE_APPROACH = "main"  # of a detector that stands for a whole intersection
 
 Lines = range | Integers
 """Where each row stands in its file. A range costs nothing, and fits most chunks."""

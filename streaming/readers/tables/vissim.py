@@ -1,13 +1,12 @@
 """Vissim's attribute files, such as the results of its queue counters."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from ...errors import InputError
 from ..files import numbered_lines, open_text
-from .table import CHUNK_CELLS, Chunk, Table, text_chunk
+from .table import CHUNK_CELLS, SOLE_APPROACH, Chunk, Table, text_chunk
 
 MAGIC = b"$VISION"
 _NAMES = {"QLEN": "queue_m", "VEHS(ALL)": "count"}
@@ -35,7 +34,8 @@ def vissim_table(path: Path, encoding: str | None) -> Table:
         run, own = None, []
         for number, cells in body:
             if cells[0].isdigit() and cells[0] == (run := run or cells[0]):
-                cells = [re.sub("-.*", "", cells[1]), "main", *cells[2:], *[""] * len(names)]
+                start = cells[1].partition("-")[0]  # of an interval such as 0-60
+                cells = [start, SOLE_APPROACH, *cells[2:], *[""] * len(names)]
                 own.append(([cells[n] for n in wanted], number))
             if len(own) * len(wanted) >= CHUNK_CELLS // 4:
                 yield text_chunk(*zip(*own, strict=True))

@@ -16,6 +16,15 @@ class Channel(NamedTuple):
     intersection: str
     approach: str
 
+    @property
+    def input(self) -> tuple[str, int]:
+        """The device and the number, by which a log knows it."""
+        return self.device, self.number
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.intersection, self.approach
+
     @classmethod
     def alone(cls, device: str, number: int) -> "Channel":
         """With no configuration, each channel stands for an approach."""

@@ -93,7 +93,7 @@ class Estimator:
     def _layout(self) -> tuple[list[Movement], Wiring, list[tuple[str, str]], Ints]:
         """The movements, their wiring, the approaches, and the approach of each movement."""
         found, approaches = movements(self.channels), dict[tuple[str, str], int]()
-        own = [approaches.setdefault(one.channels[0][-2:], len(approaches)) for one in found]
+        own = [approaches.setdefault(one.channels[0].place, len(approaches)) for one in found]
         return found, Wiring.of(found, self.devices), [*approaches], np.array(own, np.int64)
 
     def _discover(self, log: Ints) -> None:
@@ -151,12 +151,8 @@ def _fates(rows: Table, width: int) -> Ints:
     fates, fate = np.full(len(rows), _BELIEVED), np.full(width, _WITHHELD)
     settled_at = np.zeros(width)
     for row in range(len(rows) - 1, -1, -1):
-        start, approach, doubted, refuted = (
-            rows[row, 0],
-            int(rows[row, 1]),
-            rows[row, 3],
-            rows[row, 4],
-        )
+        start, approach = rows[row, 0], int(rows[row, 1])
+        doubted, refuted = rows[row, 3], rows[row, 4]
         if not doubted or not settled_at[approach]:
             settled_at[approach] = start
         if doubted:
@@ -169,10 +165,10 @@ def _fates(rows: Table, width: int) -> Ints:
 
 def _merged(rows: Table) -> Table:
     """One row for the movements of an approach."""
-    rows = rows[np.lexsort((rows[:, events.WHICH], rows[:, events.START]))]
-    firsts = np.flatnonzero(np.diff(rows[:, : events.WHICH + 1], axis=0, prepend=-1).any(1))
     if not len(rows):
         return rows
+    rows = rows[np.lexsort((rows[:, events.WHICH], rows[:, events.START]))]
+    firsts = np.flatnonzero(np.diff(rows[:, : events.WHICH + 1], axis=0, prepend=-1).any(1))
     merged: Table = np.fmax.reduceat(rows, firsts)
     merged[:, events.COUNT] = np.add.reduceat(rows[:, events.COUNT], firsts)
     for column in events.OCCUPANCY, events.UNCLEARED:
@@ -195,9 +191,8 @@ def _estimates(rows: Table, approaches: Sequence[tuple[str, str]]) -> Estimates:
 
 
 def _plans(rows: Table, approaches: Sequence[tuple[str, str]]) -> Estimates:
-    starts, which, plans = rows[rows[:, events.PLAN] > 0][
-        :, [events.START, events.WHICH, events.PLAN]
-    ].T
+    rows = rows[rows[:, events.PLAN] > 0]
+    starts, which, plans = rows[:, [events.START, events.WHICH, events.PLAN]].T
     pairs, columns = np.unique(
         which.astype(np.int64) << 17 | plans.astype(np.int64), return_inverse=True
     )

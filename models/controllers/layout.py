@@ -60,9 +60,7 @@ def movements(channels: Iterable[Channel]) -> list[Movement]:
     """In the order of their first channels."""
     groups = defaultdict(list)
     for channel in channels:
-        groups[channel.device, channel.intersection, channel.approach, channel.phase].append(
-            channel
-        )
+        groups[channel.device, channel.place, channel.phase].append(channel)
     return [Movement(tuple(group)) for group in groups.values()]
 
 
@@ -97,7 +95,7 @@ class Wiring(NamedTuple):
         roles = np.array([role for movement in found for role in movement.roles()], np.int64)
         counting = dict[tuple[str | int, ...], int]()  # a shared lane serves two phases
         for n in np.flatnonzero(roles & COUNTS).tolist():
-            if counting.setdefault((*loops[n][:2], *loops[n][-2:]), n) != n:
+            if counting.setdefault((*loops[n].input, *loops[n].place), n) != n:
                 roles[n] &= ~COUNTS
         return cls(
             np.sort(keys),

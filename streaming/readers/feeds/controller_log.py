@@ -35,11 +35,8 @@ FARTHEST_M = 1000  # an advance loop that is further out has its distance in ano
 def read_channels(path: Path, encoding: str | None) -> tuple[Channel, ...]:
     """In the atspm package's form, with distances and the centre's own names if it has them."""
     table = _configuration(path, encoding)
-    devices, phases, numbers = (
-        table.ids("deviceid"),
-        _whole(table, "phase"),
-        _whole(table, "parameter"),
-    )
+    devices = table.ids("deviceid")
+    phases, numbers = _whole(table, "phase"), _whole(table, "parameter")
     distances_m = table.numbers("distance_m", 0, FARTHEST_M)
     if "distance_ft" in table.names:
         foot_m = UNITS["ft"][1]
@@ -54,9 +51,9 @@ def read_channels(path: Path, encoding: str | None) -> tuple[Channel, ...]:
         said = column_name(table.rows[line].get("function", ""))
         function = next((known for word, known in _FUNCTIONS.items() if word in said), OTHER)
         channel = Channel(device, number, phase, function, distance_m, intersection, approach)
-        if channels.setdefault(channel[:4], channel) != channel:
+        if channels.setdefault((device, number, phase, function), channel) != channel:
             raise InputError(f"{path}, line {line}: channel {number} is given twice; keep one row")
-        if owners.setdefault(channel[-2:], channel.device) != device:
+        if owners.setdefault(channel.place, channel.device) != device:
             raise InputError(
                 f'{path}, line {line}: two controllers have the approach "{approach}" of '
                 f'"{intersection}"; give each its own name in a column "approach"'
@@ -141,7 +138,9 @@ class LogReport:
 
     @property
     def unmapped(self) -> list[str]:
-        left_out = self.heard - {channel[:2] for channel in self.channels} if self.channels else ()
+        left_out = (
+            self.heard - {channel.input for channel in self.channels} if self.channels else ()
+        )
         return [f"channel {number} of {device}" for device, number in sorted(left_out)]
 
     def lacks(self) -> Iterator[str]:
@@ -165,7 +164,7 @@ class LogReport:
                 yield f"{count:,} of {len(found):,} phases: {what}"
         if others := sum(channel.function == OTHER for channel in self.channels):
             yield f"channels that are not Advance, Presence or Stopbar Count: {others:,}"
-        if silent := sorted({channel[:2] for channel in self.channels} - self.heard):
+        if silent := sorted({channel.input for channel in self.channels} - self.heard):
             device, number = silent[0]
             yield f"configured channels never heard: {len(silent):,}, such as {number} of {device}"
 

@@ -41,7 +41,7 @@ class Mark(NamedTuple):
     place: str
     """In words."""
     intersections: tuple[str, ...]
-    """None stands for all."""
+    """Empty for the whole site."""
 
     def renamed(self, renames: Renames) -> "Mark":
         ids = tuple(map(renames.intersection, self.intersections))

@@ -39,9 +39,8 @@ class Renames:
         taken = {*in_use, *(Approach(a.intersection, WHOLE) for a in in_use)}
         both = later._new | {old: later.approach(new) for old, new in self.pairs}
         whole = {old.intersection: new.intersection for old, new in both.items() if not old.name}
-        for old, new in [
-            *both.items()
-        ]:  # a sender may take one of the two new ids before the other
+        # A sender may take one of the two new ids before the other.
+        for old, new in [*both.items()]:
             if old.name and old.intersection in whole:
                 both.setdefault(Approach(whole[old.intersection], old.name), new)
         return Renames(tuple(Rename(*pair) for pair in both.items() if pair[0] not in taken))

@@ -19,7 +19,7 @@ WHOLE_SITE = "the whole site"
 class Places:
     label: str = WHOLE_SITE
     intersections: tuple[str, ...] = ()
-    """None stands for all."""
+    """Empty for the whole site."""
     approaches: tuple[str, ...] = ()
     """The names of those that are meant, unless all are."""
 

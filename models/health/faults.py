@@ -28,11 +28,32 @@ OUTAGES_S = 30 * 86400  # each outage in about this long doubles the wait for th
 # A queue's shortest length is one vehicle. In feet or vehicles, its log moves by more than this.
 RESCALED, CLEARINGS = 0.9, 20
 
-# The rows of `Health.memory`, and of the baselines' table.
-_LAST, _WAY, _CLIMB, _ODD, _WILD, _ACTIVE, _HEARD, _FLAT, _REFERENCE_ACTIVITY, _AWAY = range(10)
-_STOOD, _REPEATS, _CHANGES = range(10, 13)  # a run's value; and intervals lately, not at zero
-_WIDE_ACTIVITY, _OUTAGES, _STIRS = range(13, 16)
-_LOWEST, _CLEARINGS, _UNIT, _UNIT_SPREAD, _RESCALED, _ROWS = range(16, 22)
+# The rows of `Health.memory`. Their order is stored.
+(
+    _LAST,  # value
+    _WAY,  # the last step, if it was a leap
+    _CLIMB,  # small steps since the last large one
+    _ODD,  # the share of readings above the ceiling, of late
+    _WILD,  # and of leaps that undid the one before
+    _ACTIVE,  # in the open interval, like the next
+    _HEARD,
+    _FLAT,  # intervals of the present run at one value
+    _REFERENCE_ACTIVITY,  # of its closest references, during that run
+    _AWAY,  # intervals without a reading, plus one
+    _STOOD,  # the run's value
+    _REPEATS,  # intervals of late in which a value above zero stood,
+    _CHANGES,  # and in which it changed
+    _WIDE_ACTIVITY,  # of all its references, during the run
+    _OUTAGES,  # of late
+    _STIRS,  # active intervals since the last long run
+    _LOWEST,  # value above zero, over the latest clearings
+    _CLEARINGS,
+    _UNIT,  # what that lowest usually is
+    _UNIT_SPREAD,
+    _RESCALED,  # 2 or more once the unit has changed
+    _ROWS,
+) = range(22)
+# And those of the baselines' table.
 _ZERO_LIMIT, _VALUE_LIMIT, _HIGH, _CEILING, _LEAP, _WIDE_ZERO_LIMIT = range(6)
 
 Runs = tuple[int, int, int, int]
@@ -131,6 +152,11 @@ def _fade(share: np.float32, hit: bool, seen: bool) -> np.float32:
 
 
 @compiled(inline="always")
+def _end_run(memory: Floats, a: int) -> None:
+    memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = memory[_WIDE_ACTIVITY, a] = 0
+
+
+@compiled(inline="always")
 def _count_interval(
     reporting: Mask, memory: Floats, references: Ints, fault: Ints, patience: int
 ) -> None:
@@ -151,7 +177,7 @@ def _count_interval(
             memory[_STIRS, a] = min(since + 1, SUSPECT_INTERVALS)
             memory[_REPEATS, a] += run - memory[_REPEATS, a] / MEMORY
             memory[_CHANGES, a] += 1 - memory[_CHANGES, a] / MEMORY
-            memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = memory[_WIDE_ACTIVITY, a] = 0
+            _end_run(memory, a)
         elif heard[a] and stirring:
             memory[_FLAT, a] += 1
             memory[_STOOD, a] = memory[_LAST, a]
@@ -168,10 +194,11 @@ def _count_interval(
 @compiled(inline="always")
 def _count_outages(memory: Floats, runs: Runs) -> None:
     """One is counted as it ends, whether it was announced or not."""
+    patience, _, _, interval_s = runs
     outages, heard, away = memory[_OUTAGES], memory[_HEARD], memory[_AWAY]
     for a in range(len(outages)):
-        faded = outages[a] * (1 - runs[3] / OUTAGES_S) if outages[a] > 1e-3 else 0
-        outages[a] = faded + (heard[a] > 0 and away[a] > runs[0])
+        faded = outages[a] * (1 - interval_s / OUTAGES_S) if outages[a] > 1e-3 else 0
+        outages[a] = faded + (heard[a] > 0 and away[a] > patience)
 
 
 @compiled(inline="always")
@@ -200,9 +227,8 @@ def _check_units(memory: Floats, fault: Ints) -> None:
 def _diagnose(fault: Ints, memory: Floats, limits: Floats, runs: Runs, queues: bool) -> Ints:
     patience, at_top, longest, _ = runs
     found = np.full_like(fault, HEALTHY)
-    usually = memory[_REPEATS].sum() / (
-        memory[_REPEATS : _CHANGES + 1].sum() + 1
-    )  # of all the site's detectors
+    # The share of repeats among all the site's detectors.
+    usually = memory[_REPEATS].sum() / (memory[_REPEATS : _CHANGES + 1].sum() + 1)
     for a in range(len(fault)):
         now, last, flat = fault[a], memory[_LAST, a], memory[_FLAT, a]
         away = memory[_AWAY, a]
@@ -275,9 +301,7 @@ def _check(
             _count_interval(reporting[t], memory, references, fault, runs[0])
             for a in range(len(fault) if len(disturbed) else 0):
                 if disturbed[t, a] and fault[a] not in (STUCK, STUCK_AT_ZERO):
-                    memory[_FLAT, a] = memory[_REFERENCE_ACTIVITY, a] = memory[
-                        _WIDE_ACTIVITY, a
-                    ] = 0
+                    _end_run(memory, a)
             found = _diagnose(fault, memory, limits, runs, queues)
             for a in range(len(fault)):
                 if found[a] != fault[a]:

@@ -25,6 +25,10 @@ class Driver(NamedTuple):
     now: float
     """On a slow rise, the change is announced long before this gets there."""
 
+    @property
+    def clear(self) -> bool:
+        return max(self.before, self.after) + 1 >= HEAVIER * (min(self.before, self.after) + 1)
+
 
 Earlier = Callable[[int], Floats]
 """From a row to each approach's running mean as it stood a while before."""
@@ -68,7 +72,7 @@ def drivers(
         own, noise = prototypes.others[measure], prototypes.noise[part]
         found[measure] = _ranked(own, before, after, others[measure], noise)
     for name, ranked in found.items():
-        if clear := [d for d in ranked if max(d[1:3]) + 1 >= HEAVIER * (min(d[1:3]) + 1)]:
+        if clear := [driver for driver in ranked if driver.clear]:
             return name, clear
     return None, found[None]
 

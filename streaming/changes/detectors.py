@@ -52,11 +52,13 @@ def rename(store: Store, renames: Renames) -> None:
     rename_live(store, renames.approach)
     EventLog(store).rename(renames)
     Zonings(store).rename_nodes(renames.intersection)
-    mutes = Edits(store).decisions().mutes  # one that was retired lives on by its new id
-    mutes = tuple(m for m in mutes if m.until != FOR_GOOD or m.detector not in silent)
-    decide(store, mutes=tuple(Mute(*renames.approach(m.detector), m.until) for m in mutes))
-    marks = Edits(store).decisions().marks
-    decide(store, marks=tuple(mark.renamed(renames) for mark in marks))
+    decisions = Edits(store).decisions()  # one that was retired lives on by its new id
+    mutes = (m for m in decisions.mutes if m.until != FOR_GOOD or m.detector not in silent)
+    decide(
+        store,
+        mutes=tuple(Mute(*renames.approach(mute.detector), mute.until) for mute in mutes),
+        marks=tuple(mark.renamed(renames) for mark in decisions.marks),
+    )
     if unheard := store.load(Unheard):
         named = (Named(*renames.approach(Approach(*n[:2])), n.since) for n in unheard.approaches)
         store.save(Unheard(tuple(named)))

@@ -34,12 +34,13 @@ def change_tick(store: Store, tick_s: int) -> None:
     site = store.site()
     old, new = History(store, site.tick_s), History(store, tick_s)
     factors, state = _factors(store, tick_s), store.load(EngineState)
-    closed = state.time // tick_s - 1 if state and state.time else None
+    now = (state and state.time) or 0
+    closed = now // tick_s - 1 if now else None
     # The rows that both ticks would write to are worked out again from the live readings.
-    again = ((state and state.time) or 0) // (both_s := math.lcm(old.span_s, new.span_s)) * both_s
+    again = now - now % math.lcm(old.span_s, new.span_s)
     for measure, since in retime_live(store, tick_s, closed, again).items():
         history = MeasuredHistory(store, measure, site.tick_s or 0)
-        starts = history.starts(old.span_s, again, ((state and state.time) or 0) + 1)
+        starts = history.starts(old.span_s, again, now + 1)
         if len(starts) and since < starts[0] + old.span_s:
             history.take(starts, old.span_s)
     if old.span_s != new.span_s or (factors != 1).any():

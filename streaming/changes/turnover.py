@@ -87,7 +87,7 @@ class Turnover:
     @property
     def replaced(self) -> int:
         """How many have vanished just when, or just where, as many appeared."""
-        quiet, firsts = patience(self.history.span_s), np.sort(self.first[self.appeared])
+        quiet, firsts = self._quiet, np.sort(self.first[self.appeared])
         lasts, places = self.last[self.vanished], {*map(self._place, self.appeared.tolist())}
         at_once = firsts.searchsorted(lasts + quiet, "right") > firsts.searchsorted(lasts - quiet)
         there = np.array([self._place(column) in places for column in self.vanished.tolist()], bool)
@@ -96,19 +96,15 @@ class Turnover:
     @property
     def joined(self) -> Ints:
         """Those that have appeared, and have reported for long enough to be learned from."""
-        lasted = self.last[self.appeared] - self.first[self.appeared] + 1 >= patience(
-            self.history.span_s
-        )
-        return self.appeared[lasted]
+        lasted = (self.last - self.first + 1)[self.appeared]
+        return self.appeared[lasted >= self._quiet]
 
     @property
     def passing(self) -> Ints:
         """Those that came, and have been silent for longer than they were heard."""
-        silent, quiet = len(self.starts) - 1 - self.last, patience(self.history.span_s)
-        brief = (silent > self.last - self.first) & (
-            self.last - self.first < DAY_S // self.history.span_s
-        )
-        return np.flatnonzero(brief & (silent >= quiet) & (self.first >= quiet))
+        silent, heard = len(self.starts) - 1 - self.last, self.last - self.first
+        brief = (silent > heard) & (heard < DAY_S // self.history.span_s)
+        return np.flatnonzero(brief & (silent >= self._quiet) & (self.first >= self._quiet))
 
     @cached_property
     def renames(self) -> dict[int, int]:
@@ -119,6 +115,11 @@ class Turnover:
     def successors(self) -> dict[int, int]:
         """With a best guess for the others that were replaced: their like is better than none."""
         return self._matched(self.renames, (BY_NAME[-1], BY_TIME[-1]), _best_pairs, guess=True)
+
+    @property
+    def _quiet(self) -> int:
+        """The rows without a reading after which a detector is missing."""
+        return patience(self.history.span_s)
 
     def _place(self, column: int) -> str:
         return _number(self.approaches[column].intersection)
@@ -131,7 +132,7 @@ class Turnover:
         *,
         guess: bool = False,
     ) -> dict[int, int]:
-        found, quiet = dict(known), patience(self.history.span_s)
+        found, quiet = dict(known), self._quiet
         for likeness in likenesses if len(self.appeared) else ():
             groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
             for side, columns in enumerate((self.vanished, self.appeared)):
@@ -161,18 +162,16 @@ class Turnover:
 
         They are of the same hours a week or some days apart, or else of the rows at the change.
         """
-        since, until = (
-            int(np.median(self.first[self.appeared])),
-            np.median(self.last[self.vanished]),
-        )
+        since = int(np.median(self.first[self.appeared]))
+        until = int(np.median(self.last[self.vanished]))
         lately = self.starts[since:][: DAY_S // self.history.span_s]
-        before = self.starts[: int(until) + 1][-len(lately) :]
+        before = self.starts[: until + 1][-len(lately) :]
         for days in (7, *range(1, 7)):
             then = lately - days * DAY_S
             if then[-1] <= before[-1] + DAY_S // 24 and self.history.has(then[[0, -1]]):
                 before = then
                 break
-        size = max(-(-len(before) // STRETCHES), patience(self.history.span_s) // 2)
+        size = max(-(-len(before) // STRETCHES), self._quiet // 2)
 
         def levels(starts: Ints, columns: Ints) -> Floats:
             parts = np.split(starts[: len(before)], range(size, len(before), size))

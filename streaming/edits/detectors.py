@@ -59,7 +59,7 @@ class NewId(Detectors):
             raise StateError(f'say which approach of {self.place} is to be "{self.new_approach}"')
         old = Approach(self.intersection, self.approach or WHOLE)
         place = self.new_intersection or whole.get(self.intersection) or self.intersection
-        return Rename(old, Approach(place, self.new_approach or old[1]))
+        return Rename(old, Approach(place, self.new_approach or old.name))
 
 
 def read_new_ids(path: Path, *, encoding: str | None = None) -> list[dict[str, str]]:
@@ -100,21 +100,23 @@ class RenameDetectors(Edit):
         wanted = {old: new for old, new in wanted.items() if former.approach(old) != new}
         if not wanted:
             return "These detectors have those ids already."
-        if not (unknown := [old for old in wanted if old not in places]) or len(wanted) > 1:
+        unknown = [old for old in wanted if old not in places]
+        if len(wanted) > 1:
             _check_spelling(unknown, places - wanted.keys())
         if len(unknown) == len(wanted):
-            Detectors(intersection=unknown[0][0], approach=unknown[0][1] or None).among(known)
+            intersection, name = unknown[0]
+            Detectors(intersection=intersection, approach=name or None).among(known)  # says why
         asked = Renames(tuple(map(Rename._make, wanted.items())))
         moved = {old: new for old in known if (new := asked.approach(old)) != old}
         _check_apart(store, moved)
         pairs = dict(_whole_intersections(known, moved)) | wanted | moved
         count, (old, new) = len(moved), next(iter(wanted.items()))
-        summary = f"Renamed {_said(old)} to {_said(new)}"
+        what = f"{_said(old)} to {_said(new)}"
         if len(wanted) > 1:
-            summary = f"Renamed {count:,} detector{'s' * (count != 1)}, such as {summary[8:]}"
+            what = f"{count:,} detector{'s' * (count != 1)}, such as {what}"
         note = f" Not heard so far: {len(unknown):,} ({listed([*map(_said, unknown)])})."
         renames = Renames(tuple(map(Rename._make, pairs.items())))
-        summary = f"{summary}.{note * bool(unknown)}"
+        summary = f"Renamed {what}.{note * bool(unknown)}"
         if reused := sorted(map(_said, moved.keys() & moved.values())):
             summary += (
                 f" These ids now mean other detectors: {listed(reused)}. Switch their senders now, "

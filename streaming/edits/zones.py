@@ -64,8 +64,7 @@ class UnpinZones(Edit):
 
 
 def pin_latest(store: Store) -> None:
-    Zonings(store).pin(True)
-    if (waiting := Proposals(store).waiting()) and not waiting.fits(
-        Zonings(store).latest_version()
-    ):
-        Proposals(store).drop()
+    zonings, proposals = Zonings(store), Proposals(store)
+    zonings.pin(True)
+    if (waiting := proposals.waiting()) and not waiting.fits(zonings.latest_version()):
+        proposals.drop()

@@ -40,9 +40,7 @@ def rewind_to_present(store: Store, now: float) -> None:
     log.warning(
         "%s: a replay or simulation had run on to %s, which is still to come; its modes and "
         "history are kept, and its %d events are set aside so that live readings count",
-        *(
-            store.folder,
-            f"{datetime.fromtimestamp(reached, time_zone(site.timezone)):%F %R}",
-            count,
-        ),
+        store.folder,
+        f"{datetime.fromtimestamp(reached, time_zone(site.timezone)):%F %R}",
+        count,
     )

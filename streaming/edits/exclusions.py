@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..changes.detectors import known_detectors
 from ..decisions import Mute, Period
 from ..errors import StateError
 from ..store import Store
@@ -100,6 +101,6 @@ def _history(store: Store) -> History:
 
 def _in_use(chosen: Detectors, store: Store) -> list[Approach]:
     retired = Edits(store).decisions().retired_detectors
-    if not (detectors := [a for a in chosen.among(store.approaches()) if a not in retired]):
+    if not (detectors := [a for a in chosen.among(known_detectors(store)) if a not in retired]):
         raise StateError(f"{chosen.place} is retired; `detectors restore` takes that back")
     return detectors

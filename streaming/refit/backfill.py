@@ -11,8 +11,8 @@ from ...models.arrays import Ints, Mask
 from ...models.features.history_cells import Measured, Tally, no_cells
 from ...models.features.moments import MOMENTS, Rows
 from ...models.health.baselines import Baselines
-from ...models.measures import history_span_s
-from ...models.timeline import LATEST
+from ...models.measures import PLAN, history_span_s
+from ...models.timeline import EARLIEST, LATEST
 from ..engine.preprocess import BLOCK_CELLS, Preprocessor, muted_columns
 from ..engine.topology import Topologies
 from ..store import Store
@@ -40,9 +40,10 @@ def add_to_history(
         approach_index, history = store.index(), _history(store, site.measure)
         preprocessor = Preprocessor.start(site.measure, site.tick_s or 0)
         topologies, baselines = Topologies(approach_index, store.network()), store.load(Baselines)
-        muted = muted_columns(Edits(store).decisions().mutes, approach_index)
+        mutes = Edits(store).decisions().mutes
         for ticks, _ in feed.blocks():
             for block in preprocessor.blocks(approach_index.align(ticks)):
+                muted = muted_columns(mutes, approach_index)  # some have only just joined
                 clean = preprocessor.rows(block, topologies, baselines, muted)
                 measured, rows = preprocessor.history(clean)
                 windows = preprocessor.windows(rows)
@@ -61,7 +62,7 @@ def add_to_history(
 def add_other_measures(
     store: Store, parts: Iterable["Feed"], short: Transaction = nullcontext
 ) -> None:
-    """Those beside the site's own. They are stored as they were read."""
+    """Those beside the site's own. They are stored as they were read, unless they are muted."""
     for part in parts:
         if part.measure != store.site().measure:
             add_as_read(store, part.measure, (ticks for ticks, _ in part.blocks()), short)
@@ -72,8 +73,14 @@ def add_as_read(
 ) -> None:
     tick_s, tally, history = store.site().tick_s or 0, Tally(), _history(store, measure)
     approach_index = store.index(measure)
+    mutes = () if measure == PLAN else Edits(store).decisions().mutes
     for ticks in map(approach_index.align, blocks):
-        read = ticks.numbers * tick_s, ticks.values, ticks.behind()
+        starts, values, readings = read = ticks.numbers * tick_s, ticks.values, ticks.behind()
+        if muted := muted_columns(mutes, approach_index):
+            until = np.full(values.shape[1], EARLIEST)
+            until[[*muted]] = [*muted.values()]
+            heard = starts[:, None] >= until
+            read = starts, np.where(heard, values, np.float32("nan")), readings * heard
         measured = tally.add(*read, measure=measure, span_s=history_span_s(tick_s))
         with short():
             history.add(measured)

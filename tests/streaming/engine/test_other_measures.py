@@ -11,10 +11,12 @@ from modewatch.models.measures import Measure
 from modewatch.models.timeline import modes_at
 from modewatch.simulators.planted_feeds import MONDAY, around, plant, usual, write_feed
 from modewatch.simulators.rig import bench
+from modewatch.streaming.edits import MuteDetector
 from modewatch.streaming.events import ModeChanged
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.sources.as_known import as_known
 from modewatch.streaming.store.events import EventLog
+from modewatch.streaming.store.measured import MeasuredHistory
 from tests.streaming.sources.driving import DAY, Http, Kafka
 
 
@@ -193,3 +195,22 @@ def test_live_a_minutes_occupancy_counts_as_soon_as_it_comes(tmp_path, source, l
         changes = [e for e in EventLog(live.store).of_types(ModeChanged) if e.level == "network"]
     assert changes[-1].mode == "M3"
     assert 60 <= changes[-1].time - (start + 720) <= 180 + late_s
+
+
+def test_a_detector_of_another_measure_can_be_muted_and_is_then_not_stored(tmp_path):
+    def apart(ticks):
+        loops = (a._replace(name=f"{a.name} loop") for a in ticks.approaches)
+        return replace(ticks, approaches=tuple(loops))
+
+    def lacking(site, day):
+        history = MeasuredHistory(site.store, "occupancy", 60)
+        approaches = site.store.approaches("occupancy")
+        rows = history.between(MONDAY + day * DAY, MONDAY + (day + 1) * DAY, len(approaches))
+        return [approaches[n] for n in np.flatnonzero(np.isnan(rows.cells["value"]).all(0))]
+
+    with bench(tick_s=60, measure=Measure.COUNT) as site:
+        site.learn(files(tmp_path, 0, *LOOPS, change=apart))
+        MuteDetector(intersection="J0", approach="north loop", until="2100-01-01").apply(site.store)
+        for day in (0, 1):
+            site.replay(files(tmp_path, day, *LOOPS, plan=PLAN[:1], change=apart), freeze=True)
+        assert (lacking(site, 0), lacking(site, 1)) == ([], [("J0", "north loop")])

@@ -20,10 +20,10 @@ from pydantic import (
 from ...models.time_zones import time_zone
 from ..errors import InputError, StateError
 from ..ids import folded
+from ..readers.files import GUARDED
 from ..store import Store
 
 MAX_NAME_CHARS = 80
-_GUARD = re.compile(r"^'(?=[-+=@])")  # which exports put before what a spreadsheet would run
 YEARS = range(1970, 3000)
 
 
@@ -72,7 +72,7 @@ def local(time: int, store: Store) -> str:
 def checked_cell(kind: Any, text: str, place: str, column: str) -> str:
     """A table's cell as an `Id` or a `Name`."""
     try:
-        return _adapter(kind).validate_python(_GUARD.sub("", text))
+        return _adapter(kind).validate_python(re.sub(GUARDED, r"\1", text))
     except ValidationError as error:
         cause = error.errors()[0]["msg"].removeprefix("Value error, ")
         raise InputError(f'{place}: mend the cell "{column}": {cause}') from None

@@ -168,6 +168,7 @@ def _cells(line: str, separator: str) -> tuple[str, ...]:
 
 MISSING_WORDS = frozenset({"", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none", r"\n"})
 FLOAT_ID = r"^(\d+)\.0$"  # as pandas writes whole ids in a column that had an empty cell
+GUARDED = r"^'('*[-+=@])"  # exports put a quote before what a spreadsheet would run
 
 _NUMERALS = {
     mark: re.compile(

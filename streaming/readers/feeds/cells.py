@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...binning.measurements import run_bounds
 from ...errors import InputError
 from ...ticks import Approach
-from ..files import FLOAT_ID
+from ..files import FLOAT_ID, GUARDED
 from ..tables.table import SOLE_APPROACH, Lines
 
 SAMPLE_ROWS = 1000  # that show whether a column comes in runs
@@ -77,7 +77,7 @@ class Coded:
         """
         if all(re.match(FLOAT_ID, text) for text in self.texts if text):
             return Coded(self.texts.str.strip_suffix(".0"), self.codes)
-        return Coded(self.texts.str.replace(r"^'('*[-+=@])", "${1}"), self.codes)
+        return Coded(self.texts.str.replace(GUARDED, "${1}"), self.codes)
 
     def repeat(self, times: int) -> "Coded":
         return Coded(self.texts, np.repeat(self.codes, times))

@@ -163,6 +163,11 @@ def test_a_table_that_names_no_rename_is_refused(tmp_path, text, cause):
         read_new_ids(tmp_path / "ids.csv")
 
 
+def test_a_table_of_new_ids_takes_them_as_the_history_exports_them(tmp_path):
+    (tmp_path / "ids.csv").write_text("intersection,new_intersection\n'=a,b\n''-c,d\n")
+    assert [row["intersection"] for row in read_new_ids(tmp_path / "ids.csv")] == ["=a", "'-c"]
+
+
 def test_a_retired_detector_is_not_expected_listed_or_learned_from_until_it_is_restored(site):
     (later := days(1, TODAY)).values[120:, 0] = np.nan
     site.replay(later[120:200])

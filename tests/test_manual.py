@@ -72,7 +72,7 @@ def test_a_simulated_city_is_learned_and_scored(sumo, tmp_path):
 def test_every_link_leads_to_a_file_and_a_heading():
     links = [
         (page.parent / target if target else page, anchor)
-        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
         for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text())
     ]
 

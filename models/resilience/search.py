@@ -18,7 +18,7 @@ from ..partition.graph import membership, paired
 from ..partition.search import Walker, holds_without
 from ..partition.zones import Progress, quietly
 
-LIKENESS = 0.25  # λ; docs/resilience.md shows what it trades
+LIKENESS = 0.25  # λ; docs/benchmarks.md shows what it trades
 FEWEST_STARTS, MOST_STARTS = 4, 32
 STARTED_NODES = 800_000  # starts × nodes, between those bounds
 CYCLES = 2  # of merging and moving, for each start before the worse half is dropped

@@ -47,7 +47,7 @@ def test_each_rule_has_cases_for_a_fast_feed_and_an_hourly_one(tick_s, fires):
 
 def test_the_manual_says_what_to_do_about_each_alert():
     manual = (ROOT / "docs" / "alerts.md").read_text()
-    assert set(re.findall(r"^### (Modewatch\w+)", manual, re.M)) == rules("alerts.yml")
+    assert set(re.findall(r"`(Modewatch\w+)`", manual)) == rules("alerts.yml")
 
 
 def test_the_monitoring_configuration_is_valid(program):

@@ -223,7 +223,7 @@ def test_a_question_that_cannot_be_answered_says_why(retimed, question, places, 
 
 
 def test_the_manual_s_commands_and_the_report(city, modewatch):
-    page = "rank-and-compare.md"
+    page = "report.md"
     ranked = shell(commands(page, "rank"), city.parent)
     assert "Street 3 / Avenue 1, Avenue 1 from the north" in (city.parent / "all.csv").read_text()
     assert "Working days 17:00" in ranked

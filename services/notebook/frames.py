@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, cast
 
+import numpy as np
 import polars as pl
 
 from ...streaming.errors import InputError
@@ -100,9 +101,31 @@ class Files:
         elif isinstance(given, pl.DataFrame):
             given.write_csv(path)
         elif _is_pandas(given):
-            given.to_csv(path, index=any(given.index.names) or given.index.dtype.kind == "M")
+            _write_pandas(given, path)
         else:
             kind = type(given).__name__
             raise TypeError(f"give a pandas or Polars DataFrame or a path, not {kind}")
         self.names[path] = name
         return path
+
+
+def _write_pandas(frame: Any, path: Path) -> None:
+    """As `to_csv` would, which spells out every row's time anew and so takes most of the run."""
+    indexed, index = any(frame.index.names) or frame.index.dtype.kind == "M", frame.index
+    columns = [index.get_level_values(level) for level in range(index.nlevels * indexed)]
+    columns += [column for _, column in frame.items()]
+    cells = pl.DataFrame({str(n): _cells(column) for n, column in enumerate(columns)})
+    with path.open("wb") as file:
+        frame.head(0).to_csv(file, index=indexed, lineterminator="\n")
+        file.flush()
+        cells.write_csv(file, include_header=False)
+
+
+def _cells(column: Any) -> pl.Series:
+    """Without PyArrow, which Polars would need to take a column of pandas as it is."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    if column.dtype == object:  # its cells may be anything, such as lists
+        column = column.map(str, na_action="ignore")
+    codes, distinct = column.factorize()
+    return pl.Series([*distinct.astype(str), None], dtype=pl.String).gather(codes)  # -1 is missing

@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 from modewatch.services.cli import app
 from modewatch.services.notebook import InputError, find_modes, open_state, replay
 from modewatch.services.notebook.arguments import in_arguments
+from modewatch.services.notebook.frames import Files
 from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant, write_feed
 from modewatch.streaming.store import Store
 from tests import controllers
@@ -294,3 +295,27 @@ def test_the_manuals_examples_run(city, tmp_path, monkeypatch):
     assert "7" in names["signals"].announced["scope"]
     assert names["change"].place == "J2"
     assert "07:00" in names["review"].proposed.rows["start"]
+
+
+@pytest.mark.parametrize("index", [[], ["local"], ["id", "aware"]])
+def test_a_pandas_frame_reaches_the_readers_as_pandas_would_write_it(index):
+    times = pd.to_datetime(["2026-10-25 00:30", None, "2026-10-25 01:30"])
+    frame = pd.DataFrame(
+        {
+            "local": times,
+            "aware": times.tz_localize("UTC").tz_convert("Europe/Berlin"),
+            "day": times.normalize(),
+            "id": ["007", 'Königstraße, "Nord"', None],
+            "kind": pd.Categorical(["n", None, "n"]),
+            "mixed": [1, "error", ["a list"]],
+            "count": pd.array([3, None, 5], "Int64"),
+            "nothing": None,
+            "on": [True, False, True],
+            4711: pd.Series([0.1, None, 12], dtype="float32"),
+            "half": pd.Series([0.5, None, 12], dtype="float16"),
+        }
+    )
+    frame = frame.set_index(index) if index else frame
+    with Files.temporary() as files:
+        written = files.path(frame, "the frame").read_text("utf-8")
+    assert written == frame.to_csv(index=bool(index), lineterminator="\n")

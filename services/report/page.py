@@ -28,8 +28,8 @@ from ...streaming.store.versions import Edits, Zonings
 from ...streaming.ticks import Approach
 from ..output import duration
 from ..views.cards import mode_cards, units, usual_day
+from ..views.colours import colour_of
 from ..views.map import approach_labels
-from ..views.scene import colour_of
 from ..views.window_plot import WindowMap, window_map
 from . import strips
 from .episodes import episodes_in, faults

@@ -10,7 +10,7 @@ import numpy as np
 from ...models.timeline import Stay
 from ...simulators.trial import Day, Trial
 from ..maps import Figure, page
-from ..views.scene import PALETTE, colour_of
+from ..views.colours import PALETTE, colour_of
 
 BY_MODE = "By mode"
 POINTS = 72  # along a line of delay

@@ -25,6 +25,7 @@ from ...streaming.queries.forecast import ForecastCache
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.refit.thresholds import MARK_S
 from ...streaming.store.versions import Zonings
+from ..views.open_episodes import episode_fields
 from ..views.scene import (
     DetectorNews,
     Forecast,
@@ -34,7 +35,6 @@ from ..views.scene import (
     Transition,
     Verdict,
     Window,
-    episode_fields,
 )
 from .metrics import Metrics
 

@@ -44,7 +44,8 @@ from ...streaming.store.history import History
 from ...streaming.store.versions import Zonings
 from ...streaming.ticks import ApproachIndex
 from .cards import UsualDay, usual_day
-from .scene import Scene, Stay, Verdict, episode_fields
+from .open_episodes import episode_fields
+from .scene import Scene, Stay, Verdict
 
 LONG_QUEUE = {Measure.QUEUE_M: 200, Measure.QUEUE_VEH: 27}  # it will not clear in one cycle
 CRAWL = 0.3  # of the speed in free flow

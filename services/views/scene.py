@@ -1,64 +1,18 @@
 """The modes and open episodes at one time, as the page, the API and the metrics show them."""
 
-import re
-from collections import Counter
-from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, computed_field
 
 from ...models import timeline
-from ...models.modes.library import WHOLE_MODE_S
-from ...streaming.events import (
-    AnomalyStarted,
-    DetectorFault,
-    Event,
-    IncidentStarted,
-    ModeChanged,
-    OpenEpisodes,
-    UnusualStarted,
-)
 from ...streaming.limits import Outcomes
-from ...streaming.site import DAY_S
+from .colours import colour_of
 
 if TYPE_CHECKING:
-    from ...streaming.engine.plans import AreaPlans
-    from ...streaming.queries.names import Names
     from ...streaming.queries.snapshot import Snapshot
-
-
-# Light enough for dark text, and strong enough on white and on black. Red is left out, since on
-# a wall it reads as an alarm. The first four stay apart for colour-blind eyes too.
-PALETTE = (
-    "#6aa9f0", "#f0b54d", "#45bfa0", "#b596ee", "#b9cf5a", "#ee9bc6",
-    "#62d0e6", "#d19a6c", "#8fa0c8", "#74c26b", "#e8dc7a", "#cf86d6",
-)  # fmt: skip
-TINTS = (0.0, 0.45, 0.22)  # of white, in each round through the palette
-# Intersections' states are muted, so that none is taken for a mode of the network or a zone.
-LOCAL_PALETTE = ("#c9d6e3", "#a3b6cc", "#d3bf9f", "#c79a85", "#b39bb5", "#93b0a8")
-NO_MODE = "#b4bac4"
-"""Of `learning`, `unknown` and `no_data`."""
-
-
-def colour_of(mode_id: str) -> str:
-    """As `#rrggbb`.
-
-    >>> colour_of("M1"), colour_of("no_data")
-    ('#6aa9f0', '#b4bac4')
-    """
-    if not (parts := re.search(r"([ML])([0-9]{1,9})$", mode_id)):
-        return NO_MODE
-    palette = LOCAL_PALETTE if parts[1] == "L" else PALETTE
-    round_, place = divmod(int(parts[2]) - 1, len(palette))
-    tint = TINTS[round_ % len(TINTS)]
-    channels = bytes.fromhex(palette[place][1:])
-    return "#" + bytes(round(value + tint * (255 - value)) for value in channels).hex()
-
-
-MAX_FAULTS = 200  # in a status: a dead cable can silence thousands of detectors at once
 
 Source = Literal["announced", "hindsight"]
 """Whether the engine said so at the time, or it was found later with today's modes."""
@@ -337,65 +291,3 @@ class StatusSource(Protocol):
 
     def snapshot(self) -> "Snapshot":
         """What the views need of the engine's memory. Cheap."""
-
-
-def episode_fields(
-    open_episodes: OpenEpisodes,
-    names: "Names",
-    zone: ZoneInfo,
-    now: int,
-    plans: "Mapping[str, AreaPlans]",
-) -> dict[str, Any]:
-    """By the name of the scene's field."""
-
-    def local(seconds: int) -> datetime:
-        return datetime.fromtimestamp(seconds, zone)
-
-    def named(mode: str | None) -> Named | None:
-        return Named(mode=mode, name=names.name(mode)) if mode else None
-
-    def change(event: ModeChanged) -> Change:
-        advisory = None
-        if (own := plans.get(event.scope)) and own.advice.mode and own.advice.plan:
-            end = own.advice.expires_at
-            expiry = local(end or now + WHOLE_MODE_S)
-            advisory = Advisory(plan=own.advice.plan, expires_at=expiry, lasts=not end)
-        drivers = [Driver(**driver) for driver in event.drivers or ()]
-        return Change(previous=named(event.previous), drivers=drivers, advisory=advisory)
-
-    def side_by_side(own: "AreaPlans") -> Plans:
-        (running, share), (plan, mode, reason, end) = own.running or (None, None), own.advice
-        return Plans(
-            running=running,
-            running_share=share and round(share, 3),
-            advised=plan,
-            mode=mode,
-            reason=reason,
-            expires_at=local(end) if end else None,
-        )
-
-    def episode(event: Event, **fields: object) -> dict[str, Any]:
-        return vars(event) | {"since": local(event.time)} | fields
-
-    faults, changes = open_episodes.open(DetectorFault), open_episodes.last_change
-    incidents, unusual = open_episodes.open(IncidentStarted), open_episodes.open(UnusualStarted)
-    return {
-        "changes": {scope: change(names.event(event)) for scope, event in changes.items()},
-        "plans": {scope: side_by_side(own) for scope, own in plans.items()},
-        "incidents": [episode(event, began_at=local(event.began_at)) for event in incidents],
-        "ended_incidents": [
-            episode(event, began_at=local(event.began_at), ended_at=local(event.time))
-            for event in reversed(open_episodes.ended_incidents)
-            if now - event.time < DAY_S
-        ],
-        "anomalies": [
-            episode(event, began_at=local(event.began_at))
-            for event in sorted(open_episodes.open(AnomalyStarted), key=lambda e: -abs(e.deviation))
-        ],
-        "unusual": [
-            episode(event, previous=named(event.previous), usual=named(event.usual))
-            for event in map(names.event, unusual)
-        ],
-        "faults": [episode(event) for event in faults[-MAX_FAULTS:]],
-        "fault_counts": Counter(event.fault for event in faults),
-    }

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from modewatch.services.report.page import render
 from modewatch.services.report.period import Period
-from modewatch.services.views.scene import colour_of
+from modewatch.services.views.colours import colour_of
 from modewatch.streaming.store.checkpoints import Communities
 from modewatch.streaming.ticks import Ticks
 from tests.services.running import until

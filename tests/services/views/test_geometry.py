@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
+from modewatch.services.views.colours import NO_MODE, colour_of
 from modewatch.services.views.map import Streets, label_point, outlines
-from modewatch.services.views.scene import NO_MODE, colour_of
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.ticks import Approach
 from tests.services.town import NETWORK

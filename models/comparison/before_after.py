@@ -27,7 +27,7 @@ class Witnesses(NamedTuple):
 @dataclass(frozen=True)
 class Outcome:
     days: Days
-    """The chosen approaches together, and then each. Days without a demand are left out."""
+    """The chosen approaches together, and then perhaps each. Days without a demand are left out."""
     change: Change
     demand: Floats | None
     """(day,) as a share of its level before, if it was allowed for."""
@@ -38,20 +38,34 @@ def enough(days: Days, after: Mask) -> Mask:
 
 
 def before_after(
-    days: Days, chosen: Ints, dates: Ints, after: Mask, witnesses: Witnesses | None
+    days: Days,
+    chosen: Ints,
+    dates: Ints,
+    after: Mask,
+    witnesses: Witnesses | None,
+    *,
+    each: bool = True,
 ) -> Outcome:
-    """An approach with too few days counts in the mean only if none has enough."""
+    """An approach with too few days counts in the mean only if none has enough.
+
+    Unless `each` is wanted, a sample of the chosen is enough to show how much days drift.
+    """
     sound, both = enough(days, after), days.fewest(after) > 0
     together = days[chosen[(sound if sound[chosen].any() else both)[chosen]]].together(after)
     peers = np.setdiff1d(np.flatnonzero(sound), chosen)
-    series = Days.beside(together, days[chosen], days[peers[:: len(peers) // PEERS + 1]])
+    fitted = np.append(chosen if each else _sample(chosen), _sample(peers))
+    series = Days.beside(together, days[fitted])
     demand, ratio = None, None
     if witnesses and (halves := _halves(witnesses.days, after)):
         series = series.on(halves.seen[:, 0] & halves.seen[:, 1])
         demand = Demand(halves.log, witnesses.response, witnesses.spread)
         ratio = halves.together(after).relative(~after)
     change = change_in(series, dates, after.astype(float), demand, pooled=True)
-    return Outcome(series[: 1 + len(chosen)], change, ratio)
+    return Outcome(series[: 1 + len(chosen) * each], change, ratio)
+
+
+def _sample(approaches: Ints) -> Ints:
+    return approaches[:: len(approaches) // PEERS + 1]
 
 
 def _halves(days: Days, after: Mask) -> Days | None:

@@ -110,10 +110,10 @@ def share(part: Floats, whole: Floats) -> Floats:
     return part / np.where(whole > 0, whole, np.inf)
 
 
-def members(groups: Ints) -> csr_array:
+def members(groups: Ints, count: int = 0) -> csr_array:
     """(group, item): multiplying by it adds up each group. An item below zero is in none."""
     items = np.flatnonzero(groups >= 0)
-    shape = groups.max(initial=0) + 1, len(groups)
+    shape = count or groups.max(initial=0) + 1, len(groups)
     return csr_array((np.ones(len(items)), (groups[items], items)), shape)
 
 
@@ -151,17 +151,17 @@ def classes_by_mode(times: Ints, modes: Ints, after: Mask) -> Ints:
 
 
 def _fitted(values: Floats, classes: Ints, after: Mask | None) -> Days:
-    shape, own = values.shape, classes.ravel()
-    flat, of_class = values.reshape(len(own), -1), members(own)
-    seen = ~np.isnan(flat) & (own >= 0)[:, None]
+    day, hour = np.nonzero(classes >= 0)
+    own, flat = np.unique(classes[day, hour], return_inverse=True)[1], values[day, hour]
+    of_class, of_day, seen = members(own), members(day, len(classes)), ~np.isnan(flat)
     if after is not None:
-        late = np.repeat(after, shape[1])[:, None]
+        late = after[day, None]
         seen &= ((of_class @ (seen & late) > 0) & (of_class @ (seen & ~late) > 0))[own]
     flat = np.where(seen, flat, 0).astype(float)
-    by_class, by_day = of_class @ flat, flat.reshape(shape).sum(1)
+    by_class, by_day = of_class @ flat, of_day @ flat
     factor = np.ones_like(by_day)
     for _ in range(ROUNDS):
-        profile = share(by_class, of_class @ (seen * np.repeat(factor, shape[1], 0)))
-        usual = (profile[own] * seen).reshape(shape).sum(1)
+        profile = share(by_class, of_class @ (seen * factor[day]))
+        usual = of_day @ (seen * profile[own])
         factor = share(by_day, usual)
-    return Days(factor, usual, seen.reshape(shape).sum(1).astype(float))
+    return Days(factor, usual, of_day @ seen)

@@ -165,7 +165,7 @@ def compare(
         if kind != Measure.COUNT and Measure.COUNT in measures_of(store):
             study.counts = hourly(store, snapshot, Measure.COUNT, *periods)
             study.response = -0.5 if kind == Measure.SPEED else 1.5
-    outcome = each = study.outcome(classes)
+    outcome = each = study.outcome(classes, whole)
     notes = [_demand_note(_demand_pct(outcome, late), kind, by_counts=study.counts is not None)]
     if outcome.demand is None and chosen.all():
         each = before_after(whole, study.chosen, found.dates, late, Witnesses(whole))
@@ -199,7 +199,7 @@ def compare(
             ModeDifference(mode=id_, name=snapshot.names.name(id_), **dict(row))
             for n, id_ in enumerate(ids.tolist())
             if id_ not in VERDICT_NAMES
-            for row in [_difference(study.outcome(np.where(modes == n, classes, -1)), 0, late)]
+            for row in [_difference(study.overall(np.where(modes == n, classes, -1)), 0, late)]
             if row.days_before
         ],
         hours=study.hour_means(classes, times),
@@ -222,13 +222,16 @@ class _Study:
     def days(self, classes: Ints) -> Days:
         return Days.of(self.found.values, classes, self.late)
 
-    def outcome(self, classes: Ints) -> Outcome:
-        days = self.days(classes)
-        witnesses = Witnesses(days[self.unchanged])
+    def outcome(self, classes: Ints, days: Days, *, each: bool = True) -> Outcome:
         if self.counts:
             counted = Days.of(self.counts.values, classes, self.late)
             witnesses = Witnesses(counted, self.response, COUNTS_SPREAD)
-        return before_after(days, self.chosen, self.found.dates, self.late, witnesses)
+        else:
+            witnesses = Witnesses(days[self.unchanged])
+        return before_after(days, self.chosen, self.found.dates, self.late, witnesses, each=each)
+
+    def overall(self, classes: Ints) -> Outcome:
+        return self.outcome(classes, self.days(classes), each=False)
 
     def hour_means(self, classes: Ints, times: Ints) -> list[HourMeans]:
         means = []

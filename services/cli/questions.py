@@ -91,7 +91,7 @@ def rank(
     """The worst approaches and hours of a period, and their trend."""
     from ...streaming.store import Store
     from ..views import rank as view
-    from ..views.questions import NOUNS, amount
+    from ..views.measures import NOUNS, amount
 
     first, last = (
         typed_date(t, name) if t else None for t, name in ((since, "--from"), (until, "--to"))
@@ -166,7 +166,7 @@ def compare(
     """Before against after, like for like, and allowing for a change in demand."""
     from ...streaming.store import Store
     from ..views import compare as view
-    from ..views.questions import amount
+    from ..views.measures import amount
 
     early, late = (
         (typed_date(typed[0], name), typed_date(typed[1], name)) if typed else None

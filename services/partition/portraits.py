@@ -11,20 +11,14 @@ from ...models.arrays import Floats, Ints, Mask
 from ...models.features.moments import VALUE, Rows
 from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType
 from ...models.measures import Measure
+from ...models.plans.timetable import clock
 from ...streaming.calendar import SiteCalendar
 from ...streaming.site import DAY_S, Site
-from ..views.cards import clock, units
+from ..views.measures import NOUNS, unit_of
 
 HOUR_S = 3600
 SPELL_S = 2 * HOUR_S  # about as long as a peak
 NOTABLE = 0.1  # a smaller relative difference is not worth a sentence
-_SUBJECTS = {
-    Measure.QUEUE_M: "Queues",
-    Measure.QUEUE_VEH: "Queues",
-    Measure.COUNT: "Counts",
-    Measure.OCCUPANCY: "Occupancies",
-    Measure.SPEED: "Speeds",
-}
 
 
 @dataclass(frozen=True)
@@ -47,10 +41,11 @@ class UsualDays:
         cells = _cells(history.start, steps, calendar)
         pool = csr_array((np.ones(len(rows), np.float32), (cells, rows)), (2 * steps, len(rows)))
         means = _ratio(pool @ np.nan_to_num(values), pool @ ~np.isnan(values))
-        unit = f"{name} per approach" if (name := units(site)[site.measure]) else ""
+        unit = f"{unit_of(site, hourly=True)} per approach"
         if site.measure is Measure.COUNT:
-            means, unit = means * HOUR_S / (site.tick_s or 1), "vehicles an hour per approach"
-        return cls(means.reshape(2, steps, -1), places, _SUBJECTS[site.measure], unit, calendar)
+            means = means * HOUR_S / (site.tick_s or 1)
+        subject = NOUNS[site.measure].capitalize()
+        return cls(means.reshape(2, steps, -1), places, subject, unit, calendar)
 
     @classmethod
     def of_departures(
@@ -74,7 +69,7 @@ class UsualDays:
         return _mean(self.means[..., series], 2)
 
     def at(self, step: int) -> str:
-        return clock(step * SLOTS // self.steps)
+        return clock(step * SLOTS // self.steps * SLOT_S)
 
 
 DAYS = "working days", "days off"

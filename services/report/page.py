@@ -10,6 +10,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...models.incidents.watch import watches
+from ...models.measures import Measure
 from ...models.timeline import (
     ANNOUNCED,
     HINDSIGHT,
@@ -27,9 +28,10 @@ from ...streaming.store import Store
 from ...streaming.store.versions import Edits, Zonings
 from ...streaming.ticks import Approach
 from ..output import duration
-from ..views.cards import mode_cards, units, usual_day
+from ..views.cards import mode_cards, usual_day
 from ..views.colours import colour_of
 from ..views.map import approach_labels
+from ..views.measures import unit_of
 from ..views.window_plot import WindowMap, window_map
 from . import strips
 from .episodes import episodes_in, faults
@@ -88,7 +90,7 @@ def render(store: Store, period: Period) -> str:
         version=version("modewatch"),
         site=site,
         site_name=site.name or store.folder.resolve().name,
-        unit=units(site)[site.measure],
+        unit=unit_of(site),
         period=period,
         live_s=live_s,
         hindsight_s=hindsight_s,
@@ -105,7 +107,7 @@ def render(store: Store, period: Period) -> str:
         incidents=incidents,
         shows_incidents=watches(site.measure, site.tick_s or 0),
         anomalies=episodes_in(store, AnomalyStarted, period),
-        units=units(site),
+        units={measure: unit_of(site, measure) for measure in Measure},
         faults=faults(store, snapshot, period),
         records=forecast_record(store, lines.announced, period.start, period.end),
         table=table,

@@ -15,7 +15,8 @@ from ...streaming.site import DAY_S
 from ...streaming.store import Store
 from ...streaming.store.versions import Edits
 from ..views.compare import DEFAULT_DAYS, Comparison, compare
-from ..views.questions import NOUNS, Judged, measures_of
+from ..views.measures import NOUNS
+from ..views.questions import Judged, measures_of
 from ..views.rank import Ranking, rank
 from .period import Period
 from .strips import DAY_AXIS

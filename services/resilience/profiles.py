@@ -20,7 +20,7 @@ _TYPICAL = {
     Measure.QUEUE_VEH: "Typical queue (vehicles)",
     Measure.COUNT: "Typical count",
     Measure.OCCUPANCY: "Typical occupancy (%)",
-    Measure.SPEED: "Typical speed",
+    Measure.SPEED: "Typical speed (km/h)",
 }
 
 

@@ -14,23 +14,16 @@ from ...models import timeline
 from ...models.arrays import Floats, runs, shares
 from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType, TimeOfDay
 from ...models.forecast.typical import marking, typical_day, usual_spells
-from ...models.measures import Measure
 from ...models.modes.library import AreaModes, Library, by_id
+from ...models.plans.timetable import clock
 from ...models.timeline import VERDICT_NAMES
 from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK
-from ...streaming.site import Site
 from ...streaming.store import Store
 from ...streaming.store.versions import latest_library
+from .measures import unit_of
 
-UNITS = {
-    Measure.QUEUE_M: "m",
-    Measure.QUEUE_VEH: "vehicles",
-    Measure.COUNT: "vehicles",
-    Measure.OCCUPANCY: "%",
-    Measure.SPEED: "",  # whichever the feed has
-}
 MARKS = 5
 
 
@@ -180,7 +173,7 @@ def mode_cards(store: Store, scope: str = NETWORK, library: Library | None = Non
         scope=scope,
         library=library.version,
         measure=site.measure,
-        unit=units(site)[site.measure],
+        unit=unit_of(site),
         days=round(len(time_of_day.times) / SLOTS, 2),
         cards=cards,
         transitions=[[counts[a.id, b.id] for b in cards] for a in cards],
@@ -222,10 +215,6 @@ def usual_day(
     )
 
 
-def clock(slot: int) -> str:
-    return "{:02}:{:02}".format(*divmod(slot * SLOT_S // 60, 60))
-
-
 def _names(area: AreaModes) -> dict[str, str]:
     return {mode.id: mode.name for mode in area.modes} | VERDICT_NAMES
 
@@ -238,7 +227,10 @@ def _hours(time_of_day: TimeOfDay, mode: int, calendar: SiteCalendar) -> list[Ho
             row = Hours(
                 day_type=calendar.type_name(type_),
                 shares=[round(hour[mode], 3) if hour.any() else None for hour in hourly],
-                usual=[f"{clock(a)}–{clock(b)}" for a, b in usual_spells(shares(counts)[:, mode])],
+                usual=[
+                    f"{clock(a * SLOT_S)}–{clock(b * SLOT_S)}"
+                    for a, b in usual_spells(shares(counts)[:, mode])
+                ],
             )
             rows.append(row)
     return rows
@@ -268,7 +260,3 @@ def _example(
         for s in timeline.between(stays, begins, ends)
     ]
     return ExampleDay(day=day, start=local(begins), end=local(ends), stays=spans)
-
-
-def units(site: Site) -> dict[Measure, str]:
-    return {m: unit + " (est.)" * (site.estimated and m.is_queue) for m, unit in UNITS.items()}

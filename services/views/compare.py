@@ -27,8 +27,8 @@ from ...streaming.queries.hourly import HOURS, Hourly, hourly, hourly_modes
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.site import DAY_S
 from ...streaming.store import Store
+from .measures import NOUNS, unit_of
 from .questions import (
-    NOUNS,
     TOO_FEW_DAYS,
     UNCLEAR,
     Dates,
@@ -40,7 +40,6 @@ from .questions import (
     judged,
     measures_of,
     named,
-    unit_of,
     within_history,
 )
 from .tables import Table
@@ -182,7 +181,7 @@ def compare(
     names, overall = named(store, kind), _difference(outcome, 0, late)
     return Comparison(
         measure=kind,
-        unit=unit_of(store, kind),
+        unit=unit_of(store.site(), kind, hourly=True),
         place=places.label,
         mark=marked and marked.name,
         before=Dates.of(periods[0], calendar),

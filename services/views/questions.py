@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ...models.comparison.change import Change
-from ...models.measures import RULES, Measure
+from ...models.measures import Measure
 from ...streaming.calendar import SiteCalendar
 from ...streaming.decisions import Period
 from ...streaming.errors import InputError, StateError
@@ -17,13 +17,6 @@ from .map import approach_labels
 When = date | datetime
 """A date stands for the whole of that day. A time without an offset is the site's own."""
 
-NOUNS = {
-    Measure.QUEUE_M: "queues",
-    Measure.QUEUE_VEH: "queues",
-    Measure.COUNT: "counts",
-    Measure.OCCUPANCY: "occupancies",
-    Measure.SPEED: "speeds",
-}
 TOO_FEW_DAYS, UNCLEAR = "too few days", "no clear change"
 
 
@@ -76,10 +69,6 @@ def percent(log_ratio: float) -> float:
     return round(100 * float(np.expm1(min(log_ratio, 10))), 2) + 0.0
 
 
-def amount(value: float | None) -> str:
-    return "-" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
-
-
 def named(store: Store, measure: Measure) -> list[Named]:
     """Each of its columns."""
     network = store.network()
@@ -101,11 +90,6 @@ def chosen_measure(store: Store, wanted: str | None) -> Measure:
     if (wanted or store.site().measure) not in (stored := measures_of(store)):
         raise InputError(f'the site has no measure "{wanted}"; choose {" or ".join(stored)}')
     return Measure(wanted or store.site().measure)
-
-
-def unit_of(store: Store, measure: Measure) -> str:
-    estimated = " (est.)" * (store.site().estimated and measure.is_queue)
-    return RULES[measure].unit + " an hour" * (measure == Measure.COUNT) + estimated
 
 
 def stored_period(store: Store) -> Period:

@@ -16,6 +16,7 @@ from ...streaming.places import Places
 from ...streaming.queries.hourly import HOURS, hourly
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
+from .measures import unit_of
 from .questions import (
     Dates,
     Judged,
@@ -26,7 +27,6 @@ from .questions import (
     judged,
     named,
     stored_period,
-    unit_of,
     within_history,
 )
 from .tables import Table
@@ -153,7 +153,7 @@ def rank(
         notes.append(f"There are too few days for a trend: {count}, where it takes {TREND_DAYS}.")
     return Ranking(
         measure=kind,
-        unit=unit_of(store, kind),
+        unit=unit_of(store.site(), kind, hourly=True),
         place=places.label,
         period=Dates.of(period, calendar),
         approaches=approaches,

@@ -2,7 +2,7 @@
 
 import { site } from "./site.js";
 
-const UNITS = { queue_m: " m", queue_veh: " veh", count: " veh", occupancy: "%", speed: "" };
+const UNITS = { queue_m: " m", queue_veh: " veh", count: " veh", occupancy: "%", speed: " km/h" };
 
 const formats = new Map();
 

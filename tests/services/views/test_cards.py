@@ -3,10 +3,12 @@ from datetime import date
 import numpy as np
 import pytest
 
+from modewatch.models.measures import Measure
 from modewatch.services.views import window_plot
 from modewatch.services.views.cards import mode_cards, usual_day
 from modewatch.services.views.window_plot import pca
 from modewatch.streaming.errors import InputError, StateError
+from tests.services import town
 from tests.streaming.weeks import FIRST, ids_of, learned
 
 
@@ -81,3 +83,8 @@ def test_what_cannot_be_shown_is_refused_with_the_remedy(site, monkeypatch):
     monkeypatch.setattr(window_plot, "find_spec", lambda _: None)
     with pytest.raises(InputError, match=r"modewatch\[umap\]"):
         window_plot.window_map(site.store, method="umap")
+
+
+def test_speeds_have_their_unit(tmp_path):
+    with town.opened(town.found(tmp_path, network=None, measure=Measure.SPEED)) as running:
+        assert mode_cards(running.store).unit == "km/h"

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -92,6 +91,7 @@ def rank(
     from ...streaming.store import Store
     from ..views import rank as view
     from ..views.measures import NOUNS, amount
+    from ..views.periods import typed_date
 
     first, last = (
         typed_date(t, name) if t else None for t, name in ((since, "--from"), (until, "--to"))
@@ -167,6 +167,7 @@ def compare(
     from ...streaming.store import Store
     from ..views import compare as view
     from ..views.measures import amount
+    from ..views.periods import typed_date
 
     early, late = (
         (typed_date(typed[0], name), typed_date(typed[1], name)) if typed else None
@@ -218,13 +219,3 @@ def _say(notes: list[str], question: Question) -> None:
             note(text)
     elif notes:
         print("", *map(printable, notes), sep="\n")
-
-
-def typed_date(text: str, option: str) -> date | datetime:
-    typed = text.strip()
-    try:
-        return (date if len(typed) <= len("2026-03-02") else datetime).fromisoformat(typed)
-    except ValueError:
-        raise InputError(
-            f'{option}: "{text}" is no date or time; write it as 2026-03-02 or 2026-03-02T06:00'
-        ) from None

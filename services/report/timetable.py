@@ -8,7 +8,7 @@ import numpy as np
 from ...models.arrays import runs
 from ...models.forecast.time_of_day import SLOT_S, SLOTS, DayType
 from ...models.modes.library import AreaModes
-from ...models.timeline import Stay, between
+from ...models.timeline import LATEST, Stay, between
 from .period import Period
 
 MIN_DAYS = 2  # a table made from one day agrees with it
@@ -44,7 +44,7 @@ class Timetable:
 
 def timetable(area: AreaModes, hindsight: Sequence[Stay], period: Period) -> Timetable | None:
     """From the library's history and the period itself. None if no hour was seen on two days."""
-    before, after = between(area.stays, 0, period.start), between(area.stays, period.end, 2**62)
+    before, after = between(area.stays, 0, period.start), between(area.stays, period.end, LATEST)
     time_of_day = period.calendar.time_of_day([*before, *hindsight, *after], area.ids)
     inside = (time_of_day.times >= period.start) & (time_of_day.times < period.end)
     at = time_of_day.at

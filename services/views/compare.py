@@ -28,19 +28,16 @@ from ...streaming.queries.snapshot import Snapshot
 from ...streaming.site import DAY_S
 from ...streaming.store import Store
 from .measures import NOUNS, unit_of
+from .periods import Dates, When, epoch_s, within_history
 from .questions import (
     TOO_FEW_DAYS,
     UNCLEAR,
-    Dates,
     Judged,
     Named,
-    When,
     chosen_measure,
-    epoch_s,
     judged,
     measures_of,
     named,
-    within_history,
 )
 from .tables import Table
 

@@ -1,37 +1,16 @@
-"""What `rank` and `compare` share: their measure, their periods, and how they name things."""
-
-from datetime import date, datetime, timedelta
+"""What `rank` and `compare` share: their measure, their verdicts, and how they name places."""
 
 import numpy as np
 from pydantic import BaseModel
 
 from ...models.comparison.change import Change
 from ...models.measures import Measure
-from ...streaming.calendar import SiteCalendar
-from ...streaming.decisions import Period
-from ...streaming.errors import InputError, StateError
+from ...streaming.errors import InputError
 from ...streaming.store import Store
-from ...streaming.store.history import History
 from .map import approach_labels
-
-When = date | datetime
-"""A date stands for the whole of that day. A time without an offset is the site's own."""
+from .periods import stored_period
 
 TOO_FEW_DAYS, UNCLEAR = "too few days", "no clear change"
-
-
-class Dates(BaseModel):
-    start: datetime
-    end: datetime
-    """Exclusive."""
-
-    @classmethod
-    def of(cls, period: Period, calendar: SiteCalendar) -> "Dates":
-        return cls(start=calendar.local(period.start), end=calendar.local(period.end))
-
-    def __str__(self) -> str:
-        days = dict.fromkeys((self.start.date(), (self.end - timedelta(seconds=1)).date()))
-        return " to ".join(f"{day.day} {day:%b %Y}" for day in days)
 
 
 class Named(BaseModel):
@@ -90,24 +69,3 @@ def chosen_measure(store: Store, wanted: str | None) -> Measure:
     if (wanted or store.site().measure) not in (stored := measures_of(store)):
         raise InputError(f'the site has no measure "{wanted}"; choose {" or ".join(stored)}')
     return Measure(wanted or store.site().measure)
-
-
-def stored_period(store: Store) -> Period:
-    if not (period := History(store, store.site().tick_s).period()):
-        raise StateError(f"{store.folder}: it has no history yet; learn or replay a feed")
-    return Period(*period)
-
-
-def epoch_s(when: When, calendar: SiteCalendar, *, end: bool = False) -> int:
-    if isinstance(when, datetime):
-        return int(when.replace(tzinfo=when.tzinfo or calendar.zone).timestamp())
-    return calendar.midnight(min(when, date.max - timedelta(2)) + timedelta(end))
-
-
-def within_history(store: Store, period: Period, what: str) -> Period:
-    stored, calendar = stored_period(store), SiteCalendar.of(store.site())
-    if period.end <= period.start:
-        raise InputError(f"{what} ends before it starts; give the earlier date first")
-    if period.end <= stored.start or period.start >= stored.end:
-        raise InputError(f"{what} has no history; there is some from {Dates.of(stored, calendar)}")
-    return Period(max(period.start, stored.start), min(period.end, stored.end))

@@ -9,6 +9,7 @@ from ...models.arrays import Floats, Ints
 from ...models.comparison.change import change_in
 from ...models.comparison.days import Days, members, typical_hours
 from ...models.measures import Measure
+from ...models.timeline import EARLIEST, LATEST
 from ...streaming.calendar import SiteCalendar
 from ...streaming.decisions import Period
 from ...streaming.errors import InputError
@@ -17,17 +18,13 @@ from ...streaming.queries.hourly import HOURS, hourly
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from .measures import unit_of
+from .periods import Dates, When, epoch_s, stored_period, within_history
 from .questions import (
-    Dates,
     Judged,
     Named,
-    When,
     chosen_measure,
-    epoch_s,
     judged,
     named,
-    stored_period,
-    within_history,
 )
 from .tables import Table
 
@@ -166,8 +163,8 @@ def _period(store: Store, since: When | None, until: When | None, calendar: Site
     end = epoch_s(until, calendar, end=True) if until else stored_period(store).end
     if since:
         start = epoch_s(since, calendar)
-        return within_history(store, Period(start, end if until else 2**62), "the period")
-    last = calendar.local(within_history(store, Period(-(2**62), end), "the period").end - 1)
+        return within_history(store, Period(start, end if until else LATEST), "the period")
+    last = calendar.local(within_history(store, Period(EARLIEST, end), "the period").end - 1)
     start = calendar.midnight(last.date() - timedelta(DEFAULT_DAYS - 1))
     return within_history(store, Period(start, end), "the period")
 

@@ -14,6 +14,7 @@ from scipy.signal import lfilter
 from modewatch.models.comparison.change import change_in
 from modewatch.models.comparison.days import Days, classes_by_mode
 from modewatch.models.measures import Measure
+from modewatch.services.notebook import open_state
 from modewatch.services.views.compare import compare
 from modewatch.services.views.rank import rank
 from modewatch.simulators.planted_feeds import MONDAY
@@ -246,3 +247,8 @@ def test_the_manual_s_commands_and_the_report(city, modewatch):
         assert words in report
     modewatch("marks", "remove", "green wave", "--state", city)
     assert "Green wave" not in modewatch("marks", "list", "--state", city).stdout
+
+
+def test_a_period_may_end_at_24_00_as_a_reports_may(retimed):
+    period = open_state(retimed).rank("2026-03-09T06:00", "2026-03-09T24:00").period
+    assert period.end - period.start == timedelta(hours=18)

@@ -111,7 +111,7 @@ def test_days_that_were_only_learned_claim_no_watch_and_no_forecast(read):
         ("2026-03-24", "2026-03-24", (0, 24)),
         ("2026-03-24 22:00", "2026-03-24T24:00", (22, 24)),
         ("2026-03-24T05:00Z", None, (6, 48)),
-        ("2026-03-24", "2030-01-01", (0, 48)),
+        ("2026-03-24", "9999-12-31", (0, 48)),
     ],
 )
 def test_a_period_is_local_and_includes_its_last_date(site, since, until, hours):
@@ -126,7 +126,7 @@ def test_a_period_is_local_and_includes_its_last_date(site, since, until, hours)
         ("2026-03-05", "2026-03-04", "give the earlier first"),
         ("2027-01-01", None, "between 2026-03-02 00:00 and 2026-03-26 00:00"),
         (None, "2020-01-01", "no history then"),
-        (None, "9999-12-31", "no date or time"),
+        (None, "9999-12-31T24:00", "no date or time"),
     ],
 )
 def test_a_bad_period_is_refused_with_the_remedy(site, since, until, message):

@@ -30,8 +30,8 @@ from ...streaming.ticks import Approach
 from ..output import duration
 from ..views.cards import mode_cards, usual_day
 from ..views.colours import colour_of
-from ..views.map import approach_labels
 from ..views.measures import unit_of
+from ..views.streets import approach_labels
 from ..views.window_plot import WindowMap, window_map
 from . import strips
 from .episodes import episodes_in, faults

@@ -1,11 +1,6 @@
 """All that the map shows and that seldom changes: roads, zones, intersections and approaches."""
 
-import math
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import shapely
@@ -14,11 +9,11 @@ from scipy.spatial import KDTree
 
 from ...models.arrays import Floats
 from ...streaming.events import NETWORK
-from ...streaming.network import Link, Network, Point
+from ...streaming.network import Network, Point
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from ...streaming.store.checkpoints import Communities
-from ...streaming.ticks import Approach
+from .streets import Streets
 
 GHOSTS = 10  # around each point: enough for a rounded edge
 
@@ -59,118 +54,6 @@ def _ghosts(points: Floats, distance_m: float) -> Floats:
     around = (points[:, None] + circle).reshape(-1, 2)
     ghosts: Floats = around[KDTree(points).query(around)[0] > 0.9 * distance_m]
     return ghosts
-
-
-METRES_PER_DEGREE = 111_195
-COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
-ALIGNED_DEG = 45  # a road this near to an approach's compass point is taken to be its road
-MAX_WAYPOINTS = 60  # on one road
-STRAY_M, STRAY_TIMES = 200_000, 50  # from the middle, and times as far as most nodes: misplaced
-_POINTS = {point: 45 * n for n, point in enumerate(("n", "ne", "e", "se", "s", "sw", "w", "nw"))}
-
-
-class Arm(NamedTuple):
-    """A road, seen from one of its ends."""
-
-    link: str
-    neighbour: str
-    path: list[Point]
-
-    @property
-    def bearing_deg(self) -> float:
-        (x, y), (to_x, to_y) = self.path[0], self.path[-1]
-        return math.degrees(math.atan2(to_x - x, to_y - y))
-
-    @property
-    def compass(self) -> str:
-        return COMPASS[round(self.bearing_deg / 45) % 8]
-
-
-class Streets:
-    """Nodes without a believable position, and their links, are left out."""
-
-    def __init__(self, network: Network) -> None:
-        self._names = network.names
-        placed = {node.id: node.position for node in network.nodes if node.position}
-        self._origin = np.median([*placed.values()] or [(0, 0)], axis=0).tolist()
-        self._scale = 1.0, 1.0
-        if network.geographic:
-            narrowing = math.cos(math.radians(self._origin[1]))
-            self._scale = METRES_PER_DEGREE * narrowing, METRES_PER_DEGREE
-        self.positions = _without_strays({node: self._flat(at) for node, at in placed.items()})
-        self._arms: dict[str, list[Arm]] = defaultdict(list)
-        roads = {}
-        for link in network.links:
-            if link.source in self.positions and link.target in self.positions:
-                path = self._path(network, link)
-                roads[min(tuple(path), tuple(path[::-1]))] = path
-                self._arms[link.target].insert(0, Arm(link.id, link.source, path[::-1]))
-                self._arms[link.source].append(Arm(link.id, link.target, path))
-        self.roads = list(roads.values())
-        """A two-way street is one road."""
-        spans_m = [span for road in self.roads if (span := math.dist(road[0], road[-1]))]
-        self.block_m = float(np.quantile(spans_m or [200], 0.75))
-        """The length of a longish road."""
-
-    def waypoints(self, spacing_m: float) -> Iterator[tuple[str, Point]]:
-        """Points along the roads that are longer than `spacing_m`, each with its nearer node."""
-        for node, arms in self._arms.items():
-            for path in {arm.neighbour: arm.path for arm in arms}.values():
-                gone_m = [0, *accumulate(map(math.dist, path, path[1:]))]
-                if (steps := min(math.ceil(gone_m[-1] / spacing_m), MAX_WAYPOINTS)) > 1:
-                    along_m = np.arange(1, steps // 2 + 1) * gone_m[-1] / (steps | 1)
-                    east, north = (np.interp(along_m, gone_m, axis) for axis in np.transpose(path))
-                    yield from ((node, point) for point in zip(east, north, strict=True))
-
-    def arm_of(self, approach: Approach) -> Arm | None:
-        """An approach may be named after its link, the node it comes from, or a compass point."""
-        arms = self._arms.get(approach.intersection, [])
-        if named := [arm for arm in arms if approach.name in (arm.link, arm.neighbour)]:
-            return named[0]
-        bearing_deg, at = _bearing_deg(approach.name), self.positions.get(approach.intersection)
-        if bearing_deg is None or at is None:
-            return None
-
-        def off_deg(arm: Arm) -> float:
-            return abs((arm.bearing_deg - bearing_deg + 180) % 360 - 180)
-
-        if arms and off_deg(nearest := min(arms, key=off_deg)) < ALIGNED_DEG:
-            return nearest
-        angle, stub_m = math.radians(bearing_deg), self.block_m / 2
-        return Arm(
-            "", "", [at, (at[0] + stub_m * math.sin(angle), at[1] + stub_m * math.cos(angle))]
-        )
-
-    def street(self, approach: Approach, arm: Arm) -> str:
-        """The one that both ends of the road are named after, or else nothing."""
-        here, there = (
-            self._names.get(node, "").split(" / ")
-            for node in (approach.intersection, arm.neighbour)
-        )
-        return next((name for name in here if name in there), "")
-
-    def _path(self, network: Network, link: Link) -> list[Point]:
-        bends = map(self._flat, network.shapes.get(link.id, ())[1:-1])
-        return [self.positions[link.source], *bends, self.positions[link.target]]
-
-    def _flat(self, point: Point) -> Point:
-        (x, y), (x_scale, y_scale) = self._origin, self._scale
-        return (point[0] - x) * x_scale, (point[1] - y) * y_scale
-
-
-def _without_strays(positions: dict[str, Point]) -> dict[str, Point]:
-    """A node at 0° 0°, as files have for an unknown place, would shrink the city to a dot."""
-    distances_m = [math.hypot(*point) for point in positions.values()]
-    limit_m = max(STRAY_M, STRAY_TIMES * float(np.median(distances_m or [0])))
-    return {node: point for node, point in positions.items() if math.hypot(*point) <= limit_m}
-
-
-def _bearing_deg(name: str) -> int | None:
-    """Where traffic comes from: `north` and `N` from the north, `northbound` and `NB` not."""
-    short = re.sub(r"(?<=[ns])o[ru]th|(?<=[ew])[ae]st|(?<=b)ound|[\s_-]", "", name.lower())
-    if (bearing_deg := _POINTS.get(short.removesuffix("b"))) is None:
-        return None
-    return bearing_deg + 180 * short.endswith("b")
 
 
 REACH_BLOCKS = 0.45  # from its nodes: a zone covers its blocks, and little beyond them
@@ -237,9 +120,6 @@ def map_view(store: Store, snapshot: Snapshot) -> MapView:
         )
         for id_ in ids
     ]
-    ways = _ways(snapshot.approaches, streets)
-    for way, approach in zip(ways, snapshot.approaches, strict=True):
-        way.retired = approach in snapshot.decisions.retired_detectors
     found = store.load(Communities) or Communities({}, ())
     community_of = {node: str(number) for node, number in found.community_of.items()}
     return MapView(
@@ -247,7 +127,7 @@ def map_view(store: Store, snapshot: Snapshot) -> MapView:
         block_m=round(streets.block_m, 1),
         roads=[_line(road) for road in streets.roads],
         intersections=places,
-        approaches=ways,
+        approaches=_ways(snapshot, streets, places),
         areas=_areas(streets, zone_of or dict.fromkeys(streets.positions, NETWORK)),
         communities=[
             Community(**dict(area), summary=found.summaries[int(area.id) - 1])
@@ -256,27 +136,20 @@ def map_view(store: Store, snapshot: Snapshot) -> MapView:
     )
 
 
-def approach_labels(store: Store, measure: str | None = None) -> dict[Approach, str]:
-    """As the page has them, such as `High St from the west`."""
-    approaches, streets = store.approaches(measure), Streets(store.network() or Network((), ()))
-    ways = _ways(approaches, streets)
-    return {approach: way.label for approach, way in zip(approaches, ways, strict=True)}
-
-
-def _ways(approaches: Sequence[Approach], streets: Streets) -> list[Way]:
-    ids = dict.fromkeys(approach.intersection for approach in approaches)
-    places, ways = {id_: n for n, id_ in enumerate(ids)}, []
-    for approach in approaches:
-        way = Way(place=places[approach.intersection], name=approach.name, label=approach.name)
-        if arm := streets.arm_of(approach):
-            way.street, way.path = streets.street(approach, arm), _line(arm.path)
-            way.label = f"{way.street} from the {arm.compass}".lstrip()
-        ways.append(way)
-    uses = Counter((way.place, way.label) for way in ways)
-    for way in ways:
-        if uses[way.place, way.label] > 1:
-            way.label = f"{way.label} ({way.name})"
-    return ways
+def _ways(snapshot: Snapshot, streets: Streets, places: Sequence[Place]) -> list[Way]:
+    numbers = {place.id: n for n, place in enumerate(places)}
+    retired = snapshot.decisions.retired_detectors
+    return [
+        Way(
+            place=numbers[approach.intersection],
+            name=approach.name,
+            label=label,
+            street=street,
+            retired=approach in retired,
+            path=_line(arm.path) if arm else None,
+        )
+        for approach, (label, street, arm) in streets.labelled(snapshot.approaches).items()
+    ]
 
 
 def _areas(streets: Streets, group_of: Mapping[str, str]) -> list[Area]:

@@ -7,8 +7,8 @@ from ...models.comparison.change import Change
 from ...models.measures import Measure
 from ...streaming.errors import InputError
 from ...streaming.store import Store
-from .map import approach_labels
 from .periods import stored_period
+from .streets import approach_labels
 
 TOO_FEW_DAYS, UNCLEAR = "too few days", "no clear change"
 

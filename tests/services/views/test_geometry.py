@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from modewatch.services.views.colours import NO_MODE, colour_of
-from modewatch.services.views.map import Streets, label_point, outlines
+from modewatch.services.views.map import label_point, outlines
+from modewatch.services.views.streets import Streets
 from modewatch.streaming.network import Link, Network, Node
 from modewatch.streaming.ticks import Approach
 from tests.services.town import NETWORK

@@ -161,7 +161,7 @@ def test_events_come_latest_first_a_page_at_a_time(get, town):
 
 
 def test_a_status_lists_a_bounded_number_of_faults_and_counts_them_all(get, town, monkeypatch):
-    monkeypatch.setattr("modewatch.services.views.scene.MAX_FAULTS", 2)
+    monkeypatch.setattr("modewatch.services.views.open_episodes.MAX_FAULTS", 2)
     for id_ in ("J0", "J1", "J2"):
         details = {"intersection": id_, "approach": "west", "fault": "erratic"}
         town.announce("detector_fault", at(7), "intersection", id_, **details)

@@ -137,8 +137,9 @@ def run_trial(
 ) -> Trial:
     """Run a .sumocfg as it is, and with the plans that a state folder advises. Neither is changed.
 
-    With `timetable`, the first run follows the folder's timetable instead. A share of the detectors
-    can be `lost`. SUMO's seconds count from midnight on `date`. `advance` is told of each run.
+    With `timetable`, the first run follows the folder's timetable instead, and the advice falls
+    back on it. A share of the detectors can be `lost`. SUMO's seconds count from midnight on
+    `date`. `advance` is told of each run.
     """
     if seeds < 1 or not 0 <= lost <= 1:
         raise InputError("a trial needs at least one seed, and a share of lost detectors up to 1")
@@ -146,6 +147,8 @@ def run_trial(
         loop = ClosedLoop.of(Scenario.read(config, Path(scratch)), state, date)
         if timetable and not loop.engine.timetable:
             raise StateError(f"{state}: it has no timetable; import one with `plans timetable`")
+        if not timetable:  # or what it gains would be counted as the modes' saving
+            loop = replace(loop, engine=replace(loop.engine, timetable=None))
 
         def both(seed: int) -> tuple[Day, Day]:
             baseline = loop.baseline(seed, timetable=timetable)

@@ -11,6 +11,7 @@ import pytest
 from modewatch.services.notebook import open_state
 from modewatch.simulators.sumo import run_program
 from modewatch.simulators.trial import run_trial
+from modewatch.streaming.edits import SetTimetable, make_edit
 from modewatch.streaming.errors import InputError
 from tests.manual import ROOT, commands, shell
 
@@ -154,6 +155,17 @@ def test_programs_change_with_whole_yellows_and_land_on_their_offsets(town, watc
 
 def test_with_no_detector_left_the_scenario_runs_as_configured(town):
     trial = run_trial(town[0] / "day.sumocfg", town[0] / "city", seeds=1, lost=1)
+    assert trial.saved_s == [0]
+
+
+def test_a_timetable_in_the_folder_is_not_counted_as_the_modes_saving(town, tmp_path):
+    state = shutil.copytree(town[0] / "city", tmp_path / "city")
+    make_edit(
+        state,
+        SetTimetable(breakpoints=[{"day": "Mon", "start": "00:00", "plan": "morning"}]),
+        by="me",
+    )
+    trial = run_trial(town[0] / "day.sumocfg", state, seeds=1, lost=0.7)  # too few for any advice
     assert trial.saved_s == [0]
 
 

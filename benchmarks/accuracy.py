@@ -1,9 +1,7 @@
-"""How well the network's modes match SUMO's scenarios. A replay keeps learning unless it says
-frozen.
+"""How well the network's modes match SUMO's scenarios. A replay keeps learning unless it is frozen.
 
-`paper` has 9 true switches, and `shuffled` 11. Each peer stands with the settings that give it its
-best ARI here. A silhouette is taken in the method's own space, so it does not compare across
-methods.
+`paper` has 9 true switches, and `shuffled` 11. Each peer has the settings that give it its best ARI
+here. Silhouettes are in each method's own space, and do not compare.
 """
 
 from collections.abc import Iterator, Sequence

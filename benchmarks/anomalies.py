@@ -1,11 +1,9 @@
 """Anomalies planted in real counts, beside two peers that may raise as many alarms.
 
-Each city learns some weeks, and is then frozen through the next. On each day of those, a tenth of
-its intersections fall to a fifth, or double, for two hours or four ticks, from between 07:00 and
-18:00. That is repeated until every intersection has had its turn, and again with a halving. One is
-found if it is named within three ticks. The peers judge intersections' totals, by a threshold that
-is set afterwards to our alarms in the unaltered week: a robust z-score by time and type of day, and
-the GEH of the traffic-anomaly package's decomposition, if that is installed.
+Each city learns some weeks, and is frozen through the next. Every day, a tenth of its intersections
+change for two hours or four ticks. One is found if it is named within three ticks. The peers judge
+intersections' totals: by a robust z-score for the time and type of day, and by the GEH of the
+traffic-anomaly package.
 """
 
 from collections.abc import Callable, Iterator

@@ -1,16 +1,11 @@
-"""`compare` on two weeks against the next two, where the answer is known.
+"""`compare` on two weeks against the next two, where a cut takes 15% off one street.
 
-The simulated queues are of 24 intersections on six streets, and rise steeply near capacity. Demand
-varies by weekday, and from day to day in the city (3%), along a street (1.5%) and at an approach
-(2%), with the given correlation between one day and the next. In the second fortnight it is also
-8% higher, the same or 8% lower, in turn. The cut takes 15% off one street's queues. For the whole
-site, it takes them off all, and counts show demand.
+The simulated queues are of 24 intersections. Demand varies from day to day with the given
+correlation, and in the second fortnight is 8% higher, the same or 8% lower. For the whole site, the
+cut takes all streets.
 
-The real counts are Muenster's year, with each street of four or more signals as a corridor, and
-Melbourne's four weeks, with routes between random intersections. The cut takes 15% off one
-corridor's counts, while all counts rise by 8%. Nobody knows that nothing changed on those streets,
-so their false rates include real roadworks and faults. The method was developed on other seeds,
-and on Muenster's first half year.
+In the real counts, all rise by 8% beside the cut. Their false changes include real roadworks and
+faults. The method was developed on other seeds, and on Muenster's first half year.
 """
 
 import csv

@@ -1,8 +1,7 @@
-"""How often hindsight agrees with the ticks that were announced at about each confidence.
+"""How often hindsight agrees with what a frozen library announced on unseen traffic.
 
-Each library is learned, and then frozen through traffic that it has not seen. The bands are 50 to
-70%, 70 to 90% and 90 to 98%. A cell gives the mean confidence, the share that hindsight agreed
-with, and the number of ticks. Melbourne learns each of its four weeks, and replays the other three.
+A cell gives the mean confidence, the share that hindsight agreed with, and the number of ticks.
+Melbourne learns each of its four weeks, and replays the other three.
 """
 
 from collections.abc import Iterator

@@ -1,11 +1,9 @@
 """Queues, modes and incidents from controllers' logs alone, and a real log beside atspm.
 
-The simulated logs are those of the street generator's `--events`, with a loop at the stop line and
-one up to 100 m before it in each lane. The error is that of each minute's longest queue, on the
-approaches with advance loops. The peer is plain input and output, on the clean log. In the spoiled
-log, 5% of the actuations are lost or doubled. Modes are learned from `paper`, and `shuffled` is
-then replayed. Their ceiling is a tracker that was trained on the true labels and sees the true
-queues alone. Other alarms are those of all five runs. Times are the best of five, in one process.
+Each simulated lane has a loop at the stop line, and one up to 100 m before it. The error is that of
+each minute's longest queue. The peer is plain input less output. In the spoiled log, 5% of the
+actuations are lost or doubled. The ceiling is trained on the true labels, and sees the true queues
+alone. Other alarms are those of all five runs.
 """
 
 import json

@@ -12,8 +12,11 @@ COMMAND = Path(sys.executable).with_name("modewatch")
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
+    print(f"| {' | '.join(map(str, header))} |\n{'|---' * len(header)}|")
+    above: object = None
+    for first, *rest in rows:  # a label stands once for the rows that share it
+        print(f"| {' | '.join(map(str, ('' if first == above else first, *rest)))} |")
+        above = first
     print()
 
 

@@ -1,13 +1,10 @@
 """The forecast's Brier score on held-out days, from 0 (sure and right) to 2 (sure and wrong).
 
-Modes are learned from the training days and frozen. All contenders learn from the same timeline of
-those days. *Hedged* is "no change" with the chances of what followed each mode. The tables are
-smoothed over the time of day, and the second also prefers the same weekday. Each table has the
-smoothing and the weight that did best on the held-out days themselves, which favours it.
+All contenders learn from the same timeline. *Hedged* is "no change" with the chances of what
+followed each mode. The tables are smoothed as did best on the held-out days, which favours them.
 
-The constants were chosen on Melbourne's third week, Muenster's spring and SUMO networks 1 and 2.
-Two parts, the weighing of weekdays and the table's share, were added after a first look at
-Melbourne's held-out week, so that week is not wholly blind.
+The constants were chosen on Melbourne's third week, Muenster's spring and grids 1 and 2. Two parts
+were added after a look at Melbourne's held-out week, so that is not wholly blind.
 """
 
 from collections import defaultdict

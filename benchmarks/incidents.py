@@ -1,15 +1,12 @@
 """Blockages on three grids and in two cities, as each kind of feed shows them.
 
-Every two hours, one of the ten busiest approaches is blocked for 30 minutes: all its lanes, or one
-of several. It is placed if an alarm names its intersection in time. Any other alarm in such a
-run is a spare: some are Ingolstadt's own deadlocks. Alarms in the clear runs are false. Queues
-are replayed cold. Counts are replayed after learning another day, and once cold.
+Every two hours, a busy approach is blocked for 30 minutes. It is placed if an alarm names its
+intersection in time. Other alarms in those runs are spares, some of them Ingolstadt's own
+deadlocks, and alarms in clear runs are false. The last column counts planted stuck detectors that
+raised an incident. Queues are replayed cold, and counts after learning another day.
 
-The peer is the standard normal deviate: a minute's value against the mean and deviation of the ten
-before, for two minutes running. Its threshold is set afterwards to our number of false alarms.
-
-In a stuck run, the busiest detectors of a clear run stick one after another: at zero, at 37 m, at
-their last value, or at their maximum. Counts only stick at zero.
+The peer is the standard normal deviate, with its threshold set afterwards to our number of false
+alarms.
 """
 
 import csv

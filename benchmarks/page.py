@@ -1,13 +1,7 @@
-"""How soon the page is usable, and how soon it shows a change of mode.
+"""How soon the page is usable in headless Chromium, with nothing cached and no graphics card.
 
-Headless Chromium, without a graphics card, opens `modewatch serve` at 1920 × 1080 on the same
-machine. The city is a square grid with four approaches an intersection, and has zones.
-
-- Usable: from navigation in an open window, with nothing cached, until the headline, the zones and
-  the queues are on the screen. Only the first visitor waits for the map to be laid out.
-- A change: from the start of the request whose readings cause it until the new mode is on the
-  screen. Beside it stands the time that the request itself takes.
-- A frame: while the whole city is moved to and fro.
+Only the first visitor waits for the map to be laid out. A change of mode is timed from the start of
+the request that causes it until it is on the screen, and a frame while the whole city is moved.
 """
 
 import json

@@ -1,8 +1,6 @@
-"""From curves to connected zones, with k and α left open, as the network grows.
+"""From a day's curves to connected zones, with k and α left open, in made-up cities.
 
-The cities are made up, with six planted districts and a day of 96 steps; a week takes longer. Each
-runs in a fresh process. The CPU time leaves out making the city and loading compiled code. The
-memory is the process's peak, with both. ARI is the agreement with the planted districts.
+ARI is the agreement with six planted districts. A week's curves take longer.
 """
 
 import resource
@@ -36,21 +34,15 @@ def run(nodes: int, approaches: int) -> tuple[float, float, int, float]:
 
 
 def main() -> None:
-    table, lines = [], []
+    table = []
     for approaches in APPROACHES:
-        seconds = []
         for nodes in SIZES:
             with ProcessPoolExecutor(1) as process:
                 cpu_s, peak_gb, k, ari = process.submit(run, nodes, approaches).result()
-            seconds.append(round(cpu_s, 1))
             table.append(
                 (f"{nodes:,}", approaches, f"{cpu_s:.1f} s", f"{peak_gb:.2f} GB", k, f"{ari:.2f}")
             )
-        lines.append(f"line {seconds}")
     markdown(("Nodes", "Approaches each", "CPU time", "Peak memory", "k chosen", "ARI"), table)
-    title = 'title "With one approach a node (below) and with four"'
-    axes = f'x-axis "Nodes" {list(SIZES)}', 'y-axis "CPU seconds"'
-    print("```mermaid", "xychart-beta", title, *axes, *lines, "```", sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
 """Six zones in four real cities, beside Ward, SKATER, spectral clustering and Louvain.
 
-Every method gets the main network, the same neighbours and the same distances. Ward and SKATER keep
-zones connected, and run with and without Modewatch's least size. Equation 1 is taken at the α that
-Modewatch chose. "Variance alone" is a long search for the least TVn at that size. SKATER comes with
-the `peers` extra. Melbourne and Muenster give four weeks each, and Bologna one simulated hour.
+Every method gets the same neighbours and distances. "Variance alone" is a long search for the least
+TVn. Melbourne and Muenster give four weeks, and Bologna one simulated hour. SKATER needs the
+`peers` extra.
 """
 
 import tempfile

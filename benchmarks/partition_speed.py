@@ -1,8 +1,7 @@
-"""The tuned srFGW solver beside the paper's algorithm on POT, and DTW beside dtaidistance's C code.
+"""The srFGW solver beside the paper's algorithm on POT, and DTW beside dtaidistance's C code.
 
-All run in one process, on one thread, and are timed by CPU time. The cities are made up, with six
-planted districts; k is 6, and each solver gets five restarts. Both can stop in a local minimum, so
-on graphs of a few hundred nodes POT sometimes does better.
+Times are CPU time on one thread, on made-up cities with six districts and five restarts. On graphs
+of a few hundred nodes, POT sometimes finds a better minimum.
 """
 
 import os

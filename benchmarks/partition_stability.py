@@ -1,12 +1,9 @@
 """Do six zones stay put while traffic is as usual, and follow a district that changes?
 
-The first columns give the share of measured intersections that move: from one week to the next, if
-that week is solved afresh instead, and at most in a daily run over all the weeks.
-
-For the others, a district is the sixth of the network nearest to a random intersection, and from
-the third week on its values are tripled. They give its mean Jaccard overlap with the best zone, and
-how many districts reach 0.6: before, and after runs on the days named. One day should move nothing.
-The constants were chosen on these cities, but on other districts.
+The first columns give the share of intersections that move. For the others, a sixth of the network
+is tripled from the third week on. They give its Jaccard overlap with the best zone, and how many
+such districts reach 0.6. One day should move nothing. The constants were chosen on these cities,
+but on other districts.
 """
 
 import tempfile

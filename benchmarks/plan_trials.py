@@ -1,20 +1,16 @@
-"""SUMO's tools time a plan for each scenario of a generated grid, and one plan for 1.3 times the
-mean of the four peaks. Each mode gets the plan of its commonest scenario, and runs go through
-the closed loop of `plans trial`. Delay is the mean of a trip, in seconds. The method was chosen
-on grids 1 to 5.
+"""A trip's mean delay in `plans trial`, in seconds. The method was chosen on grids 1 to 5.
 
-**Shuffled days.** Modes are learned from one `paper` run in which the plan changes at random
-every 20 minutes. The trial has two visits of 30 to 90 minutes to each of the four scenarios.
-"Told" runs each scenario's plan three minutes after it begins, by SUMO's own sudden switch,
-which favours it. The run with a tenth of the detectors lost has the first seed only.
-`BENCH_SEEDS` sets the number of seeds.
+SUMO's tools time a plan for each scenario, and one plan for all. Each mode gets the plan of its
+commonest scenario.
 
-**Whole days.** Modes are learned from two `daily` runs under a timetable, one with an event. The
-timetable changes in the middle of each ramp of the regular day; a wider one gives each peak 30
-minutes more on both sides. No other table is tried. Both change programs as the trial does. On
-the early day the morning peak is 45 minutes early and the evening one 30 late. On the event's
-day they are 30 late and 45 early, and the district has 90 minutes of heavy traffic around noon.
-Each is one run.
+**Shuffled days** have two visits to each scenario. Modes are learned from a `paper` run under
+random plans. "Told" starts each scenario's plan after three minutes, by SUMO's sudden switch, which
+favours it. The last column has one seed, and `BENCH_SEEDS` sets those of the others.
+
+**Whole days** are one run each, after learning two days under a timetable. That changes in the
+middle of each regular ramp, and the wider one gives each peak 30 minutes more on both sides. No
+other table is tried. On the early day the peaks shift by 30 to 45 minutes. On the event's day they
+shift the other way, and the district is heavy around noon.
 """
 
 import itertools
@@ -42,6 +38,7 @@ from modewatch.simulators.schedules import PLANS, RAMP, build_schedule
 from modewatch.simulators.trial import ClosedLoop, Day
 from modewatch.streaming.edits.modes import AttachPlan
 
+from .data import markdown
 from .plan_runs import ONE_PLAN, PEAKS, Grid, Switches, Traffic
 from .runs import networks
 
@@ -168,33 +165,42 @@ def whole_days(grid: Grid, arms: str = "") -> dict[str, dict[str, Result]]:
     return results
 
 
-def print_shuffled(by_grid: dict[int, dict[str, list[Result]]]) -> None:
-    print("| Grid | Seeds | One plan | Told | By mode | Share of the gain | Live ARI |", end="")
-    print(" Modes, of 4 | Switches, for 7 changes | A tenth lost |")
-    print("|---" * 10 + "|")
-    for network, runs in by_grid.items():
-        delays = [[run["delay_s"] for run in runs[name]] for name in ("one", "told", "modes")]
-        (one, told, ours), loop = map(fmean, delays), runs["modes"]
-        spread = " | ".join(f"{fmean(own):.1f} ± {stdev(own):.1f}" for own in delays)
-        ari, switches = (fmean(run[key] for run in loop) for key in ("ari", "plans"))
-        print(
-            f"| {network} | {len(loop)} | {spread} | {(one - ours) / (one - told):.0%} | {ari:.2f} "
-            f"| {loop[0]['learned']} | {switches:.1f} | {runs['lost'][0]['delay_s']:.1f} |"
+def shuffled_row(network: int, runs: dict[str, list[Result]]) -> tuple[object, ...]:
+    delays = [[run["delay_s"] for run in runs[name]] for name in ("one", "told", "modes")]
+    (one, told, ours), loop = map(fmean, delays), runs["modes"]
+    ari, switches = (fmean(run[key] for run in loop) for key in ("ari", "plans"))
+    return (
+        *(network, len(loop)),
+        *(f"{fmean(own):.1f} ± {stdev(own):.1f}" for own in delays),
+        *(f"{(one - ours) / (one - told):.0%}", f"{ari:.2f}", loop[0]["learned"]),
+        *(f"{switches:.1f}", f"{runs['lost'][0]['delay_s']:.1f}"),
+    )
+
+
+def whole_rows(network: int, days: dict[str, dict[str, Result]]) -> Iterator[tuple[object, ...]]:
+    for name, runs in days.items():
+        *tables, ours = delays = [run["delay_s"] for run in runs.values()]
+        yield (
+            *(network, name.capitalize()),
+            *(f"{delay_s:.1f}" for delay_s in delays),
+            f"{ours / min(tables) - 1:+.1%}",
+            f"{runs['modes']['plans']}, for {runs['table0']['plans']}",
         )
 
 
-def print_whole(network: int, days: dict[str, dict[str, Result]]) -> None:
-    print(f"\n| Day on grid {network} | Timetable | Wider timetable | By mode |", end="")
-    print(" Against the better table | Switches, for the table's |")
-    print("|---" * 6 + "|")
-    for name, runs in days.items():
-        *tables, ours = delays = [run["delay_s"] for run in runs.values()]
-        cells = " | ".join(f"{delay_s:.1f}" for delay_s in delays)
-        switches = f"{runs['modes']['plans']}, for {runs['table0']['plans']}"
-        print(f"| {name.capitalize()} | {cells} | {ours / min(tables) - 1:+.1%} | {switches} |")
+def main() -> None:
+    delays = "One plan", "Told", "By mode", "Share of the gain"
+    modes = "Live ARI", "Modes, of 4", "Switches, for 7 changes", "A tenth lost"
+    markdown(
+        ("Grid", "Seeds", *delays, *modes),
+        [shuffled_row(n, shuffled_day(Grid(n), SEEDS)) for n in networks()],
+    )
+    delays = "Timetable", "Wider timetable", "By mode", "Against the better table"
+    markdown(
+        ("Grid", "Day", *delays, "Switches, for the table's"),
+        [row for n in networks() for row in whole_rows(n, whole_days(Grid(n)))],
+    )
 
 
 if __name__ == "__main__":
-    print_shuffled({network: shuffled_day(Grid(network), SEEDS) for network in networks()})
-    for network in networks():
-        print_whole(network, whole_days(Grid(network)))
+    main()

@@ -1,8 +1,4 @@
-"""Reading a plain feed in time order, beside a bare Polars read of the same file.
-
-Each runs in a fresh process, from its start until every tick is handed out. The better of two runs
-counts.
-"""
+"""Reading a plain feed into ticks in a fresh process, beside Polars: the better of two runs."""
 
 import datetime as dt
 import os

@@ -1,7 +1,6 @@
-"""Weeks of a real feed are learned, and the next days replayed, through the commands themselves.
+"""Weeks of a real feed are learned, and the next days replayed.
 
-There is no truth. The modes are those most often announced at 03:00, 08:00, 12:00 and 17:30 on the
-replay's weekdays.
+There is no truth. The last column has the commonest modes at 03:00, 08:00, 12:00 and 17:30.
 """
 
 import csv

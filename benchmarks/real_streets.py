@@ -1,9 +1,7 @@
-"""The same cases on the streets and trips of two real cities, with actuated signals.
+"""The same cases on two real cities' streets and trips, with actuated signals and short queues.
 
-Their queues are short, and their scenarios differ on few approaches. Figures are means over three
-pairs of runs whose seeds played no part in choosing the defaults. The ceiling is a tracker that was
-trained on the true labels. The slow HMM is the best peer known, and is told the number of modes.
-Counts come once a minute, and are used only once their minute is over.
+Figures are means over three held-out pairs of runs. The ceiling is a tracker trained on the true
+labels, and the slow HMM is the best peer known. Counts come once a minute.
 """
 
 from modewatch.models.evaluation import Scores

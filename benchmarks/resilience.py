@@ -1,18 +1,12 @@
-"""Resilience communities with k = 4, on each network's largest component, taken as undirected,
-simple and unweighted. Figures are means over five seeds, with the worst in brackets; CPU times
-leave out the features. Cambridge has FEMA's 100-year and 500-year floodplains, and Manhattan a
-made-up surge and fire.
+"""Four communities, as means over five seeds, with the worst in brackets. Higher is better.
 
-Higher is better. The join count ratio is the share of edges that lie within a community. η² is the
-share of the variance of the risk, or of the distances to hazards, that lies between communities.
-Cosine is the mean between the standardised features of two nodes of one community. Connected is the
-share of nodes in the largest piece of their community.
+Cambridge has FEMA's floodplains, and Manhattan a made-up surge and fire. The join count ratio is
+the share of edges within a community, η² the share of variance between communities, and cosine the
+likeness of features within one. CPU times leave out the features.
 
-Louvain is NetworkX's, with its resolution tuned to give four groups. Averaging takes ten rounds of
-neighbourhood means. The autoencoders and Region2Vec are this project's own two-layer graph
-convolutional networks, untuned; Region2Vec has no flows here. All embeddings end in connected Ward.
-PCE's settings came from about 15 trials with other seeds on Cambridge, Hamburg, Ingolstadt and
-planted districts, and the search's from those cities and Manhattan, so neither table is held out.
+Louvain is tuned to give four groups. The autoencoders and Region2Vec are this project's own,
+untuned and without flows. All embeddings end in connected Ward. PCE was tuned on Cambridge among
+others, and the search on both cities, so neither table is held out.
 """
 
 import time
@@ -109,8 +103,8 @@ def main_network(network: Network, hazards: list[Hazard]) -> tuple[csr_array, Fe
     return places.roads[nodes][:, nodes], Exposure.of(network, places, hazards).features[nodes]
 
 
-def rows(roads: csr_array, features: Features) -> Iterator[list[str]]:
-    for name, find in (METHODS | ABLATIONS).items():
+def rows(roads: csr_array, features: Features, methods: dict[str, Finder]) -> Iterator[list[str]]:
+    for name, find in methods.items():
         runs = []
         for seed in range(SEEDS):
             start_s = time.process_time()
@@ -127,19 +121,19 @@ def rows(roads: csr_array, features: Features) -> Iterator[list[str]]:
             ))  # fmt: skip
         cpu_s, groups, whole, cosine, distance, *rest = np.array(runs).T
         yield [
-            name,
+            name if (groups == K).all() else f"{name} ({groups.mean():.0f} groups)",
             *(f"{x.mean():.3f} ({x.min():.3f})" for x in rest[::-1]),
             *(f"{x.mean():.3f}" for x in (distance, cosine)),
-            *(f"{whole.mean():.0%}", f"{groups.mean():.0f}", f"{np.median(cpu_s):.1f} s"),
+            *(f"{whole.mean():.0%}", f"{np.median(cpu_s):.1f} s"),
         ]
 
 
 def main() -> None:
     measures = "Modularity", "Join count ratio", "Risk η²", "Distance η²", "Cosine", "Connected"
-    for city in (cambridge, manhattan):
+    for city, methods in (cambridge, METHODS | ABLATIONS), (manhattan, METHODS):
         roads, features = main_network(*city())
         title = f"{city.__name__.title()}, {roads.shape[0]:,} nodes"
-        markdown((title, *measures, "Groups", "CPU"), rows(roads, features))
+        markdown((title, *measures, "CPU"), rows(roads, features, methods))
 
 
 if __name__ == "__main__":

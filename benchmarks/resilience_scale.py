@@ -1,9 +1,7 @@
-"""The whole `resilience` command, from CSV and GeoJSON files to the HTML map, on a made-up city
-with a river and twenty fires.
+"""The whole `resilience` command, on a made-up city with a river and twenty fires.
 
-The command states the error of its sampled centralities: a root mean square over the nodes,
-relative to that of the values, from the spread among ten batches of sources. The second table holds
-that against exact centralities, with 1,000 sources of 8,000 nodes and five seeds.
+The second table holds the error that it states against exact centralities, with 1,000 sources of
+8,000 nodes and five seeds.
 """
 
 import json

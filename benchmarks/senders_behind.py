@@ -1,9 +1,6 @@
-"""Live ARI on the held-out grids when a quarter of the intersections are behind the others.
+"""Live ARI by HTTP, with frozen modes, when the western quarter of each grid is behind the rest.
 
-Each grid learns its `paper` run, and is then sent its `shuffled` run by HTTP with frozen modes, on
-a clock that runs as the readings arrive. The quarter is the west of the city, as if it hung on one
-gateway. Late is the share of all readings that came after their tick had closed. The last column
-counts the incidents and detector faults that were announced, on all grids together.
+Late is a share of all readings. Alarms are the incidents and faults on all grids together.
 """
 
 import json

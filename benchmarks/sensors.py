@@ -1,7 +1,4 @@
-"""The grids' queues as real sensors would send them, and under long signal cycles.
-
-`paper` is learned, and then `shuffled` is replayed. The tick is left for the feed to show.
-"""
+"""`shuffled` after `paper`, with the grids' queues as real sensors would send them."""
 
 import tempfile
 from pathlib import Path

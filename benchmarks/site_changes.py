@@ -1,9 +1,8 @@
-"""At 05:00 something changes on a mature site, and the replay goes on learning as usual. Modewatch
-is told only where the row says so. A grid has learned one simulated day seven times over, with
-noise of a tenth, and replays a second; its ARI leaves out the ramps between scenarios. Melbourne
-has learned three weeks, and replays five days. "Same id" is the share of the time in which the mode
-has the id that the same site shows without the change. The last three columns are shares of the
-approaches, three hours on.
+"""At 05:00 something changes on a mature site, which is told only where the row says so.
+
+A grid has learned one day seven times over, with noise, and replays a second. Melbourne has learned
+three weeks, and replays five days. "Same id" compares the mode with that of the unchanged site. The
+last three columns are shares of the approaches, three hours on.
 """
 
 from collections.abc import Callable, Iterator

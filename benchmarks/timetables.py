@@ -1,17 +1,12 @@
-"""`plans review` on made-up towns, and on real feeds.
+"""`plans review` on made-up towns, and on real feeds. "A to B" is the table, then the proposal.
 
-Each town has 24 approaches, three weeks of queues every five minutes, and breakpoints of its own,
-which come early or late from day to day (a deviation of 10 minutes). Traffic takes half an hour to
-change, and the true breakpoint is the middle of that. In every other town, Friday's evening peak
-comes 90 minutes early. A wrong table has each breakpoint off by 30 to 60 minutes, and no Friday.
-On a slow rise the busier mode begins before the middle, since modes compare the roots of values. So
-its plan tends to start a little early. These 40 towns, and Melbourne, were looked at while
-the method was made.
+Each town has three weeks of queues, with breakpoints that vary from day to day and take half an
+hour. In half of them, Friday's evening peak is early. A wrong table is off by 30 to 60 minutes, and
+has no Friday. On a slow rise, the proposed plan tends to start a little early. These 40 towns, and
+Melbourne, were in view while the method was made.
 
-On the real feeds, three weeks are learned and reviewed, from a table with peaks at 07:00 to 09:00
-and 16:00 to 18:00. Neither step sees the fourth week, and each week takes its turn. "Explained"
-needs no modes: it is the share of that week's variance, in the roots of the counts on working days,
-that the plan alone explains. Each pair of figures is for the centre's table, then the proposal.
+On the real feeds, three weeks are reviewed from a table with peaks at 07:00 to 09:00 and 16:00 to
+18:00. "Explained" is the share of the fourth week's variance that the plan alone explains.
 """
 
 from collections.abc import Iterator

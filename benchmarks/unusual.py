@@ -1,9 +1,8 @@
-"""How often real weeks are called unusual, and how many planted episodes are found.
+"""How often real feeds are called unusual from a cold start, and how many planted episodes are
+found.
 
-Each feed is first replayed from a cold start, with no `--holidays`. Then, on each of ten working
-days of a frozen replay, two hours of readings are replaced by two others of the same day. Delays
-are medians, and cannot be under one tick: 15 minutes in Melbourne, and an hour in Muenster. The
-thresholds were chosen with Melbourne and Muenster's March to June in view.
+To plant one, two hours of a working day are replaced by two others. A delay cannot be under one
+tick. The thresholds were chosen with Melbourne and Muenster's March to June in view.
 """
 
 from collections import Counter

@@ -88,7 +88,7 @@ def attach(
         ),
     ] = 1440,
 ) -> None:
-    """Advise a signal plan whenever a mode begins."""
+    """Advise a signal plan while a mode lasts."""
     edit(state, "attach_plan", mode=mode, plan=plan, valid_s=60 * minutes)
 
 

@@ -100,7 +100,10 @@ def _weights(rows: Measurements, vehicles: Spool) -> NDArray[np.float32] | int:
 
 
 def _together(rows: Measurements, rule: str, weights: NDArray[np.float32] | int) -> Measurements:
-    """A total is the whole already. So is a row that names no part, unless it is too small."""
+    """A total is the whole already. So is a row that names no part, unless it is too small.
+
+    A sum with a part that has failed, which a negative value says, is not measured.
+    """
     names = [approach.name.rpartition(PART) for approach in rows.approaches]
     whole = [
         Approach(a.intersection, name[0]) for a, name in zip(rows.approaches, names, strict=True)
@@ -123,12 +126,13 @@ def _together(rows: Measurements, rule: str, weights: NDArray[np.float32] | int)
             weight=weights,
             blank=(parts == "").gather(rows.columns),
             total=parts.str.contains(_TOTAL).gather(rows.columns),
+            failed=(rows.values < 0) & (rule == "sum"),
         )
         .group_by("time", "column", maintain_order=True)
         .agg(
             total=value.filter("total").max(),
             blank=value.filter("blank").max(),
-            rest=pl.when(known.any()).then(of_parts),
+            rest=pl.when(known.any() & ~(named & pl.col("failed")).any()).then(of_parts),
         )
         .select("time", "column", pl.coalesce("total", unclassified, blank, rest))
     )

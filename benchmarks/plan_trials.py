@@ -31,11 +31,11 @@ import numpy as np
 from modewatch.models.measures import Measure
 from modewatch.models.plans.timetable import Breakpoint, Timetable
 from modewatch.models.timeline import modes_at
-from modewatch.services.cli.evaluation import score_timeline
 from modewatch.simulators.rig import bench
 from modewatch.simulators.scenario import Scenario
 from modewatch.simulators.schedules import PLANS, RAMP, build_schedule
 from modewatch.simulators.trial import ClosedLoop, Day
+from modewatch.simulators.truth import score_timeline
 from modewatch.streaming.edits.modes import AttachPlan
 
 from .data import markdown

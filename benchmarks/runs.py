@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from modewatch.models.evaluation import Scores
 from modewatch.models.timeline import Stay, modes_at
-from modewatch.services.cli import evaluation
+from modewatch.simulators.truth import read_truth, score_timeline
 from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.site import Site
 from modewatch.streaming.ticks import Ticks
@@ -68,7 +68,7 @@ class Run:
 
     @property
     def truth(self) -> list[Stay]:
-        return evaluation.read_truth(self.folder / "truth.csv", "UTC")
+        return read_truth(self.folder / "truth.csv", "UTC")
 
     def ticks(self) -> Ticks:
         blocks = [ticks for ticks, _ in read_feed([self.feed], site=Site()).blocks()]
@@ -82,7 +82,7 @@ class Run:
         return modes_at(self.truth, self.times())
 
     def score(self, stays: list[Stay]) -> Scores:
-        return evaluation.score_timeline(stays, self.truth) or {}
+        return score_timeline(stays, self.truth) or {}
 
 
 def networks() -> Sequence[int]:

@@ -109,9 +109,9 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score the network's timeline against the truth."""
+    from ...simulators.truth import read_truth, score_timeline
     from ...streaming.events import NETWORK
     from ...streaming.store import Store
-    from .evaluation import read_truth, score_timeline
 
     with Store.reading(state) as store:
         stays = read_truth(truth, store.site().timezone)

@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from modewatch.models.timeline import Stay
-from modewatch.services.cli.evaluation import read_truth, score_timeline
+from modewatch.simulators.truth import read_truth, score_timeline
 
 
 def iso(clock):

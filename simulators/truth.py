@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...models.evaluation import SAMPLE_S, Array, Scores, score_labels
-from ...models.timeline import Stay
-from ...simulators.schedules import RAMP
-from ...streaming.errors import InputError
-from ...streaming.readers.feeds.cells import Coded
-from ...streaming.readers.feeds.times import SKIPPED, Clock, MonthFirstError
-from ...streaming.readers.files import column_name
-from ...streaming.readers.tables import Table, open_tables
+from ..models.evaluation import SAMPLE_S, Array, Scores, score_labels
+from ..models.timeline import Stay
+from ..streaming.errors import InputError
+from ..streaming.readers.feeds.cells import Coded
+from ..streaming.readers.feeds.times import SKIPPED, Clock, MonthFirstError
+from ..streaming.readers.files import column_name
+from ..streaming.readers.tables import Table, open_tables
+from .schedules import RAMP
 
 COLUMNS = ("start", "end", "label")
 NO_MODE = ("unknown", "no_data", "learning")

@@ -12,10 +12,11 @@ import typer
 from ...streaming.errors import InputError, StorageError
 from ..output import printable
 from . import (
-    controls,
+    demo,
     detectors,
     export,
     feeds,
+    learning,
     live,
     marks,
     modes,
@@ -39,7 +40,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(feeds.demo)
+app.command()(demo.demo)
 app.command()(feeds.check)
 app.command()(feeds.convert)
 app.command()(feeds.learn)
@@ -57,7 +58,7 @@ app.command()(export.report)
 app.command()(export.backup)
 app.add_typer(modes.app, name="modes")
 app.add_typer(zones.app, name="zones")
-app.add_typer(controls.learning_app, name="learning")
+app.add_typer(learning.app, name="learning")
 app.add_typer(detectors.app, name="detectors")
 app.add_typer(plans.app, name="plans")
 app.add_typer(marks.app, name="marks")

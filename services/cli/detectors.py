@@ -8,7 +8,7 @@ import typer
 
 from ...streaming.errors import InputError
 from ..output import check_out, print_table, write_table
-from .controls import edit
+from .editing import edit
 from .options import TIME_FORMATS, Encoding, State
 
 app = typer.Typer(help="Mute, rename and retire detectors.", no_args_is_help=True)

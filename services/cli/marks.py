@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..output import print_table
-from .controls import edit
+from .editing import edit
 from .options import TIME_FORMATS, State
 from .questions import Corridor, IntersectionIds, Zone
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..output import duration, print_table, printable
-from .controls import New, NewName, Old, Undo, edit, new_name, print_difference
+from .editing import New, NewName, Old, Undo, edit, new_name, print_difference
 from .options import State, Version
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import typer
 from ...streaming.errors import InputError
 from ...streaming.site import SETTINGS
 from ..output import print_table, printable
-from .controls import author, edit, refit_if_stopped
+from .editing import author, edit, refit_if_stopped
 from .options import State
 
 app = typer.Typer(help="The site's settings and its network.", no_args_is_help=True)

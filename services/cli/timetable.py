@@ -8,7 +8,7 @@ import typer
 
 from ...streaming.errors import InputError
 from ..output import check_out, note, print_table, printable, progress, write_table
-from .controls import edit
+from .editing import edit
 from .options import Encoding, State
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import typer
 
 from ...models.time_zones import time_zone
 from ..output import print_table, printable
-from .controls import New, NewName, Old, Undo, edit, new_name, print_difference
+from .editing import New, NewName, Old, Undo, edit, new_name, print_difference
 from .options import Encoding, State, Version
 
 app = typer.Typer(help="The zones, and their earlier versions.", no_args_is_help=True)

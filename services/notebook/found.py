@@ -21,7 +21,7 @@ from ...streaming.sources.file import FileSource
 from ...streaming.store import Store
 from ...streaming.store.events import Timelines, extend
 from ...streaming.store.versions import Zonings, library_in_force
-from ..cli.controls import apply_edit, author, refit_if_stopped
+from ..cli.editing import apply_edit, author, refit_if_stopped
 from ..cli.export import timelines_of
 from ..cli.feeds import NOT_IN_FORCE, learn_feed
 from ..cli.playback import LEARNING_BLOCK_TICKS

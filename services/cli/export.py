@@ -3,10 +3,9 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -14,12 +13,6 @@ from ...models.time_zones import time_zone
 from ...streaming.errors import InputError
 from ..output import check_out, printable, progress, write, write_csv
 from .options import TIME_FORMATS, State
-
-if TYPE_CHECKING:
-    from ...models.modes.library import Library
-    from ...streaming.store import Store
-    from ...streaming.store.events import Timelines
-
 
 app = typer.Typer(help="Print what a state folder holds, even while it is in use.")
 
@@ -36,10 +29,11 @@ Joined = Annotated[
 def timeline(state: State, hindsight: InHindsight = False, joined: Joined = False) -> None:
     """Every scope's modes over time, as CSV."""
     from ...streaming.store import Store
-    from ..views.tables import timeline_table
+    from ..views.tables import timeline_table, timelines_of
 
     with Store.reading(state) as store:
-        levels, timezone = timelines_of(store, hindsight, joined), store.site().timezone
+        levels = timelines_of(store, hindsight=hindsight, joined=joined)
+        timezone = store.site().timezone
     write_csv(*timeline_table(levels, timezone, sources=joined))
 
 
@@ -47,10 +41,10 @@ def timeline(state: State, hindsight: InHindsight = False, joined: Joined = Fals
 def transitions(state: State, hindsight: InHindsight = False) -> None:
     """How often each mode followed another, and how long the first one lasts, as CSV."""
     from ...streaming.store import Store
-    from ..views.tables import transition_table
+    from ..views.tables import timelines_of, transition_table
 
     with Store.reading(state) as store:
-        levels = timelines_of(store, hindsight)
+        levels = timelines_of(store, hindsight=hindsight)
     write_csv(*transition_table(levels))
 
 
@@ -77,6 +71,7 @@ def history(
     end: Annotated[datetime | None, _moment("--to", "Exclusive.")] = None,
 ) -> None:
     """The stored values, as a plain feed: a row for each approach and stored interval."""
+    from ...models.timeline import EARLIEST, LATEST
     from ...streaming.store import Store
     from ..views.plain_feed import write_history
 
@@ -84,7 +79,7 @@ def history(
         zone = time_zone(store.site().timezone)
         first, stop = (
             math.ceil(time.replace(tzinfo=time.tzinfo or zone).timestamp()) if time else otherwise
-            for time, otherwise in ((start, -(2**62)), (end, 2**62))
+            for time, otherwise in ((start, EARLIEST), (end, LATEST))
         )
         if first >= stop:
             raise InputError("--to must be later than --from")
@@ -100,14 +95,10 @@ def windows(
 ) -> None:
     """The network's adaptive windows, with μ, σ, δ (per minute) and τ, as CSV."""
     from ...streaming.store import Store
-    from ...streaming.store.versions import library_in_force
+    from ..views.window_table import window_table
 
     with Store.reading(state, frozen=False) as store:
-        library = library_in_force(store)
-        place = ("intersection", "approach") if approaches else ()
-        window = "start", "end", "duration_s", "level", "scope", "mode"
-        features = "mu", "sigma", "delta", "tau"
-        write_csv((*window, *place, *features), _window_rows(store, library, approaches))
+        write_csv(*window_table(store, by_approach=approaches))
 
 
 @app.command()
@@ -150,62 +141,14 @@ def edits(state: State) -> None:
     from ...streaming.store.versions import Edits
 
     with Store.reading(state) as store:
-        log, iso = Edits(store).log(), _clock(store)
+        log, zone = Edits(store).log(), time_zone(store.site().timezone)
     write_csv(
         ("time", "by", "action", "summary"),
-        [(iso(entry.time), entry.by, entry.edit["action"], entry.summary) for entry in log[::-1]],
+        [
+            (datetime.fromtimestamp(e.time, zone), e.by, e.edit["action"], e.summary)
+            for e in log[::-1]
+        ],
     )
-
-
-def timelines_of(store: "Store", hindsight: bool, joined: bool = False) -> dict[str, "Timelines"]:
-    """By level."""
-    from ...streaming.events import LEVELS
-    from ...streaming.queries.names import Names
-    from ...streaming.store.events import EventLog
-
-    if hindsight and joined:
-        raise InputError("give --hindsight or --joined, not both")
-    if not (hindsight or joined):
-        names, announced = Names.stored(store), EventLog(store).timelines
-        return {
-            level: {scope: names.edited(stays) for scope, stays in announced(level).items()}
-            for level in LEVELS
-        }
-    with progress("Labelling"):
-        from ...streaming.queries.hindsight import Hindsight
-        from ...streaming.queries.snapshot import Snapshot
-        from ...streaming.queries.timeline import Past
-        from ...streaming.store.versions import library_in_force
-
-        if joined:
-            return Past(store, Snapshot.of(store)).everything()
-        return Hindsight(store, library_in_force(store)).everything()
-
-
-def _window_rows(store: "Store", library: "Library", each: bool) -> Iterator[Sequence[object]]:
-    import numpy as np
-
-    from ...models.reductions import mean_seen
-    from ...models.timeline import VERDICT_IDS
-    from ...streaming.events import NETWORK
-    from ...streaming.queries.hindsight import network_windows
-
-    area, iso, approach_index = library.areas[NETWORK], _clock(store), store.approaches()
-    ids = dict(enumerate(area.ids)) | VERDICT_IDS
-    places = [tuple(approach_index[column]) for column in area.prototypes.columns] if each else [()]
-    for rows, cut, verdicts in network_windows(store, library):
-        f = cut.features
-        table = np.stack([f.mu, f.sigma, 60 * f.delta, f.tau], axis=2)
-        for first, stop, verdict, values in zip(cut.first, cut.stop, verdicts, table, strict=True):
-            start, end = int(rows.start[first]), int(rows.start[stop - 1]) + rows.span_s
-            window = iso(start), iso(end), end - start, NETWORK, NETWORK, ids[verdict]
-            for place, row in zip(places, values if each else [mean_seen(values)], strict=True):
-                yield *window, *place, *("" if np.isnan(x) else float(f"{x:.3g}") for x in row)
-
-
-def _clock(store: "Store") -> Callable[[int | None], str]:
-    zone = time_zone(store.site().timezone)
-    return lambda time: "" if time is None else datetime.fromtimestamp(time, zone).isoformat()
 
 
 _SINCE = "A local date or time, such as 2026-03-02T06:00."

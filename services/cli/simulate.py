@@ -9,7 +9,7 @@ import typer
 
 from ...streaming.errors import InputError, StateError
 from ..output import print_table
-from .export import InHindsight, timelines_of
+from .export import InHindsight
 from .options import Intersections, KafkaOptions, Speed, State, SumoDate, grouped, setting
 
 
@@ -112,10 +112,11 @@ def evaluate(
     from ...simulators.truth import read_truth, score_timeline
     from ...streaming.events import NETWORK
     from ...streaming.store import Store
+    from ..views.tables import timelines_of
 
     with Store.reading(state) as store:
         stays = read_truth(truth, store.site().timezone)
-        timeline = timelines_of(store, hindsight)[NETWORK].get(NETWORK, [])
+        timeline = timelines_of(store, hindsight=hindsight)[NETWORK].get(NETWORK, [])
     if not (scores := score_timeline(timeline, stays)):
         raise StateError(
             f"{state}: its timeline has no mode in the time that {truth} covers; "

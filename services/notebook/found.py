@@ -22,7 +22,6 @@ from ...streaming.store import Store
 from ...streaming.store.events import Timelines, extend
 from ...streaming.store.versions import Zonings, library_in_force
 from ..cli.editing import apply_edit, author, refit_if_stopped
-from ..cli.export import timelines_of
 from ..cli.feeds import NOT_IN_FORCE, learn_feed
 from ..cli.playback import LEARNING_BLOCK_TICKS
 from ..report.period import Period
@@ -78,7 +77,7 @@ class Found(Generic[Frame]):
     def announced(self) -> Frame:
         """The timeline as it was told live, or in a replay."""
         return self._live(
-            lambda s: tables.timeline_table(timelines_of(s, False), s.site().timezone)
+            lambda s: tables.timeline_table(tables.timelines_of(s), s.site().timezone)
         )
 
     @cached_property
@@ -212,9 +211,9 @@ class Found(Generic[Frame]):
         return self
 
     @cached_property
-    def _hindsight(self) -> tuple[dict[str, Timelines], str]:
+    def _hindsight(self) -> tuple[tables.Levels, str]:
         with self._folder.store() as store:
-            return timelines_of(store, True), store.site().timezone
+            return tables.timelines_of(store, hindsight=True), store.site().timezone
 
     def _live(self, table_of: Callable[[Store], Table]) -> Frame:
         with self._folder.store() as store:

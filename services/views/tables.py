@@ -10,14 +10,16 @@ from ...models.modes.library import Library, by_id
 from ...models.time_zones import time_zone
 from ...models.timeline import dwell_times, transition_counts, transition_probabilities
 from ...streaming.calendar import SiteCalendar
+from ...streaming.errors import InputError
 from ...streaming.events import INTERSECTION, LEVELS, NETWORK, Event, level_of
 from ...streaming.queries.episodes import episodes, repair_list
 from ...streaming.queries.forecast import ForecastCache
 from ...streaming.queries.names import Names
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
-from ...streaming.store.events import Timelines
+from ...streaming.store.events import EventLog, Timelines
 from ...streaming.store.versions import library_in_force
+from ..output import progress
 
 Levels = Mapping[str, Timelines]
 
@@ -25,6 +27,25 @@ Levels = Mapping[str, Timelines]
 class Table(NamedTuple):
     header: tuple[str, ...]
     rows: Sequence[Sequence[Any]]
+
+
+def timelines_of(store: Store, *, hindsight: bool = False, joined: bool = False) -> Levels:
+    """By default, as they were announced."""
+    if hindsight and joined:
+        raise InputError("give --hindsight or --joined, not both")
+    if not (hindsight or joined):
+        names, announced = Names.stored(store), EventLog(store).timelines
+        return {
+            level: {scope: names.edited(stays) for scope, stays in announced(level).items()}
+            for level in LEVELS
+        }
+    with progress("Labelling"):
+        from ...streaming.queries.hindsight import Hindsight
+        from ...streaming.queries.timeline import Past
+
+        if joined:
+            return Past(store, Snapshot.of(store)).everything()
+        return Hindsight(store, library_in_force(store)).everything()
 
 
 def timeline_table(levels: Levels, timezone: str, *, sources: bool = False) -> Table:

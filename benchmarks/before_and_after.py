@@ -21,7 +21,7 @@ import polars as pl
 
 from modewatch.models.measures import Measure
 from modewatch.services.views.compare import Comparison, compare
-from modewatch.services.views.questions import Judged
+from modewatch.services.views.rank_and_compare import Judged
 from modewatch.simulators.planted_feeds import MONDAY
 from modewatch.simulators.planted_retiming import TICK_S, GridTown
 from modewatch.simulators.rig import bench

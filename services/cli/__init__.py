@@ -22,7 +22,7 @@ from . import (
     modes,
     partition,
     plans,
-    questions,
+    rank_and_compare,
     resilience,
     simulate,
     site,
@@ -52,8 +52,8 @@ app.command()(simulate.simulate)
 app.command()(simulate.evaluate)
 app.command()(partition.partition)
 app.command()(resilience.resilience)
-app.command()(questions.rank)
-app.command()(questions.compare)
+app.command()(rank_and_compare.rank)
+app.command()(rank_and_compare.compare)
 app.command()(export.report)
 app.command()(export.backup)
 app.add_typer(modes.app, name="modes")

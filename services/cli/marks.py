@@ -8,7 +8,7 @@ import typer
 from ..output import print_table
 from .editing import edit
 from .options import TIME_FORMATS, State
-from .questions import Corridor, IntersectionIds, Zone
+from .rank_and_compare import Corridor, IntersectionIds, Zone
 
 app = typer.Typer(help="Mark a change, such as a retiming, to compare it.", no_args_is_help=True)
 

@@ -18,7 +18,7 @@ import typer
 from ...streaming.errors import InputError
 from ..cli.feed_options import FeedOptions, SiteOptions
 from ..cli.options import grouped
-from ..cli.questions import Question
+from ..cli.rank_and_compare import Question
 from ..views.periods import typed_date
 from .frames import listed
 

@@ -37,7 +37,7 @@ from . import strips
 from .episodes import episodes_in, faults
 from .period import Period
 from .plan_review import plan_review
-from .questions import along, marked_changes, worst_places
+from .rank_and_compare import along, marked_changes, worst_places
 from .timelines import PeriodModes, seconds_in
 from .timetable import timetable
 

@@ -29,11 +29,11 @@ from ...streaming.site import DAY_S
 from ...streaming.store import Store
 from .measures import NOUNS, unit_of
 from .periods import Dates, When, epoch_s, within_history
-from .questions import (
+from .rank_and_compare import (
     TOO_FEW_DAYS,
     UNCLEAR,
     Judged,
-    Named,
+    NamedApproach,
     chosen_measure,
     judged,
     measures_of,
@@ -56,7 +56,7 @@ class Difference(Judged):
     days_after: int
 
 
-class ApproachDifference(Difference, Named):
+class ApproachDifference(Difference, NamedApproach):
     pass
 
 

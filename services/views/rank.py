@@ -19,9 +19,9 @@ from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from .measures import unit_of
 from .periods import Dates, When, epoch_s, stored_period, within_history
-from .questions import (
+from .rank_and_compare import (
     Judged,
-    Named,
+    NamedApproach,
     chosen_measure,
     judged,
     named,
@@ -33,7 +33,7 @@ TREND_DAYS = 12  # with fewer, hardly any weekday is seen twice
 LEAST_MEASURED = 0.25  # of the hours that the usual approach has: with less, one is not ranked
 
 
-class RankedApproach(Judged, Named):
+class RankedApproach(Judged, NamedApproach):
     """Its change is the trend, from the period's first day to its last."""
 
     rank: int
@@ -69,7 +69,7 @@ class Ranking(BaseModel):
 
     def approach_table(self) -> Table:
         own = "mean", "worst_hour", "worst_hour_mean", "days"
-        return _table(("rank", *Named.model_fields, *own), self.approaches)
+        return _table(("rank", *NamedApproach.model_fields, *own), self.approaches)
 
     def hour_table(self) -> Table:
         own = "day_type", "hour", "mean", "worst_place", "worst_place_mean", "days"

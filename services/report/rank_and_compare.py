@@ -16,8 +16,8 @@ from ...streaming.store import Store
 from ...streaming.store.versions import Edits
 from ..views.compare import DEFAULT_DAYS, Comparison, compare
 from ..views.measures import NOUNS
-from ..views.questions import Judged, measures_of
 from ..views.rank import Ranking, rank
+from ..views.rank_and_compare import Judged, measures_of
 from .period import Period
 from .strips import DAY_AXIS
 

@@ -13,7 +13,7 @@ from .streets import approach_labels
 TOO_FEW_DAYS, UNCLEAR = "too few days", "no clear change"
 
 
-class Named(BaseModel):
+class NamedApproach(BaseModel):
     intersection: str
     approach: str
     place: str
@@ -48,12 +48,12 @@ def percent(log_ratio: float) -> float:
     return round(100 * float(np.expm1(min(log_ratio, 10))), 2) + 0.0
 
 
-def named(store: Store, measure: Measure) -> list[Named]:
+def named(store: Store, measure: Measure) -> list[NamedApproach]:
     """Each of its columns."""
     network = store.network()
     streets = network.names if network else {}
     return [
-        Named(intersection=id_, approach=name, place=f"{streets.get(id_, id_)}, {label}")
+        NamedApproach(intersection=id_, approach=name, place=f"{streets.get(id_, id_)}, {label}")
         for (id_, name), label in approach_labels(store, measure).items()
     ]
 

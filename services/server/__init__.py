@@ -1,4 +1,4 @@
-"""The HTTP API and the live page, served from any `Source`."""
+"""The HTTP API and the live page, served from any `StatusSource`."""
 
 from .app import listening
 

@@ -1,4 +1,4 @@
-"""The routes under /api/v1 that give the status, and that take readings and edits."""
+"""The routes under /api/v1 that give the status, and that take readings."""
 
 import asyncio
 import threading
@@ -6,29 +6,17 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any, Protocol
+from typing import Any, Protocol
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from ...streaming.edits import AnyEdit, make_edit
 from ...streaming.errors import BusyError, InputError, StateError, StoppingError
 from ...streaming.limits import Outcomes
 from ...streaming.sources.http import Receipt
-from ...streaming.store import Store
-from ...streaming.store.versions import Edits
-from ..views.controls import (
-    Controls,
-    Difference,
-    LoggedEdit,
-    controls,
-    library_rollback,
-    zoning_rollback,
-)
 from ..views.scene import Status, StatusSource, Verdict
-from .access import MAX_PER_S, RateLimit, caller_of
+from .access import MAX_PER_S, RateLimit
 
 
 class ReadingSink(Protocol):
@@ -46,7 +34,7 @@ class ReadingSink(Protocol):
 
 @dataclass(frozen=True)
 class Elsewhere:
-    """The inlet of a service whose readings come another way."""
+    """The sink of a service whose readings come another way."""
 
     advice: str = "this is a replay, which takes no readings; send them to `modewatch serve`"
     trouble: Callable[[], str | None] = lambda: None
@@ -162,66 +150,5 @@ def api_router(source: StatusSource, sink: ReadingSink, closing: threading.Event
     return router
 
 
-MAX_EDIT_BYTES = 2**22  # holds new ids for the detectors of 10,000 intersections
-
-REFUSALS: dict[int | str, dict[str, Any]] = {
-    400: {"model": Problem, "description": "The body is not JSON."},
-    409: {"model": Problem, "description": "The edit does not apply, such as to no known mode."},
-    413: {"description": f"The body is over {MAX_EDIT_BYTES:,} bytes."},
-    503: {"model": Problem, "description": "The state folder is busy. Try again."},
-}
-NOT_KEPT: dict[int | str, dict[str, Any]] = {
-    404: {"model": Problem, "description": "No such version is kept."}
-}
-
-
 def refusal(error: InputError, hide: str = "") -> HTTPException:
     return HTTPException(503 if isinstance(error, BusyError) else 409, str(error).replace(hide, ""))
-
-
-def editing_router(folder: Path) -> APIRouter:
-    router = APIRouter(prefix="/api/v1", tags=["controls"])
-
-    @router.get("/controls")
-    def decisions(request: Request) -> Controls:
-        """The decisions in force, and the proposal that waits for approval."""
-        with Store.reading(folder) as store:
-            name, may_edit, signed_in = caller_of(request)
-            return controls(store, may_edit=may_edit, user=name if signed_in else None)
-
-    @router.get("/edits")
-    def log(limit: Annotated[int, Query(ge=1, le=10_000)] = 100) -> list[LoggedEdit]:
-        """The latest edits, the latest first."""
-        with Store.reading(folder) as store:
-            timezone = store.site().timezone
-            return [LoggedEdit.of(logged, timezone) for logged in Edits(store).log(limit=limit)]
-
-    @router.post("/edits", responses=REFUSALS, max_body_size=MAX_EDIT_BYTES)
-    def edit(edit: AnyEdit, request: Request) -> LoggedEdit:
-        """Make one edit. It is stored when this answers, and in force from the next tick."""
-        try:
-            logged = make_edit(folder, edit, by=f"{caller_of(request).name} (HTTP)")
-        except InputError as error:
-            raise refusal(error) from error
-        with Store.reading(folder) as store:
-            return LoggedEdit.of(logged, store.site().timezone)
-
-    @router.get("/libraries/{version}/difference", responses=NOT_KEPT)
-    def to_library(version: int) -> Difference:
-        """What going back to this library would change."""
-        with Store.reading(folder) as store:
-            try:
-                return library_rollback(store, version)
-            except StateError as error:
-                raise HTTPException(404, str(error)) from error
-
-    @router.get("/zonings/{version}/difference", responses=NOT_KEPT)
-    def to_zoning(version: int) -> Difference:
-        """What going back to this zoning would change."""
-        with Store.reading(folder) as store:
-            try:
-                return zoning_rollback(store, version)
-            except StateError as error:
-                raise HTTPException(404, str(error)) from error
-
-    return router

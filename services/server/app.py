@@ -19,7 +19,8 @@ from starlette.types import ASGIApp
 from ...streaming.errors import InputError
 from ..views.scene import StatusSource
 from .access import Guard, Tokens
-from .api import ReadingSink, api_router, editing_router
+from .api import ReadingSink, api_router
+from .edit_routes import edit_router
 from .metrics import Metrics
 from .site_routes import site_router
 from .view_routes import view_router
@@ -43,7 +44,7 @@ def build_app(
         redoc_url=None,
     )
     app.include_router(api_router(source, sink, closing))
-    app.include_router(editing_router(source.folder))
+    app.include_router(edit_router(source.folder))
     app.include_router(site_router(source.folder))
     app.include_router(view_router(source))
     app.mount("/static", StaticFiles(directory=STATIC))

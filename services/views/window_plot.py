@@ -26,15 +26,12 @@ MIN_UMAP_POINTS = 20  # it builds a graph of each point's 15 nearest
 
 def pca(points: Floats) -> tuple[Floats, Floats]:
     """The points on their first two principal axes, and the share of variance along each."""
-    from sklearn.decomposition import PCA
-
     if not np.ptp(points, axis=0).any():
         return np.zeros((len(points), 2)), np.zeros(2)
-    fitted = PCA(axes := min(2, *points.shape), svd_solver="covariance_eigh")
-    plane = fitted.fit_transform(points.astype(float))
-    plane *= np.where(fitted.components_.sum(1) < 0, -1, 1)  # so that a refit does not mirror it
-    missing = 0, 2 - axes
-    return np.pad(plane, ((0, 0), missing)), np.pad(fitted.explained_variance_ratio_, missing)
+    centred = np.pad(points - points.mean(0, dtype=float), ((0, 0), (0, 1)))  # at least two axes
+    variances, axes = np.linalg.eigh(centred.T @ centred)  # scikit-learn takes a second to load
+    axes = axes[:, :-3:-1] * np.where(axes[:, :-3:-1].sum(0) < 0, -1, 1)  # no refit mirrors it
+    return centred @ axes, variances[:-3:-1].clip(0) / variances.sum()
 
 
 def umap(points: Floats) -> Floats:

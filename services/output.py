@@ -151,9 +151,13 @@ def writing(out: Path) -> Iterator[BinaryIO]:
 SHOWN_REJECTIONS = 3
 
 
+def counted(outcomes: Outcomes) -> str:
+    return ", ".join(f"{count:,} {outcome}" for outcome, count in asdict(outcomes).items())
+
+
 def print_outcomes(outcomes: Outcomes, rejections: Sequence[Rejection], skipped: int = 0) -> None:
-    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in asdict(outcomes).items())
-    print(f"Readings: {counts}" + f", {skipped:,} skipped as replayed before" * bool(skipped) + ".")
+    also = f", {skipped:,} skipped as replayed before" * bool(skipped)
+    print(f"Readings: {counted(outcomes)}{also}.")
     if outcomes.rejected:
         for rejection in rejections[:SHOWN_REJECTIONS]:
             print(printable(f"  {rejection.place}: {rejection.reason}"))

@@ -3,14 +3,14 @@
 import logging
 import os
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from ...models.measures import UNCLEARED, Measure
 from ...streaming.errors import InputError
-from ..output import progress, stop_signal
+from ..output import counted, progress, stop_signal
 from .feed_options import Detectors, FeedOptions, Feeds, Setup, SiteOptions
 from .options import Address, Freeze, KafkaOptions, Speed, State, grouped, setting
 
@@ -100,7 +100,6 @@ def publish(
         print(f"Left out {queues[1]}, since a reading holds queues in one unit.")
     print(f"Sent {count:,} readings of {', '.join(measures)} to {where}.")
     if isinstance(sender, HttpSender):
-        outcomes = ", ".join(f"{n:,} {name}" for name, n in asdict(sender.outcomes).items())
-        print(f"The service counted {outcomes}.")
+        print(f"The service counted {counted(sender.outcomes)}.")
     if rejected := feed.outcomes.rejected:
         print(f"Left out {rejected:,} rejected rows; `modewatch check` says why.")

@@ -5,7 +5,6 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from ...streaming.binning.measurements import Measurements
 from ...streaming.errors import InputError
 from ...streaming.sources.kafka.config import Cluster
 from ...streaming.sources.senders import Encoded, HttpSender, Sender, encode, send_paced, sending
-from ..output import duration, progress
+from ..output import counted, duration, progress
 
 LOCKED_UP_TELEPORTS = 24  # a free-flowing city has a handful
 
@@ -74,8 +73,7 @@ def run_simulation(
             f"Wrote {feed}" + (", with truth.csv and city.net.xml beside it." if summary else ".")
         )
     if isinstance(sender, HttpSender):
-        outcomes = ", ".join(f"{n:,} {name}" for name, n in asdict(sender.outcomes).items())
-        print(f"The service counted {outcomes}.")
+        print(f"The service counted {counted(sender.outcomes)}.")
     elif isinstance(target, Cluster):
         print(f"Sent {moments.count * signals:,} readings to {target.readings}.")
 

@@ -29,7 +29,7 @@ def give_ids(store: Store, new_id: NewId) -> None:
     site, before = store.site(), store.index()
     moved: dict[str, Renumbering] = {}
     for measure in store.measures():
-        history = MeasuredHistory(store, measure, site.tick_s or 0)
+        history = MeasuredHistory.of(store, measure)
         ids = [new_id(approach, measure) for approach in store.approaches(measure)]
         kept = {id_: n for n, id_ in enumerate(dict.fromkeys(filter(None, ids)))}
         labels = np.array([kept[id_] if id_ else GONE for id_ in ids])

@@ -43,7 +43,7 @@ def known_detectors(store: Store) -> list[Approach]:
 
 def rename(store: Store, renames: Renames) -> None:
     """A detector that has already reported by its new id is joined with what it sent."""
-    index, lives = store.index(), MeasuredHistory.own(store).lives()
+    index, lives = store.index(), MeasuredHistory.of(store).lives()
     last = lives.widened(len(index)).last.tolist()
     holders = {renames.approach(a): a for _, a in sorted(zip(last, index.approaches, strict=True))}
     silent = {*index.approaches} - {*holders.values()}
@@ -97,12 +97,11 @@ def forget_passing_ids(store: Store) -> bool:
     Only time with readings counts, so an outage forgets nobody. Nor is a detector forgotten that
     the network has, or that an operator has muted.
     """
-    history, lasting = History(store, store.site().tick_s), set[Approach]()
+    history, lasting = History.of(store), set[Approach]()
     known, starts, passing = known_detectors(store), history.starts(), set[Approach]()
     for measure in {*store.measures()} - {PLAN}:
         approaches = store.approaches(measure)
-        lives = MeasuredHistory(store, measure, store.site().tick_s or 0).lives()
-        lives = lives.widened(len(approaches))
+        lives = MeasuredHistory.of(store, measure).lives().widened(len(approaches))
         life_s = lives.last - lives.first + history.span_s
         silent_s = (len(starts) - starts.searchsorted(lives.last, "right")) * history.span_s
         passed = lives.heard & (life_s < DAY_S) & (silent_s >= np.maximum(PASSING * life_s, DAY_S))

@@ -39,7 +39,7 @@ def change_tick(store: Store, tick_s: int) -> None:
     # The rows that both ticks would write to are worked out again from the live readings.
     again = now - now % math.lcm(old.span_s, new.span_s)
     for measure, since in retime_live(store, tick_s, closed, again).items():
-        history = MeasuredHistory(store, measure, site.tick_s or 0)
+        history = MeasuredHistory.of(store, measure)
         starts = history.starts(old.span_s, again, now + 1)
         if len(starts) and since < starts[0] + old.span_s:
             history.take(starts, old.span_s)
@@ -70,7 +70,7 @@ def _factors(store: Store, tick_s: int) -> Floats:
     if RULES[site.measure].fold != "sum" or not len(starts := history.starts()[-GLANCE_ROWS:]):
         return np.ones(width, np.float32)
     held_s = history.span_s * (~np.isnan(history.read(starts, np.arange(width)).level)).sum(0)
-    readings = MeasuredHistory.own(store).read(starts, width, history.span_s).cells["readings"]
+    readings = MeasuredHistory.of(store).read(starts, width, history.span_s).cells["readings"]
     own_s = held_s / np.maximum(readings.sum(0), 1)
     own_s = np.where(own_s > 0, own_s, np.median(own_s))
     factors: Floats = np.maximum(own_s, tick_s) / np.maximum(own_s, site.tick_s or 0)
@@ -78,10 +78,10 @@ def _factors(store: Store, tick_s: int) -> Floats:
 
 
 def _convert_history(store: Store, measure: str, tick_s: int, factors: Floats) -> None:
-    source = MeasuredHistory(store, measure, store.site().tick_s or 0)
+    source = MeasuredHistory.of(store, measure)
     target, spans = MeasuredHistory(store, measure, tick_s), History(store, tick_s)
     fine_from = DAY_S * min(source.days()[-FINE_DAYS:], default=0)
-    thinned_s = {*source.spans_s()} - {History(store, store.site().tick_s).span_s}
+    thinned_s = {*source.spans_s()} - {History.of(store).span_s}
     rows_at_once = max(1, PART_CELLS // len(store.approaches(measure)))
     for old_s, stored in [(span_s, source.starts(span_s)) for span_s in source.spans_s()]:
         for starts in _parts(stored, rows_at_once * min(old_s, spans.span_s), spans.coarse_s):

@@ -72,8 +72,8 @@ class Turnover:
 
     @classmethod
     def of(cls, store: Store) -> "Turnover":
-        history, index = History(store, store.site().tick_s), store.index()
-        lives = MeasuredHistory.own(store).lives().widened(len(index))
+        history, index = History.of(store), store.index()
+        lives = MeasuredHistory.of(store).lives().widened(len(index))
         starts, quiet = history.latest_starts(RETIRED_S // history.span_s), patience(history.span_s)
         first, last = starts.searchsorted(lives.first), starts.searchsorted(lives.last, "right") - 1
         counted = lives.heard & (last >= 0)

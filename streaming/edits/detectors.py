@@ -172,7 +172,7 @@ def _check_spelling(unknown: list[Approach], left_out: set[Approach]) -> None:
 def _check_apart(store: Store, moved: Mapping[Approach, Approach]) -> None:
     """Two ids that have mostly reported side by side are two detectors."""
     approaches, holders = store.approaches(), dict[Approach, list[int]]()
-    lives = MeasuredHistory.own(store).lives().widened(len(approaches))
+    lives = MeasuredHistory.of(store).lives().widened(len(approaches))
     for column, approach in enumerate(approaches):
         holders.setdefault(moved.get(approach, approach), []).append(column)
     for id_, columns in ((id_, own) for id_, own in holders.items() if len(own) > 1):

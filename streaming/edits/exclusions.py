@@ -53,7 +53,7 @@ class MuteDetector(Edit, Detectors):
 
     def apply(self, store: Store) -> str:
         detectors, until = _in_use(self, store), epoch_s(self.until, store)
-        if until <= (now := _history(store).until()):
+        if until <= (now := History.of(store).until()):
             raise StateError(f"the readings have reached {local(now, store)}; choose a later time")
         mutes = Edits(store).decisions().mutes
         others = [mute for mute in mutes if mute.detector not in detectors and mute.until > now]
@@ -91,12 +91,8 @@ def _outside(period: Period, store: Store) -> list[Period]:
 
 def _set_excluded(store: Store, changed: Period, periods: list[Period]) -> None:
     decide(store, excluded=tuple(sorted(periods)))
-    if changed.start < _history(store).until():
+    if changed.start < History.of(store).until():
         call_for_refit(store)
-
-
-def _history(store: Store) -> History:
-    return History(store, store.site().tick_s)
 
 
 def _in_use(chosen: Detectors, store: Store) -> list[Approach]:

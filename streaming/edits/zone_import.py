@@ -82,7 +82,7 @@ class ImportZones(Edit):
             zone_of=zone_of,
             names={zone: names[zone] for zone in sorted(names, key=zone_number)},
             issued=max(latest.issued if latest else 0, *map(zone_number, names)),
-            made_until=History(store, store.site().tick_s).until(),
+            made_until=History.of(store).until(),
             history_s=DAY_S,  # so that their number counts as settled if they are unpinned
             tvn=None,
             notes=(),

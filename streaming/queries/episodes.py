@@ -63,7 +63,7 @@ def _as_history_shows(
     store: Store, faults: list[Episode[DetectorFault]], time: int
 ) -> list[Episode[DetectorFault]]:
     """A detector is not missing once it reports on days that were learned, and so not watched."""
-    history, index = History(store, store.site().tick_s), ApproachIndex(store.approaches())
+    history, index = History.of(store), ApproachIndex(store.approaches())
     stays = EventLog(store).timelines(NETWORK)[NETWORK]
     watched = with_data(between(stays, EARLIEST, time))
     for start, end in holes(watched, *ALWAYS):
@@ -98,7 +98,7 @@ def _first_rows(history: History, columns: Ints, start: int, end: int) -> Ints:
 
 def _dead_throughout(store: Store) -> Iterator[tuple[Approach, str, int]]:
     """For a day or more. The engine never saw them stir, so it cannot say that they stopped."""
-    history, approaches = History(store, store.site().tick_s), store.approaches()
+    history, approaches = History.of(store), store.approaches()
     if not (period := history.period()):
         return
     known = set(approaches)
@@ -134,7 +134,7 @@ class Repair:
 
 def repair_list(store: Store) -> list[tuple[FaultKey, Repair]]:
     """The open faults first, and then the longest."""
-    state, history = store.load(EngineState), History(store, store.site().tick_s)
+    state, history = store.load(EngineState), History.of(store)
     time = (state and state.time) or 0
     now = history.until() if history.goes_on_after(time) else time
     repairs = {

@@ -31,7 +31,7 @@ CONTEXT_ROWS = 60  # on each side of a block, for the averages and the best path
 
 class Hindsight:
     def __init__(self, store: Store, library: Library) -> None:
-        self._history, self._library = History(store, store.site().tick_s), library
+        self._history, self._library = History.of(store), library
         self._index, self._others = ApproachIndex(store.approaches()), OtherHistory(store)
         fitting = (rows for rows in BLOCK_ROWS if rows * len(self._index) <= BLOCK_CELLS)
         self._block_rows = next(fitting, BLOCK_ROWS[-1])
@@ -100,7 +100,7 @@ def _stays(verdicts: Ints, rows: Rows, modes: Sequence[Mode]) -> list[Stay]:
 
 def network_windows(store: Store, library: Library) -> Iterator[tuple[Rows, Windows, Ints]]:
     """The detailed history in batches: its rows, their windows, and each window's verdict."""
-    history, area = History(store, store.site().tick_s), library.areas[NETWORK]
+    history, area = History.of(store), library.areas[NETWORK]
     starts, columns, others = history.starts(), area.prototypes.columns, OtherHistory(store)
     size = max(BLOCK_ROWS[-1], BLOCK_CELLS // len(columns))
     for first in range(0, len(starts), size):

@@ -29,6 +29,11 @@ class History:
         self.span_s = history_span_s(tick_s or 1)  # before the first reading, there is no tick
         self.coarse_s = self.span_s * max(1, COARSE_S // self.span_s)
 
+    @staticmethod
+    def of(store: Store) -> "History":
+        """By the tick that is stored."""
+        return History(store, store.site().tick_s)
+
     def add(self, rows: Rows, *, whole: Mask | None = None) -> None:
         """Where a row is there already, what was measured now replaces what was measured then.
 

@@ -41,9 +41,10 @@ class MeasuredHistory:
         self._has_moments = measure == store.site().measure
 
     @classmethod
-    def own(cls, store: Store) -> "MeasuredHistory":
-        """Of the site's own measure."""
-        return cls(store, store.site().measure, store.site().tick_s or 0)
+    def of(cls, store: Store, measure: str | None = None) -> "MeasuredHistory":
+        """By the tick that is stored, and by default of the site's own measure."""
+        site = store.site()
+        return cls(store, measure or site.measure, site.tick_s or 0)
 
     def add(self, new: Measured, rows: Rows | None = None, *, redone: Mask | None = None) -> None:
         """`rows` are the moments of the same ticks.

@@ -12,8 +12,10 @@ demo: install
 stack: install
 	$(BIN)/python deploy/stack.py
 
+# Two of the four workers mostly wait for Kafka. The first line compiles once for all of them.
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m tests.preloaded
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 faults: .venv/installed-test
 	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/sources/kafka

@@ -2,13 +2,26 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests import forked
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # as the command does: idle threads spin
+
 COMMAND = Path(sys.executable).with_name("modewatch")
+
+# These start first, so that the rest run while they wait for real time to pass.
+LONGEST = (
+    "test_waits.py",
+    "test_faults.py",
+    "test_site_changes.py",
+    "test_soak.py",
+    "test_starting.py",
+    "test_system.py",
+)
 
 # Left to itself, Chromium calls its maker's servers on every start.
 OFFLINE_FLAGS = [
@@ -17,6 +30,11 @@ OFFLINE_FLAGS = [
     "--disable-quic",
     "--disable-sync",
 ]
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
 
 
 @pytest.fixture(scope="session")
@@ -71,12 +89,10 @@ def shared():
 
 @pytest.fixture(scope="session")
 def modewatch():
-    """Run the installed command, check its exit status, and return the finished process."""
+    """Run the command, check its exit status, and return the finished process."""
 
     def run(*args, status=0, **options):
-        done = subprocess.run(
-            [COMMAND, *map(str, args)], capture_output=True, encoding="utf-8", **options
-        )
+        done = forked.run(args, **options)
         assert done.returncode == status, done.stderr
         return done
 

@@ -2,27 +2,32 @@
 
 import json
 import re
-import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 
 import httpx
+
+from tests import forked
 
 
 @contextmanager
 def serving(modewatch, *arguments, port=0):
     """Yields the process, and a client for its address."""
-    command = [modewatch.path, *map(str, arguments), "--port", str(port)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            url = next(m[0] for line in process.stderr if (m := re.search(r"http://\S+", line)))
-            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-                yield process, client
-        finally:
-            process.kill()
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "stderr")
+
+        def address():
+            assert process.poll() is None, log.read_text()
+            return re.search(r"(http://\S+)\s", log.read_text())
+
+        with (
+            forked.running([*arguments, "--port", port], Path(folder, "stdout"), log) as process,
+            httpx.Client(base_url=until(address)[1], trust_env=False, timeout=60) as client,
+        ):
+            yield process, client
 
 
 def post(client, ticks):

@@ -74,8 +74,8 @@ def test_the_demo_opens_on_the_morning_peak_and_finds_its_breakdown(modewatch, w
             expect(incident).to_contain_text("King St / Market St")
             expect(page.locator(".entry", has_text="Detector stuck")).to_contain_text("Hill Rd")
         process.send_signal(signal.SIGINT)
-        assert "Readings:" in process.stdout.read()
         assert process.wait() == 0
+        assert "Readings:" in process.stdout.read_text()
 
 
 def test_a_replay_that_is_stopped_does_not_claim_to_have_ended(modewatch, watched):

@@ -10,8 +10,9 @@ import httpx
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.errors import KafkaError
 
-from deploy.stack import free_port, running
+from deploy.stack import free_port
 from modewatch.streaming.sources.kafka.clients import Producer, consumer
+from tests import forked
 from tests.services.running import metric, status, until
 
 LONG = bool(os.environ.get("MODEWATCH_LONG_FAULTS"))
@@ -61,8 +62,12 @@ class Rig(ExitStack):
             admin.create_topics({getattr(self.cluster, name): layout}, wait_for_metadata=True)
 
     def start(self, command, *arguments):
-        line = [self.modewatch.path, command, *self.options, *arguments]
-        return self.enter_context(running(line, self.folder / f"{command}.log"))
+        return self.run(command, *self.options, *arguments)
+
+    def run(self, command, *arguments):
+        """Without the options for Kafka."""
+        log = self.folder / f"{command}.log"
+        return self.enter_context(forked.running([command, *arguments], log, log))
 
     def serve(self, *arguments):
         return self.start("serve", "--state", self.state, "--port", self.port, *arguments)

@@ -25,7 +25,7 @@ from kafka.admin import (
     ResourceType,
 )
 
-from deploy.stack import DEPLOY, monitoring, running
+from deploy.stack import DEPLOY, monitoring
 from modewatch.streaming.sources.kafka.clients import ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
 from tests import controllers
@@ -169,10 +169,8 @@ def in_real_time(rig, by_kafka, seconds, senders):
     Returns the status as it was before each round.
     """
     shutil.rmtree(rig.state)
-    serve = [rig.modewatch.path, "serve", "--state", rig.state, "--port", rig.port, "--tick", 10]
-    rig.enter_context(
-        running([*serve, "--freeze", *rig.options * by_kafka], rig.folder / "serve.log")
-    )
+    options = "--state", rig.state, "--port", rig.port, "--tick", 10, "--freeze"
+    rig.run("serve", *options, *rig.options * by_kafka)
     rig.ready()
     start, statuses = int(time.time()) // 10 * 10 + 10, {}
     for elapsed in range(0, seconds, 10):

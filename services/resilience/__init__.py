@@ -1,4 +1,4 @@
-"""The work of `modewatch resilience`. Needs the `resilience` extra."""
+"""The work of `modewatch resilience`."""
 
 from dataclasses import dataclass
 from pathlib import Path

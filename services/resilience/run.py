@@ -1,5 +1,6 @@
 """Read the inputs, find the communities, and write them."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from ...models.arrays import Ints
 from ...models.resilience.features import join_count_ratio, modularity, separation
 from ...models.resilience.methods import DEFAULT_K, Method
 from ...streaming.errors import InputError
-from ...streaming.network import Network
+from ...streaming.network import Network, by_controller
 from ...streaming.readers.hazards import Hazard, read_hazards
 from ...streaming.readers.networks import read_network
 from ...streaming.readers.networks.road_graph import RoadGraph
@@ -75,10 +76,22 @@ def write_communities(
 
 
 def _read(inputs: Inputs) -> tuple[Network, RoadGraph, Observed | None]:
-    network = read_network(inputs.network, nodes=inputs.nodes) if inputs.network else None
-    if inputs.state:
-        with Store.reading(inputs.state) as store:
-            network = network or store.network()
+    with Store.reading(inputs.state) if inputs.state else nullcontext() as store:
+        network = _network(inputs, store)
+        places = RoadGraph.intersections(network)
+        if store and inputs.network:
+            _check_same_city(inputs.network, network, places, store)
+        return network, places, observe(store, places) if store else None
+
+
+def _network(inputs: Inputs, store: Store | None) -> Network:
+    """A file is read as the folder would read it, so that the ids of both meet."""
+    network = store.network() if store else None
+    if inputs.network:
+        joined = by_controller(network)
+        network = read_network(inputs.network, nodes=inputs.nodes, by_controller=joined)
+        if store and (former := store.former_ids()):
+            network = network.renamed(former)
     if network is None:
         raise InputError("there is no road network; give --network, or a --state that has one")
     if not any(node.position for node in network.nodes):
@@ -86,13 +99,7 @@ def _read(inputs: Inputs) -> tuple[Network, RoadGraph, Observed | None]:
             f"{inputs.network or inputs.state}: no node has a position, so none has a distance "
             "to a hazard; give --network with --nodes, a CSV of id,lat,lon"
         )
-    places = RoadGraph.intersections(network)
-    if not inputs.state:
-        return network, places, None
-    with Store.reading(inputs.state) as store:
-        if inputs.network:
-            _check_same_city(inputs.network, network, places, store)
-        return network, places, observe(store, places)
+    return network
 
 
 def _check_same_city(path: Path, network: Network, places: RoadGraph, store: Store) -> None:

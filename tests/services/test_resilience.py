@@ -16,6 +16,8 @@ from typer.testing import CliRunner
 
 from modewatch.models.features.moments import MOMENTS, Rows
 from modewatch.services.cli import app
+from modewatch.streaming.edits import make_edit
+from modewatch.streaming.edits.detectors import NewId, RenameDetectors
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.events import IncidentStarted
 from modewatch.streaming.readers.networks import read_network
@@ -212,6 +214,18 @@ def test_a_state_folder_refuses_another_citys_network(old, new, message):
         resilience(*TOWN, "--hazard", "flood.geojson", "--state", "state")
     with Store.reading(Path("state")) as store:
         assert (store.load(Communities) is None) == bool(message)
+
+
+def test_the_sites_own_network_file_is_read_with_the_ids_that_it_has_now():
+    with Store.writing(Path("state")) as store:
+        store.save(read_network(Path("links.csv"), nodes=Path("nodes.csv")))
+        store.save(Site(tick_s=60))
+        store.save_approaches([Approach(id_, "in") for id_ in IDS[1:]], "queue_m")
+        store.commit()
+    renames = [NewId(intersection=id_, new_intersection=id_.upper()) for id_ in IDS[1:]]
+    make_edit(Path("state"), RenameDetectors(renames=renames), by="me")
+    resilience(*BOTH, "--state", "state")
+    assert [*communities()][1:10] == [*"BCDEFGHIJ"]
 
 
 def test_a_running_state_folder_lends_its_network_and_traffic_and_gets_the_result():

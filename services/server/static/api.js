@@ -6,10 +6,11 @@ import { redraw, site } from "./site.js";
 const RETRY_MS = 3000;
 const PATIENCE_MS = 120_000; // UMAP is the slowest answer
 
+/** Relative to the page, a request would be refused if its address held a password. */
+export const url = (path) => new URL(`api/v1/${path}`, location.origin + location.pathname);
+
 export async function request(path, options = {}) {
-  // Relative to the page, a request would be refused if its address held a password.
-  const address = new URL(`api/v1/${path}`, location.origin + location.pathname);
-  const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS), ...options });
+  const response = await fetch(url(path), { signal: AbortSignal.timeout(PATIENCE_MS), ...options });
   site.skewMs = Date.parse(response.headers.get("date")) - Date.now() || 0;
   const body = await response.json().catch(() => ({}));
   if (response.ok) return body;

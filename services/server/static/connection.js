@@ -1,5 +1,7 @@
 // Following the service's push stream, through restarts and dead links.
 
+import { url } from "./api.js";
+
 const SILENCE_MS = 7000; // three heartbeats missed: a dead link raises no error by itself
 const RETRY_MS = 1000;
 const REFUSED_RETRY_MS = 60_000; // each try may bring up the browser's sign-in box
@@ -18,7 +20,7 @@ export function follow(address, { onStatus, onLost }) {
     clearTimeout(watchdog);
     stream.close();
     onLost();
-    const refused = answered && (await isRefused(address));
+    const refused = answered && (await isRefused());
     if (refused) onLost(true);
     setTimeout(() => follow(address, { onStatus, onLost }), refused ? REFUSED_RETRY_MS : RETRY_MS);
   }
@@ -38,9 +40,8 @@ export function follow(address, { onStatus, onLost }) {
 }
 
 /** A stream's error does not tell its status, so ask again. */
-async function isRefused(address) {
+async function isRefused() {
   const options = { signal: AbortSignal.timeout(SILENCE_MS) };
-  const status = new URL(address.replace("stream", "site"), location.origin + location.pathname);
-  const answer = await fetch(status, options).catch(() => null);
+  const answer = await fetch(url("site"), options).catch(() => null);
   return [401, 403].includes(answer?.status);
 }

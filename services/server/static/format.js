@@ -22,6 +22,8 @@ export function day(time) {
   return local(time, { weekday: "short", day: "numeric", month: "short", year: "numeric" });
 }
 
+export const dayAndClock = (time) => `${day(time)} ${clock(time)}`;
+
 /** The clock time, with its date unless that is the date of `now`. */
 export function moment(time, now = site.status.time) {
   if (now && day(time) === day(now)) return clock(time);

@@ -34,7 +34,7 @@ const STATES = {
 };
 
 /** Of the latest tick, by the service's clock. Null where the readings keep another time. */
-export function age_s() {
+function age_s() {
   const { origin, time } = site.status ?? {};
   return origin === "live" && time ? (Date.now() + site.skewMs - Date.parse(time)) / 1000 : null;
 }

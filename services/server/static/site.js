@@ -65,3 +65,8 @@ export function scopeName(scope) {
   const names = { ...site.pastZoneNames, ...site.status.zone_names };
   return Object.hasOwn(names, scope) ? names[scope] : scope;
 }
+
+/** The network's or a zone's, in a scene or the status. */
+export function verdictIn({ network, zones }, scope) {
+  return [network, ...zones].find((verdict) => verdict.scope === scope);
+}

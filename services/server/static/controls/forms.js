@@ -2,7 +2,7 @@
 
 import { request } from "../api.js";
 import { element, note } from "../dom.js";
-import { clock, day, isoDate, plural } from "../format.js";
+import { clock, dayAndClock, isoDate, plural } from "../format.js";
 import { nameOf } from "../mode.js";
 import { placeName, scopeName, site, wayName } from "../site.js";
 import { difference } from "./difference.js";
@@ -34,7 +34,7 @@ function siblings(mode) {
 
 /** A choice among the versions before the last, with what going back to it would change. */
 function earlier(kind, versions, times) {
-  const made = (time) => (time ? `, of ${day(time)} ${clock(time)}` : "");
+  const made = (time) => (time ? `, of ${dayAndClock(time)}` : "");
   const options = versions
     .slice(0, -1)
     .toReversed()

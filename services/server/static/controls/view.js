@@ -2,7 +2,7 @@
 
 import { Resource } from "../api.js";
 import { element, note, show, table, text } from "../dom.js";
-import { capital, clock, count, day, duration } from "../format.js";
+import { capital, count, dayAndClock, duration } from "../format.js";
 import { badge, label } from "../mode.js";
 import { placeName, site, wayName } from "../site.js";
 import { twoLines } from "../wall/rows.js";
@@ -13,7 +13,6 @@ const log = new Resource();
 const turnover = new Resource();
 const MOST_LISTED = 200;
 
-const when = (time) => `${day(time)} ${clock(time)}`;
 const row = (...children) => element("div.row", children);
 
 function panel(selector, title, action, body, empty) {
@@ -26,7 +25,7 @@ export function drawControls() {
   if (!decided) return show("controls-view");
   const edits = log.want("edits", editsVersion()) ?? [];
   const lines = edits.map(({ time, by, summary }) => [
-    when(time),
+    dayAndClock(time),
     text(by),
     text(summary),
   ]);
@@ -139,7 +138,7 @@ function learning({ hold, pinned, libraries, zonings, library_times, zoning_time
     row(
       twoLines(
         `${kind} ${versions.at(-1)}`,
-        times[versions.at(-1)] && `${when(times[versions.at(-1)])} · `,
+        times[versions.at(-1)] && `${dayAndClock(times[versions.at(-1)])} · `,
         versions.length > 1 ? `${count(versions.length - 1)} earlier kept` : "The first",
       ),
       more,
@@ -211,7 +210,7 @@ function states() {
 function excluded({ excluded }) {
   return excluded.map((period) =>
     row(
-      twoLines(when(period.start), `until ${when(period.end)}`),
+      twoLines(dayAndClock(period.start), `until ${dayAndClock(period.end)}`),
       editButton("Include", "include", period),
     ),
   );
@@ -222,7 +221,7 @@ function marks({ marks }) {
     .toReversed()
     .map(({ name, time, place }) =>
       row(
-        twoLines(name, `${when(time)} · `, text(place)),
+        twoLines(name, `${dayAndClock(time)} · `, text(place)),
         editButton("Take back", "unmark", { name }),
       ),
     );
@@ -236,7 +235,7 @@ function muted({ muted, retired_detectors }) {
     );
   return [
     ...muted.map(({ until, ...one }) =>
-      line(one, `until ${when(until)}`, editButton("Unmute", "unmute", one)),
+      line(one, `until ${dayAndClock(until)}`, editButton("Unmute", "unmute", one)),
     ),
     ...retired_detectors.map((one) =>
       line(one, "retired", editButton("Restore", "restore_detector", one)),

@@ -4,7 +4,7 @@ import { byId, element, show, text } from "../dom.js";
 import { amount, capital } from "../format.js";
 import { NO_MODE, colourOf } from "../mode.js";
 import { addressOf } from "../route.js";
-import { site, wayName, wayOf } from "../site.js";
+import { site, verdictIn, wayName, wayOf } from "../site.js";
 import { theme } from "../theme.js";
 import { Camera } from "./camera.js";
 import { steer } from "./gestures.js";
@@ -110,7 +110,7 @@ function plainArea({ id, rings }) {
 
 function zoneArea({ id, rings }) {
   const { scene, zone } = view;
-  const mode = [scene.network, ...scene.zones].find(({ scope }) => scope === id)?.mode ?? "no_data";
+  const mode = verdictIn(scene, id)?.mode ?? "no_data";
   const hatched = mode in NO_MODE && mode !== "learning";
   const own = id === "network" ? null : id;
   return {

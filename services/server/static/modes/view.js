@@ -4,7 +4,7 @@ import { Resource, query } from "../api.js";
 import { element, note, show, text } from "../dom.js";
 import { NO_MODE } from "../mode.js";
 import { address } from "../route.js";
-import { scopeName, site } from "../site.js";
+import { scopeName, site, verdictIn } from "../site.js";
 import { card } from "./card.js";
 import { matrix } from "./matrix.js";
 import { scatter } from "./scatter.js";
@@ -31,7 +31,7 @@ export function drawModes(here) {
     show("cards", note(status.library ? (cards.error ?? "Loading…") : NO_MODE.learning.meaning));
     return void ["matrix", "windows"].forEach((id) => show(id));
   }
-  const now = [status.network, ...status.zones].find((verdict) => verdict.scope === scope);
+  const now = verdictIn(status, scope);
   const method = here.method === "umap" ? "umap" : "pca";
   show(
     "cards",

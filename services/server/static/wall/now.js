@@ -15,7 +15,7 @@ import {
 import { state } from "../freshness.js";
 import { NO_MODE, badge, colourOf, inHindsight, label, nameOf } from "../mode.js";
 import { addressOf } from "../route.js";
-import { scopeName, site } from "../site.js";
+import { scopeName, site, verdictIn } from "../site.js";
 import { plans } from "./plans.js";
 import { detectorRow, whyUnusual } from "./rows.js";
 
@@ -32,7 +32,9 @@ const NOT_NOW = {
 const [MEDIUM_NAME, LONG_NAME] = [16, 32]; // characters, beyond which the headline is set smaller
 
 export function drawNow(view) {
-  const verdict = view.place ? stateOf(view) : verdictOf(view);
+  const verdict = view.place
+    ? stateOf(view)
+    : (verdictIn(view.scene, view.scope) ?? { mode: "no_data" });
   show("crumbs", crumbs(view));
   byId("now").style.setProperty("--mode", colourOf(verdict?.mode));
   const instead = notShown(view);
@@ -69,10 +71,6 @@ function notShown({ failure, missing, past }) {
 function meaning({ mode, coverage }) {
   if (!site.status.time) return "No tick of readings is complete yet.";
   return mode === "no_data" && coverage >= ENOUGH_COVERAGE ? OTHER_DETECTORS : NO_MODE[mode].meaning;
-}
-
-function verdictOf({ scene, scope }) {
-  return [scene.network, ...scene.zones].find((one) => one.scope === scope) ?? { mode: "no_data" };
 }
 
 /** An intersection's, from its day. */

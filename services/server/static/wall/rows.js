@@ -5,7 +5,7 @@ import { amount, capital, duration, figure } from "../format.js";
 import { addressOf } from "../route.js";
 import { placeName, site, wayName } from "../site.js";
 
-export const FAULTS = {
+const FAULTS = {
   missing: "silent",
   stuck_at_zero: "stuck at zero",
   stuck_at_value: "stuck at one value",

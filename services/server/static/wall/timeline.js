@@ -12,7 +12,7 @@ const MARK_EVERY_H = 2;
 const NEEDLE_S = 3900; // of the axis on either side, taken by the needle's own time
 
 /** Where a time lies in a day, from 0 to 1. */
-export function along(day, time_s) {
+function along(day, time_s) {
   const [start, end] = [seconds(day.start), seconds(day.end)];
   return Math.min(Math.max((time_s - start) / (end - start), 0), 1);
 }

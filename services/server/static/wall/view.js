@@ -4,7 +4,7 @@ import { Resource, query } from "../api.js";
 import { byId, show } from "../dom.js";
 import { isoDate, seconds } from "../format.js";
 import { drawMap, startMap } from "../map/view.js";
-import { placeOf, site } from "../site.js";
+import { placeOf, site, verdictIn } from "../site.js";
 import { attention } from "./attention.js";
 import { forecast } from "./forecast.js";
 import { heaviest, tiles } from "./heaviest.js";
@@ -95,10 +95,9 @@ function dayOf(place, scope, time) {
   const path = place
     ? query("intersection", { id: place.id, date })
     : query("day", { scope, date });
-  const verdicts = [status.network, ...status.zones];
   const news = [
     Math.floor(seconds(status.time) / (place ? 60 : 300)),
-    verdicts.find((verdict) => verdict.scope === scope)?.since,
+    verdictIn(status, scope)?.since,
     status.incidents.length,
     status.anomalies.length,
     status.finished,

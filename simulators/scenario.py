@@ -24,6 +24,8 @@ from ..streaming.readers.networks import read_network
 from ..streaming.readers.tables.sumo_xml import elements
 from .sumo import program_path, run_program, started
 
+# SUMO has no option to listen on loopback alone, but stops listening once it has its client.
+CONNECT_S = 0.002
 _NOT_SIMULATION = ("output", "report", "traci_server", "gui_only")  # sections of a configuration
 _OWN_SWITCHES = ("WAUT", "wautJunction")
 _PATHS = ("file", "dest", "output", "href")  # attributes in an additional file
@@ -94,7 +96,7 @@ class Scenario:
                         if process.poll() is not None:
                             wait()
                             raise InputError("sumo ended at once; check that the scenario runs")
-                        time.sleep(0.02)
+                        time.sleep(CONNECT_S)
                     files.callback(_hang_up, traci)
                     yield Simulation(traci, self.network, folder, files, wait)
                 except _traci().FatalTraCIError:

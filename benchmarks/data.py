@@ -3,10 +3,13 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+T = TypeVar("T")
 DATA = Path(os.environ.get("BENCH_DATA") or Path(__file__).parents[2] / "shared" / "data")
 COMMAND = Path(sys.executable).with_name("modewatch")
 
@@ -35,3 +38,9 @@ def cost(*arguments: object) -> Cost:
     if status:
         raise subprocess.CalledProcessError(status, process.args)
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def apart(work: Callable[..., T], *arguments: object) -> T:
+    """In a fresh process, so that its memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(work, *arguments).result()

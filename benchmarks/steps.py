@@ -108,8 +108,10 @@ def follow(folder: Path, size: int, every_stage: bool) -> list[str]:
         (pipeline := Pipeline(store)).prepare()
         for minute in minutes(size, every_stage, ["across", "inbound"], start):
             for tick in range(len(minute)):
+                one = slice(tick, tick + 1)
+                ticks = replace(minute[one], others={m: t[one] for m, t in minute.others.items()})
                 began = time.perf_counter()
-                pipeline.feed(minute[tick : tick + 1])
+                pipeline.feed(ticks)
                 stepped = time.perf_counter()
                 commit(pipeline, minute, tick + 1)
                 times_ms.append(1000 * (np.array([stepped, time.perf_counter()]) - began))

@@ -232,7 +232,7 @@ class ClosedLoop:
             first = signals.running()
 
             def planned() -> Programs:
-                plan = self.engine.by_timetable(self._now(simulation))
+                plan = self.engine.plans.by_timetable(self._now(simulation))
                 return {
                     id_: plan if plan in own else first[id_]
                     for id_, own in signals.programs.items()

@@ -189,7 +189,9 @@ class IncidentEnded(IncidentEvent):
 
 
 @dataclass
-class UnusualEvent(Event):
+class Oddity:
+    """What is unusual about a mode."""
+
     mode: str
     name: str
     reason: str
@@ -203,6 +205,11 @@ class UnusualEvent(Event):
     """Of the area's mean approach, once there are expected values."""
     intersection: str | None = None
     """That is off by most."""
+
+
+@dataclass
+class UnusualEvent(Oddity, Event):
+    pass
 
 
 class UnusualStarted(UnusualEvent):

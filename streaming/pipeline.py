@@ -1,18 +1,16 @@
 """The engine with its store: the modes and edits in force, and what it has yet to write."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
 from ..models.arrays import Floats, Ints
-from ..models.health.baselines import Baselines
 from ..models.incidents.watch import watches
-from ..models.plans.timetable import Timetable
 from .background import one_ahead
 from .binning.timing import BEHIND_S
 from .changes.change import SiteChange, carry_out
 from .changes.detectors import forget_passing_ids
-from .engine.anomalies import ExpectedValues
 from .engine.status import EngineStatus
 from .engine.step import Engine, EngineState, Output
 from .engine.topology import Topologies
@@ -21,10 +19,10 @@ from .limits import Outcomes, Rejection
 from .queries.snapshot import InForce, Snapshot
 from .queries.values import silence_s
 from .refit.backfill import add_as_read, add_late
-from .refit.other_measures import OtherHistory
 from .site import DAY_S, Site
 from .store import Store
 from .store.checkpoints import Progress, save_approaches
+from .store.engine_state import StateWriter, load_state, stored_engine
 from .store.events import EventLog, extend
 from .store.history import History, save_disturbances, save_windows, trim_to_history
 from .store.measured import MeasuredHistory, trim_history
@@ -44,7 +42,8 @@ class Pipeline:
         self.site, self.progress = store.site(), Progress.of(store)
         self.approach_index = store.index()
         self._topologies = Topologies(self.approach_index, store.network())
-        self._state = store.load(EngineState)  # None until the first tick
+        self._state, self._writer = load_state(store), StateWriter(store)
+        self._index_of = cache(store.index)  # another measure's, for its history
         self._events = EventLog(store)
         self.timelines = self._events.area_timelines()
         """Of the network and its zones, as announced."""
@@ -91,6 +90,7 @@ class Pipeline:
         blocks = engine.preprocess(ticks, self._output)
         for block in one_ahead(blocks) if len(ticks) > 1 else blocks:
             news += engine.announce(block)
+        self._writer.note(ticks)
         self._output.events += news
         self.progress.ticks += len(ticks)
         self.open_episodes.muted = self.in_force.decisions.muted(self.time or 0)
@@ -101,7 +101,7 @@ class Pipeline:
 
     def withdraw_advice(self) -> bool:
         """Returns whether there was any."""
-        news = self._engine(self._state).withdraw_advice() if self._state else []
+        news = self._state.withdraw_advice() if self._state else []
         self._output.events += news
         self.open_episodes.note(news)
         return bool(news)
@@ -109,7 +109,7 @@ class Pipeline:
     def backfill(self, late: Late) -> None:
         """Put readings that the engine has not seen into history. Call `write` first."""
         if late.measure != self.site.measure:
-            return add_as_read(self.store, late.measure, late.blocks)
+            return add_as_read(self.store, late.measure, late.blocks, self._index_of(late.measure))
         columns = self.approach_index.enrol(late.approaches)
         ignored = self.approach_index.columns(self.open_episodes.muted)
         if self._state and self.tick is not None:
@@ -188,6 +188,10 @@ class Pipeline:
         self._save()
         self.store.commit()
 
+    def call_for_checkpoint(self) -> None:
+        """Have the next commit store the engine's state whole, as is best before a stop."""
+        self._writer.call_for_checkpoint()
+
     def trim(self) -> bool:
         """Once a day of event time, thin and drop old data. Returns whether it was time to."""
         if self.time is None or self.progress.trimmed_on == self.time // DAY_S:
@@ -204,24 +208,17 @@ class Pipeline:
     def _save(self) -> None:
         self.write()
         if self._state:
-            self.store.save(self._state)
+            self._writer.save(self._state)
         self.progress.save(self.store)
 
     def _engine(self, state: EngineState) -> Engine:
-        in_force, learned = self.in_force, (self._topologies, self._baselines, self._others)
-        mutes = in_force.decisions.mutes
-        site, index = self.site, self.approach_index
-        return Engine(
-            state, index, in_force.library, site, mutes, *learned, self._expected, self._timetable
-        )
+        return self._taken_up(state, site=self.site)
 
     def _take_up(self) -> None:
         self.waiting_change = self.store.load(SiteChange)
-        self._baselines = self.store.load(Baselines)
-        self._expected = self.store.load(ExpectedValues)
-        self._timetable = self.store.load(Timetable)
-        self._others = OtherHistory(self.store).for_engine(self.in_force.library)
+        self._taken_up = stored_engine(self.store, self._topologies, self.in_force.library)
         self.open_episodes.muted = self.in_force.decisions.muted(self.time or 0)
+        self.call_for_checkpoint()  # the ticks so far were taken with other modes and mutes
 
     def _silent_ticks(self) -> tuple[Ints, Ints]:
         """The approaches that only history knows, and how long each has been silent in it."""

@@ -25,7 +25,7 @@ class Ticks:
 
     Ticks in which nothing was measured are left out. The columns come in any order, and may
     include approaches that have no value in this run. The engine looks the columns up only when
-    `approaches` is a new object, so reuse the tuple while it is unchanged.
+    `approaches` changes.
     """
 
     numbers: NDArray[np.int64]  # (tick,), strictly increasing
@@ -54,8 +54,10 @@ class Ticks:
             return None
         other = other[slice(*other.numbers.searchsorted(self.numbers[[0, -1]] + (0, 1)))]
         _, own, theirs = np.intersect1d(self.numbers, other.numbers, return_indices=True)
-        places = {approach: column for column, approach in enumerate(other.approaches)}
-        columns = [places.get(approach, -1) for approach in self.approaches]
+        columns: slice | list[int] = slice(-1)
+        if other.approaches != self.approaches:
+            places = {approach: column for column, approach in enumerate(other.approaches)}
+            columns = [places.get(approach, -1) for approach in self.approaches]
         values = np.full(self.values.shape, np.nan, np.float32)
         values[own] = np.c_[other.values[theirs], np.full(len(own), np.nan)][:, columns]
         return values
@@ -135,7 +137,7 @@ class ApproachIndex:
         Newcomers join in the order of their first values, then by name. So columns depend neither
         on how the ticks were cut into blocks, nor on approaches that have yet to report.
         """
-        if ticks.approaches is not self._layout:
+        if ticks.approaches is not self._layout and ticks.approaches != self._layout:
             self._layout, self._names = ticks.approaches, [*map(self._today, ticks.approaches)]
             self._look_up()
             for stranger in self._strangers:

@@ -1,9 +1,11 @@
 """Which plan to advise, so that the advice is safe to follow without a second thought."""
 
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ..arrays import Floats, Ints
 from ..modes.library import Plan
 
 LEAST_S = 600  # in a plan: signals take a few cycles to get into step, and must then earn that back
@@ -25,6 +27,11 @@ class Situation(NamedTuple):
     confidence: float
     coverage: float
     by_timetable: str | None
+
+
+def grade(confidence: Floats, coverage: Floats) -> Ints:
+    """The same number for all that the advice does not tell apart."""
+    return 4 * (coverage < MIN_COVERAGE) + 2 * (confidence >= TO_START) + (confidence >= TO_STAY)
 
 
 class Advice(NamedTuple):
@@ -60,6 +67,27 @@ class Adviser:
                 self.switched_at = now.time
         self.advice = wanted
         return wanted
+
+    def follow(
+        self, now: Situation, times: Sequence[int], plans: Mapping[str, Plan]
+    ) -> Iterator[tuple[int, Advice]]:
+        """Advise in a situation that lasts, leaving out times at which nothing can change."""
+        row, last = 0, len(times) - 1
+        while row <= last:
+            time, before = times[row], (self.advice, self.mode, self.began)
+            yield time, self.advise(now._replace(time=time), plans)
+            row += 1
+            if row < last and before == (self.advice, self.mode, self.began):
+                row = bisect_left(times, self._next_end(time, plans), row, last)
+
+    def _next_end(self, time: int, plans: Mapping[str, Plan]) -> float:
+        """Of a plan's least time, of the doubt that is borne, or of a plan's validity."""
+        ends = [(self.switched_at or 0) + LEAST_S]
+        if self.trusted_at < time:
+            ends.append(self.trusted_at + DOUBT_S + 1)
+        if plan := plans.get(self.mode or ""):
+            ends.append(self.began + plan.valid_s)
+        return min((end for end in ends if end > time), default=float("inf"))
 
     def _wanted(self, now: Situation, plans: Mapping[str, Plan]) -> Advice:
         if now.coverage < MIN_COVERAGE:

@@ -11,6 +11,7 @@ from ..former_ids import Renames
 from ..site import Site
 from ..store import Store
 from ..store.checkpoints import Progress
+from ..store.engine_state import checkpoint
 from ..store.events import EventLog
 from ..store.versions import Edits, call_for_refit
 from ..ticks import Approach
@@ -63,6 +64,7 @@ def carry_out(store: Store) -> None:
 
 
 def _carry_out(change: SiteChange, store: Store) -> None:
+    checkpoint(store)
     if change.settings:
         seen, wanted = map(asdict, change.settings)
         _set(store, replace(store.site(), **{k: v for k, v in wanted.items() if v != seen[k]}))

@@ -24,6 +24,7 @@ from ..former_ids import WHOLE, Renames
 from ..site import DAY_S
 from ..store import Store
 from ..store.checkpoints import Communities, Named, Progress, Unheard
+from ..store.engine_state import checkpoint
 from ..store.events import EventLog
 from ..store.history import History
 from ..store.measured import MeasuredHistory
@@ -123,6 +124,7 @@ def forget_passing_ids(store: Store) -> bool:
         stays = approach.intersection in staying if measure == PLAN else approach not in passing
         return approach if stays else None
 
+    checkpoint(store)
     end_episodes(store, lambda event: event.detector in passing, retired=True)
     give_ids(store, new_id)
     named = (store.load(Unheard) or Unheard()).approaches

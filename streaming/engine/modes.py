@@ -1,6 +1,6 @@
 """From the present to announced changes of mode, with why they came and what is advised."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -16,15 +16,15 @@ from ...models.modes.intersections import any_per_owner
 from ...models.modes.library import AreaModes, LocalModes
 from ...models.modes.new_plans import NewPlans
 from ...models.modes.tracker import Tracker, covered
-from ...models.plans.advice import Advice, Adviser, Situation
+from ...models.plans.advice import Advice, Adviser, Situation, grade
 from ...models.timeline import LEARNING, NO_DATA, UNDECIDED, VERDICT_IDS, VERDICT_NAMES
 from ..events import Advisory, Driver, ModeChanged
 from ..ticks import ApproachIndex
-from .plans import ByTimetable
 
 _NOTHING = -1
 
-
+ByTimetable = Callable[[int], str | None]
+"""From a time to the timetable's plan."""
 Change = tuple[int, int, str, str, str | None, float | None]
 """The time, scope, mode, name, previous mode and confidence. A named tuple would be slower."""
 
@@ -101,7 +101,7 @@ class AreaWatch:
         others: Mapping[str, SmoothedRows],
         reporting: Mask,
         running: Mapping[int, str | None],
-        by_timetable: ByTimetable,
+        by_timetable: ByTimetable | None,
     ) -> tuple[list[Change], dict[int, Advice]]:
         """Also the advice at each time when the mode or the advised plan changes."""
         if area is None:
@@ -117,22 +117,25 @@ class AreaWatch:
         verdicts = np.where(alive, verdicts, NO_DATA)
         times, began = smoothed.rows.end, int(self.current.since.max(initial=0))
         changes = self.current.announce(times, verdicts[:, None], odds[:, None], area)
-        if not (area and (area.plans or self.adviser.advice.plan or by_timetable(int(times[0])))):
+        if not (area and (area.plans or self.adviser.advice.plan or by_timetable)):
             self.adviser = Adviser()
             return changes, {}
-        ids, plans, changed = dict(enumerate(area.ids)), area.plans, {c[0] for c in changes}
-        sure, share = (
-            agreement(odds, area.calibration),
-            reporting[:, area.prototypes.columns].mean(1),
-        )
-        news = {}
-        for time, verdict, *trust in zip(
-            *(column.tolist() for column in (times, verdicts, sure, share)), strict=True
-        ):
-            began, before = time if time in changed else began, self.adviser.advice
-            now = Situation._make((time, ids.get(verdict), began, *trust, by_timetable(time)))
-            if (advice := self.adviser.advise(now, plans)).plan != before.plan or time in changed:
-                news[time] = advice
+        ids, changed, clock = dict(enumerate(area.ids)), [c[0] for c in changes], times.tolist()
+        sure = agreement(odds, area.calibration).astype(float)
+        share = reporting.take(area.prototypes.columns, 1).mean(1)
+        planned = [*map(by_timetable, clock)] if by_timetable else [None] * len(clock)
+        news, cuts = {}, [0, len(clock)]
+        if len(clock) > 1:
+            told = verdicts, grade(sure, share), np.array(planned)
+            cuts[1:1] = 1 + np.flatnonzero(np.any([row[1:] != row[:-1] for row in told], 0))
+        for first, stop in pairwise(cuts):
+            mode = ids.get(verdicts[first])
+            began = clock[first] if clock[first] in changed else began
+            now = Situation(clock[first], mode, began, sure[first], share[first], planned[first])
+            before = self.adviser.advice.plan
+            for time, advice in self.adviser.follow(now, clock[first:stop], area.plans):
+                if before != (before := advice.plan) or time in changed:
+                    news[time] = advice
         return changes, news
 
     def advice(

@@ -6,7 +6,6 @@ The output does not depend on how the ticks are cut into calls, nor on the order
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -20,8 +19,8 @@ from ...models.features.smoothing import SmoothedRows, Smoother
 from ...models.features.windows import Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import FAULTS, MISSING
-from ...models.incidents.incident import Disturbance
-from ...models.measures import PLAN, Measure
+from ...models.incidents.incident import Disturbance, IncidentUpdate
+from ...models.measures import PLAN
 from ...models.modes.explain import Lookback
 from ...models.modes.library import AreaModes, Library, by_id
 from ...models.modes.new_plans import NewPlans
@@ -45,7 +44,6 @@ from ..events import (
     PlanAdvised,
     ZoneEnded,
     ZoningChanged,
-    apart,
     level_of,
     together,
 )
@@ -54,7 +52,7 @@ from ..ticks import ApproachIndex, Ticks
 from .anomalies import AnomalyNews, AnomalyWatch, ExpectedValues
 from .modes import AreaWatch, Change, LocalWatch, explained
 from .other_measures import OtherColumns, OtherMeasure
-from .plans import AreaPlans, RunningPlans
+from .plans import RunningPlans, SitePlans
 from .preprocess import ClockWatch, FaultNews, Preprocessed, Preprocessor, muted_columns
 from .status import Coverage, EngineStatus
 from .topology import Topologies
@@ -89,6 +87,17 @@ class EngineState:
         tick = self.preprocessor.tick
         return None if tick is None else (tick + 1) * self.preprocessor.presence.tick_s
 
+    def withdraw_advice(self) -> list[Event]:
+        """For a feed that has fallen silent. The next tick advises afresh."""
+        events, when = list[Event](), ((self.time or 0) + 1, self.library, self.zoning)
+        for scope, watch in self.areas.items():
+            if watch.adviser.advice.plan:
+                events.append(
+                    PlanAdvised(*when, level_of(scope), scope, None, None, "low_coverage")
+                )
+                watch.adviser = Adviser()
+        return events
+
 
 @dataclass
 class Output:
@@ -107,6 +116,7 @@ class Block(NamedTuple):
     others: dict[str, SmoothedRows]
     faults: list[FaultNews]
     clock_faults: list[FaultNews]
+    incidents: list[IncidentUpdate]
     anomalies: list[AnomalyNews]
     running: dict[str, dict[int, str | None]]
     """By scope, the plan from some rows on. Only where a plan is attached that is new to it."""
@@ -128,6 +138,11 @@ class Engine:
     expected: ExpectedValues | None = None
     timetable: Timetable | None = None
 
+    @property
+    def plans(self) -> SitePlans:
+        areas = self.library.areas if self.library else {}
+        return SitePlans(self.state.plans, areas, self.approach_index, self.site, self.timetable)
+
     def step(self, ticks: Ticks, output: Output) -> None:
         """Take ticks that are later than all before, and add what they yield to `output`."""
         for block in self.preprocess(ticks, output):
@@ -143,9 +158,10 @@ class Engine:
         if aligned.values.shape[1] < len(index):
             aligned = index.align(ticks)
         out_of_step, muted = {*astray, *self.state.clocks.faulty}, muted_columns(self.mutes, index)
+        retired = {column for column, until in muted.items() if until == FOR_GOOD}
         self.topologies = self.topologies or Topologies(index)
         for part in preprocessor.blocks(aligned):
-            running = self._follow_plans(part.numbers, ticks.others.get(PLAN))
+            running = self.plans.follow(part.numbers, ticks.others.get(PLAN), preprocessor.tick)
             clean = preprocessor.rows(part, self.topologies, self.baselines, muted, self._typical)
             output.disturbances |= clean.incidents.disturbances
             output.history.append(history := preprocessor.history(clean))
@@ -163,14 +179,19 @@ class Engine:
             others = self._other_measures(part.numbers, ticks)
             anomalies = self._find_anomalies(clean, others)
             helping = {m: self.state.others[m].smoother.update(rows) for m, rows in others.items()}
-            yield Block(clean, smoothed, helping, faults, clock_faults, anomalies, running)
+            of_detectors = (
+                [news for news in faults if news.column not in retired],
+                [news for news in clock_faults if news.column not in retired],
+                [news for news in clean.incidents.news if news.approach not in retired],
+            )
+            yield Block(clean, smoothed, helping, *of_detectors, anomalies, running)
 
     def announce(self, block: Block) -> list[Event]:
         """A new library, faults, incidents, anomalies, the modes, advice, and what is unusual."""
         rows, reporting = block.clean.rows, block.clean.reporting
         events = self._adopt_library(int(rows.start[0]))
         events += together(map(self._fault, block.faults))
-        for news in block.clean.incidents.news:
+        for news in block.incidents:
             kind = IncidentStarted if news.started else IncidentEnded
             events.append(kind(*self._at(news.time, news.approach), news.began, news.value))
         events += map(self._anomaly, block.anomalies)
@@ -178,10 +199,6 @@ class Engine:
         events += [*changes, *advised, *self._find_unusual(changes, block.smoothed)]
         events += self._follow_intersections(block.smoothed, reporting)
         events += map(self._fault, block.clock_faults)
-        if retired := {mute.detector for mute in self.mutes if mute.until == FOR_GOOD}:
-            events = [
-                *together(e for e in apart(events) if getattr(e, "detector", 0) not in retired)
-            ]
         return sorted(events, key=attrgetter("time"))
 
     def status(self) -> EngineStatus:
@@ -199,24 +216,11 @@ class Engine:
             {scope: watch.current.copy(1) for scope, watch in state.areas.items()},
             state.local.current.copy(len(index.intersections)),
             preprocessor.cutter.open_window() if preprocessor.cutter else None,
-            {scope: self._plans(scope, time, reporting) for scope in state.areas},
+            {
+                scope: self.plans.of(scope, watch, time, reporting)
+                for scope, watch in state.areas.items()
+            },
         )
-
-    def by_timetable(self, time: int) -> str | None:
-        table = self.timetable
-        return table.plan_at(SiteCalendar.of(self.site).local(time)) if table else None
-
-    def withdraw_advice(self) -> list[Event]:
-        """For a feed that has fallen silent. The next tick advises afresh."""
-        state, events = self.state, list[Event]()
-        for scope, watch in state.areas.items():
-            if watch.adviser.advice.plan:
-                where = state.library, state.zoning, level_of(scope), scope
-                events.append(
-                    PlanAdvised((state.time or 0) + 1, *where, None, None, "low_coverage")
-                )
-                watch.adviser = Adviser()
-        return events
 
     def faulty(self) -> Ints:
         """The columns whose values cannot be believed."""
@@ -229,32 +233,6 @@ class Engine:
     def expect(self, columns: Ints, tick: int | Ints) -> None:
         """Have coverage count approaches that are known of, though none came in time."""
         self.state.preprocessor.presence.expect(columns, tick, len(self.approach_index))
-
-    def _plans(self, scope: str, time: int, reporting: Mask) -> AreaPlans:
-        area = self.library.areas.get(scope) if self.library else None
-        advice = self.state.areas[scope].advice(area, time, reporting, self._fallback(scope, time))
-        return AreaPlans(self.state.plans.at(self._inside(scope), self.by_timetable(time)), advice)
-
-    def _inside(self, scope: str) -> Iterator[str]:
-        """An area's intersections."""
-        index, places = self.approach_index, self.approach_index.owner
-        if self.library and scope != NETWORK and scope in self.library.areas:
-            places = places[self.library.areas[scope].prototypes.columns]
-        yield from map(index.intersections.__getitem__, np.unique(places).tolist())
-
-    def _follow_plans(self, numbers: Ints, named: Ticks | None) -> dict[str, dict[int, str | None]]:
-        areas = self.library.areas if self.library and self.site.measure != Measure.COUNT else {}
-        plans, last = self.state.plans, self.state.preprocessor.tick or 0
-        running = {scope: dict[int, str | None]() for scope, a in areas.items() if a.new_plans}
-        for tick in chain([last], plans.follow(named, after=last, through=int(numbers[-1]))):
-            for scope, from_row in running.items():
-                most = plans.at(self._inside(scope), None)
-                from_row[int(numbers.searchsorted(tick))] = most.plan if most else None
-        return running
-
-    def _fallback(self, scope: str, time: int) -> str | None:
-        """A zone without advice of its own follows the network's."""
-        return self.by_timetable(time) if scope == NETWORK else None
 
     def _typical(self, width: int) -> Floats | None:
         """The values (mode, approach) of the network's modes."""
@@ -323,7 +301,7 @@ class Engine:
         for scope, watch in self.state.areas.items():
             area, plan = areas.get(scope), watch.adviser.advice.plan
             present_rows = smoothed, block.others, block.clean.reporting
-            running, fallback = block.running.get(scope, {}), partial(self._fallback, scope)
+            running, fallback = block.running.get(scope, {}), self.plans.fallback(scope)
             changes, advice = watch.follow(area, *present_rows, running, fallback)
             for event in self._mode_changes(level_of(scope), [scope], changes):
                 events.append(explained(event, area, present, earlier, advice.get(event.time)))
@@ -338,7 +316,7 @@ class Engine:
         sizer = partial(self._size, smoothed)
         found = state.unusual.follow(changes, smoothed.rows, areas, self.site, sizer)
         return [
-            kind(time, state.library, state.zoning, level_of(scope), scope, *episode)
+            kind(time, state.library, state.zoning, level_of(scope), scope, **vars(episode))
             for kind, time, scope, episode in found
         ]
 

@@ -18,18 +18,18 @@ class Topologies:
     """Works the topology out when it is first needed, which at most sites is seldom."""
 
     def __init__(self, approach_index: ApproachIndex, network: Network | None = None) -> None:
-        self._approach_index, self._network = approach_index, network
+        self.approach_index, self._network = approach_index, network
         self._latest: Topology | None = None
 
     def __call__(self, width: int) -> Topology:
         """Of so many first approaches."""
         if self._latest is None or len(self._latest.owner) != width:
-            self._latest = _topology(self._approach_index, width, self._network)
+            self._latest = _topology(self.approach_index, width, self._network)
         return self._latest
 
     def around(self, width: int, intersection: str) -> list[str]:
         """It and its neighbours, among the intersections of so many first approaches."""
-        ids = self._approach_index.intersections
+        ids = self.approach_index.intersections
         if not width or intersection not in ids:
             return []
         return [ids[place] for place in self(width).around([ids.index(intersection)])]

@@ -19,7 +19,7 @@ from ...models.forecast.time_of_day import SLOT_S, DayType
 from ...models.forecast.unusual import ALIKE, EITHER, FAR, MIN_DAYS_OFF, OFF, WORKING, Norms
 from ...models.modes.library import AreaModes
 from ..calendar import SiteCalendar
-from ..events import ModeChanged, UnusualEnded, UnusualEvent, UnusualStarted
+from ..events import ModeChanged, Oddity, UnusualEnded, UnusualEvent, UnusualStarted
 from ..site import DAY_S, Site
 from ..ticks import ApproachIndex
 
@@ -28,22 +28,6 @@ PATIENCE_S = 1800  # or two ticks, for a mode that is not far from a normal one
 TRANSITION_S = 1800  # an improbable transition is news for this long
 PASSAGE_S = 900  # of `unknown` may lie between the two modes of a transition
 VOLUME, MOVED = 0.15, 0.3  # of the usual traffic: a mode that differs by less is no news
-
-
-class Oddity(NamedTuple):
-    """The fields of an `UnusualEvent`."""
-
-    mode: str
-    name: str
-    reason: str
-    previous: str | None
-    usual: str
-    usual_name: str
-    probability: float
-    began_at: int
-    observed: float | None = None
-    expected: float | None = None
-    intersection: str | None = None
 
 
 class Size(NamedTuple):
@@ -161,10 +145,8 @@ class _AreaState:
         share = round(float(chance), 3)
         oddity = Oddity(self.mode, name, reason, self.previous, usual.id, usual.name, share, began)
         if size:
-            observed, expected = round(size.observed, 1), round(size.expected, 1)
-            return oddity._replace(
-                observed=observed, expected=expected, intersection=size.intersection
-            )
+            oddity.observed, oddity.expected = round(size.observed, 1), round(size.expected, 1)
+            oddity.intersection = size.intersection
         return oddity
 
 

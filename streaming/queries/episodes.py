@@ -10,7 +10,6 @@ from ...models.arrays import Ints
 from ...models.features.moments import VALUE
 from ...models.timeline import ALWAYS, EARLIEST, LATEST, between, holes, with_data
 from ..changes.detectors import known_detectors
-from ..engine.step import EngineState
 from ..events import (
     ENDINGS,
     INTERSECTION,
@@ -24,7 +23,7 @@ from ..events import (
 from ..refit.sample import evenly
 from ..site import DAY_S
 from ..store import Store
-from ..store.checkpoints import Unheard
+from ..store.checkpoints import Unheard, engine_time
 from ..store.events import EventLog
 from ..store.history import History
 from ..store.measured import GLANCE_ROWS
@@ -134,8 +133,7 @@ class Repair:
 
 def repair_list(store: Store) -> list[tuple[FaultKey, Repair]]:
     """The open faults first, and then the longest."""
-    state, history = store.load(EngineState), History.of(store)
-    time = (state and state.time) or 0
+    time, history = engine_time(store) or 0, History.of(store)
     now = history.until() if history.goes_on_after(time) else time
     repairs = {
         key: Repair(

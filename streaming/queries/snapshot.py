@@ -13,10 +13,9 @@ from ...models.modes.library import Library
 from ...models.time_zones import time_zone
 from ...models.timeline import Stay
 from ..decisions import Decisions
-from ..engine.step import EngineState
 from ..site import Site
 from ..store import Store
-from ..store.checkpoints import Progress
+from ..store.checkpoints import Progress, engine_time
 from ..store.events import EventLog
 from ..store.versions import Edits, Zonings, latest_learned
 from ..ticks import Approach
@@ -64,14 +63,12 @@ class Snapshot(InForce):
     @classmethod
     def of(cls, store: Store) -> "Snapshot":
         """As of the last commit."""
-        state, approaches = store.load(EngineState), store.approaches()
-        time, values = state.time if state else None, np.full(len(approaches), np.nan, np.float32)
-        announced = EventLog(store).area_timelines()
+        approaches, announced = store.approaches(), EventLog(store).area_timelines()
         return cls(
             **vars(InForce.read(store)),
             site=store.site(),
-            time=time,
-            values=values,
+            time=engine_time(store),
+            values=np.full(len(approaches), np.nan, np.float32),
             _approaches=approaches,
             announced=announced,
             changes=Progress.of(store).changes,

@@ -21,7 +21,7 @@ from ..store.events import EventLog
 from ..store.history import save_disturbances, save_windows
 from ..store.measured import MeasuredHistory
 from ..store.versions import Edits
-from ..ticks import Late, Ticks
+from ..ticks import ApproachIndex, Late, Ticks
 
 if TYPE_CHECKING:
     from ..readers.feeds import Feed
@@ -65,14 +65,19 @@ def add_other_measures(
     """Those beside the site's own. They are stored as they were read, unless they are muted."""
     for part in parts:
         if part.measure != store.site().measure:
-            add_as_read(store, part.measure, (ticks for ticks, _ in part.blocks()), short)
+            add_as_read(store, part.measure, (ticks for ticks, _ in part.blocks()), short=short)
 
 
 def add_as_read(
-    store: Store, measure: str, blocks: Iterable[Ticks], short: Transaction = nullcontext
+    store: Store,
+    measure: str,
+    blocks: Iterable[Ticks],
+    approach_index: ApproachIndex | None = None,
+    short: Transaction = nullcontext,
 ) -> None:
+    """Whoever adds to a measure often keeps its `approach_index`, which is slow to read."""
     tick_s, tally, history = store.site().tick_s or 0, Tally(), _history(store, measure)
-    approach_index = store.index(measure)
+    approach_index = store.index(measure) if approach_index is None else approach_index
     mutes = () if measure == PLAN else Edits(store).decisions().mutes
     for ticks in map(approach_index.align, blocks):
         starts, values, readings = read = ticks.numbers * tick_s, ticks.values, ticks.behind()

@@ -8,8 +8,7 @@ import numpy as np
 from ...models.arrays import Ints
 from ...models.features.moments import Rows
 from ...models.measures import BESIDE, RULES, history_span_s
-from ...models.modes.library import Library
-from ..engine.other_measures import OtherBaselines, OtherColumns, OtherMeasure
+from ..engine.other_measures import OtherBaselines, OtherMeasure
 from ..site import DAY_S
 from ..store import Store
 from ..store.measured import GLANCE_ROWS, MeasuredHistory
@@ -75,13 +74,6 @@ class OtherHistory:
         parts = (self.read(name, rows.start, own, rows.span_s) for name, own in others.items())
         moments = np.concatenate([part.moments for part in (rows, *parts)], axis=2)
         return Rows(rows.start, rows.span_s, moments)
-
-    def for_engine(self, library: Library | None) -> dict[str, OtherColumns]:
-        """Of the measures that the library was learned on."""
-        return {
-            name: OtherColumns(self._store.index(name), self._baselines.get(name))
-            for name in (library.other_measures if library else ())
-        }
 
     def _history(self, measure: str) -> MeasuredHistory:
         return MeasuredHistory(self._store, measure, self._site.tick_s or 0)

@@ -45,6 +45,7 @@ class Runner:
         """Until the source ends or `stop` is set. A failure commits nothing."""
         while not (self._source.finished or (stop and stop.is_set())):
             self.turn()
+        self._pipeline.call_for_checkpoint()
         self.commit()
         self._observer.turned(changed=True)
         self._source.acknowledge()

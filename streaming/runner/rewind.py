@@ -11,7 +11,7 @@ from ..binning.wrong_clocks import FAST_S
 from ..engine.step import EngineState
 from ..events import ENDINGS, ending_of
 from ..store import Store
-from ..store.checkpoints import LastLive, Progress
+from ..store.checkpoints import LastLive, Progress, SinceCheckpoint, engine_time
 from ..store.events import EventLog
 from ..store.readings import ReadingStore
 
@@ -23,16 +23,17 @@ def rewind_to_present(store: Store, now: float) -> None:
 
     Otherwise every live reading would be late until the clock had caught up.
     """
-    site, state, last = store.site(), store.load(EngineState), store.load(LastLive)
-    if site.simulated or not (site.tick_s and state and state.time):
+    site, time, last = store.site(), engine_time(store), store.load(LastLive)
+    if site.simulated or not (site.tick_s and time):
         return
-    reached, events = state.time - site.tick_s, EventLog(store)
+    reached, events = time - site.tick_s, EventLog(store)
     if reached <= max(now, last.time if last else 0) + FAST_S:
         return
     cut = int(now) - site.lateness_s - site.tick_s
     count, open_episodes = events.set_aside(after=cut), events.open_episodes()
     events.add([ending_of(e, cut) for kind in ENDINGS for e in open_episodes.open(kind)])
     store.drop(EngineState)
+    store.drop(SinceCheckpoint)
     ReadingStore(store).clear()
     closed = cut // site.tick_s - 1 if events.last_sequence() else None
     store.save(BinnerState(watermark=Watermark(closed)))

@@ -59,6 +59,24 @@ class LastLive:
     time: float
 
 
+@dataclass(frozen=True)
+class SinceCheckpoint:
+    """It is there while the engine has gone on from its stored state."""
+
+    entries: int
+    """That hold the ticks since."""
+    time: int | None
+
+
+def engine_time(store: Store) -> int | None:
+    """The end of the engine's latest tick, in epoch seconds."""
+    if since := store.load(SinceCheckpoint):
+        return since.time
+    from ..engine.step import EngineState
+
+    return state.time if (state := store.load(EngineState)) else None
+
+
 class Named(NamedTuple):
     intersection: str
     approach: str

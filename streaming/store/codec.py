@@ -93,10 +93,10 @@ def _builder(kind: Any) -> _Build | None:
             return module.convert(
                 lambda former: typing.cast(_Build, _builder(former))(value, arrays)
             )
-        if names:
+        if isinstance(value, dict):
             fields = {name: v for stored, v in value.items() if (name := names[stored])}
         else:
-            fields = dict(zip(builders, value, strict=False))  # a named tuple
+            fields = dict(zip(builders, value, strict=False))  # a named tuple, or once one
         return kind(**{n: b(v, arrays) if (b := builders[n]) else v for n, v in fields.items()})
 
     return build

@@ -134,14 +134,11 @@ class Store:
         return bytes(row[0]) if row else None
 
     def put(self, key: str, value: bytes) -> None:
-        """A value of the same length is written in place, which takes half the time."""
+        """Where the length stays the same, SQLite writes only the pages that differ."""
         self.begin()
-        query = "SELECT rowid FROM entries WHERE key = ? AND length(value) = ?"
-        if row := self.sql.execute(query, (key, len(value))).fetchone():
-            with self.sql.blobopen("entries", "value", row[0]) as stored:
-                stored.write(value)
-        else:
-            self.sql.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
+        query = "UPDATE entries SET value = ? WHERE key = ?"
+        if not self.sql.execute(query, (value, key)).rowcount:
+            self.sql.execute("INSERT INTO entries VALUES (?, ?)", (key, value))
 
     def site(self) -> Site:
         return self.load(Site) or Site()

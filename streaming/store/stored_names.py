@@ -20,6 +20,9 @@ ENTRIES = {
     "OtherBaselines": "other_baselines",
     "ExpectedValues": "expected",
     "EngineState": "engine",
+    "SinceCheckpoint": "engine_since",
+    "Announced": "engine_announced",
+    "Layouts": "engine_layouts",
     "BinnerState": "binning",
     "Estimator": "controllers",
     "LastLive": "last_live",
@@ -72,6 +75,12 @@ FIELDS = {
     "Outcomes": "accepted duplicate late rejected",
     "EngineState": "recorder=preprocessor running=smoother areas local lookback unusual library "
     "zoning clocks others anomalies plans",
+    "SinceCheckpoint": "entries time",
+    "Announced": "areas local lookback unusual library zoning clocks faults incidents anomalies "
+    "known",
+    "Layouts": "by_measure",
+    "FedTicks": "by_measure",
+    "MeasureTicks": "numbers values readings",
     "RunningPlans": "by_intersection",
     "Adviser": "advice switched_at mode began trusted_at",
     "AnomalyWatch": "anomalies pools",
@@ -104,6 +113,8 @@ FIELDS = {
     "Lookback": "mark kept",
     "UnusualWatch": "areas slot",
     "_AreaState": "mode since previous surprising odd odd_since episode",
+    "Oddity": "mode name reason previous usual usual_name probability began_at observed expected "
+    "intersection",
     # Live sources. Their tables are arrays of records, whose fields' names are stored as they are.
     "BinnerState": "opening watermark doubts=unconfirmed clocks stand_ins stale newest_ms others",
     "FirstReadings": "waiting moments cadence",

@@ -179,3 +179,19 @@ def test_a_modes_own_plan_is_gauged_when_it_first_runs_and_invents_no_mode_later
     learn(site.store).apply(site.store)
     area = site.library.areas["network"]
     assert (sorted(area.ids), area.known_plans) == (["M1", "M2", "M3"], ("A", "B"))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_leaving_out_the_ticks_in_which_nothing_can_change_gives_the_same_advice(seed):
+    rng, plans = np.random.default_rng(seed), {"M1": Plan("A", 86400), "M2": Plan("B", 900)}
+    every, some, end = Adviser(), Adviser(), 0
+    for _ in range(60):
+        times = range(end + 10, (end := end + 10 * int(rng.integers(1, 150))) + 1, 10)
+        choices = ["M1", "M2", "M3", None], [0.3, 0.6, 0.9], [0.2, 1, 1, 1], ["A", "T", None]
+        mode, *rest = (one[rng.integers(len(one))] for one in choices)
+        now = Situation(times[0], mode, times[0], *rest)
+        given, advice = dict(some.follow(now, times, plans)), None
+        for time in times:
+            advice = given.get(time, advice)
+            assert advice == every.advise(now._replace(time=time), plans)
+        assert some == every

@@ -95,6 +95,7 @@ def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
     # Our matrices are small, and the idle threads of OpenBLAS and OpenMP spin.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every package for one
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # it tells of every retry
     logging.getLogger("modewatch").setLevel(logging.INFO)

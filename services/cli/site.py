@@ -50,7 +50,6 @@ def set_site(
     """Change settings or the network, even while a service runs. The modes keep their ids."""
     from ...streaming.edits import set_network
     from ...streaming.network import by_controller
-    from ...streaming.readers.networks import read_network
     from ...streaming.store import Store
 
     def typed(option: str) -> bool:
@@ -62,6 +61,8 @@ def set_site(
         raise InputError("there is nothing to set; give an option, such as --timezone or --network")
     read = None
     if network and typed("network"):
+        from ...streaming.readers.networks import read_network
+
         with Store.reading(state) as store:
             joined = by_controller(store.network(), intersections)
         read = read_network(network, nodes=nodes, by_controller=joined)

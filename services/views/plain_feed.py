@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,14 @@ import polars as pl
 from ...models.arrays import Floats, Ints
 from ...models.measures import PLAN, RULES
 from ...models.time_zones import time_zone
-from ...streaming.readers.feeds import Feed
 from ...streaming.site import DAY_S
 from ...streaming.store import Store
 from ...streaming.store.history import History
 from ...streaming.store.measured import MeasuredHistory, departed
 from ...streaming.ticks import Approach
+
+if TYPE_CHECKING:
+    from ...streaming.readers.feeds import Feed
 
 BLOCK_CELLS = 1_000_000
 # What a spreadsheet could run. An id such as SUMO's `-2463#1` can call nothing, and stays as it is.
@@ -52,7 +54,7 @@ def write_history(store: Store, file: BinaryIO, *, start: int, end: int) -> None
         _write(_joined(tables), file, site.timezone)
 
 
-def write_feed(feed: Feed, file: BinaryIO) -> int:
+def write_feed(feed: "Feed", file: BinaryIO) -> int:
     """A row for each approach and tick that has a value, in UTC. Returns their number."""
     tick_s, count = feed.site.tick_s or 0, 0
     parts = {m: part for m in map(str, RULES) for part in feed.parts if part.measure == m}

@@ -1,22 +1,20 @@
-"""A change that waits for whoever runs the folder, and carrying it out."""
+"""A change that waits for whoever runs the folder, and carrying it out.
+
+Every edit imports this module, so each kind of change imports the engine only if it needs it.
+"""
 
 import logging
 from dataclasses import asdict, dataclass, field, replace
 
-from ..engine.anomalies import ExpectedValues
-from ..engine.step import EngineState
 from ..errors import StateError
 from ..events import NETWORK, SiteChanged
 from ..former_ids import Renames
 from ..site import Site
 from ..store import Store
-from ..store.checkpoints import Progress
-from ..store.engine_state import checkpoint
+from ..store.checkpoints import Progress, Reached
 from ..store.events import EventLog
 from ..store.versions import Edits, call_for_refit
 from ..ticks import Approach
-from .detectors import rename, restore, retire
-from .tick import change_tick
 
 log = logging.getLogger(__name__)
 
@@ -64,33 +62,34 @@ def carry_out(store: Store) -> None:
 
 
 def _carry_out(change: SiteChange, store: Store) -> None:
-    checkpoint(store)
     if change.settings:
         seen, wanted = map(asdict, change.settings)
         _set(store, replace(store.site(), **{k: v for k, v in wanted.items() if v != seen[k]}))
     for measure, approaches in change.enrolled.items():
         (index := store.index(measure)).enrol(approaches)
         store.save_approaches(index.approaches, measure)
-    if change.renames:
-        rename(store, change.renames)
-    if change.retired:
-        retire(store, change.retired)
-    if change.restored:
-        restore(store, change.restored)
+    if change.renames or change.retired or change.restored:
+        from .detectors import change_detectors
+
+        change_detectors(store, change.renames, change.retired, change.restored)
     progress = Progress.of(store)
     progress.changes, progress.rezone = progress.changes + 1, progress.rezone or change.rezone
     progress.save(store)
-    if (state := store.load(EngineState)) and state.time:
-        when = state.time, state.library, state.zoning
+    if (reached := Reached.of(store)).time:
+        when = reached.time, reached.library, reached.zoning
         EventLog(store).add([SiteChanged(*when, NETWORK, NETWORK, change.summary)])
 
 
 def _set(store: Store, site: Site) -> None:
     was = store.site()
     if was.tick_s and site.tick_s and was.tick_s != site.tick_s:
+        from .tick import change_tick
+
         change_tick(store, site.tick_s)
     store.save(site)
     if was.timezone != site.timezone:
+        from ..engine.anomalies import ExpectedValues
+
         store.drop(ExpectedValues)  # they go by the hour on the site's clock
     learned = ((s.tick_s, s.timezone, s.holidays, s.anomalies_a_day) for s in (was, site))
     if len({*learned}) > 1 and store.measures():

@@ -23,7 +23,7 @@ from ..events import (
 from ..former_ids import WHOLE, Renames
 from ..site import DAY_S
 from ..store import Store
-from ..store.checkpoints import Communities, Named, Progress, Unheard
+from ..store.checkpoints import Communities, Named, Progress, Unheard, known_detectors
 from ..store.engine_state import checkpoint
 from ..store.events import EventLog
 from ..store.history import History
@@ -35,11 +35,16 @@ from .columns import give_ids
 PASSING = 24  # an id has passed once it has been silent so many times as long as it was heard
 
 
-def known_detectors(store: Store) -> list[Approach]:
-    """Of every measure, with those that a feed has named without a value."""
-    heard = (a for m in store.measures() if m != PLAN for a in store.approaches(m))
-    named = (Approach(*one[:2]) for one in (store.load(Unheard) or Unheard()).approaches)
-    return [*dict.fromkeys((*heard, *named))]
+def change_detectors(
+    store: Store, renames: Renames, retired: Collection[Approach], restored: Collection[Approach]
+) -> None:
+    checkpoint(store)
+    if renames:
+        rename(store, renames)
+    if retired:
+        retire(store, retired)
+    if restored:
+        restore(store, restored)
 
 
 def rename(store: Store, renames: Renames) -> None:

@@ -20,6 +20,7 @@ from ..events import IncidentStarted
 from ..site import DAY_S
 from ..store import Store
 from ..store.checkpoints import Progress
+from ..store.engine_state import checkpoint
 from ..store.history import FINE_DAYS, History
 from ..store.measured import GLANCE_ROWS, MeasuredHistory
 from ..store.versions import convert_libraries
@@ -33,6 +34,7 @@ def change_tick(store: Store, tick_s: int) -> None:
 
     site = store.site()
     old, new = History(store, site.tick_s), History(store, tick_s)
+    checkpoint(store)
     factors, state = _factors(store, tick_s), store.load(EngineState)
     now = (state and state.time) or 0
     closed = now // tick_s - 1 if now else None

@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...models.health.faults import PATIENCE_S
 from ..changes.change import SiteChange
-from ..changes.detectors import known_detectors
 from ..errors import InputError, StateError
 from ..former_ids import WHOLE, Rename, Renames
 from ..ids import listed
@@ -18,6 +17,7 @@ from ..limits import MAX_SITE_APPROACHES
 from ..readers.small_table import read_table
 from ..readings import Id
 from ..store import Store
+from ..store.checkpoints import known_detectors
 from ..store.measured import MeasuredHistory
 from ..store.versions import Edits
 from ..ticks import Approach

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from ..changes.detectors import known_detectors
 from ..decisions import Mute, Period
 from ..errors import StateError
 from ..store import Store
+from ..store.checkpoints import known_detectors
 from ..store.history import History
 from ..store.versions import Edits, call_for_refit, decide
 from ..ticks import Approach

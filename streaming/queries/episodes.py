@@ -9,7 +9,6 @@ import numpy as np
 from ...models.arrays import Ints
 from ...models.features.moments import VALUE
 from ...models.timeline import ALWAYS, EARLIEST, LATEST, between, holes, with_data
-from ..changes.detectors import known_detectors
 from ..events import (
     ENDINGS,
     INTERSECTION,
@@ -23,7 +22,7 @@ from ..events import (
 from ..refit.sample import evenly
 from ..site import DAY_S
 from ..store import Store
-from ..store.checkpoints import Unheard, engine_time
+from ..store.checkpoints import Reached, Unheard, known_detectors
 from ..store.events import EventLog
 from ..store.history import History
 from ..store.measured import GLANCE_ROWS
@@ -133,7 +132,7 @@ class Repair:
 
 def repair_list(store: Store) -> list[tuple[FaultKey, Repair]]:
     """The open faults first, and then the longest."""
-    time, history = engine_time(store) or 0, History.of(store)
+    time, history = Reached.of(store).time or 0, History.of(store)
     now = history.until() if history.goes_on_after(time) else time
     repairs = {
         key: Repair(

@@ -15,7 +15,7 @@ from ...models.timeline import Stay
 from ..decisions import Decisions
 from ..site import Site
 from ..store import Store
-from ..store.checkpoints import Progress, engine_time
+from ..store.checkpoints import Progress, Reached
 from ..store.events import EventLog
 from ..store.versions import Edits, Zonings, latest_learned
 from ..ticks import Approach
@@ -67,7 +67,7 @@ class Snapshot(InForce):
         return cls(
             **vars(InForce.read(store)),
             site=store.site(),
-            time=engine_time(store),
+            time=Reached.of(store).time,
             values=np.full(len(approaches), np.nan, np.float32),
             _approaches=approaches,
             announced=announced,

@@ -3,7 +3,6 @@
 from ..store import Store
 from ..store.checkpoints import Progress
 from ..store.versions import Edits, Zonings, latest_library
-from .apply import CHOSEN_ZONING, RefitRequest
 
 MARK_S = 300  # a replay asks at every multiple of this much data, so that it is repeatable
 FIRST_S, FIRST_ROWS = 900, 3  # the least history that a library is learned from
@@ -45,14 +44,19 @@ def newcomers_due(age_s: int, fresh_s: int, first_s: int) -> bool:
 def refit_as_decided(store: Store) -> None:
     progress, refits = Progress.of(store), Edits(store).decisions().refits
     library, requests = latest_library(store), []
-    if library and library.zoning != Zonings(store).latest_version():
+    rezoned = library and library.zoning != Zonings(store).latest_version()
+    called_for = progress.refits_done != refits or progress.rezone
+    if not (rezoned or called_for):  # as after most edits, which need not wait for these imports
+        return
+    from .apply import CHOSEN_ZONING, RefitRequest
+    from .job import learn
+
+    if rezoned:
         requests.append(CHOSEN_ZONING)
-    if progress.refits_done != refits or progress.rezone:
+    if called_for:
         requests.append(RefitRequest(partition=progress.rezone))
         progress.refits_done, progress.rezone = refits, False
     for request in requests:
-        from .job import learn
-
         if result := learn(store, request):
             result.apply(store)
         progress.save(store)

@@ -11,7 +11,7 @@ from ..binning.wrong_clocks import FAST_S
 from ..engine.step import EngineState
 from ..events import ENDINGS, ending_of
 from ..store import Store
-from ..store.checkpoints import LastLive, Progress, SinceCheckpoint, engine_time
+from ..store.checkpoints import LastLive, Progress, Reached
 from ..store.events import EventLog
 from ..store.readings import ReadingStore
 
@@ -23,7 +23,7 @@ def rewind_to_present(store: Store, now: float) -> None:
 
     Otherwise every live reading would be late until the clock had caught up.
     """
-    site, time, last = store.site(), engine_time(store), store.load(LastLive)
+    site, time, last = store.site(), Reached.of(store).time, store.load(LastLive)
     if site.simulated or not (site.tick_s and time):
         return
     reached, events = time - site.tick_s, EventLog(store)
@@ -33,7 +33,7 @@ def rewind_to_present(store: Store, now: float) -> None:
     count, open_episodes = events.set_aside(after=cut), events.open_episodes()
     events.add([ending_of(e, cut) for kind in ENDINGS for e in open_episodes.open(kind)])
     store.drop(EngineState)
-    store.drop(SinceCheckpoint)
+    store.drop(Reached)
     ReadingStore(store).clear()
     closed = cut // site.tick_s - 1 if events.last_sequence() else None
     store.save(BinnerState(watermark=Watermark(closed)))

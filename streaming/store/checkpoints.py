@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...models.measures import PLAN
 from ..limits import Outcomes
 from ..site import Site
 from ..ticks import Approach, ApproachIndex
 from . import Store
 from .measured import departed_ids
+from .stored_names import ENTRIES
 
 
 @dataclass
@@ -60,21 +62,24 @@ class LastLive:
 
 
 @dataclass(frozen=True)
-class SinceCheckpoint:
-    """It is there while the engine has gone on from its stored state."""
+class Reached:
+    """How far the engine has come. It is quicker to read than the engine's state."""
 
-    entries: int
-    """That hold the ticks since."""
-    time: int | None
+    time: int | None = None
+    """The end of its latest tick, in epoch seconds."""
+    library: int = 0
+    zoning: int = 0
+    tick_entries: int | None = None
+    """How many hold the ticks since its last checkpoint. None while that is the latest state."""
 
+    @classmethod
+    def of(cls, store: Store) -> "Reached":
+        if (reached := store.load(cls)) or store.get(ENTRIES["EngineState"]) is None:
+            return reached or cls()
+        from ..engine.step import EngineState
 
-def engine_time(store: Store) -> int | None:
-    """The end of the engine's latest tick, in epoch seconds."""
-    if since := store.load(SinceCheckpoint):
-        return since.time
-    from ..engine.step import EngineState
-
-    return state.time if (state := store.load(EngineState)) else None
+        state = store.load(EngineState)
+        return cls(state.time, state.library, state.zoning) if state else cls()
 
 
 class Named(NamedTuple):
@@ -88,6 +93,13 @@ class Unheard:
     """Approaches that a feed has named without a value. Some may have reported since."""
 
     approaches: tuple[Named, ...] = ()
+
+
+def known_detectors(store: Store) -> list[Approach]:
+    """Of every measure, with those that a feed has named without a value."""
+    heard = (a for m in store.measures() if m != PLAN for a in store.approaches(m))
+    named = (Approach(*one[:2]) for one in (store.load(Unheard) or Unheard()).approaches)
+    return [*dict.fromkeys((*heard, *named))]
 
 
 def save_approaches(store: Store, index: ApproachIndex, site: Site) -> None:

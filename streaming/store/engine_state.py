@@ -26,7 +26,7 @@ from ..engine.step import Engine, EngineState, Output
 from ..engine.topology import Topologies
 from ..engine.unusual import UnusualWatch
 from ..ticks import Approach, Ticks
-from .checkpoints import SinceCheckpoint
+from .checkpoints import Reached
 from .codec import decode, encode
 from .database import Store
 from .versions import Edits, latest_library
@@ -137,7 +137,7 @@ class StateWriter:
             self._stored += 1
         self._fed.clear()
         store.save(Announced.of(state))
-        store.save(SinceCheckpoint(self._stored, state.time))
+        store.save(Reached(state.time, state.library, state.zoning, self._stored))
 
 
 def stored_engine(store: Store, topologies: Topologies, library: Library | None) -> partial[Engine]:
@@ -159,13 +159,13 @@ def stored_engine(store: Store, topologies: Topologies, library: Library | None)
 
 def load_state(store: Store) -> EngineState | None:
     """As of the last commit. None before the first tick."""
-    state, since = store.load(EngineState), store.load(SinceCheckpoint)
-    if not (state and since and (announced := store.load(Announced))):
+    state, entries = store.load(EngineState), (store.load(Reached) or Reached()).tick_entries
+    if entries is None or not (state and (announced := store.load(Announced))):
         return state
-    if since.entries and (layouts := store.load(Layouts)):
+    if entries and (layouts := store.load(Layouts)):
         topologies = Topologies(store.index(), store.network())
         engine = stored_engine(store, topologies, latest_library(store))(state, site=store.site())
-        for key in map(_FED.format, range(since.entries)):
+        for key in map(_FED.format, range(entries)):
             ticks = decode(FedTicks, store.get(key) or b"").ticks(layouts)
             for _ in engine.preprocess(ticks, Output()):  # whose history is stored already
                 pass
@@ -175,11 +175,12 @@ def load_state(store: Store) -> EngineState | None:
 
 def checkpoint(store: Store) -> None:
     """Make the stored `EngineState` the latest, before it or the site's columns are changed."""
-    if store.has(SinceCheckpoint) and (state := load_state(store)):
+    if (store.load(Reached) or Reached()).tick_entries is not None and (state := load_state(store)):
         _save_whole(store, state)
+    store.drop(Reached)
 
 
 def _save_whole(store: Store, state: EngineState) -> None:
     store.save(state)
-    store.drop(SinceCheckpoint)
+    store.save(Reached(state.time, state.library, state.zoning))
     store.sql.execute("DELETE FROM entries WHERE key GLOB ?", (_FED.format("*"),))

@@ -20,7 +20,7 @@ ENTRIES = {
     "OtherBaselines": "other_baselines",
     "ExpectedValues": "expected",
     "EngineState": "engine",
-    "SinceCheckpoint": "engine_since",
+    "Reached": "engine_reached",
     "Announced": "engine_announced",
     "Layouts": "engine_layouts",
     "BinnerState": "binning",
@@ -75,7 +75,7 @@ FIELDS = {
     "Outcomes": "accepted duplicate late rejected",
     "EngineState": "recorder=preprocessor running=smoother areas local lookback unusual library "
     "zoning clocks others anomalies plans",
-    "SinceCheckpoint": "entries time",
+    "Reached": "time library zoning tick_entries",
     "Announced": "areas local lookback unusual library zoning clocks faults incidents anomalies "
     "known",
     "Layouts": "by_measure",

@@ -14,7 +14,7 @@ from modewatch.streaming.engine.step import EngineState
 from modewatch.streaming.events import ModeChanged
 from modewatch.streaming.former_ids import Rename, Renames
 from modewatch.streaming.pipeline import Pipeline
-from modewatch.streaming.store.checkpoints import engine_time
+from modewatch.streaming.store.checkpoints import Reached
 from modewatch.streaming.store.codec import encode
 from modewatch.streaming.store.engine_state import MOST_TICKS, load_state
 from modewatch.streaming.ticks import Approach, Ticks
@@ -51,8 +51,8 @@ def network_changes(site):
 def test_the_state_after_a_kill_is_the_one_that_was_in_memory(site, ticks):
     pipeline = run(site, range(ticks))
     recovered = encode(load_state(site.store))
-    assert engine_time(site.store) == MONDAY + 86400 + 10 * ticks
-    assert engine_time(site.store) - site.store.load(EngineState).time <= 10 * MOST_TICKS
+    assert Reached.of(site.store).time == MONDAY + 86400 + 10 * ticks
+    assert Reached.of(site.store).time - site.store.load(EngineState).time <= 10 * MOST_TICKS
     pipeline.call_for_checkpoint()
     pipeline.commit()
     assert recovered == encode(site.store.load(EngineState)) == encode(load_state(site.store))

@@ -101,8 +101,9 @@ def one_worker(cluster: Cluster, count: int) -> np.ndarray:
     def counting(shift: Any, packer: Any) -> None:
         nonlocal read, ended
         send(shift, packer)
-        read, ended = read + len(packer._builder), clocks()
-        if read >= count:
+        if not stop.is_set() and (read := read + len(packer._builder)) >= count:
+            shift._producer.confirm()
+            ended = clocks()
             stop.set()
 
     began, worker._Session._send = clocks(), counting

@@ -1,10 +1,10 @@
 """A live reading, as it travels over HTTP and Kafka."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NamedTuple, NotRequired
 
 from pydantic import (
     AwareDatetime,
@@ -31,11 +31,14 @@ from .limits import (
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_ID_CHARS)]
 
 _EXAMPLE = '{"time": "2026-03-02T07:00:10Z", "intersection": "J3_4", "queues": {"north": 42.5}}'
+_ADVICE = f"send UTF-8 JSON Lines or a JSON array of {_EXAMPLE}"
+_CROWDED = f"the body has far more items than readings could fill; {_ADVICE}"
 
 Values = Annotated[dict[Id, float | None], Field(max_length=MAX_APPROACHES)]
 
 # A body may hold one item for each of the shortest readings that would fit, and some to spare.
 SHORTEST_READING_BYTES, SPARE_ITEMS = 40, 10_000
+AT_ONCE = 200  # readings that are worked on together: they fit in the processor's cache
 _ANY_FIELD: Any = {"anyOf": [{"required": [field]} for field in FIELDS]}
 
 
@@ -74,6 +77,14 @@ class LogEvent(TypedDict):
     Parameter: Annotated[int, Field(ge=-(2**31), lt=2**31)]
 
 
+class Parsed(NamedTuple):
+    """A part of a body."""
+
+    readings: Sequence[Reading] = ()
+    events: Sequence[LogEvent] = ()
+    rejections: Sequence[Rejection] = ()
+
+
 READING = TypeAdapter(Reading)
 _validate, _validate_event = (t.validator.validate_json for t in (READING, TypeAdapter(LogEvent)))
 _validate_all = TypeAdapter(list[Reading]).validator.validate_json
@@ -101,23 +112,21 @@ def _has_values(reading: Reading) -> bool:
     return reading.get("queues") is not None or any(reading.get(f) is not None for f in FIELDS)
 
 
-def parse_body(body: bytes) -> Iterator[Reading | LogEvent | Rejection]:
-    """The readings of JSON Lines, a JSON array or one JSON object, each valid or rejected alone.
+def parse_body(body: bytes) -> Iterator[Parsed]:
+    """The items of JSON Lines, a JSON array or one JSON object, each valid or rejected alone.
 
     Raises InputError at once if the body is none of these, or is mostly too short to be readings.
     """
     body = body.removeprefix(codecs.BOM_UTF8)
     most = len(body) // SHORTEST_READING_BYTES + SPARE_ITEMS
-    advice = f"send UTF-8 JSON Lines or a JSON array of {_EXAMPLE}"
-    crowded = InputError(f"the body has far more items than readings could fill; {advice}")
     # Counted before they take memory.
-    if body.count(b"{") + body.count(b"[") > (1 + len(FIELDS)) * most // 2:
-        raise crowded
+    if _holds(body, b"{[", more_than=(1 + len(FIELDS)) * most // 2):
+        raise InputError(_CROWDED)
     if body.startswith(b"[") and len(body) <= MAX_READING_BYTES:
         with suppress(ValidationError):  # most arrays are sound, and need only one call
             readings: list[Reading] = _validate_all(body)
             if all(map(_has_values, readings)):
-                return iter(readings)
+                return iter([Parsed(readings)])
     try:
         document = from_json(body)
     except ValueError as error:
@@ -125,24 +134,49 @@ def parse_body(body: bytes) -> Iterator[Reading | LogEvent | Rejection]:
             raise InputError(f"the JSON array is broken: {error}; mend it and resend") from None
         document = None
     if isinstance(document, dict):
-        return iter([_parse(body, "reading", 1)])
+        return _parse_all([body], "reading")
     if isinstance(document, list):
         if len(document) > most:
-            raise crowded
-        return (_parse(to_json(item), "reading", n) for n, item in enumerate(document, start=1))
-    if body.count(b"\n") + body.count(b"\r") > 4 * most:  # with CRLF, and blank lines between
-        raise crowded
-    lines = [(n, line) for n, line in enumerate(body.splitlines(), start=1) if line.strip()]
-    if not any(line.lstrip().startswith(b"{") for _, line in lines):
-        raise InputError(f"the body holds no reading; {advice}")
-    if len(lines) > most:
-        raise crowded
-    return (_parse(line, "line", n) for n, line in lines)
+            raise InputError(_CROWDED)
+        return _parse_all([*map(to_json, document)], "reading")
+    if _holds(body, b"\n\r", more_than=4 * most):  # with CRLF, and blank lines between
+        raise InputError(_CROWDED)
+    lines = body.splitlines()
+    if not any(line.lstrip().startswith(b"{") for line in lines):
+        raise InputError(f"the body holds no reading; {_ADVICE}")
+    if len(lines) > most and sum(bool(line.strip()) for line in lines) > most:
+        raise InputError(_CROWDED)
+    return _parse_all(lines, "line")
 
 
-def _parse(raw: bytes, unit: str, number: int) -> Reading | LogEvent | Rejection:
-    try:
-        return parse_reading(raw)
-    except InputError as error:
-        text = raw[:QUOTED_CHARS].decode(errors="replace")
-        return Rejection(f"{unit} {number}", str(error), text)
+def _holds(body: bytes, characters: bytes, *, more_than: int) -> bool:
+    return len(body) > more_than and sum(map(body.count, characters)) > more_than
+
+
+def _parse_all(items: list[bytes], unit: str) -> Iterator[Parsed]:
+    for start in range(0, len(items), AT_ONCE):
+        some = items[start : start + AT_ONCE]
+        yield _parse_sound(some) or _parse_each(some, unit, first=start + 1)
+
+
+def _parse_sound(items: list[bytes]) -> Parsed | None:
+    """With no call of ours for each, if all are valid readings."""
+    with suppress(ValidationError):
+        if max(map(len, items)) <= MAX_READING_BYTES:
+            readings: list[Reading] = [*map(_validate, filter(None, items))]
+            if all(map(_has_values, readings)):
+                return Parsed(readings)
+    return None
+
+
+def _parse_each(items: list[bytes], unit: str, *, first: int) -> Parsed:
+    readings, events, rejections = list[Any](), list[Any](), []
+    for number, raw in enumerate(items, first):
+        try:
+            if raw.strip():
+                item = parse_reading(raw)
+                (events if "EventId" in item else readings).append(item)
+        except InputError as error:
+            text = raw[:QUOTED_CHARS].decode(errors="replace")
+            rejections.append(Rejection(f"{unit} {number}", str(error), text))
+    return Parsed(readings, events, rejections)

@@ -1,23 +1,23 @@
 """Valid readings as arrays, which a worker passes on and the binner takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 
 from ...models.controllers.words import words
 from ...models.measures import FIELDS, PLAN, UNCLEARED
-from ..limits import (
-    MAX_AHEAD_S,
-)
-from ..readings import LogEvent, Reading
+from ..limits import MAX_AHEAD_S
+from ..readings import AT_ONCE, LogEvent, Reading
 from .measurements import Integers
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MILLISECOND = timedelta(milliseconds=1)
+_VALUED = *FIELDS, UNCLEARED
 
 
 class Log(NamedTuple):
@@ -49,60 +49,73 @@ class Batch:
 
 class BatchBuilder:
     def __init__(self) -> None:
+        self._waiting: list[Reading] = []
+        self._deliveries: list[int] = []  # of each in turn: its size, offset and arrival
         self._shapes: list[bytes] = []
-        self._offsets: list[int] = []
-        self._times_ms: list[int] = []
-        self._arrivals_ms: list[int] = []
-        self._values: list[float | None] = []
+        self._times_ms: list[Integers] = []
+        self._values: list[NDArray[np.float32]] = []
         self._devices: list[str] = []
         self._events: list[tuple[int, int, bool, int, int]] = []
 
     def __len__(self) -> int:
-        return len(self._shapes)
+        return len(self._shapes) + len(self._waiting)
 
     @property
     def events(self) -> int:
         return len(self._events)
 
-    def add(self, item: Reading | LogEvent, offset: int, arrival_ms: int) -> None:
-        reading: Any = item
-        if "EventId" in item:
-            self._add_event(reading, offset)
-            return
-        if len(reading) == 3 and (queues := reading.get("queues")) is not None:
-            self._shapes.append(to_json((reading["intersection"], *queues)))
-            self._values += queues.values()
-        else:
-            self._add_fields(reading)
-        self._offsets.append(offset)
-        self._times_ms.append((reading["time"] - EPOCH) // MILLISECOND)
-        self._arrivals_ms.append(arrival_ms)
+    def add(self, readings: Sequence[Reading], offset: int, arrival_ms: int) -> None:
+        """Readings that came together."""
+        self._waiting += readings
+        self._deliveries += len(readings), offset, arrival_ms
+        if len(self._waiting) >= AT_ONCE:
+            self._convert()
+
+    def add_events(self, events: Sequence[LogEvent], offset: int) -> None:
+        for event in events:
+            time = event["TimeStamp"]
+            time_ms = (time.replace(tzinfo=time.tzinfo or UTC) - EPOCH) // MILLISECOND
+            self._devices.append(str(event["DeviceId"]))
+            self._events.append(
+                (offset, time_ms, not time.tzinfo, event["Parameter"], event["EventId"])
+            )
 
     def batch(self) -> Batch:
-        times_ms = np.array(self._times_ms, np.int64)
-        with np.errstate(over="ignore"):  # a sentinel may lie beyond single precision
-            values = np.array(self._values, np.float32)
-        ahead = times_ms > np.array(self._arrivals_ms, np.int64) + 1000 * MAX_AHEAD_S
+        self._convert()
+        times_ms, values = np.concatenate(self._times_ms), np.concatenate(self._values)
+        sizes, offsets, arrivals_ms = np.array(self._deliveries, np.int64).reshape(-1, 3).T
+        ahead = times_ms > arrivals_ms.repeat(sizes) + 1000 * MAX_AHEAD_S
         log = None
         if self._events:
             *table, parameters, codes = np.array(self._events, np.int64).T
             log = Log.of(self._devices, np.array([*table, words(parameters, codes)]))
-        return Batch(self._shapes, np.array(self._offsets, np.int64), times_ms, ahead, values, log)
+        return Batch(self._shapes, offsets.repeat(sizes), times_ms, ahead, values, log)
 
-    def _add_event(self, event: LogEvent, offset: int) -> None:
-        time = event["TimeStamp"]
-        time_ms = (time.replace(tzinfo=time.tzinfo or UTC) - EPOCH) // MILLISECOND
-        self._devices.append(str(event["DeviceId"]))
-        self._events.append(
-            (offset, time_ms, not time.tzinfo, event["Parameter"], event["EventId"])
-        )
+    def _convert(self) -> None:
+        """Some at a time, so that their objects are freed while the processor's cache has them."""
+        readings, self._waiting = self._waiting, []
+        shapes, values = list[object](), list[float | None]()
+        for reading in readings:
+            if len(reading) == 3 and (queues := reading.get("queues")) is not None:
+                shapes.append([reading["intersection"], *queues])
+                values += queues.values()
+            else:
+                shapes.append([reading["intersection"], _names(reading, values)])
+        self._shapes += map(to_json, shapes)
+        times_ms = to_jsonable_python([r["time"] for r in readings], temporal_mode="milliseconds")
+        self._times_ms.append(np.floor(np.fromiter(times_ms, np.float64)).astype(np.int64))
+        with np.errstate(over="ignore"):  # a sentinel may lie beyond single precision
+            self._values.append(np.fromiter(values, np.float32, len(values)))
 
-    def _add_fields(self, reading: Any) -> None:
-        fields = {
-            name: reading[name] for name in (*FIELDS, UNCLEARED) if reading.get(name) is not None
-        }
-        if (plan := reading.get(PLAN)) not in (None, ""):
-            fields[PLAN] = {str(plan): 1}
-        names = {name: [*values] for name, values in fields.items()}
-        self._shapes.append(to_json((reading["intersection"], names)))
-        self._values += (value for values in fields.values() for value in values.values())
+
+def _names(reading: Any, values: list[float | None]) -> dict[str, list[str]]:
+    """The approaches of each field. Their values are added to `values`."""
+    names = {}
+    for field in _VALUED:
+        if (own := reading.get(field)) is not None:
+            names[field] = [*own]
+            values += own.values()
+    if (plan := reading.get(PLAN)) not in (None, ""):
+        names[PLAN] = [str(plan)]
+        values.append(1)
+    return names

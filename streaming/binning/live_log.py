@@ -75,8 +75,7 @@ class LiveLog:
             c.intersection: came[c.device] for c in estimator.channels if c.device in came
         }
         builder, readings = BatchBuilder(), _readings(taken.estimates, site.measure)
-        for reading in readings:
-            builder.add(reading, 0, arrival_ms)
+        builder.add(readings, 0, arrival_ms)
         own = np.array([partition_of[reading["intersection"]] for reading in readings], np.int32)
         outcomes = Outcomes(accepted, taken.repeated, taken.late, rejected)
         return Estimated(builder.batch(), own, outcomes, refusals)

@@ -102,12 +102,12 @@ class LiveSource:
 
     def _add_body(self, body: bytes, arrival: float) -> Delivery:
         """Raises InputError, having taken nothing, if the body as a whole is unreadable."""
-        builder, unreadable, rejections = BatchBuilder(), 0, []
-        for item in parse_body(body):
-            if not isinstance(item, Rejection):
-                builder.add(item, 0, int(1000 * arrival))
-            elif (unreadable := unreadable + 1) <= MAX_REJECTIONS:
-                rejections.append(item)
+        builder, unreadable, rejections = BatchBuilder(), 0, list[Rejection]()
+        for readings, events, refused in parse_body(body):
+            builder.add(readings, 0, int(1000 * arrival))
+            builder.add_events(events, 0)
+            unreadable += len(refused)
+            rejections += refused[: MAX_REJECTIONS - len(rejections)]
         batch = builder.batch()
         self._add_all(batch, arrival, np.zeros(len(builder), np.int32))
         if batch.log:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import zstandard
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 
@@ -15,10 +16,10 @@ from ...limits import MAX_READING_BYTES, MAX_RECORD_BYTES, MAX_REJECTIONS, QUOTE
 from ...readings import parse_body, parse_reading
 from ...store.readings import DeadLetter
 
-BATCH_KEY = b"batch/2"
-READABLE_KEYS = (b"batch/1", BATCH_KEY)  # the first has a part of what the second may hold
+BATCH_KEY = b"batch/3"
+READABLE_KEYS = (b"batch/1", b"batch/2", BATCH_KEY)  # the earlier ones are packed with zlib
 LOG_APPEND_TIME = 1  # a record's `timestamp_type`, if the broker has stamped it
-FULL_BYTES = 500_000  # of readings, or one larger record. Packed, either is within Kafka's 1 MiB
+FULL_BYTES = 1_000_000  # of readings, or one larger record. Packed, either fits Kafka's 1 MiB
 MAX_KEY_BYTES = 1024  # of a dead letter: holds the longest id of an intersection
 
 
@@ -85,12 +86,17 @@ class Packer:
             room, taken = room - len(raw) - 20, taken + 1
             arrival_ms = record.timestamp if stamped else now_ms
             try:
-                builder.add(parse_reading(raw), record.offset, arrival_ms)
+                item: Any = parse_reading(raw)
             except InputError as error:
                 refused = self._add_many(record, str(error), arrival_ms)
                 unreadable += [record.offset] * len(refused)
                 letters = refused[:MAX_REJECTIONS]
                 self.letters += (DeadLetter(span.partition, record.offset, *r) for r in letters)
+                continue
+            if "EventId" in item:
+                builder.add_events((item,), record.offset)
+            else:
+                builder.add((item,), record.offset, arrival_ms)
         self._room = room
         arrived_ms = records[taken - 1].timestamp if stamped and taken else 0
         found = {
@@ -114,7 +120,7 @@ class Packer:
         ]
         if log := batch.log:
             parts += [to_json(log.devices), np.array(log[1:], "<i8").tobytes()]
-        return zlib.compress(b"".join(len(p).to_bytes(4, "little") + p for p in parts), level=1)
+        return zstandard.compress(b"".join(len(p).to_bytes(4, "little") + p for p in parts), 1)
 
     def _add_many(
         self, record: Record, reason: str, arrival_ms: int
@@ -126,23 +132,27 @@ class Packer:
             reason = f"a record may have {MAX_RECORD_BYTES} bytes, and this has {len(raw)}"
         else:
             with suppress(InputError):
-                refused, items = [], list(parse_body(raw))
-                for item in items:
-                    if isinstance(item, Rejection):
-                        refused.append(
-                            (f"{item.place}: {item.reason}", record.key, item.text.encode())
-                        )
-                    else:
-                        self._builder.add(item, record.offset, arrival_ms)
-                if len(items) != 1 or not refused:
-                    return [*refused]
+                refused, taken = list[Rejection](), 0
+                for readings, events, rejections in parse_body(raw):
+                    self._builder.add(readings, record.offset, arrival_ms)
+                    self._builder.add_events(events, record.offset)
+                    refused += rejections
+                    taken += len(readings) + len(events)
+                if taken or len(refused) != 1:
+                    return [
+                        (f"{r.place}: {r.reason}", record.key, r.text.encode()) for r in refused
+                    ]
         return [(reason, record.key, raw)]
 
 
 def unpack(packed: bytes) -> tuple[Header, Batch]:
     """Raises InputError unless a worker wrote `packed`."""
     try:
-        joined, parts, end = zlib.decompress(packed), [], 0
+        zstd = packed.startswith(zstandard.FRAME_HEADER)
+        unpacker = (zstandard.ZstdDecompressor() if zstd else zlib).decompressobj()
+        joined, parts, end = unpacker.decompress(packed), [], 0
+        if not unpacker.eof:
+            raise ValueError("it is cut short")
         while (start := end + 4) <= len(joined):
             end = start + int.from_bytes(joined[end:start], "little")
             parts.append(joined[start:end])
@@ -156,7 +166,7 @@ def unpack(packed: bytes) -> tuple[Header, Batch]:
             np.frombuffer(values, "<f4"),
             log,
         )
-    except (zlib.error, ValueError) as error:
+    except (zlib.error, zstandard.ZstdError, ValueError) as error:
         raise InputError("it is no batch of readings") from error
 
 

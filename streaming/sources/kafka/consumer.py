@@ -26,7 +26,7 @@ from .offsets import Lag, Offsets
 from .outbox import Outbox
 
 POLL_MS = 100
-POLL_BATCHES = 20  # about a tenth of a second's work
+POLL_BATCHES = 10  # about a tenth of a second's work
 MEASURE_S = 2  # how often the lag is measured and the lease renewed
 
 log = logging.getLogger(__name__)

@@ -192,6 +192,7 @@ class _Session:
                 self._uncommitted[tp] = OffsetAndMetadata(end, "", epoch)
         if packer.header.spans:
             self._send(packer)
+        self._producer.confirm()
 
     def _place(self, tp: TopicPartition) -> Place:
         if tp not in self._places:
@@ -226,7 +227,9 @@ class _Session:
         return Packer(topic_id=self._topic.id, partitions=max(partitions, self._topic.partitions))
 
     def _send(self, packer: Packer) -> None:
+        """The broker stores it while the next is filled."""
+        packed = packer.pack()
+        self._producer.confirm()  # the one before, or its failure could leave a hole
         for letter in packer.letters:
             self._producer.send(self._cluster.dead_letters, **letter_record(letter))
-        self._producer.send(self._cluster.batches, packer.pack(), key=BATCH_KEY, partition=0)
-        self._producer.confirm()  # before the next is sent, or a failure could leave a hole
+        self._producer.send(self._cluster.batches, packed, key=BATCH_KEY, partition=0)

@@ -30,6 +30,8 @@ class Renames:
         return self._new.get(whole, whole).intersection
 
     def approach(self, approach: Approach, measure: str = "") -> Approach:
+        if not self.pairs:
+            return approach
         if measure != PLAN and approach in self._new:  # a plan may be called like an approach
             return self._new[approach]
         return Approach(self.intersection(approach.intersection), approach.name)

@@ -214,7 +214,10 @@ class StatusBuilder:
         if self._news[0] != (
             key := (snapshot.layout, snapshot.edits, (snapshot.time or 0) // MARK_S)
         ):
-            found, was = Turnover.of(self._pipeline.store), self._news
+            found, was = (
+                Turnover.of(self._pipeline.store, self._pipeline.approach_index),
+                self._news,
+            )
             pair = was[1].alike
             if was[0][:2] != key[:2]:
                 retired = snapshot.decisions.retired_detectors

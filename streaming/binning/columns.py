@@ -1,5 +1,6 @@
 """Readings inside the binner, where senders and columns are numbers."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -141,27 +142,14 @@ class ColumnIndex:
         self._sender_numbers: dict[str, int] = {}
         self._approaches: dict[str, list[Approach]] = {measure: [] for measure in MEASURES}
         self._tuples: dict[str, tuple[Approach, ...]] = {}
-        self._facts, self._table = bytearray(), np.zeros((3, 0), np.int32)
+        self._facts, self._table = array("i"), np.zeros((3, 0), np.int32)
         self._shapes: dict[bytes, bytes] = {}
         self.add(columns)
 
     def add(self, columns: Iterable[Column]) -> None:
         for column in columns:
-            if column in self._numbers:
-                continue
-            if not column.measure:
-                sender = self._sender_numbers.setdefault(column.intersection, len(self.senders))
-                facts = sender, -1, -1
-                self.senders.append(column.intersection)
-            else:
-                self.add([Column(column.intersection, "", "")])
-                own = self._approaches[column.measure]
-                sender = self._sender_numbers[column.intersection]
-                facts = sender, MEASURES.index(column.measure), len(own)
-                own.append(Approach(*column[:2]))
-            self._numbers[column] = len(self.columns)
-            self.columns.append(column)
-            self._facts += np.array(facts, np.int32).tobytes()
+            if column not in self._numbers:
+                self._add(column)
 
     def follow(self, site_measure: Measure) -> None:
         """It decides what a lone `queues` carries."""
@@ -228,9 +216,24 @@ class ColumnIndex:
                     reading.setdefault(RULES[measure].field, {})[name] = float(str(value))
             yield Refusal(*where, reason, sender, time, to_json(reading, inf_nan_mode="null"))
 
+    def _add(self, column: Column) -> None:
+        intersection, name, measure = column
+        if not measure:
+            sender = self._sender_numbers[intersection] = len(self.senders)
+            self._facts.extend((sender, -1, -1))
+            self.senders.append(intersection)
+        else:
+            if intersection not in self._sender_numbers:
+                self._add(Column(intersection, "", ""))
+            sender, own = self._sender_numbers[intersection], self._approaches[measure]
+            self._facts.extend((sender, MEASURES.index(measure), len(own)))
+            own.append(Approach(intersection, name))
+        self._numbers[column] = len(self.columns)
+        self.columns.append(column)
+
     def _fact(self, which: int) -> NDArray[np.int32]:
         if self._table.shape[1] != len(self.columns):
-            self._table = np.frombuffer(bytes(self._facts), np.int32).reshape(-1, 3).T.copy()
+            self._table = np.array(self._facts, np.int32).reshape(-1, 3).T.copy()
         fact: NDArray[np.int32] = self._table[which]
         return fact
 
@@ -247,13 +250,13 @@ class ColumnIndex:
         ]
         sender = Column(intersection := self._former.intersection(intersection), "", "")
         new = [column.measure for column in (sender, *columns) if column not in self._numbers]
-        if any(
+        if new and any(
             len(self._approaches.get(measure, self.senders)) + new.count(measure)
             > MAX_SITE_APPROACHES
             for measure in set(new)
         ):
             return _shape(NO_ROOM, 0, [NO_ROOM] * len(columns))
-        self.add([sender, *columns])
+        self.add([sender, *columns] if new else ())
         if len(self._shapes) >= MAX_SHAPES:
             self._shapes.clear()
         numbers = [self._numbers[column] for column in columns or [sender]]

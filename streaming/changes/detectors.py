@@ -103,15 +103,19 @@ def forget_passing_ids(store: Store) -> bool:
     Only time with readings counts, so an outage forgets nobody. Nor is a detector forgotten that
     the network has, or that an operator has muted.
     """
-    history, lasting = History.of(store), set[Approach]()
-    known, starts, passing = known_detectors(store), history.starts(), set[Approach]()
+    history, passed = History.of(store), {}
+    starts = history.starts()
     for measure in {*store.measures()} - {PLAN}:
-        approaches = store.approaches(measure)
-        lives = MeasuredHistory.of(store, measure).lives().widened(len(approaches))
+        lives = MeasuredHistory.of(store, measure).lives().widened(store.width(measure))
         life_s = lives.last - lives.first + history.span_s
         silent_s = (len(starts) - starts.searchsorted(lives.last, "right")) * history.span_s
-        passed = lives.heard & (life_s < DAY_S) & (silent_s >= np.maximum(PASSING * life_s, DAY_S))
-        for approach, has_passed in zip(approaches, passed.tolist(), strict=True):
+        long_gone = silent_s >= np.maximum(PASSING * life_s, DAY_S)
+        passed[measure] = lives.heard & (life_s < DAY_S) & long_gone
+    if not any(own.any() for own in passed.values()):  # before a large site's ids are read
+        return False
+    passing, lasting = set[Approach](), set[Approach]()
+    for measure, own in passed.items():
+        for approach, has_passed in zip(store.approaches(measure), own.tolist(), strict=True):
             (passing if has_passed else lasting).add(approach)
     if not (passing := passing - lasting):
         return False
@@ -123,7 +127,7 @@ def forget_passing_ids(store: Store) -> bool:
         passing -= learned if learned <= passing else set()  # modes cannot stand on nothing
     if not passing:
         return False
-    staying = {approach.intersection for approach in known if approach not in passing}
+    staying = {a.intersection for a in known_detectors(store) if a not in passing}
 
     def new_id(approach: Approach, measure: str) -> Approach | None:
         stays = approach.intersection in staying if measure == PLAN else approach not in passing

@@ -18,7 +18,7 @@ from ..store import Store
 from ..store.history import History
 from ..store.measured import MeasuredHistory
 from ..store.versions import Edits
-from ..ticks import Approach
+from ..ticks import Approach, ApproachIndex
 
 MOST_COMPARED = 4_000_000  # pairs of detectors, by their traffic
 CLEARER = 2  # times as far off must the next best be
@@ -71,8 +71,9 @@ class Turnover:
     vanished: Ints
 
     @classmethod
-    def of(cls, store: Store) -> "Turnover":
-        history, index = History.of(store), store.index()
+    def of(cls, store: Store, index: ApproachIndex | None = None) -> "Turnover":
+        """Give the store's `index` if it is at hand, since a large site's is slow to read."""
+        history, index = History.of(store), index or store.index()
         lives = MeasuredHistory.of(store).lives().widened(len(index))
         starts, quiet = history.latest_starts(RETIRED_S // history.span_s), patience(history.span_s)
         first, last = starts.searchsorted(lives.first), starts.searchsorted(lives.last, "right") - 1

@@ -66,8 +66,12 @@ def _next_to_each_other(
     """Pairs of monitored intersections that a road joins without passing a third."""
     import networkx as nx
 
-    roads = nx.Graph()
-    lengths = ((link.source, link.target, link.length_m or BLOCK_M) for link in links)
+    roads, lengths = nx.Graph(), []
+    for link in links:
+        if link.source not in monitored or link.target not in monitored:
+            lengths.append((link.source, link.target, link.length_m or BLOCK_M))
+        elif link.source != link.target:
+            yield link.source, link.target
     roads.add_weighted_edges_from(sorted(lengths, key=lambda edge: -edge[2]))  # the shortest stays
 
     def length_m(_: str, to: str, road: Mapping[str, float]) -> float | None:

@@ -156,6 +156,11 @@ class Store:
         rows = self.sql.execute(query, (measure or self.site().measure,))
         return [Approach(*row) for row in rows]
 
+    def width(self, measure: str) -> int:
+        """How many columns a measure has."""
+        query = "SELECT coalesce(max(number) + 1, 0) FROM columns WHERE measure = ?"
+        return int(self.sql.execute(query, (measure,)).fetchone()[0])
+
     def former_ids(self) -> Renames:
         return self.load(Renames) or Renames()
 
@@ -170,8 +175,7 @@ class Store:
 
     def save_approaches(self, approaches: list[Approach], measure: str) -> None:
         """Those beyond the stored ones."""
-        query = "SELECT coalesce(max(number) + 1, 0) FROM columns WHERE measure = ?"
-        (known,) = self.sql.execute(query, (measure,)).fetchone()
+        known = self.width(measure)
         new = [(measure, n, *approach) for n, approach in enumerate(approaches[known:], known)]
         self.sql.executemany("INSERT INTO columns VALUES (?, ?, ?, ?)", new)
 

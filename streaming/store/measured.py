@@ -265,4 +265,4 @@ def trim_history(store: Store) -> None:
     site = store.site()
     for measure in store.measures():
         history = MeasuredHistory(store, measure, site.tick_s or 0)
-        history.trim(keep_days=site.keep_days, width=len(store.approaches(measure)))
+        history.trim(keep_days=site.keep_days, width=store.width(measure))

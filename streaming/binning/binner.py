@@ -117,7 +117,8 @@ class Binner:
     def advance(self, read_until: Sequence[float]) -> Iterator[Ticks]:
         """Close what may close. Each partition has brought all that arrived by its `read_until`."""
         state, mark = self._state, self._mark
-        if not (timing := self._timing or self._settle(min(read_until))):
+        timing = self._timing or self._settle(min(read_until))
+        if not (timing and mark.review_due(min(read_until))):
             return
         mark.review(read_until, timing)
         if len(state.unconfirmed.held):

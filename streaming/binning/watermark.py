@@ -13,6 +13,8 @@ from .measurements import Integers, run_bounds
 from .timing import BEHIND_S, NEVER_MS, SILENCE_S, Timing, quorum
 
 OUTAGE_S = 10  # a source reports about every second, so a pause this long was its own
+# A review goes over all senders. For each thousand, it waits so long or for so many readings.
+REVIEW_S, REVIEW_READINGS = 0.005, 50
 
 SENDER = np.dtype(
     [
@@ -63,10 +65,13 @@ class Watermark:
     last_arrival: float = 0
     resumed: float = 0
     """When the feed, or its source, came back. The other senders get time to do so too."""
+    unreviewed: int = 0
+    """How many readings have come since the last review."""
 
     def hear(self, records: Records, timing: Timing, senders: int) -> None:
         """Take note of every reading, late or not, unless it is too old to be about the present."""
         self.senders = grown(self.senders, senders, unheard_sender(timing.tick_s))
+        self.unreviewed += len(records)
         if self.closed is not None:
             oldest_ms = timing.end_ms(self.closed) - max(1000 * MAX_AHEAD_S, timing.jump_ms)
             records = records.compress(records["time_ms"] >= oldest_ms)
@@ -123,12 +128,18 @@ class Watermark:
         steps_ms = heard["step_ms"][heard["last_step_ms"] < 1.5 * heard["step_ms"]]
         return usual_cadence_s(_median(steps_ms) / 1000) if 2 * len(steps_ms) > len(heard) else None
 
+    def review_due(self, now: float) -> bool:
+        """So that a large site's cost does not grow with its workers, or with small requests."""
+        thousands = len(self.senders) // 1000
+        waited = abs(now - self.now) >= REVIEW_S * thousands
+        return waited or self.unreviewed >= REVIEW_READINGS * thousands
+
     def review(self, read_until: Sequence[float], timing: Timing) -> None:
         """`read_until` says, for each partition, by when it has brought all that had arrived."""
         now = min(read_until)
         if self.now and now > self.now + OUTAGE_S:
             self.resumed = now
-        self.now = now
+        self.now, self.unreviewed = now, 0
         senders, places_ms = self._places(timing)
         before_ms, self.active = self.reached_ms, len(senders)
         self.reached_ms = self._agreed_ms(places_ms, timing)
@@ -136,8 +147,9 @@ class Watermark:
         heard = self.open["heard"][slice(*self.open["number"].searchsorted(ends, "right"))]
         np.maximum(heard, now, out=heard)
         self.partitions = grown(self.partitions, len(read_until), (NEVER_MS, np.inf, 0))
+        partitions = np.ascontiguousarray(senders["partition"])
         for number, partition in enumerate(self.partitions[: len(read_until)]):
-            own_ms = places_ms[senders["partition"] == number]
+            own_ms = places_ms.compress(partitions == number)
             everyone = len(own_ms) == len(places_ms)
             partition["passed_ms"] = (
                 self.reached_ms if everyone else self._agreed_ms(own_ms, timing)

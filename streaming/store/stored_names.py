@@ -121,7 +121,7 @@ FIELDS = {
     "Cadence": "tick_s margin_ms",
     "Readings": "records samples",
     "Watermark": "closed reached_ms active senders open partitions pace_ms off_grid now "
-    "last_arrival resumed",
+    "last_arrival resumed unreviewed",
     "Unconfirmed": "held front_ms archive_until",
     "ClockFaults": "clocks",
     "StandIns": "late due",

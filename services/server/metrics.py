@@ -32,6 +32,12 @@ class Metrics:
             buckets=STEP_BUCKETS_S,
             registry=self.registry,
         )
+        self._commit_s = Histogram(
+            "modewatch_commit_duration_seconds",
+            "Time that it took to store the ticks and readings since the commit before.",
+            buckets=STEP_BUCKETS_S,
+            registry=self.registry,
+        )
         # The label is `task` because Prometheus keeps `job` for the target that it scrapes.
         self._job_failures = Counter(
             "modewatch_job_failures_total",
@@ -70,6 +76,9 @@ class Metrics:
 
     def observe_step(self, seconds: float) -> None:
         self._step_s.observe(seconds)
+
+    def observe_commit(self, seconds: float) -> None:
+        self._commit_s.observe(seconds)
 
     def job_started(self, job: str) -> None:
         self._job_due.labels(job).set(self._due.setdefault(job, time.time()))

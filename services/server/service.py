@@ -49,6 +49,9 @@ class LiveView(Observer):
             log.warning("%s is %s; check its clock and its link", printable(new[0]), how)
         self._astray = set(offsets_s)
 
+    def committed(self, seconds: float) -> None:
+        self.status_builder.metrics.observe_commit(seconds)
+
     def turned(self, *, changed: bool) -> None:
         status, stale = self.status_builder.status(), self.silent()
         counted = status.readings != self._pipeline.progress.outcomes

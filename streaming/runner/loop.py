@@ -19,6 +19,9 @@ class Observer:
     def stepped(self, ticks: Ticks, seconds: float) -> None:
         """The engine has taken these ticks."""
 
+    def committed(self, seconds: float) -> None:
+        """All so far is stored."""
+
     def turned(self, *, changed: bool) -> None:
         """After each turn of the loop. `changed` says that there was a commit or an edit."""
 
@@ -75,6 +78,7 @@ class Runner:
         pipeline.commit()
         self._committed = time.monotonic()
         self._commit_s = self._committed - began
+        self._observer.committed(self._commit_s)
 
     def _change_site(self) -> bool:
         """An operator's change, or the ids that the pipeline has forgotten."""

@@ -74,6 +74,8 @@ def test_steps_are_counted_in_buckets(metrics):
     metrics.observe_step(0.2)
     assert ({"le": "0.05"}, 1) in series(metrics, "modewatch_step_duration_seconds_bucket")
     assert series(metrics, "modewatch_step_duration_seconds_count") == [({}, 2)]
+    metrics.observe_commit(0.5)
+    assert series(metrics, "modewatch_commit_duration_seconds_sum") == [({}, 0.5)]
 
 
 def test_a_failed_job_is_counted_and_keeps_its_last_success(metrics):

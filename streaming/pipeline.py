@@ -118,8 +118,8 @@ class Pipeline:
             # What health has found by now says nothing of a detector's older readings.
             current = columns[(self.tick - late.last_ticks) * self.tick_s <= 2 * BEHIND_S]
             ignored = np.union1d(ignored, np.intersect1d(current, engine.faulty()))
-        width = len(self.approach_index)
-        return add_late(self.store, late, columns, width, np.isin(columns, ignored))
+        width, baselines = len(self.approach_index), self.new_engine().baselines
+        return add_late(self.store, late, columns, width, np.isin(columns, ignored), baselines)
 
     def reject(self, rejections: Iterable[Rejection]) -> None:
         """Keep the reasons. The readings are counted with the outcomes given to `feed`."""

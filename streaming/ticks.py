@@ -127,9 +127,10 @@ class ApproachIndex:
     def enrol(self, approaches: Iterable[Approach]) -> NDArray[np.int64]:
         """The column of each. Newcomers join by name."""
         approaches = [*map(self._today, approaches)]
-        if new := sorted({approach for approach in approaches if approach not in self}):
-            self._add(new)
-        return np.array([self._columns[approach] for approach in approaches], np.int64)
+        if None in (columns := [*map(self._columns.get, approaches)]):
+            self._add(sorted({approach for approach in approaches if approach not in self}))
+            return self.columns(approaches)
+        return np.array(columns, np.int64)
 
     def align(self, ticks: Ticks) -> Ticks:
         """The same ticks, with our columns.

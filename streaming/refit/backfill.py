@@ -92,7 +92,9 @@ def add_as_read(
             store.save_approaches(approach_index.approaches, measure)
 
 
-def add_late(store: Store, late: Late, columns: Ints, width: int, ignored: Mask) -> None:
+def add_late(
+    store: Store, late: Late, columns: Ints, width: int, ignored: Mask, known: Baselines | None
+) -> None:
     """Work the rows that late readings fall in out again, by the stages that live ticks pass.
 
     Their approaches have these `columns` of all. Those `ignored` are muted or faulty.
@@ -100,8 +102,7 @@ def add_late(store: Store, late: Late, columns: Ints, width: int, ignored: Mask)
     site = store.site()
     history = _history(store, site.measure)
     preprocessor = Preprocessor.start(site.measure, site.tick_s or 0)
-    known = store.load(Baselines) or Baselines.none()
-    baselines = known.only(columns, preprocessor.health.patience)
+    baselines = (known or Baselines.none()).only(columns, preprocessor.health.patience)
     muted = dict.fromkeys(np.flatnonzero(ignored).tolist(), LATEST)
     rows_at_once = max(1, BLOCK_CELLS // width)
     for ticks in late.blocks:

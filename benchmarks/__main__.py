@@ -18,7 +18,7 @@ NAMES = (
     *("incidents", "controller_logs", "anomalies", "unusual", "forecast"),
     *("timetables", "before_and_after", "long_history"),
     "plan_trials",
-    *("speed", "large_refit", "soak", "page", "reading", "http_load", "kafka_load"),
+    *("speed", "steps", "large_refit", "soak", "page", "reading", "http_load", "kafka_load"),
     *("partition_speed", "partition_growth", "partition_quality", "partition_stability"),
     *("resilience", "resilience_scale"),
 )

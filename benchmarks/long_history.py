@@ -1,16 +1,13 @@
 """The commands that read a long period, on a year of 200 intersections with a reading a minute.
 
-The year is the soak's city, followed live by modes and zones from its first week. Its latest 35
-days have a row a minute and the others a row per 15 minutes, so the first and the last tenth
-differ. Each figure is the CPU time and the peak memory of one whole command. `compare` takes one
-half of the period against the other. The target is time that is linear in the period, and at most 1
-GB.
+The year is the soak's city with counts, plans and a timetable, followed live from its first week.
+Its latest 35 days have a row a minute and the others a row per 15 minutes, so the first and the
+last tenth differ. Each figure is the CPU time and the peak memory of one whole command. `compare`
+takes one half of the period against the other. The target is linear time, and at most 1 GB.
 """
 
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from multiprocessing import get_context
 from pathlib import Path
 
 from modewatch.simulators.planted_season import TIMEZONE, Season, at
@@ -21,7 +18,8 @@ from modewatch.streaming.runner.refit_due import RefitSchedule
 from modewatch.streaming.site import Site
 from modewatch.streaming.store import Store
 
-from .data import cost, markdown
+from .data import apart, cost, markdown
+from .every_stage import commit, switch_on, with_others
 
 YEAR, TENTH, LEARNING_DAYS = 365, 36, 8
 PERIODS = {
@@ -40,13 +38,17 @@ def follow(season: Season, folder: Path) -> None:
         store.save(season.network)
         schedule = RefitSchedule(pipeline := Pipeline(store))
         for number in range(YEAR):
-            pipeline.feed(season.day(number), Outcomes())
+            pipeline.feed(day := with_others(season.day(number)), Outcomes())
+            commit(pipeline, day)
             pipeline.trim()
             pipeline.commit()
             if number < LEARNING_DAYS and (request := schedule.begin()):
                 job.start(request)
                 if result := job.take():
                     schedule.adopt(result)
+            if number == LEARNING_DAYS:
+                switch_on(store)
+                pipeline.reload()
         pipeline.commit()
 
 
@@ -73,9 +75,7 @@ def measure(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        # In a process of its own: a command would inherit the peak memory of this one.
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            pool.submit(follow, Season(20, 10, tick_s=60, seed=7), Path(folder)).result()
+        apart(follow, Season(20, 10, tick_s=60, seed=7), Path(folder))
         measure(Path(folder))
 
 

@@ -1,39 +1,46 @@
-"""Made-up feeds on a grid of roads, with zones, detector health and incidents on, by the wall
-clock.
+"""Whole commands on made-up feeds, with zones, detector health and incidents on.
 
-Commands include their start, and each figure is the median of seven runs, taken in turns with its
-peer's. The long replay is frozen, with 200 intersections in 8 zones, and its ratio differs by about
-a tenth from one run of the benchmark to the next. The replays of a day run once each; all but the
-cold one have learned the day before. The steps are of 10,000 intersections in 20 zones, with 2% of
-readings lost; halfway, every intersection changes its mode at once.
+With every stage on, the feed also has counts and plans, and the site has expected values, a
+timetable and attached plans. Times by the wall clock are medians of runs in turns with the peer's.
+The long replay is frozen, and its target is 2.5 times a bare Polars read. The replays of a day run
+once; all but the cold one have learned the day before, and their target is 3 times the frozen one.
+The other commands run on the folder of that day, and their target is 3 times `--help`.
 """
 
-import gc
+import io
+import os
 import shutil
-import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
-from modewatch.models.compiled import load_kernels
-from modewatch.services.cli import GC_THRESHOLD
 from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
 from modewatch.simulators.planted_season import grid
-from modewatch.streaming.limits import Outcomes
-from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.store import Store
 
 from .data import COMMAND, cost, markdown
+from .every_stage import add_columns, switch_on
 
-ROUNDS = 7
-Row = tuple[str, str, str]
+ROUNDS, RELEASE = 3, "e0c6419"
+STAGES = {False: "Queues alone", True: "Every one"}
+SMALL_COMMANDS = {
+    "The slowest listing": (
+        *("modes list", "learning status", "zones list", "detectors changes", "site show"),
+    ),
+    "The slowest edit": ("modes rename M1 Peak", "modes attach M1 AM", "site set --name Town"),
+    "The slowest export of events": (
+        *("export timeline", "export transitions", "export events", "export faults"),
+    ),
+    "`export history`": ("export history",),
+    "The slowest export in hindsight": ("export timeline --joined", "export windows"),
+}
 
 
 def seconds(*command: object) -> float:
@@ -42,118 +49,90 @@ def seconds(*command: object) -> float:
     return time.perf_counter() - began
 
 
-def learn(
-    folder: Path, plan: Sequence[tuple[str, int]], shape: tuple[int, int], zones: int
-) -> float:
-    roads = grid(*shape)
-    feed = plant(PEAKS, plan, seed=1, intersections=len(roads.nodes)).write(folder / "past")
-    lines = (f"{link.source},{link.target},300\n" for link in roads.links)
-    (links := folder / "links.csv").write_text("".join(["from,to,length_m\n", *lines]))
-    network = "--network", links, "--zones", zones
-    return seconds(COMMAND, "learn", feed, "--state", folder / "learned", *network)
+class City:
+    """A folder with a past, the modes learned from it, and the next day's feed."""
+
+    def __init__(self, parent: str, shape: tuple[int, int], hours: Sequence[int], every: bool):
+        self.folder, roads = Path(tempfile.mkdtemp(dir=parent)), grid(*shape)
+        self.size, self.every_stage, feeds = len(roads.nodes), every, []
+        for day, count in enumerate(hours):
+            plan, start = [([*PEAKS][hour % 3], 60) for hour in range(count)], MONDAY + 86400 * day
+            planted = plant(PEAKS, plan, seed=1 + day, intersections=self.size, start=start)
+            feeds.append(planted.write(self.folder / str(day)))
+            if every:
+                add_columns(feeds[-1])
+        self.past, self.feed, self.rows = *feeds, planted.ticks.values.size
+        lines = (f"{link.source},{link.target},300\n" for link in roads.links)
+        (links := self.folder / "links.csv").write_text("".join(["from,to,length_m\n", *lines]))
+        self.network = "--network", links, "--zones", 4 if self.size < 100 else 8
+        self.learn()
+
+    def learn(self) -> None:
+        shutil.rmtree(learned := self.folder / "learned", ignore_errors=True)
+        seconds(COMMAND, "learn", self.past, "--state", learned, *self.network)
+        if self.every_stage:
+            with Store.writing(learned) as store:
+                switch_on(store)
+
+    def replay(self, *, cold: bool = False) -> tuple[object, ...]:
+        """The arguments, for a fresh state folder."""
+        shutil.rmtree(state := self.folder / "state", ignore_errors=True)
+        if not cold:
+            shutil.copytree(self.folder / "learned", state)
+        return "replay", self.feed, "--state", state, *self.network * cold
 
 
-def hours(count: int) -> list[tuple[str, int]]:
-    return [([*PEAKS][hour % 3], 60) for hour in range(count)]
+def long_replay(city: City) -> tuple[object, ...]:
+    bare = sys.executable, "-c", f"import polars; polars.read_csv({str(city.feed)!r})"
+    runs = [(seconds(COMMAND, *city.replay(), "--freeze"), seconds(*bare)) for _ in range(ROUNDS)]
+    ours_s, bare_s = np.median(runs, axis=0)
+    figures = f"{ours_s:.2f} s", f"{bare_s:.2f} s", f"{ours_s / bare_s:.1f}"
+    return f"{city.rows:,}", STAGES[city.every_stage], *figures
 
 
-def replay(folder: Path) -> list[Row]:
-    learning_s, state = learn(folder, hours(24), (20, 10), zones=8), folder / "state"
-    long = plant(PEAKS, hours(35), seed=2, intersections=200, start=MONDAY + 86400)
-    feed, ours, bare = long.write(folder / "long"), [], []
-    for _ in range(ROUNDS):
-        shutil.rmtree(state, ignore_errors=True)
-        shutil.copytree(folder / "learned", state)
-        ours.append(seconds(COMMAND, "replay", feed, "--state", state, "--freeze"))
-        bare.append(seconds(sys.executable, "-c", f"import polars; polars.read_csv({str(feed)!r})"))
-    ours_s, bare_s = statistics.median(ours), statistics.median(bare)
-    return [
-        (
-            f"`replay` of {long.ticks.values.size:,} rows",
-            f"{ours_s:.2f} s, or {ours_s / bare_s:.1f} times the peer's",
-            f"{bare_s:.2f} s, a bare Polars read",
-        ),
-        ("`learn` of a day of 200 intersections, with zones", f"{learning_s:.1f} s", ""),
-    ]
+def day_replays(city: City) -> tuple[object, ...]:
+    """It leaves the frozen one's state folder."""
+    others_s = [cost(*city.replay(cold=cold)).cpu_s for cold in (False, True)]
+    frozen_s = cost(*city.replay(), "--freeze").cpu_s
+    figures = (f"{own_s:.1f} s, or {own_s / frozen_s:.1f} times" for own_s in others_s)
+    return city.size, STAGES[city.every_stage], f"{frozen_s:.1f} s", *figures
 
 
-def learning_replays(folder: Path) -> list[Row]:
-    learn(folder, hours(24), (6, 6), zones=4)
-    feed = plant(PEAKS, hours(24), seed=2, intersections=36, start=MONDAY + 86400).write(folder)
-    frozen, default, cold = (folder / name for name in ("frozen", "default", "cold"))
-    for state in frozen, default:
-        shutil.copytree(folder / "learned", state)
-    frozen_s = cost("replay", feed, "--state", frozen, "--freeze").cpu_s
-    others = {
-        "learning on": ("--state", default),
-        "a cold start": ("--state", cold, "--network", folder / "links.csv", "--zones", 4),
-    }
-    rows = [("`replay` of a day of 36 intersections, frozen", f"{frozen_s:.1f} s of CPU", "")]
-    for name, options in others.items():
-        own_s = cost("replay", feed, *options).cpu_s
-        rows += [(f"The same with {name}", f"{own_s:.1f} s, or {own_s / frozen_s:.1f} times", "")]
-    return rows
+def against_release(city: City) -> str:
+    def frozen_s() -> float:
+        return float(np.median([cost(*city.replay(), "--freeze").cpu_s for _ in range(ROUNDS)]))
+
+    archive = subprocess.check_output(("git", "archive", RELEASE), cwd=Path(__file__).parents[1])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(city.folder / "modewatch", filter="data")
+    ours_s = frozen_s()
+    with patch.dict(os.environ, PYTHONPATH=str(city.folder)):
+        city.learn()
+        release_s = frozen_s()
+    return f"The first frozen replay takes {ours_s:.2f} s, and {release_s:.2f} s at `{RELEASE}`.\n"
 
 
-def help_() -> Row:
-    commands = (COMMAND, "--help"), (sys.executable, "-c", "import typer")
-    ours_s, bare_s = np.median([[seconds(*c) for c in commands] for _ in range(ROUNDS)], axis=0)
-    return "`--help`", f"{ours_s:.2f} s", f"{bare_s:.2f} s, importing Typer"
-
-
-def small_commands(state: Path) -> list[Row]:
-    commands = (
-        "--help",
-        "modes list",
-        "learning status",
-        "modes rename M1 Peak",
-        "export timeline",
-    )
-    lines = [(COMMAND, *words.split(), *("--state", state) * (" " in words)) for words in commands]
-    help_s, *others_s = np.median([[seconds(*c) for c in lines] for _ in range(ROUNDS)], axis=0)
-    return [
-        (f"`{words}`", f"{own_s:.2f} s, or {own_s / help_s:.1f} times `--help`", "")
-        for words, own_s in zip(commands[1:], others_s, strict=True)
-    ]
-
-
-def steps(state: Path) -> list[Row]:
-    """Runs in a process of its own, so that its memory is the engine's alone."""
-    gc.set_threshold(GC_THRESHOLD)
-    load_kernels()  # as a service does before it is ready
-    plan = [("inbound", 15), ("across", 15)]
-    ticks = plant(PEAKS, plan, seed=2, intersections=10_000, start=MONDAY + 86400).ticks
-    ticks.values[np.random.default_rng(0).random(ticks.values.shape) < 0.02] = np.nan
-    steps_ms, commits_ms = [], []
-    with Store.writing(state) as store:
-        pipeline = Pipeline(store)
-        for tick in range(len(ticks)):
-            began = time.perf_counter()
-            pipeline.feed(ticks[tick : tick + 1], Outcomes())
-            stepped = time.perf_counter()
-            pipeline.commit()
-            steps_ms.append(1000 * (stepped - began))
-            commits_ms.append(1000 * (time.perf_counter() - stepped))
-            pipeline.prepare()
-    peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
-    first, *later = steps_ms
-    median, most, longest = np.quantile(later, [0.5, 0.95, 1])
-    return [
-        ("One step", f"Median {median:.1f} ms, 95% {most:.1f} ms, in {peak_mb:.0f} MB", ""),
-        (f"The longest of {len(later)} steps", f"{longest:.0f} ms", ""),
-        ("The first step after a start", f"{first:.0f} ms", ""),
-        ("A step with its commit", f"Median {np.median(np.add(steps_ms, commits_ms)):.0f} ms", ""),
-    ]
+def small_commands(city: City) -> list[str]:
+    state = "--state", city.folder / "state"
+    lines = [(*words.split(), *state) for group in SMALL_COMMANDS.values() for words in group]
+    runs = [[seconds(COMMAND, *line) for line in (["--help"], *lines)] for _ in range(ROUNDS)]
+    help_s, *others_s = np.median(runs, axis=0)
+    slowest_s = [max(others_s.pop(0) for _ in group) for group in SMALL_COMMANDS.values()]
+    return [f"{help_s:.2f} s", *(f"{own_s / help_s:.1f} times" for own_s in slowest_s)]
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        town, city, large = (Path(tempfile.mkdtemp(dir=folder)) for _ in range(3))
-        rows = [help_(), *replay(city), *learning_replays(town), *small_commands(city / "learned")]
-        learn(large, [(name, 30) for name in PEAKS], (100, 100), zones=20)
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            rows += process.submit(steps, large / "learned").result()
-    markdown(("What", "Modewatch", "Peer"), rows)
+        sites = ((20, 10), False), ((20, 10), True), ((5, 4), True)
+        rows = [long_replay(City(folder, shape, (6, 35), every)) for shape, every in sites]
+        markdown(("Rows", "Stages", "Frozen `replay`", "Polars", "Ratio"), rows)
+        sites = ((6, 6), False), ((6, 6), True), ((20, 18), True)
+        plain, *cities = (City(folder, shape, (24, 24), every) for shape, every in sites)
+        header = "Intersections", "Stages", "CPU time of a day, frozen", "Learning", "Cold"
+        markdown(header, map(day_replays, (plain, *cities)))
+        print(against_release(plain))
+        rows = [*zip(("`--help`", *SMALL_COMMANDS), *map(small_commands, cities), strict=True)]
+        markdown(("Command", *(f"{city.size} intersections" for city in cities)), rows)
 
 
 if __name__ == "__main__":

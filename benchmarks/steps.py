@@ -16,25 +16,19 @@ from pathlib import Path
 import numpy as np
 
 from modewatch.models.compiled import load_kernels
-from modewatch.models.expected.learn import LEAST_DAYS, learn_expected
-from modewatch.models.features.moments import Rows
-from modewatch.models.measures import PLAN, Measure
-from modewatch.models.plans.timetable import Breakpoint, Timetable
 from modewatch.services.cli import GC_THRESHOLD
 from modewatch.simulators.planted_feeds import MONDAY, PEAKS, plant
 from modewatch.simulators.planted_season import grid
-from modewatch.streaming.calendar import SiteCalendar
-from modewatch.streaming.edits.modes import AttachPlan
-from modewatch.streaming.engine.anomalies import ExpectedValues
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.refit import job
 from modewatch.streaming.site import DAY_S, Site
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.versions import Zonings
-from modewatch.streaming.ticks import Approach, Late, Ticks
+from modewatch.streaming.ticks import Ticks
 from modewatch.streaming.zoning import Zoning
 
 from .data import apart, markdown
+from .every_stage import commit, switch_on, with_others
 
 TICK_S, ZONES, VISIT_MINUTES = 10, 20, 15
 SITES = (10_000, False), (10_000, True), (100_000, True)
@@ -47,35 +41,16 @@ HEADER = (
 def minutes(size: int, every_stage: bool, modes: list[str], start: int) -> Iterator[Ticks]:
     """A visit to each mode, a minute at a time."""
     rng, layout = np.random.default_rng(start), None
-    plans = tuple(Approach(f"J{i}", "Base") for i in range(size))
     for minute, mode in enumerate(np.repeat(modes, VISIT_MINUTES).tolist()):
         time_s = start + 60 * minute
         ticks = plant(PEAKS, [(mode, 1)], seed=time_s, intersections=size, start=time_s).ticks
         ticks = replace(ticks, approaches=(layout := layout or ticks.approaches))
-        counts = rng.poisson(ticks.values / 10).astype(np.float32)
-        lost = rng.random(counts.shape) < 0.02
-        ticks.values[lost] = counts[lost] = np.nan
-        named = Ticks(ticks.numbers, plans, np.ones((len(ticks), size), np.float32))
-        others = {Measure.COUNT: replace(ticks, values=counts), PLAN: named}
-        yield replace(ticks, others=others) if every_stage else ticks
+        ticks.values[rng.random(ticks.values.shape) < 0.02] = np.nan
+        yield with_others(ticks) if every_stage else ticks
 
 
-def commit(pipeline: Pipeline, minute: Ticks, ticks: int) -> None:
-    """As a live source does, it gives history the open row of each other measure once more."""
-    pipeline.write()
-    for measure, own in minute.others.items():
-        pipeline.backfill(Late(measure, own.approaches, own.numbers, [own[:ticks]], np.isfinite))
-    pipeline.commit()
-
-
-def expected(store: Store) -> ExpectedValues:
-    """Learned from made-up hours, since days of ticks would take far longer than all the rest."""
-    starts, owner = MONDAY + np.arange(0, LEAST_DAYS * DAY_S, 3600), store.index().owner
-    noise = np.random.default_rng(0).random((len(starts), 1, len(owner)), np.float32)
-    at = SiteCalendar.of(store.site()).locate(starts)
-    if not (model := learn_expected(Rows(starts, 3600, 60 * noise), at, owner, 1)):
-        raise RuntimeError("no expected values were learned")
-    return ExpectedValues(dict.fromkeys((Measure.QUEUE_M, Measure.COUNT), model))
+def part(ticks: Ticks, rows: slice) -> Ticks:
+    return replace(ticks[rows], others={name: own[rows] for name, own in ticks.others.items()})
 
 
 def learn(folder: Path, size: int, every_stage: bool) -> None:
@@ -88,15 +63,12 @@ def learn(folder: Path, size: int, every_stage: bool) -> None:
         pipeline = Pipeline(store)
         for minute in minutes(size, every_stage, [*PEAKS], MONDAY):
             pipeline.feed(minute)
-            commit(pipeline, minute, len(minute))
+            commit(pipeline, minute)
         if not (result := job.learn(store)):
             raise RuntimeError("nothing was learned")
         result.apply(store)
         if every_stage:
-            store.save(expected(store))
-            store.save(Timetable((Breakpoint(0, 0, "Base"), Breakpoint(0, 7 * 3600, "Peak"))))
-            for mode in (mode for area in result.library.areas.values() for mode in area.ids):
-                AttachPlan(mode=mode, plan=f"For {mode[-2:]}").apply(store)
+            switch_on(store)
         store.commit()
 
 
@@ -108,12 +80,11 @@ def follow(folder: Path, size: int, every_stage: bool) -> list[str]:
         (pipeline := Pipeline(store)).prepare()
         for minute in minutes(size, every_stage, ["across", "inbound"], start):
             for tick in range(len(minute)):
-                one = slice(tick, tick + 1)
-                ticks = replace(minute[one], others={m: t[one] for m, t in minute.others.items()})
+                ticks, open_row = (part(minute, slice(first, tick + 1)) for first in (tick, 0))
                 began = time.perf_counter()
                 pipeline.feed(ticks)
                 stepped = time.perf_counter()
-                commit(pipeline, minute, tick + 1)
+                commit(pipeline, open_row)
                 times_ms.append(1000 * (np.array([stepped, time.perf_counter()]) - began))
     peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
     steps, (first, *whole) = np.transpose(times_ms)

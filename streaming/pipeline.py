@@ -14,7 +14,7 @@ from .changes.detectors import forget_passing_ids
 from .engine.status import EngineStatus
 from .engine.step import Engine, EngineState, Output
 from .engine.topology import Topologies
-from .events import INTERSECTION
+from .events import INTERSECTION, ModeChanged
 from .limits import Outcomes, Rejection
 from .queries.snapshot import InForce, Snapshot
 from .queries.values import silence_s
@@ -94,10 +94,11 @@ class Pipeline:
         self._output.events += news
         self.progress.ticks += len(ticks)
         self.open_episodes.muted = self.in_force.decisions.muted(self.time or 0)
+        # All 10,000 intersections may change their modes at once, and nothing here follows those.
+        news = [e for e in news if e.level != INTERSECTION or not isinstance(e, ModeChanged)]
         self.open_episodes.note(news)
         for event in news:
-            if event.level != INTERSECTION:
-                extend(self.timelines, event)
+            extend(self.timelines, event)
 
     def withdraw_advice(self) -> bool:
         """Returns whether there was any."""

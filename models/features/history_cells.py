@@ -22,6 +22,11 @@ Cells = NDArray[np.void]
 Counts = NDArray[np.uint8]
 
 
+def raw(cells: Cells) -> Cells:
+    """The same memory without its fields, which NumPy copies many times as fast."""
+    return cells.view(f"V{CELL.itemsize}")
+
+
 def no_cells(*shape: int) -> Cells:
     cells = np.zeros(shape, CELL)
     cells["value"] = np.nan
@@ -52,7 +57,7 @@ def merged(old: Cells, new: Cells, measure: str) -> tuple[Cells, Floats]:
     """
     added = new["parts"] & ~old["parts"]
     covers = (old["parts"] & ~new["parts"] == 0) & (new["readings"] >= old["readings"])
-    cells, share = np.where(covers, new, old), covers.astype(np.float32)
+    cells, share = np.where(covers, raw(new), raw(old)).view(CELL), covers.astype(np.float32)
     if (joined := ~covers & (added != 0)).any():
         was, now = old[joined], new[joined]
         novel = np.bitwise_count(added[joined]) / np.bitwise_count(now["parts"])

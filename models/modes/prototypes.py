@@ -54,7 +54,7 @@ class Prototypes:
     def keys(self) -> Ints:
         return column_keys(self.columns, self.others)
 
-    @property
+    @cached_property
     def other_places(self) -> dict[str, slice]:
         """Where each other measure lies in the arrays by column."""
         ends = np.cumsum([*map(len, (self.columns, *self.others.values()))]).tolist()

@@ -27,7 +27,7 @@ def covered(flags: Mask, columns: Ints) -> Mask:
     if flags.all():
         return np.ones(len(flags), bool)
     own = flags if flags.shape[1] == len(columns) else flags.take(columns, 1)
-    enough: Mask = np.count_nonzero(own, axis=1) >= MIN_COVERAGE * len(columns)
+    enough: Mask = own.sum(1) >= MIN_COVERAGE * len(columns)
     return enough
 
 

@@ -175,6 +175,7 @@ def run_replay(
     from ...streaming.store import Store
 
     sys.setswitchinterval(SWITCH_S)
+    importlib.import_module("...streaming.readers.feeds", __package__)  # so that Polars starts soon
     with progress("Reading"), ThreadPoolExecutor(1) as background:
         reading = background.submit(setup.read, feeds)
         importlib.import_module(".playback", __package__)

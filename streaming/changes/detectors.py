@@ -7,7 +7,6 @@ import numpy as np
 
 from ...models.health.faults import HEALTHY
 from ...models.measures import PLAN
-from ..binning.renaming import rename_live
 from ..decisions import FOR_GOOD, Mute
 from ..engine.step import EngineState
 from ..events import (
@@ -49,6 +48,8 @@ def change_detectors(
 
 def rename(store: Store, renames: Renames) -> None:
     """A detector that has already reported by its new id is joined with what it sent."""
+    from ..binning.renaming import rename_live  # which a replay need not wait for
+
     index, lives = store.index(), MeasuredHistory.of(store).lives()
     last = lives.widened(len(index)).last.tolist()
     holders = {renames.approach(a): a for _, a in sorted(zip(last, index.approaches, strict=True))}

@@ -55,14 +55,14 @@ class CurrentModes:
         self.shown, self.since = widen(self.shown, scopes, _NOTHING), widen(self.since, scopes, 0)
         self.confidence = agreement(odds[-1], curve)
         ids = dict(enumerate(mode.id for mode in modes)) | VERDICT_IDS
-        names = {mode.id: mode.name for mode in modes} | VERDICT_NAMES
         self.ids += [id_ for id_ in ids.values() if id_ not in self.ids]
         codes = np.full(len(ids) + 1, _NOTHING)
         codes[list(ids)] = [self.ids.index(id_) for id_ in ids.values()]
 
-        moved = np.vstack((codes[verdicts[0]] != self.shown, verdicts[1:] != verdicts[:-1]))
+        moved = np.concatenate((codes[verdicts[:1]] != self.shown, verdicts[1:] != verdicts[:-1]))
         if not moved.any():
             return []
+        names = {mode.id: mode.name for mode in modes} | VERDICT_NAMES
         at = np.nonzero(moved & (verdicts != UNDECIDED))
         found = (
             times[at[0]],

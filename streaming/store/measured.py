@@ -15,6 +15,7 @@ from ...models.features.history_cells import (
     Tally,
     merged,
     no_cells,
+    raw,
 )
 from ...models.features.moments import VALUE, Downsampler, Rows
 from ...models.measures import RULES
@@ -65,7 +66,7 @@ class MeasuredHistory:
                 cells[faulty], share[faulty] = old[faulty], 0
                 sound = ~np.isnan(new.cells[at]["value"]) | (cells["readings"] == 0)
                 redone[at] &= sound & (share == 1)
-            new.cells[at] = cells
+            raw(new.cells)[at] = raw(cells)
             if rows and (share < 1).any():
                 self._blend(rows, int(new.start[at]), share)
         keep = np.asarray(new.cells["readings"].any(1))
@@ -93,7 +94,7 @@ class MeasuredHistory:
         for row, start in zip(cells, starts.tolist(), strict=True):
             if found := self._sql.execute(query, (self._measure, span_s, start)).fetchone():
                 stored = _decode_cells(found[0])[:width]
-                row[: len(stored)] = stored
+                raw(row)[: len(stored)] = raw(stored)
             elif self._has_moments:
                 self._from_moments(row, start, span_s)
         return Measured(self._measure, starts, span_s, cells)

@@ -22,7 +22,7 @@ from ...ticks import Approach
 from ..tables import Table
 from ..tables.table import Lines, take_lines
 
-WINDOW_ROWS = 500_000  # read back at once: 4 MB
+WINDOW_ROWS = 1_000_000  # read back at once: 8 MB
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ PARTS = 6  # of a row, each with a bit. A row has at most six ticks, so each tic
 MOST_READINGS = 255  # more are counted as so many
 CELL = np.dtype([("value", "<f4"), ("readings", "u1"), ("parts", "u1")])
 """The value is the readings' sum or mean; NaN if there is none, or their detector was faulty."""
+_RAW = np.dtype((np.void, CELL.itemsize))
 
 Cells = NDArray[np.void]
 Counts = NDArray[np.uint8]
@@ -24,7 +25,7 @@ Counts = NDArray[np.uint8]
 
 def raw(cells: Cells) -> Cells:
     """The same memory without its fields, which NumPy copies many times as fast."""
-    return cells.view(f"V{CELL.itemsize}")
+    return cells.view(_RAW)
 
 
 def no_cells(*shape: int) -> Cells:

@@ -4,6 +4,8 @@ import datetime as dt
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -22,6 +24,8 @@ from ..tables.table import Lines, take_lines
 from .cells import PART, Cells, Coded, Names, cell_values
 from .header import Columns
 from .times import SKIPPED, Clock, in_second_pass
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,13 @@ class Context:
     names: Names
     first_hours: list[int | None] = field(default_factory=list)
     """The latest number seen for a day's first hour: 0, 1, or None if the rows did not show it."""
+    _latest: dict[str, tuple[object, Any]] = field(default_factory=dict)
+
+    def once(self, name: str, column: object, work: Callable[[], T]) -> T:
+        """The measures of a chunk share its times and ids, so only the first works them out."""
+        if name not in self._latest or self._latest[name][0] is not column:
+            self._latest[name] = column, work()
+        return cast(T, self._latest[name][1])
 
 
 LOOKUP_PAIRS = 1 << 20  # of intersection and approach names: up to here a table beats hashing
@@ -80,20 +91,21 @@ class Parser:
         def place(row: int) -> str:
             return self._table.place(cells.lines[row])
 
-        earlier_ms, later_ms = self._context.clock.parse(
-            cells.time.texts, lambda code: place(cells.time.first_row(code))
-        )
+        context, time, ids = self._context, cells.time, cells.ids
+        parse = partial(context.clock.parse, time.texts, lambda code: place(time.first_row(code)))
+        earlier_ms, later_ms = context.once("times", time, parse)
         values, value_faults = self._values(cells.value, place)
         if cells.unmeasured is not None:
             values = np.where(cells.unmeasured, np.float32("nan"), values)
-        columns, approaches, id_faults = self._columns(cells.ids)
+        columns, approaches, id_faults = context.once("ids", ids, partial(self._columns, ids))
         if cells.part is not None:
             columns, approaches = _in_parts(columns, approaches, cells.part)
         faults = [*self._time_faults(cells.time, earlier_ms), *id_faults, *value_faults]
         if cells.broken is not None:
             faults.insert(0, (cells.broken, lambda _: self._table.breakage))
         twice = earlier_ms != later_ms
-        if not (faults or self._drops_empty or twice.any() or columns.min() < 0):
+        drops = self._drops_empty and (np.isnan(values).any() or not len(values))
+        if not (faults or drops or twice.any() or columns.min() < 0):
             bounds = run_bounds(cells.time.codes)
             times_ms = earlier_ms[cells.time.codes[bounds[:-1]]]
             return Parsed(Measurements(times_ms, bounds, columns, values, approaches), cells.lines)
@@ -236,8 +248,14 @@ class PlanParser(Parser):
             found = self._context.names.split(place.texts.to_list())
             place = Coded(pl.Series([a.intersection if a else "" for a in found]), place.codes)
             named &= (place.texts != "").to_numpy()[place.codes]
-        mentions = np.where(named, np.float32(1), np.float32("nan"))
-        return Cells(time, (place, plans), mentions, chunk.lines, chunk.broken)
+        # The rows of an intersection's approaches all say the same, so the first of them will do.
+        keys = time.codes, place.codes, plans.codes, chunk.broken
+        moved = np.logical_or.reduce([key[1:] != key[:-1] for key in keys if key is not None])
+        rows = np.flatnonzero(np.r_[True, moved])
+        time, place, plans = (Coded(c.texts, c.codes[rows]) for c in (time, place, plans))
+        mentions = np.where(named[rows], np.float32(1), np.float32("nan"))
+        broken = None if chunk.broken is None else chunk.broken[rows]
+        return Cells(time, (place, plans), mentions, take_lines(chunk.lines, rows), broken)
 
 
 def _numbered(found: list[Approach | None]) -> tuple[NDArray[np.int32], tuple[Approach, ...]]:

@@ -5,6 +5,7 @@ Hours of one class are alike: they share a time of day, a type of day and perhap
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -54,7 +55,7 @@ class Days:
     def on(self, days: Mask) -> "Days":
         return Days(self.factor, self.usual * days[:, None], self.hours * days[:, None])
 
-    @property
+    @cached_property
     def seen(self) -> Mask:
         return self.usual > 0
 

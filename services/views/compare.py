@@ -232,13 +232,13 @@ class _Study:
     def hour_means(self, classes: Ints, times: Ints) -> list[HourMeans]:
         means = []
         for time_ in np.unique(times[classes >= 0]).tolist():
-            hour = [time_ % HOURS]
-            own = np.where(times == time_, classes, -1)[:, hour]
-            days = Days.of(self.found.values[:, hour][..., self.chosen], own, self.late)
-            if (days := days[days.fewest(self.late) > 0].together(self.late)).seen.any():
-                before, after = (round(days.mean(side)[0], 2) for side in (~self.late, self.late))
-                day_type = self.found.type_names[time_ // HOURS]
-                means.append(HourMeans(day_type=day_type, hour=hour[0], before=before, after=after))
+            (type_, hour), on = divmod(time_, HOURS), ((times == time_) & (classes >= 0)).any(1)
+            values, late = self.found.values[on, hour][:, None, self.chosen], self.late[on]
+            days = Days.of(values, classes[on, hour, None], late)
+            if (days := days[days.fewest(late) > 0].together(late)).seen.any():
+                before, after = (round(days.mean(side)[0], 2) for side in (~late, late))
+                day_type = self.found.type_names[type_]
+                means.append(HourMeans(day_type=day_type, hour=hour, before=before, after=after))
         return means
 
 

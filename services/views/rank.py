@@ -98,7 +98,9 @@ def rank(
     if not heard.any():
         raise InputError(" ".join([f"nothing was measured then for {places.label}.", *found.notes]))
     ranked = np.flatnonzero(heard >= LEAST_MEASURED * np.median(heard[heard > 0]))
-    values = found.values if len(ranked) == len(heard) else found.values[..., ranked]
+    values = found.values[..., : len(ranked)]
+    for kept, day in zip(values, found.values, strict=True):  # in place: a year is large
+        kept[:] = day[:, ranked]
     names = named(store, kind)
     names = [names[column] for column in ranked]
     days, often = Days.of(values, times), members(times.ravel()).sum(1)

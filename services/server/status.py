@@ -36,6 +36,7 @@ from ..views.scene import (
     Verdict,
     Window,
 )
+from .latest import Latest
 from .metrics import Metrics
 
 SHOWN_S = 86400  # of the timeline
@@ -127,9 +128,8 @@ class StatusBuilder:
         self._pipeline, self._replay, self.folder = pipeline, replay, pipeline.store.folder
         self._forecasts = ForecastCache()
         self._announced: dict[str, _Announced] = {}
-        self._modes: tuple[object, list[ModeSummary]] = None, []
-        self._members: tuple[str, dict[str, Ints]] = "", {}
-        self._news: tuple[tuple[object, ...], DetectorNews] = (), DetectorNews()
+        self._modes, self._members = Latest[list[ModeSummary]](), Latest[dict[str, Ints]]()
+        self._news, self._alike = Latest[DetectorNews](), Latest[tuple[str, str] | None]()
         self.refresh()
         self.metrics = Metrics(self)
 
@@ -151,25 +151,24 @@ class StatusBuilder:
             np.full_like(engine.values, np.nan) if stale else engine.values
         )
         site, library, zoning, now = snapshot.site, snapshot.library, snapshot.zoning, snapshot.time
-        if self._members[0] != snapshot.layout:
-            self._members = snapshot.layout, zoning.columns(index) if zoning else {}
-        if self._modes[0] is not library:
-            self._modes = library, _summaries(snapshot)
+        version = library.version if library else 0
+        members = self._members.get(
+            snapshot.layout, lambda: zoning.columns(index) if zoning else {}
+        )
+        edited = snapshot.layout, snapshot.edits
         announced = {s: _Announced.of(snapshot, s, self._announced.get(s)) for s in engine.areas}
         verdicts = []
         for scope, current in engine.areas.items():
-            coverage = np.array([engine.coverage.of(self._members[1].get(scope, slice(None)))])
+            coverage = np.array([engine.coverage.of(members.get(scope, slice(None)))])
             if stays := announced[scope].stays:  # after a merge, it may have begun sooner
                 current.since[0] = stays[-1].start
             verdicts += _Scopes(
                 level_of(scope), [scope], current, coverage, snapshot, stale
             ).verdicts()
-        local = (
-            index.intersections,
-            engine.intersections,
-            engine.coverage.by_intersection(index.owner),
+        coverage = engine.coverage.by_intersection(index.owner)
+        self._intersections = _Scopes(
+            INTERSECTION, index.intersections, engine.intersections, coverage, snapshot, stale
         )
-        self._intersections = _Scopes(INTERSECTION, *local, snapshot, stale)
         self._snapshot, self._announced, stays = snapshot, announced, announced[NETWORK].stays
         shown = max(bisect(stays, (now or 0) - SHOWN_S, key=timeline.START) - 1, 0)
         plans = {
@@ -193,38 +192,35 @@ class StatusBuilder:
             time=None if now is None else snapshot.local(now),
             stale=stale,
             finished=finished,
-            library=library.version if library else 0,
+            library=version,
             network=verdicts[0],
             zones=verdicts[1:],
             zone_names=Zonings(pipeline.store).names(zoning) if zoning else {},
             intersections=Counter(self._intersections.modes())
             - Counter(no_data=len(snapshot.retired_intersections)),
-            modes=self._modes[1],
+            modes=self._modes.get((edited, version), lambda: _summaries(snapshot)),
             timeline=[Stay.of(stay, snapshot.timezone) for stay in stays[shown:]],
             transitions=announced[NETWORK].transitions,
             zone_transitions={s: own.transitions for s, own in announced.items() if s != NETWORK},
             forecast=[] if stale else self._forecast(snapshot, stays),
             readings=pipeline.progress.outcomes,
             site=site.name,
-            detectors=self._detector_news(snapshot),
+            detectors=self._news.get(
+                (edited, (now or 0) // MARK_S), lambda: self._detectors(snapshot)
+            ),
             window=None if stale or not engine.window else _window(engine.window, snapshot),
         )
 
-    def _detector_news(self, snapshot: Snapshot) -> DetectorNews:
-        if self._news[0] != (
-            key := (snapshot.layout, snapshot.edits, (snapshot.time or 0) // MARK_S)
-        ):
-            found, was = (
-                Turnover.of(self._pipeline.store, self._pipeline.approach_index),
-                self._news,
-            )
-            pair = was[1].alike
-            if was[0][:2] != key[:2]:
-                retired = snapshot.decisions.retired_detectors
-                pair = alike(a for a in snapshot.approaches if a not in retired)
-            counts = {"appeared": len(found.appeared), "vanished": len(found.vanished)}
-            self._news = key, DetectorNews(**counts, replaced=found.replaced, alike=pair)
-        return self._news[1]
+    def _detectors(self, snapshot: Snapshot) -> DetectorNews:
+        found = Turnover.of(self._pipeline.store, self._pipeline.approach_index)
+        retired = snapshot.decisions.retired_detectors
+        used = (a for a in snapshot.approaches if a not in retired)
+        return DetectorNews(
+            appeared=len(found.appeared),
+            vanished=len(found.vanished),
+            replaced=found.replaced,
+            alike=self._alike.get((snapshot.layout, snapshot.edits), lambda: alike(used)),
+        )
 
     def _forecast(self, snapshot: Snapshot, stays: Sequence[timeline.Stay]) -> list[Forecast]:
         area = snapshot.library.areas[NETWORK] if snapshot.library else None

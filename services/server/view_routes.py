@@ -1,7 +1,6 @@
 """The routes under /api/v1 that only read, and that the page draws its map and history from."""
 
-import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from datetime import date, datetime
 from typing import Annotated, Any
 
@@ -32,6 +31,7 @@ from ..views.map import MapView, map_view
 from ..views.scene import StatusSource
 from ..views.window_plot import Method, WindowMap, window_map
 from .api import Problem
+from .latest import Latest
 
 YEARS = range(1970, 2200)  # any other holds no readings, and may be beyond a time zone's rules
 LAST_SEQUENCE = 2**53
@@ -44,30 +44,21 @@ def _missing(what: str) -> dict[int | str, dict[str, Any]]:
     return {404: {"model": Problem, "description": what}}
 
 
-class _Latest:
-    """Keeps a costly answer until its key changes, and makes it once however many ask."""
-
-    def __init__(self) -> None:
-        self._lock, self._body = threading.Lock(), ""
-        self._key: Hashable = None
-
-    def answer(self, key: Hashable, make: Callable[[], BaseModel]) -> Response:
-        with self._lock:
-            if key != self._key:
-                self._body, self._key = make().model_dump_json(), key
-            return Response(self._body, media_type="application/json")
+def _answer(latest: Latest[str], key: object, make: Callable[[], BaseModel]) -> Response:
+    body = latest.get(key, lambda: make().model_dump_json())
+    return Response(body, media_type="application/json")
 
 
 def view_router(source: StatusSource) -> APIRouter:
-    router, maps, windows = APIRouter(prefix="/api/v1"), _Latest(), _Latest()
+    router, maps, windows = APIRouter(prefix="/api/v1"), Latest[str](), Latest[str]()
 
     @router.get("/map", response_model=MapView)
     def street_map() -> Response:
         """Roads, zones, intersections and approaches, until the status's `layout` changes."""
         snapshot = source.snapshot()
         with Store.reading(source.folder) as store:
-            return maps.answer(
-                (snapshot.layout, store.load(Communities)), lambda: map_view(store, snapshot)
+            return _answer(
+                maps, (snapshot.layout, store.load(Communities)), lambda: map_view(store, snapshot)
             )
 
     @router.get("/moment", responses=_missing("That time has not come, or is out of range."))
@@ -125,7 +116,9 @@ def view_router(source: StatusSource) -> APIRouter:
         key = scope, method, library and library.version, source.status().edits
         with Store.reading(source.folder) as store:
             try:
-                return windows.answer(key, lambda: window_map(store, scope, library, method=method))
+                return _answer(
+                    windows, key, lambda: window_map(store, scope, library, method=method)
+                )
             except InputError as error:
                 raise HTTPException(404, str(error)) from error
 

@@ -17,9 +17,7 @@ from ..streaming.errors import InputError
 from .city import CYCLES_S, build_city
 from .demand import breakdowns, build_demand, draw_trips, pick_busy_edge, write_routes
 from .schedules import RAMP, Plan, Segment, build_schedule
-from .sumo import PERIOD_S, Run, iso_time, program_path, written
-
-__all__ = ["PERIOD_S", "City", "RunSummary", "read_summary", "record"]
+from .sumo import Run, iso_time, program_path, written
 
 INCIDENT_START_S, INCIDENT_END_S = 11700, 13500  # 03:15 to 03:45, once there is history to go by
 MIN_SIZE = 5  # signals a side: the peak demand jams a smaller city

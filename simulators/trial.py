@@ -179,11 +179,8 @@ class ClosedLoop:
     @classmethod
     def of(cls, scenario: Scenario, state: Path, date: dt.date | None = None) -> "ClosedLoop":
         with Store.reading(state) as store:
-            library, pipeline, renames = (
-                library_in_force(store),
-                Pipeline(store),
-                store.former_ids(),
-            )
+            library, renames = library_in_force(store), store.former_ids()
+            pipeline = Pipeline(store)
             engine, zoning = replace(pipeline.new_engine(), expected=None), pipeline.in_force.zoning
         site, simulated = engine.site, scenario.network.approaches
         if not any(area.plans for area in library.areas.values()):

@@ -12,7 +12,7 @@ from ...streaming.network import Network
 from ...streaming.readers.networks.road_graph import RoadGraph
 from ...streaming.readers.small_table import check_ids_meet, read_table
 from ...streaming.refit.zones import Partitioned, PartitionInput
-from ..maps import Layers, SweepRow, sweep_page, zones_geojson
+from ..maps import Layers, zones_geojson
 from ..output import (
     check_out,
     note,
@@ -25,6 +25,7 @@ from ..output import (
 )
 from ..partition.page import zones_page
 from ..partition.portraits import UsualDays
+from ..partition.sweep import SweepRow, sweep_page
 from .feed_options import FeedOptions, Setup, SiteOptions
 from .partition import GraphOptions, ZoneOptions
 

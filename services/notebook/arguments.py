@@ -20,7 +20,7 @@ from ..cli.feed_options import FeedOptions, SiteOptions
 from ..cli.options import grouped
 from ..cli.rank_and_compare import Question
 from ..views.periods import typed_date
-from .frames import listed
+from .frames import as_list
 
 When = date | str
 """A date stands for the whole day. A time without an offset is the site's own."""
@@ -86,7 +86,7 @@ def question(
 ) -> Question:
     """Ids may be numbers, as a frame often has them."""
     ids, ends, names, clock = (
-        [*map(str, listed(given))] for given in (intersection, corridor, approach, hours)
+        [*map(str, as_list(given))] for given in (intersection, corridor, approach, hours)
     )
     return Question(measure, zone, ids, ",".join(ends), names, "-".join(clock), working_days)
 
@@ -98,7 +98,7 @@ def when(given: When | None, name: str) -> date | None:
 def dates(given: object, name: str) -> tuple[date, ...] | None:
     if given is None:
         return None
-    if len(ends := listed(given)) != 2:
+    if len(ends := as_list(given)) != 2:
         raise InputError(f'`{name}`: give a first and a last day, as ("2026-03-02", "2026-03-15")')
     return tuple(typed_date(str(end), f"`{name}`") for end in ends)
 

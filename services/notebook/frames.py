@@ -24,10 +24,10 @@ def kind_of(given: object, wanted: Kind | None) -> Kind:
     """By default that of the frame which was given, or of the first of several."""
     if wanted not in (None, "polars", "pandas"):
         raise InputError(f'`frames`: "{wanted}" is neither "polars" nor "pandas"')
-    return wanted or ("pandas" if any(map(_is_pandas, listed(given))) else "polars")
+    return wanted or ("pandas" if any(map(_is_pandas, as_list(given))) else "polars")
 
 
-def listed(given: object) -> list[Any]:
+def as_list(given: object) -> list[Any]:
     """One thing, several in a list or a column, or None."""
     if isinstance(given, list | tuple | set) or len(getattr(given, "shape", ())) == 1:
         return list(cast(Iterable[Any], given))
@@ -80,7 +80,7 @@ class Files:
             yield cls(Path(folder))
 
     def feeds(self, readings: object) -> list[Path]:
-        if not (given := listed(readings)):
+        if not (given := as_list(readings)):
             raise InputError("there are no readings; give a frame or a path")
         names = [f"frame {n + 1}" for n in range(len(given))] if given[1:] else ["the frame"]
         return [self.path(one, name, typed=True) for one, name in zip(given, names, strict=True)]

@@ -1,1 +1,1 @@
-"""The page of `modewatch partition`: a map, and a portrait of each zone."""
+"""The pages of `modewatch partition`: a map with a portrait of each zone, and a sweep."""

@@ -34,10 +34,8 @@ def zones_page(
     of_series = np.array([zones.get(place, "") for place in places], str)
     cards = []
     for zone, colour in layers.colours.items():
-        inside, name = (
-            of_series == zone,
-            zone_names(dict.fromkeys(nodes[zone], zone), network, monitored)[zone],
-        )
+        inside = of_series == zone
+        name = zone_names(dict.fromkeys(nodes[zone], zone), network, monitored)[zone]
         card: dict[str, Any] = {"id": zone, "name": name, "colour": colour, "portrait": None}
         if days and (found := portrait(days, inside, ~inside & (of_series != ""))):
             place = places[found.heaviest]

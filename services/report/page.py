@@ -1,6 +1,7 @@
 """Gathering a report's parts, and filling the template with them."""
 
 from collections import Counter
+from contextlib import suppress
 from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
@@ -31,15 +32,15 @@ from ..output import duration
 from ..views.cards import mode_cards, usual_day
 from ..views.colours import colour_of
 from ..views.measures import unit_of
+from ..views.plan_review import Review, review
 from ..views.streets import approach_labels
 from ..views.window_plot import WindowMap, window_map
 from . import strips
+from .best_table import best_table
 from .episodes import episodes_in, faults
 from .period import Period
-from .plan_review import plan_review
 from .rank_and_compare import along, marked_changes, worst_places
 from .timelines import PeriodModes, seconds_in
-from .timetable import timetable
 
 MAP_SIZE = (440, 330)
 SEAM_S = 900  # and two ticks: so much of the other source lies where a run starts or stops
@@ -57,7 +58,7 @@ def render(store: Store, period: Period) -> str:
     live_s, hindsight_s = lines.seconds(ANNOUNCED), lines.seconds(HINDSIGHT)
     if min(live_s, hindsight_s) <= 2 * (site.tick_s or 0) + SEAM_S:
         live_s, hindsight_s = (live_s, 0) if live_s >= hindsight_s else (0, hindsight_s)
-    table = timetable(library.areas[NETWORK], lines.hindsight, period) if library else None
+    table = best_table(library.areas[NETWORK], lines.hindsight, period) if library else None
     usual = table.planned if table else []
     if library and live_s and period.is_shift:  # announcements lag, and so must their match
         spans = (s for day in period.days for s in usual_day(store, day, NETWORK, library).stays)
@@ -113,7 +114,7 @@ def render(store: Store, period: Period) -> str:
         table=table,
         worst=worst_places(store, period),
         changes_marked=marked_changes(store, period),
-        plan_review=plan_review(store, period, lines.hindsight),
+        plan_review=_plan_review(store, period, lines.hindsight),
         edits=[e for e in Edits(store).log()[::-1] if period.start <= e.time < period.end],
         cards=mode_cards(store, NETWORK, library) if library else None,
         map=_map(store) if library else None,
@@ -145,6 +146,14 @@ def _calendar(
     )
     rows = [network, strips.shift_strip("Usually", usual, period)] if usual else [network]
     return {"axis": strips.shift_axis(period), "strips": rows, "zone_strips": zones}
+
+
+def _plan_review(store: Store, period: Period, hindsight: list[Stay]) -> Review | None:
+    """None for a shift, and without a timetable or modes."""
+    if not period.is_shift:
+        with suppress(StateError):
+            return review(store, period.start, period.end, hindsight=hindsight)
+    return None
 
 
 def _map(store: Store) -> dict[str, Any] | None:

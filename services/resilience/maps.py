@@ -172,11 +172,8 @@ def _critical_links(
 def _sides(marks: Floats, reach: float) -> list[str]:
     """For each mark in turn, where its label is farthest from the other marks and labels."""
     names = "top right", "top left", "bottom right", "bottom left"
-    offsets, labels, sides = (
-        reach * np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)]),
-        marks.copy(),
-        [],
-    )
+    offsets = reach * np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)])
+    labels, sides = marks.copy(), []
     for at, mark in enumerate(marks):
         others = np.delete(np.stack((marks, labels)), at, 1).reshape(-1, 1, 2)
         room = np.linalg.norm(others - mark - offsets, axis=2).min(0, initial=3 * reach)

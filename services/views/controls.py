@@ -193,10 +193,8 @@ def difference(store: Store, before: InForce, after: InForce) -> Difference:
 
 def library_rollback(store: Store, version: int) -> Difference:
     """What `rollback_modes` would do."""
-    now, library = (
-        in_force(store),
-        rolled_back(learned_library(store), learned_library(store, version)),
-    )
+    now = in_force(store)
+    library = rolled_back(learned_library(store), learned_library(store, version))
     found, waiting = difference(store, now, (library, now[1])), Proposals(store).waiting()
     found.dropped_proposal = waiting.number if waiting else None
     return found

@@ -107,7 +107,7 @@ def moment_at(store: Store, snapshot: Snapshot, time: int) -> Moment:
     return moment
 
 
-def listed(values: Floats, decimals: int) -> list[float | None]:
+def _numbers(values: Floats, decimals: int) -> list[float | None]:
     """JSON has no NaN."""
     return [v if math.isfinite(v) else None for v in values.astype(float).round(decimals).tolist()]
 
@@ -116,8 +116,8 @@ def _moment(snapshot: Snapshot, time: int | None, values: Floats) -> Moment:
     return Moment(
         time=None if time is None else snapshot.local(time),
         layout=snapshot.layout,
-        values=listed(values, 1),
-        loads=listed(np.clip(_loads(snapshot, values), 0, 1), 2),
+        values=_numbers(values, 1),
+        loads=_numbers(np.clip(_loads(snapshot, values), 0, 1), 2),
     )
 
 
@@ -205,7 +205,7 @@ def intersection_day(store: Store, snapshot: Snapshot, id_: str, day: date) -> I
         history, np.array([*approaches]), start, end, width=width, least_step_s=STEP_S
     )
     series = {
-        column: Series(approach=name, values=listed(values, 1))
+        column: Series(approach=name, values=_numbers(values, 1))
         for (column, name), values in zip(approaches.items(), table.T, strict=True)
     }
     if model := (store.load(ExpectedValues) or ExpectedValues()).by_measure.get(
@@ -215,7 +215,7 @@ def intersection_day(store: Store, snapshot: Snapshot, id_: str, day: date) -> I
         at = SiteCalendar.of(snapshot.site).locate(start + step_s * np.arange(len(table)))
         lows, highs = model.band(Cells.of(at, model.span_s), known)
         for column, low, high in zip(known.tolist(), lows.T, highs.T, strict=True):
-            series[column].low, series[column].high = listed(low, 1), listed(high, 1)
+            series[column].low, series[column].high = _numbers(low, 1), _numbers(high, 1)
     return IntersectionDay(**dict(shown), step_s=step_s, series=[*series.values()])
 
 

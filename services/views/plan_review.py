@@ -157,9 +157,7 @@ def review(store: Store, start: int, end: int, *, hindsight: Sequence[Stay] = ()
         if now - new < WORTHWHILE_H:
             proposal, new = timetable, now
     friday, eve = calendar.working_week[-1], calendar.working_week[-2]
-    apart = timetable.day(friday) == timetable.day(eve) and proposal.day(friday) != proposal.day(
-        eve
-    )
+    was_alike, is_alike = (table.day(friday) == table.day(eve) for table in (timetable, proposal))
     return Review(
         start=calendar.local(start),
         end=calendar.local(end),
@@ -169,7 +167,7 @@ def review(store: Store, start: int, end: int, *, hindsight: Sequence[Stay] = ()
         disagreements=list(judge.disagreements(proposal)),
         current=judge.table(timetable, now),
         proposed=judge.table(proposal, new),
-        own_day=WEEKDAYS[friday] if apart else None,
+        own_day=WEEKDAYS[friday] if was_alike and not is_alike else None,
         days=[judge.days(days, proposal) for days in _alike(timetable, proposal, reviewer)],
         notes=list(_notes(reviewer)),
     )

@@ -53,11 +53,8 @@ def detector_changes(store: Store) -> DetectorChanges:
 
 
 def site_facts(store: Store) -> list[tuple[str, str]]:
-    site, network, retired = (
-        store.site(),
-        store.network(),
-        Edits(store).decisions().retired_detectors,
-    )
+    site, network = store.site(), store.network()
+    retired = Edits(store).decisions().retired_detectors
     used = [approach for approach in store.approaches() if approach not in retired]
     others = sorted({*store.measures()} - {site.measure, *BESIDE})
     facts = [(setting.label.capitalize(), setting.say(site)) for setting in SETTINGS.values()]

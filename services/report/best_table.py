@@ -33,7 +33,7 @@ class Departure:
 
 
 @dataclass(frozen=True)
-class Timetable:
+class BestTable:
     days: list[DayTable]
     agreement: float
     planned: list[Stay]
@@ -42,7 +42,7 @@ class Timetable:
     """The longest first."""
 
 
-def timetable(area: AreaModes, hindsight: Sequence[Stay], period: Period) -> Timetable | None:
+def best_table(area: AreaModes, hindsight: Sequence[Stay], period: Period) -> BestTable | None:
     """From the library's history and the period itself. None if no hour was seen on two days."""
     before, after = between(area.stays, 0, period.start), between(area.stays, period.end, LATEST)
     time_of_day = period.calendar.time_of_day([*before, *hindsight, *after], area.ids)
@@ -79,7 +79,7 @@ def timetable(area: AreaModes, hindsight: Sequence[Stay], period: Period) -> Tim
         for a, b in runs(np.where(mode != planned, stretch + mode, -1))
         if mode[a] != planned[a] and (b - a) * SLOT_S >= NOTABLE_S
     ]
-    return Timetable(
+    return BestTable(
         days,
         float((mode == planned).mean()),
         [stay(a, b, planned[a]) for a, b in runs(stretch + planned)],

@@ -13,9 +13,10 @@ stack: install
 	$(BIN)/python deploy/stack.py
 
 # Two of the four workers mostly wait for Kafka. The first line compiles once for all of them.
+# A service's refit yields to other processes, so under `nice` the tests cannot starve it.
 test: .venv/installed-test
 	$(BIN)/python -m tests.preloaded
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
+	nice -n 19 $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 faults: .venv/installed-test
 	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/sources/kafka

@@ -1,5 +1,5 @@
-"""A made-up city over a season: with drift, roadworks, new and failing detectors, and both changes
-of the clock."""
+"""A made-up city over a season: with drift, roadworks, new and failing detectors, new ids, changes
+of plan, and both changes of the clock."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ..models.measures import PLAN
 from ..models.time_zones import time_zone
 from ..streaming.network import Link, Network, Node
 from ..streaming.ticks import Approach, Ticks
@@ -19,6 +20,11 @@ DAYS = 90
 ROADWORKS = range(30, 44)
 JOINING_DAYS = 20, 50  # on each, a twentieth of the intersections first report
 CYCLE_S = 90
+STUCK_M = 37
+RENAMING_DAYS = 26, 56  # from each, a tenth of the intersections report by new ids
+RETIMING_DAY = 68  # from which the morning has a new plan
+PLANS = "Day", "Morning", "Evening", "Morning, retimed"
+PLAN_EFFECT = 0.2  # the deviation of a queue's logarithm between two plans
 
 
 @dataclass(frozen=True)
@@ -52,17 +58,52 @@ class Season:
             values *= (2 * phase / CYCLE_S).astype(np.float32)
         values = np.round(values / 7.5) * np.float32(7.5)  # whole cars
         values[rng.random(values.shape, np.float32) < 0.01] = np.nan
-        values[:, rng.choice(width, width // 200 + 1)] = 37  # stuck for the day
+        values[:, rng.choice(width, width // 200 + 1)] = STUCK_M  # for the day
         for place, joining in enumerate(JOINING_DAYS):
             if number < joining:
                 values[:, np.arange(width) // 4 % 20 == 7 + 6 * place] = np.nan
         return Ticks(numbers, self.approaches, values)
 
+    def reported(self, number: int) -> Ticks:
+        """That day under its signal plans, by that day's ids, with the plan named every minute."""
+        ticks, ids = self.day(number), self.ids(number)
+        plans, city = self.plans(number, ticks.numbers), np.random.default_rng([self.seed, DAYS])
+        effects = city.lognormal(0, PLAN_EFFECT, (len(PLANS), len(ids))).astype(np.float32)
+        np.multiply(ticks.values, effects[plans], ticks.values, where=ticks.values != STUCK_M)
+        minutes = slice(None, None, max(1, 60 // self.tick_s))
+        heard = ~np.isnan(ticks.values[minutes]).reshape(-1, 1, self.size, len(SIDES)).all(3)
+        named = (plans[minutes, None] == np.arange(len(PLANS)))[..., None] & heard
+        columns = tuple(Approach(id_, plan) for plan in PLANS for id_, _ in ids[:: len(SIDES)])
+        mentions = np.where(named, np.float32(1), np.float32("nan")).reshape(len(named), -1)
+        others = {PLAN: Ticks(ticks.numbers[minutes], columns, mentions)}
+        return Ticks(ticks.numbers, ids, ticks.values, others=others)
+
+    def ids(self, number: int) -> tuple[Approach, ...]:
+        """Of the `approaches` on that day: `J3/north` becomes `TS-0003/N`."""
+        renamed = {3 + 2 * place for place, day in enumerate(RENAMING_DAYS) if number >= day}
+        return tuple(
+            Approach(f"TS-{i:04}", side[0].upper())
+            if i % 10 in renamed
+            else Approach(f"J{i}", side)
+            for i in range(self.size)
+            for side in SIDES
+        )
+
+    def plans(self, number: int, numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Which of `PLANS` runs in each of that day's ticks."""
+        hour, working = self._hours(numbers), at(number, 0).weekday() < 5
+        peaks = [(hour >= 6.5) & (hour < 9.5), (hour >= 16) & (hour < 19)]
+        return np.select(peaks, [1 if number < RETIMING_DAY else 3, 2] if working else [0, 0])
+
+    def _hours(self, numbers: NDArray[np.int64]) -> Array:
+        zone = time_zone(TIMEZONE)
+        local = (datetime.fromtimestamp(time, zone) for time in (numbers * self.tick_s).tolist())
+        return np.array([time.hour + time.minute / 60 for time in local])
+
     def _demand(self, number: int, numbers: NDArray[np.int64]) -> NDArray[np.float32]:
         """Of general, inbound and outbound traffic, by the local clock."""
-        rng, zone = np.random.default_rng([self.seed, number, 1]), time_zone(TIMEZONE)
-        local = (datetime.fromtimestamp(time, zone) for time in (numbers * self.tick_s).tolist())
-        hour = np.array([time.hour + time.minute / 60 for time in local]) + rng.normal(0, 0.15)
+        rng = np.random.default_rng([self.seed, number, 1])
+        hour = self._hours(numbers) + rng.normal(0, 0.15)
 
         def bump(middle: float, width: float) -> Array:
             return np.asarray(np.exp(-0.5 * ((hour - middle) / width) ** 4))

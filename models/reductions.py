@@ -22,11 +22,19 @@ def filled(values: Floats) -> Floats:
     return np.where(np.isnan(values), np.nan_to_num(mean_seen(values)), values)
 
 
-def mean_between(values: Floats, first: Ints, stop: Ints) -> Floats:
-    """As `mean_seen`, of each slice `first[i]:stop[i]` of the first axis."""
-    shape = values.shape[1:]
+def mean_between(values: Floats, first: Ints, stop: Ints, order: Ints | None = None) -> Floats:
+    """As `mean_seen`, of each slice `first[i]:stop[i]` of the first axis, taken in some `order`."""
+    shape, order = values.shape[1:], np.arange(len(values)) if order is None else order
     flat = np.ascontiguousarray(values, np.float32).reshape(len(values), math.prod(shape))
-    return _means(flat, first.astype(np.int64), stop.astype(np.int64)).reshape(len(first), *shape)
+    means = _means(flat, order, first.astype(np.int64), stop.astype(np.int64))
+    return means.reshape(len(first), *shape)
+
+
+def mean_by(values: Floats, labels: Ints) -> Floats:
+    """As `mean_seen`, of the rows with each label from 0."""
+    order = np.argsort(labels, kind="stable")
+    bounds = labels.searchsorted(np.arange(labels.max() + 2), sorter=order)
+    return mean_between(values, bounds[:-1], bounds[1:], order)
 
 
 def quantile_seen(values: Floats, share: float) -> Floats:
@@ -55,12 +63,14 @@ def _project(rows: Floats, axes: Floats) -> Floats:
     return result
 
 
-@compiled("f4[:, ::1](f4[:, ::1], i8[::1], i8[::1])", cache=True, nogil=True, error_model="numpy")
-def _means(values: Floats, first: Ints, stop: Ints) -> Floats:
+@compiled(
+    "f4[:, ::1](f4[:, ::1], i8[::1], i8[::1], i8[::1])", cache=True, nogil=True, error_model="numpy"
+)
+def _means(values: Floats, order: Ints, first: Ints, stop: Ints) -> Floats:
     means = np.empty((len(first), values.shape[1]), np.float32)
     for i in range(len(first)):
         total, count = np.zeros(values.shape[1]), np.zeros(values.shape[1])
-        for t in range(first[i], min(stop[i], len(values))):
+        for t in order[first[i] : stop[i]]:
             for a in range(len(total)):
                 seen = not np.isnan(values[t, a])
                 total[a] += values[t, a] if seen else 0.0

@@ -81,16 +81,16 @@ class Downsampler:
 
     def add(self, rows: Rows) -> Rows:
         """Every long row that these rows touch. The last may come again, with more in it."""
-        width = rows.moments.shape[2]
-        self.total, self.count = widen(self.total, width, 0), widen(self.count, width, 0)
+        _, moments, width = rows.moments.shape
+        self.total, self.count = (widen(a[:moments], width, 0) for a in (self.total, self.count))
         start = rows.start - rows.start % self.span_s
         opens = np.diff(start, prepend=self.open_start) != 0
         self.open_start, starts = int(start[-1]), np.unique(start)
-        pooled = np.empty((len(starts), MOMENTS * width), np.float32)
+        pooled = np.empty((len(starts), moments * width), np.float32)
         flat = rows.moments.reshape(len(rows), -1)
         _pool(flat, opens, self.total.reshape(-1), self.count.reshape(-1), pooled)
         measured = np.isnan(pooled[:, :width]).sum(1) < width
-        return Rows(starts, self.span_s, pooled.reshape(len(starts), MOMENTS, width))[measured]
+        return Rows(starts, self.span_s, pooled.reshape(len(starts), moments, width))[measured]
 
 
 @compiled(

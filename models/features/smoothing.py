@@ -71,11 +71,6 @@ class SmoothedRows:
         # Each average lags by its memory, so their difference is the trend.
         return Features(moments, (moments[:, VALUE] - mean) / (RECENT_S - QUICK_S))
 
-    def in_hindsight(self) -> "SmoothedRows":
-        """The averages lag the traffic, so take each row's from a little later."""
-        later = catch_up(self.rows)
-        return SmoothedRows(self.rows, self.quick[later], self.recent[later], self.earlier[later])
-
     def columns(self, which: Ints) -> "SmoothedRows":
         if len(which) == self.quick.shape[2]:
             return self
@@ -107,8 +102,8 @@ class Smoother:
         earlier = self.earlier.update(rows.start, recent[:, LEVEL], before=is_short)
         # What a faulty detector said last must not linger in the slow averages.
         if (gone := np.isnan(quick[:, LEVEL])).any():
-            recent = np.where(gone[:, None], np.nan, recent)
-            earlier = np.where(gone, np.nan, earlier)
+            np.copyto(recent, np.nan, where=gone[:, None])
+            earlier[gone] = np.nan
         return SmoothedRows(rows, quick, recent, earlier)
 
 

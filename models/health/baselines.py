@@ -111,9 +111,9 @@ def _references(active: Floats, size: int) -> Ints:
 def _run_limits(active: Floats, zero: Mask, references: Ints, span_s: int) -> Floats:
     seen = ~np.isnan(active)
     heard = np.nan_to_num(active)
-    reference_activity = (
-        sum(heard[:, reference] for reference in references) / np.float32(len(references)) * seen
-    )
+    shares = np.zeros((active.shape[1],) * 2, np.float32)  # (reference, approach)
+    np.add.at(shares, (references, np.arange(active.shape[1])), 1 / len(references))
+    reference_activity = heard @ shares * seen
     longest, second = _longest_runs(active, zero, reference_activity**2)
     at_zero = np.maximum(MARGINS[0] * longest[0], MARGINS[1] * second[0])
     at_value = MARGINS[1] * second[1]

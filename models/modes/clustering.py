@@ -6,22 +6,20 @@ it adds rare, dense modes that k-means absorbed.
 """
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import hdbscan
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neighbors import NearestNeighbors
+from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints, Mask
 from ..reductions import filled, mean_seen, quantile_seen
 from .apartness import CLEAR_GAP, LOAD, WindowLevels
 from .discriminant import noise_unit
 from .filter import best_path
+from .k_means import k_means
 from .validation import LASTING_SHARE, VISIT_S, WindowSeries, renumber, squared_distances, validate
 
 LEAST_EXPLAINED = 0.02
@@ -30,6 +28,7 @@ any cut is found again."""
 STAY_APART = 0.7  # of the distance that a new mode needs keeps two that are in force apart
 SPARE = 3  # clusters beyond the best count so far: k-means spends some on load before it finds more
 SCL, RARE_SCL = 0.04, 0.002  # the paper's least share of a cluster; and twenty minutes in a week
+RARE_S = 4 * VISIT_S  # anything shorter is an episode, and no mode
 MAX_RARE = 2  # a year has many odd days, and they must not crowd out the others
 
 
@@ -174,21 +173,11 @@ def _common(labels: Ints, series: WindowSeries, most: int) -> Ints:
     return np.where(matches.any(1), matches @ np.arange(matches.shape[1]), -1)
 
 
-def k_means(points: Floats, weight: Floats, start: int | Floats, *, tries: int) -> Ints:
-    """From a number of clusters, or from their first centres."""
-    if isinstance(start, int):
-        model = KMeans(start, n_init=tries, random_state=0)
-    else:
-        model = KMeans(len(start), init=start, n_init=1)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal points
-        return renumber(model.fit_predict(points, sample_weight=weight))
-
-
 def _hdbscan(series: WindowSeries, scl: float) -> Ints:
     """With the paper's β = ½ and γ = 1."""
     size = max(3, math.ceil(len(series) * scl))
     neighbours = math.ceil(size / 2)
-    reach = NearestNeighbors(n_neighbors=neighbours).fit(series.points).kneighbors()[0][:, -1]
+    reach = KDTree(series.points).query(series.points, [neighbours + 1])[0]  # the first is itself
     epsilon = float(np.median(reach))
     model = hdbscan.HDBSCAN(size, neighbours, cluster_selection_epsilon=epsilon, core_dist_n_jobs=1)
     return np.asarray(model.fit_predict(series.points), np.int64)
@@ -210,11 +199,13 @@ def _with_rare_modes(labels: Ints, space: _Space) -> Ints:
 
 
 def _rare_clusters(slow: WindowSeries, labels: Ints) -> list[Mask]:
-    """Longest first, of an hour or more. Anything shorter is an episode.
+    """Longest first.
 
     Looking this closely, HDBSCAN cuts a mode into pieces, so those are joined again.
     """
-    dense, most_s = _hdbscan(slow, RARE_SCL), SCL * slow.duration_s.sum()
+    if (most_s := SCL * slow.duration_s.sum()) < RARE_S:
+        return []
+    dense = _hdbscan(slow, RARE_SCL)
     small = np.flatnonzero(np.bincount(dense + 1, slow.duration_s)[1:] <= most_s)
     if not len(small):
         return []
@@ -224,7 +215,7 @@ def _rare_clusters(slow: WindowSeries, labels: Ints) -> list[Mask]:
     count, group = connected_components(together)
     clusters = [np.isin(dense, small[group == g]) for g in range(count)]
     clusters.sort(key=lambda inside: -slow.duration_s[inside].sum())
-    return [inside for inside in clusters if 4 * VISIT_S <= slow.duration_s[inside].sum() <= most_s]
+    return [inside for inside in clusters if RARE_S <= slow.duration_s[inside].sum() <= most_s]
 
 
 def _alone(slow: WindowSeries, rare: Mask) -> bool:

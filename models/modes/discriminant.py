@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..reductions import filled, mean_seen, project
+from ..reductions import filled, mean_by, project
 
 NOISE_FLOOR = 0.2  # of the median variance, so that a nearly constant column cannot dominate
 GUESS_ROWS = 10  # the error of a guessed centre does not average out over so many
@@ -40,16 +40,15 @@ def noise_unit(variance: Floats, level: Floats) -> Floats:
 
 
 def centres_of(points: Floats, labels: Ints) -> Floats:
-    """(class, ..., column). Where a class never saw a column, that goes as the others do."""
-    return _guessed(_means(points, labels))
+    """(class, ..., column)"""
+    return with_guesses(mean_by(points, labels))
 
 
-def _means(points: Floats, labels: Ints) -> Floats:
-    return np.stack([mean_seen(points[labels == k]) for k in range(labels.max() + 1)])
+def with_guesses(means: Floats) -> Floats:
+    """What a class never saw is guessed by its load, on the columns that all saw.
 
-
-def _guessed(means: Floats) -> Floats:
-    """By each class's load, on the columns that all saw. What can be negative has no load."""
+    What can be negative has no load.
+    """
     whole = ~np.isnan(means).any(tuple(range(means.ndim - 1)))
     if whole.all() or not whole.any() or (means < 0).any():
         return filled(means)
@@ -64,12 +63,12 @@ def fit_discriminant(points: Floats, labels: Ints, *, run: int) -> tuple[Discrim
     The noise is what a row adds to the sum of a `run` of rows. So a signal cycle, of whatever
     length, counts for little, since it cancels; and a slow swing counts in full.
     """
-    centres = _guessed(means := _means(points, labels)).astype(float)
+    centres = with_guesses(means := mean_by(points, labels)).astype(float)
     # A guessed centre may be as far off as the classes differ elsewhere.
     guessed = np.bincount(labels) / len(labels) @ np.isnan(means)
     doubt = guessed * GUESS_ROWS * (centres[:, guessed == guessed.min()].var(0).mean())
-    residuals = _run_sums(np.nan_to_num(points - centres[labels].astype(np.float32)), run)
-    seen = np.maximum((~np.isnan(points)).mean(0), 1 / len(points))
+    residuals = _run_sums(points, centres.astype(np.float32), labels, run)
+    seen = np.maximum(1 - np.count_nonzero(np.isnan(points), axis=0) / len(points), 1 / len(points))
     unit = noise_unit(residuals.var(0) / seen, centres)
     unit = np.sqrt(unit**2 + doubt)
     residuals /= unit * np.sqrt(seen)
@@ -86,13 +85,16 @@ def fit_discriminant(points: Floats, labels: Ints, *, run: int) -> tuple[Discrim
     return Discriminant(centres.astype(np.float32), axes.astype(np.float32)), unit
 
 
-def _run_sums(residuals: Floats, run: int) -> Floats:
-    """Scaled so that independent rows would keep their variance."""
-    run = min(run, math.ceil(len(residuals) / 2))
-    totals = np.cumsum(np.pad(residuals, ((1, 0), (0, 0))), axis=0)
-    stride = math.ceil(len(residuals) / MAX_RESIDUALS)
-    sums: Floats = (totals[run::stride] - totals[:-run:stride]).astype(float) / math.sqrt(run)
-    return sums
+def _run_sums(points: Floats, centres: Floats, labels: Ints, run: int) -> Floats:
+    """Of the residuals, scaled so that independent rows would keep their variance."""
+    run, stride = min(run, math.ceil(len(points) / 2)), math.ceil(len(points) / MAX_RESIDUALS)
+    sums = np.zeros(((len(points) - run) // stride + 1, points.shape[1]), np.float32)
+    for first in range(run):
+        rows = slice(first, first + stride * len(sums), stride)
+        residuals = points[rows] - centres[labels[rows]]
+        np.add(sums, residuals, out=sums, where=~np.isnan(residuals))
+    scaled: Floats = sums.astype(float) / math.sqrt(run)
+    return scaled
 
 
 def _without_own_noise(centres: Floats, rows: Ints, noise: float) -> Floats:

@@ -10,10 +10,10 @@ from ..features.moments import LEVEL, VALUE, Rows, Trait
 from ..features.smoothing import RECENT_S, SETTLED_S, SmoothedRows
 from ..features.windows import Windows
 from ..measures import HISTORY_ROW_S, RULES, Measure
-from ..reductions import mean_between, mean_seen
+from ..reductions import mean_between, mean_by, mean_seen
 from .apartness import by_chance
 from .clustering import cluster
-from .discriminant import centres_of, fit_discriminant
+from .discriminant import centres_of, fit_discriminant, with_guesses
 from .plan_effects import PlanEffects, PlanHistory
 from .prototypes import Prototypes, trait_points
 from .tracker import fit_in_hindsight, hindsight_features
@@ -21,6 +21,7 @@ from .traits import split_by_traits
 from .validation import LASTING_SHARE, WindowSeries, renumber
 
 OUTLYING = 0.05  # of the rows of a mode seen once lie beyond its usual distance; later, fewer
+CACHED_CELLS = 2**17  # rows × approaches whose features stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,8 @@ def learn_prototypes(
     modes, traits = families, tuple[Trait, ...]()
     # Slower feeds have too few samples in a visit to show σ, δ or τ, and a plan's cycle sets them.
     if tick_s <= HISTORY_ROW_S and not past.stretched and effects is None:
-        by_row = hindsight_features(past.followed)
-        by_window = {
-            trait: mean_between(by_row.trait(trait, size), windows.first, windows.stop)
-            for trait in Trait
-        }
         means = WindowSeries(features.mu[:, :width], windows.duration_s, windows.after_gap)
-        modes, traits = split_by_traits(families, means, by_window)
+        modes, traits = split_by_traits(families, means, _window_traits(past, size))
     family = families[np.unique(modes, return_index=True)[1]]
 
     fitter = _Fitter(past, _under_any_plan(past, effects), traits, size)
@@ -81,6 +77,19 @@ def learn_prototypes(
         by_own_level = fit_discriminant(own, labels, run=run)[0]
         prototypes = replace(prototypes, by_own_level=by_own_level)
     return replace(prototypes, reach=_reach(prototypes, past.smoothed, labels)), labels
+
+
+def _window_traits(past: AreaHistory, size: Floats) -> dict[Trait, Floats]:
+    """The mean of each trait (window, approach), from a few windows' rows at a time."""
+    smoothed, windows = past.followed, past.windows
+    parts: dict[Trait, list[Floats]] = {trait: [] for trait in Trait}
+    count = min(len(windows), math.ceil(len(smoothed.rows) * len(size) / CACHED_CELLS))
+    for some in np.array_split(np.arange(len(windows)), count):
+        first, stop = windows.first[some], windows.stop[some]
+        by_row = hindsight_features(smoothed[first[0] : stop[-1] + _run(smoothed.rows)])
+        for trait, means in parts.items():
+            means.append(mean_between(by_row.trait(trait, size), first - first[0], stop - first[0]))
+    return {trait: np.vstack(means) for trait, means in parts.items()}
 
 
 def _by_demand(past: AreaHistory, current: Ints | None) -> tuple[Ints, Floats | None]:
@@ -104,7 +113,7 @@ def _under_any_plan(past: AreaHistory, effects: Floats | None) -> Floats:
 
     Otherwise a mode would be known by its usual plan, and would last for as long as that ran.
     """
-    level = past.smoothed.rows.level
+    level = np.ascontiguousarray(past.smoothed.rows.level)
     if effects is None:
         return level
     run = 2 * _run(past.smoothed.rows)
@@ -167,7 +176,7 @@ class _Fitter:
             points = trait_points(hindsight_features(past.followed), self.traits, self.size)
             settled = _settled(rows, labels)
             by_traits = fit_discriminant(points[settled], labels[settled], run=_run(rows))[0]
-        typical = centres_of(rows.moments[:, : LEVEL + 1], labels)
+        typical = with_guesses(mean_by(rows.moments, labels)[:, : LEVEL + 1])
         return Prototypes(
             columns=past.columns,
             others=past.others,

@@ -14,7 +14,7 @@ from .validation import WindowSeries, squared_distances
 
 MAX_LOCAL_MODES = 4  # what a glance at a map can tell apart
 MAX_POINTS = 2000  # windows, over all the sampled intersections
-MIN_SAMPLED = 24  # intersections, however long the history
+MIN_SAMPLED, MAX_SAMPLED = 24, 200  # intersections, however long or short the history
 USUAL_QUANTILE = 0.95
 MIN_SPREAD = 0.04  # of the largest centre's length: noiseless input must not give endless evidence
 
@@ -33,6 +33,11 @@ def fit_load_scale(level: Floats, measure: Measure) -> LoadScale:
         return LoadScale(None, falling=False)
     usual = quantile_seen(level, USUAL_QUANTILE)
     return LoadScale(np.maximum(usual, 1), falling=measure is Measure.SPEED)
+
+
+def sample_size(windows: Windows) -> int:
+    """How many intersections to learn from."""
+    return min(max(MIN_SAMPLED, MAX_POINTS // len(windows)), MAX_SAMPLED)
 
 
 def learn_local_modes(
@@ -70,15 +75,15 @@ def learn_local_modes(
     latest = slice(-MAX_POINTS, None)
     some = points[latest, :: -(-points.shape[1] // MIN_SAMPLED)]
     calibration = model.calibration(some, rows[latest], tick_s=tick_s)
-    return LocalModes(tuple(modes), model, tuple(issued.values()), names, calibration)
+    until = int(rows.end[-1])
+    return LocalModes(tuple(modes), model, tuple(issued.values()), names, calibration, until)
 
 
 def _series(points: Floats, windows: Windows) -> WindowSeries:
     """One intersection's windows after another's. Of a long history, each gives another part."""
-    count = points.shape[1]
-    sampled = min(count, max(MIN_SAMPLED, MAX_POINTS // len(windows)))
+    sampled = points.shape[1]
     length = min(len(windows), MAX_POINTS // sampled)
-    who = np.linspace(0, count - 1, sampled).round().astype(int).repeat(length)
+    who = np.arange(sampled).repeat(length)
     offsets = np.linspace(0, len(windows) - length, sampled).round().astype(int)
     when = (offsets[:, None] + np.arange(length)).ravel()
     after_gap = windows.after_gap[when] | (np.diff(who, prepend=-1) != 0)

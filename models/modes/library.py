@@ -111,6 +111,8 @@ class LocalModes:
     names: dict[str, str] = field(default_factory=dict)
     """Of the ids that there have been."""
     calibration: Calibration = UNCALIBRATED
+    until: int = 0
+    """The end of the history that they were learned from."""
 
     @property
     def ids(self) -> list[str]:

@@ -8,15 +8,16 @@ import numpy as np
 from ..arrays import Ints
 from ..features.moments import Rows
 from ..features.smoothing import SmoothedRows
-from ..timeline import modes_at
+from ..timeline import NO_DATA, modes_at
 from .confidence import fit_calibration
 from .ids import Inheritance, Numbers, inherit, twins
 from .learn import AreaHistory, learn_prototypes
 from .library import AreaModes, Mode
 from .naming import Calendar, better_names, choose_names, describe_modes
-from .prototypes import column_keys
+from .prototypes import Prototypes, column_keys
 from .tracker import backtest, fit_in_hindsight, hindsight, stays_of
 
+PART_ROWS = 2880  # are copied at a time
 MAX_STAYS = 2000  # the latest, for the forecast
 
 
@@ -45,8 +46,8 @@ def refit_area(
     """A zone's new mode takes, if it can, the number of the `network`'s mode that it comes with."""
     rows, current = past.smoothed.rows, None
     if previous:
-        before = hindsight(previous.prototypes, _as_learned(past, previous))
-        if past.guessed:
+        before = _by_old_modes(past, previous.prototypes)
+        if past.guessed or (before == NO_DATA).all():  # the old modes cannot tell these rows
             was = modes_at(previous.stays, rows.start)[:, None] == np.array(previous.ids)
             before = np.where(was.any(1), was.argmax(1), -1)
         if past.plans and {*past.plans.reported} - {*previous.known_plans}:
@@ -116,13 +117,15 @@ def _ids(
     return ids
 
 
-def _as_learned(past: AreaHistory, area: AreaModes) -> SmoothedRows:
-    """The columns that the area's modes were learned on, with NaN for those that are not here."""
-    keys, wanted = column_keys(past.columns, past.others), area.prototypes.keys
-    if np.array_equal(keys, wanted):
-        return past.smoothed
-    rows = past.smoothed.rows
-    moments = np.full((*rows.moments.shape[:2], len(wanted)), np.nan, np.float32)
-    _, here, there = np.intersect1d(keys, wanted, return_indices=True)
-    moments[..., there] = rows.moments[..., here]
-    return SmoothedRows.of(Rows(rows.start, rows.span_s, moments))
+def _by_old_modes(past: AreaHistory, old: Prototypes) -> Ints:
+    """Each row's verdict, from those of their columns that are still here."""
+    keys, rows = column_keys(past.columns, past.others), past.smoothed.rows
+    if np.array_equal(keys, old.keys):
+        return hindsight(old, past.smoothed)
+    _, here, there = np.intersect1d(keys, old.keys, return_indices=True)
+    verdicts = []
+    for part in (rows[first : first + PART_ROWS] for first in range(0, len(rows), PART_ROWS)):
+        moments = np.full((*part.moments.shape[:2], len(old.keys)), np.nan, np.float32)
+        moments[..., there] = part.moments[..., here]
+        verdicts.append(hindsight(old, SmoothedRows.of(Rows(part.start, part.span_s, moments))))
+    return np.concatenate(verdicts)

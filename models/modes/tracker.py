@@ -35,15 +35,12 @@ def _heard(prototypes: Prototypes, smoothed: SmoothedRows) -> Mask:
     return covered(smoothed.seen, prototypes.approaches(smoothed))
 
 
-def _doubt(
-    prototypes: Prototypes, smoothed: SmoothedRows, age_s: Ints, leeway: float = 1
-) -> Floats:
+def _doubt(novelty: Floats, age_s: Ints, span_s: int) -> Floats:
     """Evidence for the two states "known" and "unknown". Doubt grows slowly, and goes quickly.
 
     `age_s` is how long the data has run unbroken: young averages are too noisy to doubt.
     """
-    span_s = smoothed.rows.span_s
-    novel = np.log(np.maximum(prototypes.novelty(smoothed) / leeway, 1e-3))
+    novel = np.log(np.maximum(novelty, 1e-3))
     novel = np.where(age_s < SETTLED_S, -1, novel) * NOVEL_PER_S * min(span_s, NOVEL_S)
     doubt = np.minimum(novel, most_evidence(span_s, max(NOVEL_S, 2 * span_s)))
     return np.stack([np.zeros_like(doubt), doubt], axis=1)
@@ -118,7 +115,8 @@ class Tracker:
         fit, contrast = _where_heard(prototypes.evidence(now), heard), prototypes.contrast(span_s)
         if span_s < prototypes.row_s:
             fit = self.damper.damp(fit[:, 0], contrast, span_s)[:, None]
-        doubt = _where_heard(_doubt(prototypes, smoothed, rows.end - began, leeway), heard)
+        novelty = prototypes.novelty(smoothed) / leeway
+        doubt = _where_heard(_doubt(novelty, rows.end - began, span_s), heard)
         modes, odds = self.mode.follow(fit, alive[:, None], span_s=span_s, contrast=contrast)
         novel, sure = self.novel.follow(doubt, alive[:, None], span_s=span_s)
         verdicts = np.where((novel == 1) & (modes != UNDECIDED), UNKNOWN, modes)
@@ -129,7 +127,8 @@ def hindsight(prototypes: Prototypes, smoothed: SmoothedRows) -> Ints:
     """As `fit_in_hindsight`, but a row may also be unknown, or have no data."""
     rows, heard = smoothed.rows, _heard(prototypes, smoothed)
     began = np.maximum.accumulate(np.where(rows.after_gap, rows.start, rows.start[0]))
-    doubt = _where_heard(_doubt(prototypes, smoothed.in_hindsight(), rows.end - began), heard)
+    novelty = prototypes.novelty(smoothed)[catch_up(rows)]
+    doubt = _where_heard(_doubt(novelty, rows.end - began, rows.span_s), heard)
     novel = best_path(doubt, rows.after_gap, span_s=rows.span_s, confirm_s=2 * NOVEL_S)[:, 0]
     verdicts = np.where(novel == 1, UNKNOWN, fit_in_hindsight(prototypes, smoothed))
     return np.where(heard, verdicts, NO_DATA)

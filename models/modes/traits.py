@@ -15,7 +15,7 @@ from ..arrays import Floats, Ints
 from ..features.moments import Trait
 from ..reductions import filled
 from .apartness import APART, CLEAR_GAP
-from .clustering import k_means
+from .k_means import k_means
 from .validation import WindowSeries, validate
 
 MIN_WINDOWS, MIN_PART_S = 4, 2400  # on each side; less cannot show that the gap is empty

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...models.arrays import Ints
 from ...models.expected.learn import LEAST_DAYS, learn_expected
-from ...models.features.moments import Rows
+from ...models.features.moments import VALUE, Rows
 from ..calendar import SiteCalendar
 from ..engine.anomalies import ExpectedValues
 from ..site import DAY_S
@@ -28,7 +28,7 @@ def expected_values(
     site, span_s = store.site(), history.span_s
     sources: dict[str, tuple[Sequence[Approach], Callable[[Ints, Ints], Rows]]]
     sources = {m: (o.approaches, partial(OtherHistory(store).read, m)) for m, o in others.items()}
-    sources[site.measure] = store.approaches(), history.read
+    sources[site.measure] = store.approaches(), partial(history.read, moments=VALUE + 1)
     # A very large site is reviewed by the hour, and only then learns from fewer days.
     widest = max(len(approaches) for approaches, _ in sources.values())
     days = max(min(DAYS, MOST_CELLS // (24 * widest)), LEAST_DAYS + 1)

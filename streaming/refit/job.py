@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
 from ...models.arrays import Ints
-from ...models.features.moments import Rows
+from ...models.features.moments import LEVEL, Rows
 from ...models.features.presence import RETIRED_S
 from ...models.features.smoothing import SmoothedRows, recent_level
 from ...models.features.windows import Windows
@@ -18,7 +17,7 @@ from ...models.measures import Measure
 from ...models.modes.converted import renumbered
 from ...models.modes.intersections import LoadScale
 from ...models.modes.learn import AreaHistory
-from ...models.modes.learn_intersections import fit_load_scale, learn_local_modes
+from ...models.modes.learn_intersections import fit_load_scale, learn_local_modes, sample_size
 from ...models.modes.library import AreaModes, Library, LocalModes
 from ...models.modes.refit import Naming, refit_area
 from ...models.modes.tracker import MIN_COVERAGE
@@ -40,11 +39,12 @@ from .apply import RefitRequest, RefitResult
 from .expected import expected_values
 from .other_measures import OtherHistory, Reliable
 from .plans import plan_history
-from .sample import calendar_of, evenly, sample_starts
-from .thresholds import enough_history, zone_refit_due
+from .sample import calendar_of, evenly, lasting_sample, sample_starts
+from .thresholds import enough_history, part_refit_due
 
 MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
-MAX_SAMPLED = 200  # intersections, from which the vocabulary of all is learned
+ZONES_COLUMNS = 8 * MAX_COLUMNS  # stand for all zones together, so that a region costs little more
+HELD_COLUMNS = 3 * MAX_COLUMNS  # of several zones are read in one pass: half a gigabyte at most
 MAX_BASELINE_CELLS = 25_000_000  # rows × approaches, of the latest history
 PROVISIONAL_S = 7 * DAY_S  # until then, no name can know the days of the week
 MIN_PRESENT = 0.1  # of the sample an approach must have reported in, to take part
@@ -97,12 +97,7 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
             approach_index.columns(decisions.retired_detectors),
         )
         was = zonings.get(previous.zoning) if previous and previous.zoning else None
-        # On small arrays, more threads only make sums depend on the machine, and scikit-learn's
-        # checks of its input take longer than its work.
-        with (
-            _THREADS.limit(limits=1),
-            config_context(assume_finite=True, skip_parameter_validation=True),
-        ):
+        with _THREADS.limit(limits=1):  # more would only make sums depend on the machine
             library = _library(
                 sample, previous and _succeeded(previous, turnover), zoning, was, request
             )
@@ -152,35 +147,38 @@ def _library(
     if previous and not request.modes:
         base = replace(previous, version=previous.version + 1, copy_of=None)
     elif learned := sample.area(usable, before.get(NETWORK)):
-        whole, rows, windows = learned
+        whole, starts, windows = learned
+        local = previous.local if previous else None
+        if not local or request.zones is None or sample.outdates(local.until):
+            local = sample.local(usable, load_scale, starts, windows, local)
         base = Library(
             version=previous.version + 1 if previous else 1,
             areas={NETWORK: whole},
             retired={},
-            local=sample.local(
-                usable, load_scale, rows, windows, previous.local if previous else None
-            ),
+            local=local,
             zoning=0,
-            history_s=sample.stored_rows * rows.span_s,
+            history_s=sample.history_s,
         )
-        del learned, rows, windows  # or they stay in memory beside each zone's
     else:
         return None
-    areas, until = {NETWORK: base.areas[NETWORK]}, int(sample.starts[-1]) + sample.history.span_s
+    zones = zoning.columns(sample.approach_index) if zoning else {}
     members = was.columns(sample.approach_index) if was else {}
-    for zone, columns in zoning.columns(sample.approach_index).items() if zoning else ():
-        old, wanted = before.get(zone), request.zones is None or zone in request.zones
-        due = request.modes and old and zone_refit_due(until - old.until, base.history_s)
-        same = (
-            previous and zone in previous.areas and np.array_equal(columns, members.get(zone, ()))
-        )
-        heard = np.intersect1d(columns, usable)
-        if old and same and not wanted and not due:
-            areas[zone] = old
-        elif learned := sample.area(heard, old, zone, areas[NETWORK]):
-            areas[zone] = learned[0]
-        elif old and same:  # its detectors are silent, which does not end it
-            areas[zone] = old
+    # A zone whose detectors are silent learns nothing, which does not end it.
+    kept = {
+        zone: area
+        for zone, area in (previous.areas if previous else {}).items()
+        if zone in zones and np.array_equal(zones[zone], members.get(zone, ()))
+    }
+    due = {
+        zone: np.intersect1d(columns, usable)
+        for zone, columns in zones.items()
+        if zone not in kept
+        or request.zones is None
+        or zone in request.zones
+        or (request.modes and sample.outdates(kept[zone].until))
+    }
+    kept |= sample.zones(due, before, base.areas[NETWORK], among=len(zones))
+    areas = {NETWORK: base.areas[NETWORK]} | {zone: kept[zone] for zone in zones if zone in kept}
     retired = {scope: area for scope, area in before.items() if scope not in areas}
     return replace(
         base,
@@ -210,6 +208,14 @@ class _Sample:
     def others(self) -> dict[str, Reliable]:
         return OtherHistory(self.store).reliable(self.starts)
 
+    @property
+    def history_s(self) -> int:
+        return self.stored_rows * self.history.span_s
+
+    def outdates(self, until: int) -> bool:
+        """Whether a zone's or the intersections' modes, learned until then, are due again."""
+        return part_refit_due(int(self.starts[-1]) + self.history.span_s - until, self.history_s)
+
     def glance(self) -> tuple[Ints, LoadScale]:
         """The approaches that are worth learning from, and the gauge of all."""
         rows = self.history.read(
@@ -225,14 +231,35 @@ class _Sample:
             usable = np.union1d(usable, evenly(new, 2 * len(usable) or len(new)))
         return usable, scale
 
+    def zones(
+        self,
+        members: Mapping[str, Ints],
+        before: Mapping[str, AreaModes],
+        network: AreaModes,
+        *,
+        among: int,
+    ) -> dict[str, AreaModes]:
+        """Those that have enough history. They are some `among` so many zones."""
+        most = int(np.clip(ZONES_COLUMNS // max(among, 1), MAX_COLUMNS // 4, MAX_COLUMNS))
+        areas, zones, size = {}, list(members), HELD_COLUMNS // most
+        for batch in (zones[first : first + size] for first in range(0, len(zones), size)):
+            columns = np.concatenate([lasting_sample(members[zone], most) for zone in batch])
+            with self.history.holding(self.starts, columns):
+                for zone in batch:
+                    if learned := self.area(members[zone], before.get(zone), zone, network, most):
+                        areas[zone] = learned[0]
+        return areas
+
     def area(
         self,
         members: Ints,
         previous: AreaModes | None,
         zone: str = "",
         network: AreaModes | None = None,
-    ) -> tuple[AreaModes, Rows, Windows] | None:
-        if not len(columns := evenly(members, MAX_COLUMNS)):
+        most: int = MAX_COLUMNS,
+    ) -> tuple[AreaModes, Ints, Windows] | None:
+        """With the starts of its rows, and their windows."""
+        if not len(columns := lasting_sample(members, most)):
             return None
         starts, approaches = self.starts, self.approach_index.approaches
         inside = {approaches[column].intersection for column in members}
@@ -240,7 +267,7 @@ class _Sample:
         others: dict[str, Ints] = {}
         for measure, (theirs, usable, having) in self.others.items():
             if own := [c for c in usable.tolist() if not zone or theirs[c].intersection in inside]:
-                others[measure], starts = evenly(np.array(own), MAX_COLUMNS), having
+                others[measure], starts = lasting_sample(np.array(own), most), having
                 places += [theirs[column].intersection for column in others[measure]]
         starts = starts[self.history.calm(starts, members)]
         rows = self.history.read(starts, columns).covered(MIN_COVERAGE)
@@ -270,7 +297,7 @@ class _Sample:
         tick_s = self.site.tick_s or 0
         return (
             refit_area(past, naming, tick_s=tick_s, previous=previous, network=network),
-            rows,
+            rows.start,
             windows,
         )
 
@@ -278,15 +305,15 @@ class _Sample:
         self,
         usable: Ints,
         load_scale: LoadScale,
-        rows: Rows,
+        starts: Ints,
         windows: Windows,
         previous: LocalModes | None,
     ) -> LocalModes:
-        """`rows` are the network's, which `windows` cut."""
+        """`starts` are those of the network's rows, which `windows` cut."""
         owner = self.approach_index.owner
-        columns = usable[np.isin(owner[usable], evenly(np.unique(owner[usable]), MAX_SAMPLED))]
-        if len(usable) > MAX_COLUMNS or len(columns) < len(usable):
-            rows = self.history.read(rows.start, columns)
+        some = evenly(np.unique(owner[usable]), sample_size(windows))
+        columns = usable[np.isin(owner[usable], some)]
+        rows = self.history.read(starts, columns, moments=LEVEL + 1)
         sampled = np.unique(owner[columns], return_inverse=True)[1]
         points = load_scale.only(columns).points(recent_level(rows), sampled)
         return learn_local_modes(
@@ -294,15 +321,17 @@ class _Sample:
         )
 
     def baselines(self) -> tuple[Baselines, OtherBaselines]:
+        def latest(width: int) -> Ints:
+            return self.starts[-(MAX_BASELINE_CELLS // width) :]
+
         def learned(measure: str, width: int, read: Callable[[Ints, Ints], Rows]) -> Baselines:
-            starts = self.starts[-(MAX_BASELINE_CELLS // width) :]
             parts = np.array_split(np.arange(width), -(-width // MAX_COLUMNS))
-            return learn_baselines((read(starts, part) for part in parts), Measure(measure))
+            return learn_baselines((read(latest(width), part) for part in parts), Measure(measure))
 
         read = partial(OtherHistory(self.store).read, raw=True)
         others = {
             measure: learned(measure, len(approaches), partial(read, measure))
             for measure, (approaches, *_) in self.others.items()
         }
-        own = learned(self.site.measure, len(self.approach_index), self.history.read)
-        return own, OtherBaselines(others)
+        with self.history.holding(latest(width := len(self.approach_index)), np.arange(width)):
+            return learned(self.site.measure, width, self.history.read), OtherBaselines(others)

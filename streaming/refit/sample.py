@@ -15,6 +15,7 @@ from ..site import DAY_S
 MAX_ROWS = 14 * 1440
 MAX_DAYS = 56
 RECENT_DAYS = 7  # are always in the sample
+GOLDEN = (5**0.5 - 1) / 2  # its multiples fill the unit interval evenly, and in no cycle
 
 
 def sample_starts(starts: Ints, span_s: int) -> Ints:
@@ -34,6 +35,11 @@ def evenly(items: Ints, most: int) -> Ints:
     if len(items) <= most:
         return items
     return items.take(np.linspace(0, len(items) - 1, most).round().astype(np.int64))
+
+
+def lasting_sample(numbers: Ints, most: int) -> Ints:
+    """Spread evenly too, but a number stays in the sample while others come and go."""
+    return np.sort(numbers[np.argsort(numbers * GOLDEN % 1)[:most]])
 
 
 def calendar_of(starts: Ints, timezone: str, holidays: str | None = None) -> Calendar:

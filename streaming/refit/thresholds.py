@@ -12,7 +12,7 @@ TOO_LITTLE = (
 )
 YOUNG_S = 86400
 YOUNG_GROWTH, GROWTH = 0.03, 0.1  # of the history must be new: in the first day, and after it
-ZONE_GROWTH = 0.15  # zones are many, so each is refitted less often
+PART_GROWTH = 0.3  # zones and intersections are many, so their modes are refitted less often
 REZONE_S, RETRY_S = 86400, 3600  # between two partitions; and after one that did not finish
 LONGEST_S = 7 * 86400
 
@@ -21,8 +21,8 @@ def enough_history(rows: int, span_s: int) -> bool:
     return rows >= FIRST_ROWS and rows * span_s >= FIRST_S
 
 
-def zone_refit_due(age_s: int, history_s: int) -> bool:
-    return age_s >= max(FIRST_S, ZONE_GROWTH * history_s)
+def part_refit_due(age_s: int, history_s: int) -> bool:
+    return age_s >= min(max(FIRST_S, PART_GROWTH * history_s), LONGEST_S)
 
 
 def grown(fresh_s: int, history_s: int) -> bool:

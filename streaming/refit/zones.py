@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from ...models.arrays import Ints
-from ...models.features.moments import Rows
+from ...models.features.moments import VALUE, Rows
 from ...models.measures import Measure
 from ...models.modes.naming import brief
 from ...models.partition import Attribute
@@ -281,7 +281,8 @@ def _latest(history: History, starts: Ints, width: int, length_s: int) -> Rows:
     """So much data, not time, so that an outage does not empty it."""
     starts, everyone = starts[-length_s // history.span_s :], np.arange(width)
     span_s, size = history.span_s, max(1, PART_CELLS // width)
-    parts = (history.read(starts[at : at + size], everyone) for at in range(0, len(starts), size))
+    read = partial(history.read, columns=everyone, moments=VALUE + 1)
+    parts = map(read, np.split(starts, range(size, len(starts), size)))
     return pooled_values(parts, span_s=span_s, history_s=len(starts) * span_s, width=width)
 
 

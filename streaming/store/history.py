@@ -1,7 +1,8 @@
 """What each approach did, a row a minute (or a tick); its windows; and its disturbances."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
 from itertools import groupby, islice
 
 import numpy as np
@@ -28,6 +29,7 @@ class History:
         self._store, self._sql = store, store.sql
         self.span_s = history_span_s(tick_s or 1)  # before the first reading, there is no tick
         self.coarse_s = self.span_s * max(1, COARSE_S // self.span_s)
+        self._held: tuple[Ints, Ints, Floats] | None = None
 
     @staticmethod
     def of(store: Store) -> "History":
@@ -107,20 +109,66 @@ class History:
     def days(self, span_s: int | None = None) -> list[int]:
         return list(np.unique(self.starts(span_s) // DAY_S).tolist())
 
-    def read(self, starts: Sequence[int] | Ints, columns: Ints, span_s: int | None = None) -> Rows:
-        """The stored rows with these starts. What is not there, or was not yet, is NaN."""
-        span_s = span_s or self.span_s
-        moments = np.empty((len(starts), MOMENTS, len(columns)), np.float32)
-        query, row = "SELECT moments FROM history WHERE span_s = ? AND start = ?", 0
-        found = (self._sql.execute(query, (span_s, int(start))).fetchone() for start in starts)
-        blobs = (stored[0] if stored else _NO_ROW for stored in found)
+    def read(
+        self,
+        starts: Sequence[int] | Ints,
+        columns: Ints,
+        span_s: int | None = None,
+        *,
+        moments: int = MOMENTS,
+    ) -> Rows:
+        """The rows with these starts, and their first `moments`. What is not there is NaN."""
+        starts, span_s = np.asarray(starts, np.int64), span_s or self.span_s
+        decoded = np.empty((len(starts), moments, len(columns)), np.float32)
+        for rows, coded in self._coded(starts, columns, span_s, moments):
+            _decode(coded, decoded[rows])
+        return Rows(starts, span_s, decoded)
+
+    @contextmanager
+    def holding(self, starts: Ints, columns: Ints) -> Iterator[None]:
+        """Keep these cells in memory, still packed, for reads of a part of them.
+
+        A row is stored whole, so reading a few of its columns costs nearly as much as reading all.
+        """
+        cells = np.empty((len(starts), MOMENTS, len(columns := np.unique(columns))), "<f2")
+        for rows, coded in self._coded(starts, columns, self.span_s, MOMENTS):
+            cells[rows] = coded
+        self._held = starts, columns, cells
+        try:
+            yield
+        finally:
+            self._held = None
+
+    def _coded(
+        self, starts: Ints, columns: Ints, span_s: int, moments: int
+    ) -> Iterator[tuple[slice, Floats]]:
+        """In batches, each with its place among the starts."""
+        if self._held and span_s == self.span_s:
+            held_starts, held_columns, cells = self._held
+            if np.isin(starts, held_starts).all() and np.isin(columns, held_columns).all():
+                rows, places = held_starts.searchsorted(starts), held_columns.searchsorted(columns)
+                size = BATCH_BYTES // cells.strides[0] + 1
+                for at in range(0, len(rows), size):
+                    yield (
+                        slice(at, at + size),
+                        cells[rows[at : at + size], :moments].take(places, 2),
+                    )
+                return
+        blobs, at = (self._blob(span_s, start, moments) for start in starts.tolist()), 0
+        width, every = columns.max(initial=0) + 1, np.array_equal(columns, np.arange(len(columns)))
         for size, alike in groupby(blobs, key=len):
             while batch := list(islice(alike, BATCH_BYTES // size + 1)):
-                coded = np.frombuffer(b"".join(batch), "<f2").reshape(len(batch), MOMENTS, -1)
-                coded = widen(coded, max(columns.max(initial=0) + 1, coded.shape[2]), np.nan)
-                _decode(coded.take(columns, 2), moments[row : row + len(batch)])
-                row += len(batch)
-        return Rows(np.asarray(starts, np.int64), span_s, moments)
+                coded = np.frombuffer(b"".join(batch), "<f2").reshape(len(batch), moments, -1)
+                coded = widen(coded, max(width, coded.shape[2]), np.nan)
+                own = coded[..., : len(columns)] if every else coded.take(columns, 2)
+                yield slice(at, at := at + len(batch)), own
+
+    def _blob(self, span_s: int, start: int, moments: int) -> bytes:
+        query = "SELECT rowid FROM history WHERE span_s = ? AND start = ?"
+        for (row,) in self._sql.execute(query, (span_s, start)):
+            with self._sql.blobopen("history", "moments", row, readonly=True) as blob:
+                return blob.read(len(blob) // MOMENTS * moments)
+        return _NO_ROW[: len(_NO_ROW) // MOMENTS * moments]
 
     def windows(self, rows: Rows) -> Windows:
         """Some of its rows, in the windows that they were cut into."""
@@ -172,7 +220,8 @@ def _encode(moments: Floats) -> Floats:
 
 def _decode(coded: Floats, moments: Floats) -> None:
     _squares().take(coded.view("<u2"), out=moments, mode="wrap")  # "raise" would make a copy
-    moments[:, SQUARE] += moments[:, VALUE] ** 2
+    if moments.shape[1] > SQUARE:
+        moments[:, SQUARE] += moments[:, VALUE] ** 2
 
 
 @cache
@@ -225,11 +274,19 @@ class CalmHistory(History):
         self._spans = np.reshape(spans, (-1, 2))  # of the starts of the rows that each touches
         self._width = 1 + max((int(d.approaches.max()) for d in self._disturbances), default=0)
 
-    def read(self, starts: Sequence[int] | Ints, columns: Ints, span_s: int | None = None) -> Rows:
-        rows = super().read(starts, columns, span_s)
+    def read(
+        self,
+        starts: Sequence[int] | Ints,
+        columns: Ints,
+        span_s: int | None = None,
+        *,
+        moments: int = MOMENTS,
+    ) -> Rows:
+        read = partial(super().read, starts, span_s=span_s, moments=moments)
+        rows = read(columns)
         if self._former and len(heirs := np.flatnonzero(np.isin(columns, [*self._former]))):
             former = np.array([self._former[column] for column in columns[heirs].tolist()])
-            own, old = rows.moments[..., heirs], super().read(starts, former, span_s).moments
+            own, old = rows.moments[..., heirs], read(former).moments
             rows.moments[..., heirs] = np.where(np.isnan(own[:, :1]), old, own)
         for during, places in self._overlaps(rows.start, columns):
             rows.moments[during, :, places] = np.nan

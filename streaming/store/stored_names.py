@@ -60,7 +60,7 @@ FIELDS = {
     "value members",
     "FormerSpace": "scale usual shape_only",
     "Discriminant": "centres axes",
-    "LocalModes": "modes vocabulary=model issued names calibration",
+    "LocalModes": "modes vocabulary=model issued names calibration until",
     "IntersectionModel": "gauge=load_scale centres spread",
     "LoadScale": "usual falling",
     "Baselines": "witnesses=references zero_limit value_limit high ceiling leap wide_zero_limit",

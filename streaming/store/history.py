@@ -164,11 +164,14 @@ class History:
                 yield slice(at, at := at + len(batch)), own
 
     def _blob(self, span_s: int, start: int, moments: int) -> bytes:
-        query = "SELECT rowid FROM history WHERE span_s = ? AND start = ?"
-        for (row,) in self._sql.execute(query, (span_s, start)):
-            with self._sql.blobopen("history", "moments", row, readonly=True) as blob:
-                return blob.read(len(blob) // MOMENTS * moments)
-        return _NO_ROW[: len(_NO_ROW) // MOMENTS * moments]
+        wanted = "moments" if moments == MOMENTS else "rowid"  # a query would load all of the row
+        query = f"SELECT {wanted} FROM history WHERE span_s = ? AND start = ?"
+        if not (found := self._sql.execute(query, (span_s, start)).fetchone()):
+            return _NO_ROW[: len(_NO_ROW) // MOMENTS * moments]
+        if moments == MOMENTS:
+            return bytes(found[0])
+        with self._sql.blobopen("history", "moments", found[0], readonly=True) as blob:
+            return blob.read(len(blob) // MOMENTS * moments)
 
     def windows(self, rows: Rows) -> Windows:
         """Some of its rows, in the windows that they were cut into."""

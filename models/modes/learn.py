@@ -52,9 +52,12 @@ class AreaHistory:
 
 
 def learn_prototypes(
-    past: AreaHistory, *, tick_s: int, current: Ints | None = None
+    past: AreaHistory, *, tick_s: int, current: Ints | None = None, kept: Ints | None = None
 ) -> tuple[Prototypes, Ints]:
-    """And each row's mode. `current` gives each row's family under the modes in force, or -1."""
+    """And each row's mode. `current` gives each row's family under the modes in force, or -1.
+
+    The rows that `kept` gives the same number, from 0, are a mode whatever the tests say.
+    """
     windows, width = past.windows, len(past.columns)
     features = windows.features
     families, effects = _by_demand(past, current)
@@ -71,6 +74,11 @@ def learn_prototypes(
     labels = windows.of_rows(modes)
     for _ in range(2 * (len(family) > 1)):
         labels, family = _by_rows(fitter, labels, family)
+    if kept is not None:
+        modes, labels = np.unique(
+            np.where(kept < 0, labels, len(family) + kept), return_inverse=True
+        )
+        family = renumber(np.r_[family, len(family) + np.arange(kept.max() + 1)][modes])
     prototypes = fitter.fit(labels, family)
     if past.others:
         own, run = fitter.levels[:, :width], _run(past.smoothed.rows)

@@ -1,11 +1,12 @@
 """An area's next modes: what is learned, joined to the ids and names that it had."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints, Mask
 from ..features.moments import Rows
 from ..features.smoothing import SmoothedRows
 from ..timeline import NO_DATA, modes_at
@@ -13,9 +14,10 @@ from .confidence import fit_calibration
 from .ids import Inheritance, Numbers, inherit, twins
 from .learn import AreaHistory, learn_prototypes
 from .library import AreaModes, Mode
-from .naming import Calendar, better_names, choose_names, describe_modes
+from .naming import Calendar, Description, better_names, choose_names, describe_modes
 from .prototypes import Prototypes, column_keys
 from .tracker import backtest, fit_in_hindsight, hindsight, stays_of
+from .validation import VISIT_S
 
 PART_ROWS = 2880  # are copied at a time
 MAX_STAYS = 2000  # the latest, for the forecast
@@ -42,32 +44,18 @@ def refit_area(
     tick_s: int,
     previous: AreaModes | None,
     network: AreaModes | None = None,
+    planned: Collection[str] = (),
 ) -> AreaModes:
-    """A zone's new mode takes, if it can, the number of the `network`'s mode that it comes with."""
-    rows, current = past.smoothed.rows, None
-    if previous:
-        before = _by_old_modes(past, previous.prototypes)
-        if past.guessed or (before == NO_DATA).all():  # the old modes cannot tell these rows
-            was = modes_at(previous.stays, rows.start)[:, None] == np.array(previous.ids)
-            before = np.where(was.any(1), was.argmax(1), -1)
-        if past.plans and {*past.plans.reported} - {*previous.known_plans}:
-            said = modes_at(past.plans.announced, rows.start)[:, None] == np.array(previous.ids)
-            before = np.where(said.any(1) & (rows.start >= previous.until), said.argmax(1), before)
-        current = np.where(before >= 0, previous.prototypes.family[np.maximum(before, 0)], -1)
-    prototypes, labels = learn_prototypes(past, tick_s=tick_s, current=current)
-    announced, odds = backtest(prototypes, past.smoothed)
-    modes = np.arange(len(prototypes.family))[:, None]
-    during = (labels == modes) | (announced == modes)
-    descriptions = describe_modes(
-        prototypes, during, naming.calendar, places=naming.places, measure=past.measure
-    )
-    inheritance = Inheritance([None] * len(modes), ())
-    if previous:
-        known = np.where(rows.start < previous.until, before, -1)
-        # A zone may have been moved to other streets, whose peak needs another plan.
-        moved = naming.is_zone and not np.isin(previous.prototypes.keys, prototypes.keys).any()
-        hours = [None if moved else next(iter(own.timed), None) for own in descriptions]
-        inheritance = inherit(prototypes, labels, previous, known, hours)
+    """A zone's new mode takes, if it can, the number of the `network`'s mode that it comes with.
+
+    The `planned` modes have a signal plan. They stay apart for as long as history has them.
+    """
+    rows = past.smoothed.rows
+    before = _verdicts_before(past, previous) if previous else np.full(len(rows), NO_DATA)
+    found = _find(past, naming, tick_s, previous, before)
+    if previous and (lost := _lost(previous, found.inheritance, planned, before, rows)).any():
+        found = _find(past, naming, tick_s, previous, before, np.where(lost, before, -1))
+    prototypes, labels, announced, odds, descriptions, inheritance = found
     numbers = Numbers.after(previous)
     ids = _ids(inheritance, labels, rows.start, numbers, naming.prefix, network)
     shares = np.bincount(labels) / len(labels)
@@ -98,6 +86,67 @@ def refit_area(
             odds, announced, fit_in_hindsight(prototypes, past.smoothed), tick_s=tick_s
         ),
     )
+
+
+class _Found(NamedTuple):
+    prototypes: Prototypes
+    labels: Ints
+    announced: Ints
+    odds: Floats
+    descriptions: Sequence[Description]
+    inheritance: Inheritance
+
+
+def _find(
+    past: AreaHistory,
+    naming: Naming,
+    tick_s: int,
+    previous: AreaModes | None,
+    before: Ints,
+    kept: Ints | None = None,
+) -> _Found:
+    """The modes, and which of the `previous` ones each is. Those said `before` of each row."""
+    rows, current = past.smoothed.rows, None
+    if previous:
+        current = np.where(before >= 0, previous.prototypes.family[np.maximum(before, 0)], -1)
+    prototypes, labels = learn_prototypes(past, tick_s=tick_s, current=current, kept=kept)
+    announced, odds = backtest(prototypes, past.smoothed)
+    modes = np.arange(len(prototypes.family))[:, None]
+    during = (labels == modes) | (announced == modes)
+    descriptions = describe_modes(
+        prototypes, during, naming.calendar, places=naming.places, measure=past.measure
+    )
+    inheritance = Inheritance([None] * len(modes), ())
+    if previous:
+        known = np.where(rows.start < previous.until, before, -1)
+        # A zone may have been moved to other streets, whose peak needs another plan.
+        moved = naming.is_zone and not np.isin(previous.prototypes.keys, prototypes.keys).any()
+        hours = [None if moved else next(iter(own.timed), None) for own in descriptions]
+        inheritance = inherit(prototypes, labels, previous, known, hours)
+    return _Found(prototypes, labels, announced, odds, descriptions, inheritance)
+
+
+def _lost(
+    previous: AreaModes, now: Inheritance, planned: Collection[str], before: Ints, rows: Rows
+) -> Mask:
+    """The rows of planned modes that were not found again, and that their levels tell apart."""
+    family, missed = previous.prototypes.family, {*planned} - {m.id for m in now.matches if m}
+    time_s = np.bincount(before[before >= 0], minlength=len(family)) * rows.span_s
+    telling = (time_s >= VISIT_S) & (np.bincount(family)[family] == 1)
+    return np.isin(before, np.flatnonzero(np.isin(previous.ids, [*missed]) & telling))
+
+
+def _verdicts_before(past: AreaHistory, previous: AreaModes) -> Ints:
+    """Each row's mode under the previous modes, or a negative verdict."""
+    rows, ids = past.smoothed.rows, np.array(previous.ids)
+    before = _by_old_modes(past, previous.prototypes)
+    if past.guessed or (before == NO_DATA).all():  # the old modes cannot tell these rows
+        was = modes_at(previous.stays, rows.start)[:, None] == ids
+        before = np.where(was.any(1), was.argmax(1), -1)
+    if past.plans and {*past.plans.reported} - {*previous.known_plans}:
+        said = modes_at(past.plans.announced, rows.start)[:, None] == ids
+        before = np.where(said.any(1) & (rows.start >= previous.until), said.argmax(1), before)
+    return before
 
 
 def _ids(

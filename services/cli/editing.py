@@ -56,7 +56,7 @@ def author(through: str = "command line") -> str:
 
 def refit_if_stopped(state: Path) -> None:
     """A running engine refits by itself."""
-    from ...streaming.refit.thresholds import refit_as_decided
+    from ...streaming.runner.as_decided import refit_as_decided
     from ...streaming.store import Store
 
     with suppress(BusyError), Store.writing(state, checked=False) as store, progress("Learning"):

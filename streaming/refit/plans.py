@@ -10,9 +10,9 @@ from ...models.features.smoothing import RECENT_S
 from ...models.measures import PLAN, Measure
 from ...models.modes.plan_effects import PlanHistory
 from ...models.plans.timetable import Timetable
+from ...models.timeline import Stay
 from ..calendar import SiteCalendar
 from ..store import Store
-from ..store.events import EventLog
 from ..store.measured import MeasuredHistory
 from .other_measures import PART_CELLS
 
@@ -20,7 +20,7 @@ UNNAMED = 0  # whatever ran before an intersection first named its plan
 
 
 def plan_history(
-    store: Store, scope: str, rows: Rows, intersections: Sequence[str]
+    store: Store, rows: Rows, intersections: Sequence[str], announced: Sequence[Stay]
 ) -> PlanHistory | None:
     """Of the intersection of each column. None if plans cannot have left a mark in these rows.
 
@@ -32,7 +32,7 @@ def plan_history(
     if PLAN in store.measures():
         plans, names = _reported(store, rows, intersections)
         ran = tuple(names[number - 1] for number in np.unique(plans) if number != UNNAMED)
-        return PlanHistory(plans, ran, EventLog(store).area_timelines().get(scope, ()))
+        return PlanHistory(plans, ran, announced)
     if not (timetable := store.load(Timetable)):
         return None
     times = map(SiteCalendar.of(site).local, rows.start.tolist())
@@ -42,10 +42,7 @@ def plan_history(
 
 def _reported(store: Store, rows: Rows, intersections: Sequence[str]) -> tuple[Ints, list[str]]:
     """The plan that was named most in each row, and the names from 1. It holds until another is."""
-    columns, history = (
-        store.approaches(PLAN),
-        MeasuredHistory(store, PLAN, store.site().tick_s or 0),
-    )
+    columns, history = store.approaches(PLAN), MeasuredHistory.of(store, PLAN)
     named: dict[str, list[int]] = {id_: [] for id_ in intersections}
     for column, (id_, _) in enumerate(columns):
         named.get(id_, []).append(column)

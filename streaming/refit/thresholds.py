@@ -1,9 +1,5 @@
 """When to learn again: often while all is new, and rarely once there is much history."""
 
-from ..store import Store
-from ..store.checkpoints import Progress
-from ..store.versions import Edits, Zonings, latest_library
-
 MARK_S = 300  # a replay asks at every multiple of this much data, so that it is repeatable
 FIRST_S, FIRST_ROWS = 900, 3  # the least history that a library is learned from
 TOO_LITTLE = (
@@ -39,25 +35,3 @@ def unknown_too_long(unknown_s: int, fresh_s: int) -> bool:
 def newcomers_due(age_s: int, fresh_s: int, first_s: int) -> bool:
     """Whether to refit for approaches that appeared so long ago: soon, then ever more rarely."""
     return fresh_s >= first_s + MARK_S and age_s <= min(2 * fresh_s, LONGEST_S)
-
-
-def refit_as_decided(store: Store) -> None:
-    progress, refits = Progress.of(store), Edits(store).decisions().refits
-    library, requests = latest_library(store), []
-    rezoned = library and library.zoning != Zonings(store).latest_version()
-    called_for = progress.refits_done != refits or progress.rezone
-    if not (rezoned or called_for):  # as after most edits, which need not wait for these imports
-        return
-    from .apply import CHOSEN_ZONING, RefitRequest
-    from .job import learn
-
-    if rezoned:
-        requests.append(CHOSEN_ZONING)
-    if called_for:
-        requests.append(RefitRequest(partition=progress.rezone))
-        progress.refits_done, progress.rezone = refits, False
-    for request in requests:
-        if result := learn(store, request):
-            result.apply(store)
-        progress.save(store)
-        store.commit()

@@ -84,7 +84,7 @@ def learn_beside(
             fate, decisions = result.apply(store), Edits(store).decisions()
         if fate is not Fate.STALE:
             break
-    change(f"Learned from {name}.")
+    change(f"Added {name} to the history." if fate is Fate.STALE else f"Learned from {name}.")
     return Learned(result, fate, decisions.library(result.library))
 
 

@@ -7,7 +7,7 @@ from modewatch.streaming.edits import ImportZones, RenameZone, UnpinZones, make_
 from modewatch.streaming.edits.modes import AttachPlan
 from modewatch.streaming.edits.zone_import import read_groups
 from modewatch.streaming.errors import InputError
-from modewatch.streaming.refit.thresholds import refit_as_decided
+from modewatch.streaming.runner.as_decided import refit_as_decided
 from modewatch.streaming.store import Store
 from modewatch.streaming.store.versions import Edits, Zonings, library_in_force
 from tests.services.running import serving, status, until

@@ -14,7 +14,7 @@ from modewatch.streaming.errors import StateError
 from modewatch.streaming.events import DetectorFault
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.refit.job import learn
-from modewatch.streaming.refit.thresholds import refit_as_decided
+from modewatch.streaming.runner.as_decided import refit_as_decided
 from modewatch.streaming.site import Site
 from modewatch.streaming.store.history import History
 from modewatch.streaming.store.versions import Edits

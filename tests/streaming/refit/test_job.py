@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from modewatch.models.measures import Measure
-from modewatch.models.modes import clustering
+from modewatch.models.modes import clustering, learn
 from modewatch.models.timeline import modes_at
 from modewatch.simulators.planted_feeds import (
     EQUAL_MEANS,
@@ -20,6 +20,7 @@ from modewatch.simulators.planted_feeds import (
     week_with_rare_mode,
 )
 from modewatch.simulators.rig import bench
+from modewatch.streaming.edits.modes import AttachPlan
 from modewatch.streaming.refit.sample import sample_starts
 from modewatch.streaming.store.versions import latest_library
 from modewatch.streaming.ticks import Approach, Ticks
@@ -188,3 +189,28 @@ def test_short_visits_of_very_regular_traffic_add_no_mode_between_two(seed):
     feed = plant(PEAKS, list(zip([*PEAKS] * 3, minutes, strict=True)), seed=seed, intersections=3)
     with bench() as site:
         assert len(site.learn(feed.ticks).areas["network"].modes) == 3
+
+
+@pytest.mark.parametrize("planned", [True, False])
+def test_modes_that_a_refit_would_join_stay_apart_if_they_have_plans(planned, monkeypatch):
+    history, live = (day(PEAKS, ["inbound", "outbound"] * 2, on=on, minutes=40) for on in (0, 1))
+    with bench() as site:
+        for mode in site.learn(history.ticks).areas["network"].ids * planned:
+            AttachPlan(mode=mode, plan=f"Plan {mode}").apply(site.store)
+        monkeypatch.setattr(learn, "cluster", lambda levels, *_, **__: np.zeros(len(levels), int))
+        site.learn(history.ticks)
+        modes = said(site.replay(live.ticks, freeze=True), live)
+    usual_modes = [commonest(modes[live.labels == name]) for name in ("inbound", "outbound")]
+    assert (usual_modes == ["M1", "M2"]) == planned
+
+
+def test_a_large_areas_modes_rest_on_the_same_approaches_when_one_goes():
+    history = day(PEAKS, ["inbound", "outbound"], minutes=30, intersections=2000, tick_s=60)
+    with bench(tick_s=60) as site:
+        before = site.learn(history.ticks).areas["network"]
+        site.store.sql.execute("DELETE FROM history")
+        site.store.sql.execute("DELETE FROM measured")
+        history.ticks.values[:, ::997] = np.nan
+        after = site.learn(history.ticks).areas["network"]
+    assert np.isin(before.prototypes.columns, after.prototypes.columns).mean() > 0.99
+    assert after.ids == before.ids

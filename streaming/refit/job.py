@@ -22,6 +22,7 @@ from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
 from .expected import expected_values
 from .learner import Learner
+from .news import has_news
 from .sample import sample_starts
 from .thresholds import enough_history
 
@@ -32,10 +33,16 @@ _THREADS = ThreadpoolController()
 
 
 def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | None:
-    """None while there is too little history. Writes nothing."""
+    """None while there is too little history, or nothing new in it. Writes nothing."""
     site = store.site()
     if site.tick_s is None:
         return None
+    library = previous = latest_learned(store)
+    asked, routine = request, request.modes and request.zones is not None
+    if routine and previous and not has_news(History.of(store), previous):
+        if not (request.partition or request.zones):
+            return None
+        request = replace(request, modes=False)
     turnover = Turnover.of(store)
     history = CalmHistory(store, site.tick_s, turnover.successors)
     decisions, stored = Edits(store).decisions(), history.starts()
@@ -57,7 +64,6 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
         except InputError as error:
             warning = f"there are no new zones: {error}"
     baselines = None
-    library = previous = latest_learned(store)
     rezoned = not previous or previous.zoning != (zoning.version if zoning else 0)
     if request.modes or request.zones or rezoned:
         learner = Learner(
@@ -86,9 +92,7 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
         return None
     changed = library is not previous
     changes = Progress.of(store).changes
-    return RefitResult(
-        request, library, new, baselines, changed, decisions.refits, warning, changes
-    )
+    return RefitResult(asked, library, new, baselines, changed, decisions.refits, warning, changes)
 
 
 def _succeeded(library: Library, turnover: Turnover) -> Library:

@@ -9,16 +9,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import hdbscan
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints, Mask
 from ..reductions import filled, mean_seen, quantile_seen
 from .apartness import CLEAR_GAP, LOAD, WindowLevels
 from .discriminant import noise_unit
 from .filter import best_path
+from .hdbscan import hdbscan
 from .k_means import k_means
 from .validation import LASTING_SHARE, VISIT_S, WindowSeries, renumber, squared_distances, validate
 
@@ -176,11 +175,7 @@ def _common(labels: Ints, series: WindowSeries, most: int) -> Ints:
 def _hdbscan(series: WindowSeries, scl: float) -> Ints:
     """With the paper's β = ½ and γ = 1."""
     size = max(3, math.ceil(len(series) * scl))
-    neighbours = math.ceil(size / 2)
-    reach = KDTree(series.points).query(series.points, [neighbours + 1])[0]  # the first is itself
-    epsilon = float(np.median(reach))
-    model = hdbscan.HDBSCAN(size, neighbours, cluster_selection_epsilon=epsilon, core_dist_n_jobs=1)
-    return np.asarray(model.fit_predict(series.points), np.int64)
+    return hdbscan(series.points, least=size, neighbours=math.ceil(size / 2))
 
 
 def _with_rare_modes(labels: Ints, space: _Space) -> Ints:

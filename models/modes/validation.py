@@ -65,14 +65,18 @@ class WindowSeries:
         return totals
 
     def centres(self, labels: Ints) -> Floats:
-        return self.totals(labels, self.points) / self.totals(labels, np.ones((len(self), 1)))
+        time_s = np.bincount(labels + 1, self.duration_s)[1:]
+        return self.totals(labels, self.points) / time_s[:, None]
 
     def error(self, labels: Ints) -> float:
         return float(self.duration_s @ ((self.points - self.centres(labels)[labels]) ** 2).sum(1))
 
     def stays(self, labels: Ints) -> Ints:
         """The first window of each."""
-        return np.flatnonzero((np.diff(labels, prepend=-1) != 0) | self.after_gap)
+        begins = self.after_gap.copy()
+        begins[0] = True
+        begins[1:] |= labels[1:] != labels[:-1]
+        return begins.nonzero()[0]
 
     def visits(self, labels: Ints) -> tuple[Floats, Floats]:
         """For each cluster, the number of its visits and the share of its time spent in them.
@@ -98,7 +102,8 @@ Apartness = Callable[[Ints], Floats]
 
 
 def renumber(labels: Ints) -> Ints:
-    return np.unique(labels, return_inverse=True)[1]
+    """From 0, with no number left out. None may be negative."""
+    return (np.cumsum(np.bincount(labels) > 0) - 1).take(labels)
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -130,8 +131,9 @@ class Feed:
         for window in self._windows(int(self.numbers[done]) * self._tick_ms):
             tick_of_run = window.times_ms // self._tick_ms
             last = self._count_through(int(tick_of_run[-1]))
-            for start in range(done, last, size):
-                stop = min(start + size, last)
+            # At multiples of the size, where a replay would have to cut them again for its refits.
+            cuts = range(done - done % size + size, last, size)
+            for start, stop in pairwise([done, *cuts, last] if done < last else ()):
                 span = (self.numbers[start], self.numbers[stop - 1] + 1)
                 rows = window.runs(*np.searchsorted(tick_of_run, span))
                 yield rows.fold(self._tick_ms // 1000, self.measure), self._outcomes(start, stop)

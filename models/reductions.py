@@ -43,6 +43,17 @@ def quantile_seen(values: Floats, share: float) -> Floats:
     return np.take_along_axis(ordered, (share * count).astype(np.int64)[None], 0).ravel()
 
 
+def principal_axes(rows: Floats, most: int) -> Floats:
+    """The leading right singular vectors (axis, column), from the smaller matrix of products."""
+    from scipy.linalg import eigh  # tracking alone need not load it
+
+    size, wide = min(rows.shape), len(rows) < rows.shape[1]
+    products, leading = rows @ rows.T if wide else rows.T @ rows, (max(size - most, 0), size - 1)
+    vectors = eigh(products, subset_by_index=leading, check_finite=False)[1][:, ::-1]
+    axes: Floats = (np.linalg.qr(rows.T @ vectors)[0] if wide else vectors).T
+    return axes
+
+
 def project(rows: Floats, axes: Floats) -> Floats:
     """`rows @ axes.T`, with each row's result the same to the bit however many rows come with it.
 

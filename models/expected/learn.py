@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..features.moments import VALUE, Rows
 from ..forecast.time_of_day import CalendarIndex, DayType
-from ..reductions import quantile_seen
+from ..reductions import principal_axes, quantile_seen
 from .model import QUARTER_S, QUORUM, Cells, Expected, paced, site_pace, standardised, with_site
 from .scores import MEDIAN_OF_NORMAL, Scores
 
@@ -97,12 +97,8 @@ def _spread(observed: Floats, expected: Floats, hour: Ints) -> Floats:
 
 
 def _patterns(strays: Floats, most: int) -> Floats:
-    from sklearn.utils.extmath import randomized_svd
-
-    if not most:
-        return np.zeros((0, strays.shape[1]), np.float32)
-    patterns: Floats = randomized_svd(strays, most, random_state=0)[2].astype(np.float32)
-    return patterns
+    axes = principal_axes(strays, most) if most else strays[:0]
+    return axes.astype(np.float32, "C")
 
 
 def _threshold(furthest: Floats, day: Ints, alarms: float) -> float:

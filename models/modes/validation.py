@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..reductions import principal_axes
 
 VISIT_S = 900  # a shorter stay is a passage between modes
 LASTING_SHARE = 0.7  # of a mode's time lies in visits
@@ -47,14 +48,8 @@ class WindowSeries:
 
     def slow_axes(self) -> Floats:
         """The leading principal components that change slowly. The others are noise."""
-        from scipy.linalg import eigh  # tracking alone need not load it
-
         weighted = (self.points - self.mean) * np.sqrt(self.duration_s)[:, None]
-        size, wide = min(weighted.shape), len(weighted) < weighted.shape[1]
-        products = weighted @ weighted.T if wide else weighted.T @ weighted
-        leading = max(size - COMPONENTS, 0), size - 1
-        vectors = eigh(products, subset_by_index=leading, check_finite=False)[1][:, ::-1]
-        axes = np.linalg.qr(weighted.T @ vectors)[0].T if wide else vectors.T
+        axes = principal_axes(weighted, COMPONENTS)
         scores = weighted @ axes.T
         slow: Floats = axes[(scores[1:] * scores[:-1]).sum(0) > SLOW * (scores**2).sum(0) + 1e-9]
         return slow

@@ -38,7 +38,7 @@ from .thresholds import enough_history, part_refit_due
 
 MAX_COLUMNS = 1000  # of an area's approaches stand for it; more add cost, and no certainty
 ZONES_COLUMNS = 8 * MAX_COLUMNS  # stand for all zones together, so that a region costs little more
-HELD_COLUMNS = 3 * MAX_COLUMNS  # of several zones are read in one pass: half a gigabyte at most
+HELD_COLUMNS = 4 * MAX_COLUMNS  # of several zones are read in one pass: 700 MB at most
 MAX_BASELINE_CELLS = 25_000_000  # rows × approaches, of the latest history
 MIN_PRESENT = 0.1  # of the sample an approach must have reported in, to take part
 

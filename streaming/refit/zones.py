@@ -282,7 +282,7 @@ def _latest(history: History, starts: Ints, width: int, length_s: int) -> Rows:
     starts, everyone = starts[-length_s // history.span_s :], np.arange(width)
     span_s, size = history.span_s, max(1, PART_CELLS // width)
     read = partial(history.read, columns=everyone, moments=VALUE + 1)
-    parts = map(read, np.split(starts, range(size, len(starts), size)))
+    parts = (read(starts[at : at + size]) for at in range(0, len(starts), size))
     return pooled_values(parts, span_s=span_s, history_s=len(starts) * span_s, width=width)
 
 

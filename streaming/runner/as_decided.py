@@ -12,8 +12,8 @@ def refit_as_decided(store: Store) -> None:
     called_for = progress.refits_done != refits or progress.rezone
     if not (rezoned or called_for):  # as after most edits, which need not wait for these imports
         return
+    from ..refit.apply import CHOSEN_ZONING, RefitRequest
     from ..refit.job import learn
-    from .apply import CHOSEN_ZONING, RefitRequest
 
     if rezoned:
         requests.append(CHOSEN_ZONING)

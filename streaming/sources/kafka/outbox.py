@@ -1,5 +1,6 @@
 """Publishing what is already committed, at least once."""
 
+import time
 from itertools import islice
 
 from pydantic_core import to_json
@@ -13,6 +14,7 @@ from .clients import Producer
 from .config import Cluster
 
 AT_ONCE = 5000  # records between two acknowledgements: well within the broker's time to answer
+TURN_S = 1  # then a burst waits for the next turn, so that ticks close and the lease is renewed
 
 
 class Outbox:
@@ -33,6 +35,7 @@ class Outbox:
 
     def publish(self, producer: Producer) -> None:
         """Call this when the store holds nothing that is pending."""
+        began = time.monotonic()
         while True:
             last = self._unpublished.last_event or 0
             events = dict(islice(self._events.events(after=last), AT_ONCE))
@@ -47,3 +50,5 @@ class Outbox:
             last = max(events, default=last)
             self._unpublished.note_published(event=last, letter=max(letters, default=0))
             self._store.commit()
+            if time.monotonic() - began >= TURN_S:
+                return

@@ -357,6 +357,7 @@ def test_an_edit_while_events_are_on_their_way_stops_nothing(tmp_path, cluster, 
                 operator.put("note", random.randbytes(8))
 
     monkeypatch.setattr(outbox, "AT_ONCE", 2)
+    monkeypatch.setattr(outbox, "TURN_S", float("inf"))
     ensure_topics(cluster, cluster.events)
     with Store.writing(tmp_path) as store, closing(Editing(cluster)) as producer:
         waiting = Outbox(store, cluster, "UTC")

@@ -21,6 +21,7 @@ from modewatch.simulators.planted_feeds import (
 )
 from modewatch.simulators.rig import bench
 from modewatch.streaming.edits.modes import AttachPlan
+from modewatch.streaming.events import LibraryChanged
 from modewatch.streaming.refit.sample import sample_starts
 from modewatch.streaming.store.versions import latest_library
 from modewatch.streaming.ticks import Approach, Ticks
@@ -214,3 +215,12 @@ def test_a_large_areas_modes_rest_on_the_same_approaches_when_one_goes():
         after = site.learn(history.ticks).areas["network"]
     assert np.isin(before.prototypes.columns, after.prototypes.columns).mean() > 0.99
     assert after.ids == before.ids
+
+
+def test_a_young_site_refits_at_once_for_new_traffic_and_seldom_for_known():
+    feed = plant(PEAKS, [("inbound", 240), ("outbound", 30)], seed=3)
+    with bench() as site:
+        site.replay(feed.ticks)
+        minutes = [(e.time - MONDAY) / 60 for e in site.events() if isinstance(e, LibraryChanged)]
+    assert 1 <= sum(120 < minute <= 240 for minute in minutes) <= 4
+    assert sum(minute > 240 for minute in minutes) >= 4

@@ -38,6 +38,8 @@ class Parsed:
     """For each row that could not be read, the time of one beside it."""
     rejections: tuple[Rejection, ...] = ()
     """The first unreadable rows."""
+    failed_parts: int = 0
+    """Unreadable rows that are among `rows` too, as negative, so that their sums are not taken."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,11 +100,13 @@ class Parser:
         if cells.unmeasured is not None:
             values = np.where(cells.unmeasured, np.float32("nan"), values)
         columns, approaches, id_faults = context.once("ids", ids, partial(self._columns, ids))
+        wholes = columns
         if cells.part is not None:
             columns, approaches = _in_parts(columns, approaches, cells.part)
-        faults = [*self._time_faults(cells.time, earlier_ms), *id_faults, *value_faults]
+        key_faults = [*self._time_faults(cells.time, earlier_ms), *id_faults]
         if cells.broken is not None:
-            faults.insert(0, (cells.broken, lambda _: self._table.breakage))
+            key_faults.insert(0, (cells.broken, lambda _: self._table.breakage))
+        faults = key_faults + value_faults
         twice = earlier_ms != later_ms
         drops = self._drops_empty and (np.isnan(values).any() or not len(values))
         if not (faults or drops or twice.any() or columns.min() < 0):
@@ -110,13 +114,18 @@ class Parser:
             times_ms = earlier_ms[cells.time.codes[bounds[:-1]]]
             return Parsed(Measurements(times_ms, bounds, columns, values, approaches), cells.lines)
 
-        faulty = np.logical_or.reduce([np.zeros(len(values), bool), *(has for has, _ in faults)])
-        sound = ~faulty & (columns >= 0)
+        faulty, unplaced = _any(faults, len(values)), _any(key_faults, len(values))
+        failed = faulty & ~unplaced & (columns >= 0) & (cells.part is not None)
+        values = np.where(failed, np.float32(-1), values)
+        sound = ~faulty & (columns >= 0) | failed
         columns, approaches = _used(columns, approaches, sound)
         if self._drops_empty:
             filled = ~np.isnan(values)
+            faulty &= filled | _any(value_faults, len(values))
+            if cells.part is not None:  # an empty part is missed where the others have values
+                readings = cells.time.codes.astype(np.int64) << 32 | wholes
+                filled = np.isin(readings, readings[filled])
             sound &= filled
-            faulty &= np.logical_or.reduce([filled, *(has for has, _ in value_faults)])
         if self._only_filled:
             columns, approaches = _used(columns, approaches, sound)
         unreadable = np.flatnonzero(faulty)
@@ -140,7 +149,7 @@ class Parser:
         beside_ms = np.zeros(len(unreadable), np.int64)
         if len(kept):
             beside_ms = times_ms[kept[np.maximum(np.searchsorted(kept, unreadable) - 1, 0)]]
-        return Parsed(*rows_at(kept), beside_ms, rejections)
+        return Parsed(*rows_at(kept), beside_ms, rejections, int(failed.sum()))
 
     def finish(self) -> Iterator[Parsed]:
         if self._repeated:
@@ -300,6 +309,11 @@ def _fault(column: Coded, bad_texts: NDArray[np.bool_], why: Callable[[str], str
     if not bad_texts.any():
         return []
     return [(bad_texts[column.codes], lambda row: why(column[row][:QUOTED_CHARS]))]
+
+
+def _any(faults: list[Fault], rows: int) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = np.any([np.zeros(rows, bool), *(has for has, _ in faults)], 0)
+    return found
 
 
 def _text(cells: Cells, row: int) -> str:

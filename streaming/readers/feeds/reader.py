@@ -170,7 +170,7 @@ class _Reader:
                 if measure != PLAN:  # it stands on the rows that the values count
                     self._count((path, measure), batch)
                 if measure == first:
-                    rows = len(batch.rows) + len(batch.unreadable_ms)
+                    rows = len(batch.rows) + len(batch.unreadable_ms) - batch.failed_parts
                     self._rejected.rows_read[path, measure] += rows
                 if columns and columns.layout == "events":
                     self._events.add(table, batch.rows, batch.lines)
@@ -226,7 +226,8 @@ class _Reader:
         conflicts: dict[str, Conflicts] = defaultdict(Conflicts)
         for rework, raw in self._raw.items():
             own = conflicts[rework.measure]
-            for rows in rework.apply(raw, self._vehicles, tick_s, own) if raw.segments else ():
+            wholes = rework.apply(raw, self._vehicles, tick_s, own, absent=context.mapping.absent)
+            for rows in wholes if raw.segments else ():
                 self._keep(raw.segments[0].table, rework.measure, _derived(rows))
         if self._events.segments:
             tick_s, log = self._estimate(named)

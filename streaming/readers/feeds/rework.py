@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ....models.measures import PLAN, RULES, Measure
+from ....models.timeline import EARLIEST, LATEST
 from ...binning.measurements import Integers, Measurements
 from ...ticks import Approach
 from ..tables import Table
@@ -44,7 +45,13 @@ class Rework(NamedTuple):
         return cls(measure, parts, "veh/h" in units, columns.ended and not sample)
 
     def apply(
-        self, spool: Spool, vehicles: Spool, tick_s: int | None, conflicts: Conflicts
+        self,
+        spool: Spool,
+        vehicles: Spool,
+        tick_s: int | None,
+        conflicts: Conflicts,
+        *,
+        absent: str | None,
     ) -> Iterator[Measurements]:
         """`vehicles` are those behind each part's speed."""
         timed = self.per_hour or self.ended
@@ -52,11 +59,12 @@ class Rework(NamedTuple):
             raise spool.segments[0].table.error(
                 "no detector reports twice within a day, so its interval is unknown; add --tick"
             )
+        parts = _Parts.of(spool, absent) if self.parts else None
         for rows in spool.windows(1):
             conflicts.note(rows, rows := rows.without_repeats())
-            if self.parts:
+            if self.parts and parts:
                 weights = _weights(rows, vehicles) if self.measure == Measure.SPEED else 1
-                rows = _together(rows, self.parts, weights)
+                rows = _together(rows, parts, self.parts, weights)
             if timed:
                 intervals_s = _intervals_s(rows, usual_s, ended=self.ended)
                 values = rows.values * intervals_s / 3600 if self.per_hour else rows.values
@@ -99,17 +107,60 @@ def _weights(rows: Measurements, vehicles: Spool) -> NDArray[np.float32] | int:
     return joined["value_right"].fill_null(1).to_numpy()
 
 
-def _together(rows: Measurements, rule: str, weights: NDArray[np.float32] | int) -> Measurements:
+class _Parts(NamedTuple):
+    """What the whole feed shows of them. Arrays go by part."""
+
+    names: pl.Series
+    wholes: tuple[Approach, ...]
+    whole: Integers
+    first_ms: Integers  # of its values
+    last_ms: Integers
+    zeros_absent: bool
+    """As the user says, or as a feed shows whose values go down to 1 and never to 0."""
+
+    @classmethod
+    def of(cls, spool: Spool, absent: str | None) -> "_Parts":
+        split = [(a.intersection, *a.name.rpartition(PART)) for a in spool.approaches]
+        own = [Approach(intersection, name) for intersection, name, _, _ in split]
+        number = {approach: n for n, approach in enumerate(sorted(set(own)))}
+        first_ms, last_ms, lowest = np.full(len(own), LATEST), np.full(len(own), EARLIEST), np.inf
+        for window in spool.windows(1):
+            rows = window.where(window.values >= 0)
+            np.minimum.at(first_ms, rows.columns, rows.row_times_ms)
+            np.maximum.at(last_ms, rows.columns, rows.row_times_ms)
+            lowest = rows.values.min(initial=lowest)
+        names = pl.Series([part for *_, part in split]).str.strip_chars()
+        whole, zeros_absent = (
+            np.array([number[a] for a in own]),
+            absent == "zero" or 0 < lowest <= 1,
+        )
+        return cls(names, tuple(number), whole, first_ms, last_ms, zeros_absent)
+
+    def incomplete(self, rows: Measurements) -> NDArray[np.bool_]:
+        """Whether each row is of a reading in which some part has no value, though it should."""
+        totals = self.names.str.contains(_TOTAL).to_numpy()
+        counted, own = (self.first_ms <= self.last_ms) & ~totals, rows.columns
+        failed = (rows.values < 0) & ~totals[own] | np.isnan(rows.values) & counted[own]
+        if self.zeros_absent:
+            return failed
+
+        def keys(parts: NDArray[np.integer] | NDArray[np.bool_], times_ms: Integers) -> Integers:
+            return (self.whole[parts] << 44) + times_ms  # the next whole's are all later
+
+        readings = keys(own, rows.row_times_ms)
+        begun = np.sort(keys(counted, self.first_ms[counted])).searchsorted(readings, "right")
+        ended = np.sort(keys(counted, self.last_ms[counted])).searchsorted(readings)
+        reading = np.unique(readings, return_inverse=True)[1]
+        return failed | (np.bincount(reading, counted[own])[reading] < begun - ended)
+
+
+def _together(
+    rows: Measurements, parts: _Parts, rule: str, weights: NDArray[np.float32] | int
+) -> Measurements:
     """A total is the whole already. So is a row that names no part, unless it is too small.
 
-    A sum with a part that has failed, which a negative value says, is not measured.
+    A sum or a maximum that lacks a part would be too small, so it is not measured.
     """
-    names = [approach.name.rpartition(PART) for approach in rows.approaches]
-    whole = [
-        Approach(a.intersection, name[0]) for a, name in zip(rows.approaches, names, strict=True)
-    ]
-    number = {approach: n for n, approach in enumerate(sorted(set(whole)))}
-    parts = pl.Series([name[2] for name in names]).str.strip_chars()
     value, weight, named = pl.col("value"), pl.col("weight"), ~pl.col("blank") & ~pl.col("total")
     known = named & value.is_not_null()
     of_parts = {
@@ -117,24 +168,24 @@ def _together(rows: Measurements, rule: str, weights: NDArray[np.float32] | int)
         "sum": value.filter(known).sum(),
         "mean": (value * weight).filter(known).sum() / weight.filter(known).sum(),
     }[rule]
-    blank, rest = pl.col("blank"), pl.col("rest")
+    blank, rest, complete = pl.col("blank"), pl.col("rest"), ~pl.col("failed").any()
     unclassified = pl.when((blank < rest) & (rule == "sum")).then(blank + rest)
     found = (
         _frame(rows)
         .with_columns(
-            column=np.take([number[a] for a in whole], rows.columns),
+            column=parts.whole[rows.columns],
             weight=weights,
-            blank=(parts == "").gather(rows.columns),
-            total=parts.str.contains(_TOTAL).gather(rows.columns),
-            failed=(rows.values < 0) & (rule == "sum"),
+            blank=(parts.names == "").gather(rows.columns),
+            total=parts.names.str.contains(_TOTAL).gather(rows.columns),
+            failed=parts.incomplete(rows) & (rule != "mean"),
         )
         .group_by("time", "column", maintain_order=True)
         .agg(
             total=value.filter("total").max(),
-            blank=value.filter("blank").max(),
-            rest=pl.when(known.any() & ~(named & pl.col("failed")).any()).then(of_parts),
+            blank=pl.when(complete | ~known.any()).then(value.filter("blank").max()),
+            rest=pl.when(complete & known.any()).then(of_parts),
         )
         .select("time", "column", pl.coalesce("total", unclassified, blank, rest))
     )
     times_ms, columns, values = (column.to_numpy() for column in found)
-    return Measurements.of(times_ms, columns, values, tuple(number))
+    return Measurements.of(times_ms, columns, values, parts.wholes)

@@ -193,7 +193,11 @@ class Parser:
         return _scaled(numbers.fill_null(math.nan).to_numpy(), factors)[column.codes], faults
 
     def _time_faults(self, time: Coded, times_ms: Integers) -> list[Fault]:
-        zone = self._context.site.timezone
+        clock = self._context.clock
+        zone, option = (
+            clock.written_in or clock.timezone,
+            "times-in" if clock.written_in else "timezone",
+        )
         example = "2026-03-02T07:00:10Z"
         return _fault(
             time,
@@ -206,7 +210,7 @@ class Parser:
         ) + _fault(
             time,
             times_ms == SKIPPED,
-            lambda text: f'the clocks skip "{text[:19]}" in {zone}; check --timezone',
+            lambda text: f'the clocks skip "{text[:19]}" in {zone}; check --{option}',
         )
 
     def _columns(

@@ -6,6 +6,9 @@ import pytest
 
 from modewatch.streaming.errors import InputError
 from modewatch.streaming.limits import Outcomes
+from modewatch.streaming.readers.feeds import read_feed
+from modewatch.streaming.readers.mapping import FeedMapping
+from modewatch.streaming.site import Site
 from tests.streaming.readers.feeds.samples import HEADER, cells, iso, read, write
 
 DAY = 86_400
@@ -37,6 +40,13 @@ def test_a_time_that_the_clocks_skip_is_rejected(tmp_path):
     feed = read(write(tmp_path / "a.csv", HEADER, *lines), timezone="Europe/Berlin")
     assert list(cells(feed).values()) == [0, 1, 3, 4]
     assert "clocks skip" in feed.rejections[0].reason
+
+
+def test_a_skipped_time_names_the_zone_that_it_was_read_in(tmp_path):
+    lines = [f"2015-03-29 {hour}:00,A,N,{hour}" for hour in range(5)]
+    path, mapping = write(tmp_path / "a.csv", HEADER, *lines), FeedMapping(times_in="Europe/Berlin")
+    feed = read_feed([path], site=Site(), mapping=mapping)
+    assert feed.rejections[0].reason.endswith("in Europe/Berlin; check --times-in")
 
 
 def test_an_unknown_time_zone_is_refused(tmp_path):

@@ -48,20 +48,6 @@ class Ticks:
             self, numbers=self.numbers[rows], values=self.values[rows], readings=readings
         )
 
-    def beside(self, measure: str) -> NDArray[np.float32] | None:
-        """Another measure's values in these ticks and columns, if it has any."""
-        if not (other := self.others.get(measure)):
-            return None
-        other = other[slice(*other.numbers.searchsorted(self.numbers[[0, -1]] + (0, 1)))]
-        _, own, theirs = np.intersect1d(self.numbers, other.numbers, return_indices=True)
-        columns: slice | list[int] = slice(-1)
-        if other.approaches != self.approaches:
-            places = {approach: column for column, approach in enumerate(other.approaches)}
-            columns = [places.get(approach, -1) for approach in self.approaches]
-        values = np.full(self.values.shape, np.nan, np.float32)
-        values[own] = np.c_[other.values[theirs], np.full(len(own), np.nan)][:, columns]
-        return values
-
     def stand_ins(self) -> NDArray[np.bool_] | None:
         """Which values stand in for a sender that is behind, if any does."""
         if self.readings is None:
@@ -124,6 +110,10 @@ class ApproachIndex:
         """Of those that have one."""
         return np.array([self._columns[a] for a in approaches if a in self], np.int64)
 
+    def place(self, intersection: str) -> int | None:
+        """In `intersections`."""
+        return self._places.get(intersection)
+
     def enrol(self, approaches: Iterable[Approach]) -> NDArray[np.int64]:
         """The column of each. Newcomers join by name."""
         approaches = [*map(self._today, approaches)]
@@ -163,6 +153,25 @@ class ApproachIndex:
         readings = None if ticks.readings is None else ordered(ticks.readings, 0)
         return replace(ticks, approaches=self._in_order, values=values, readings=readings)
 
+    def at(
+        self, numbers: NDArray[np.int64], ticks: Ticks | None, width: int
+    ) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+        """The values of these ticks in so many first columns, and the readings behind them."""
+        values = np.full((len(numbers), width), np.nan, np.float32)
+        readings = np.zeros(values.shape, np.uint8)
+        if ticks and (part := ticks[slice(*ticks.numbers.searchsorted(numbers[[0, -1]] + (0, 1)))]):
+            part, rows = self.align(part), numbers.searchsorted(part.numbers)
+            own = numbers[rows] == part.numbers, slice(width)
+            values[rows[own[0]]], readings[rows[own[0]]] = part.values[own], part.behind()[own]
+        return values, readings
+
+    def beside(self, ticks: Ticks, measure: str) -> NDArray[np.float32] | None:
+        """Of ticks with our columns: another measure's values in them, if it has any."""
+        if not (other := ticks.others.get(measure)):
+            return None
+        self._for_others = self._for_others or ApproachIndex(self.approaches, self._today)
+        return self._for_others.at(ticks.numbers, other, ticks.values.shape[1])[0]
+
     def _look_up(self) -> None:
         """How to take a layout's columns to ours. It seldom changes from tick to tick."""
         targets = np.array([self._columns.get(a, -1) for a in self._names], np.int64)
@@ -175,6 +184,7 @@ class ApproachIndex:
 
     def _add(self, approaches: Iterable[Approach]) -> None:
         owners = []
+        self._for_others: ApproachIndex | None = None  # a copy, which their approaches may join
         for approach in approaches:
             self._columns[approach] = len(self.approaches)
             self.approaches.append(approach)

@@ -71,13 +71,7 @@ class OtherColumns:
 
     def at(self, numbers: Ints, ticks: Ticks | None) -> tuple[Floats, Counts]:
         """The values of these ticks, and the readings behind them. Newcomers are left out."""
-        values = np.full((len(numbers), self._width), np.nan, np.float32)
-        readings = np.zeros(values.shape, np.uint8)
-        if ticks and (part := ticks[slice(*ticks.numbers.searchsorted(numbers[[0, -1]] + (0, 1)))]):
-            part, rows = self.index.align(part), numbers.searchsorted(part.numbers)
-            own = numbers[rows] == part.numbers, slice(self._width)
-            values[rows[own[0]]], readings[rows[own[0]]] = part.values[own], part.behind()[own]
-        return values, readings
+        return self.index.at(numbers, ticks, self._width)
 
     def muted(self, until: Mapping[Approach, int]) -> dict[int, int]:
         """A mute silences every measure of an approach."""

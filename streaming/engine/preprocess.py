@@ -14,11 +14,11 @@ from ...models.features.windows import Cutter, Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import CLOCK, FAULTS, MISSING, Diagnosis, Health, Jams
 from ...models.incidents.incident import Findings
-from ...models.incidents.topology import Topology
 from ...models.incidents.watch import IncidentWatch, Readings, sees_greens
 from ...models.measures import Measure, history_span_s
 from ..decisions import Mute
 from ..ticks import ApproachIndex, Ticks
+from .topology import Topologies
 
 BLOCK_CELLS = 130_000  # worked on at once, so that the arrays of a step stay in the cache
 
@@ -99,24 +99,25 @@ class Preprocessor:
     def rows(
         self,
         ticks: Ticks,
-        topology: Callable[[int], Topology] | None,
+        topologies: Topologies | None,
         baselines: Baselines | None = None,
         muted: Mapping[int, int] = {},
         modes: Callable[[int], Floats | None] = lambda _: None,
     ) -> Preprocessed:
         """Take one block. `muted` says until when to ignore a column.
 
-        Without a topology, incidents are not looked for. `modes` gives each mode's typical values.
+        Without topologies, incidents are not looked for. `modes` gives each mode's typical values.
         """
         numbers, values = ticks.numbers, ticks.values
         held, reporting = self.presence.update(numbers, values)
         before, tick_s = widen(self.before, held.shape[1], np.nan), self.presence.tick_s
         found = Findings()
-        if topology:
-            occupancy = ticks.beside(Measure.OCCUPANCY) if self.measure == Measure.COUNT else None
+        if topologies:
+            beside = topologies.approach_index.beside
+            occupancy = beside(ticks, Measure.OCCUPANCY) if self.measure == Measure.COUNT else None
             readings = Readings(numbers, values, reporting, self.measure, tick_s, occupancy)
-            found = self.incidents.follow(readings, topology, muted, modes)
-        jams = Jams(bool(topology) and sees_greens(self.measure, tick_s), found.disturbed)
+            found = self.incidents.follow(readings, topologies, muted, modes)
+        jams = Jams(bool(topologies) and sees_greens(self.measure, tick_s), found.disturbed)
         diagnoses = self.health.check(
             numbers, values, held, reporting, baselines or Baselines.none(), jams
         )

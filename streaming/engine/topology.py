@@ -29,10 +29,10 @@ class Topologies:
 
     def around(self, width: int, intersection: str) -> list[str]:
         """It and its neighbours, among the intersections of so many first approaches."""
-        ids = self.approach_index.intersections
-        if not width or intersection not in ids:
+        ids, own = self.approach_index.intersections, self.approach_index.place(intersection)
+        if not width or own is None:
             return []
-        return [ids[place] for place in self(width).around([ids.index(intersection)])]
+        return [ids[place] for place in self(width).around([own])]
 
 
 def _topology(approach_index: ApproachIndex, width: int, network: Network | None) -> Topology:

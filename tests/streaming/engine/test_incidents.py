@@ -56,9 +56,11 @@ def spilling(ticks, at, begin=BEGIN):
     return ticks
 
 
-def events(ticks, cuts=(), *, network=None, measure=Measure.QUEUE_M, tick_s=10, mutes=()):
+def events(
+    ticks, cuts=(), *, network=None, measure=Measure.QUEUE_M, tick_s=10, mutes=(), today=None
+):
     state = EngineState(Preprocessor.start(measure, tick_s))
-    approach_index = ApproachIndex()
+    approach_index = ApproachIndex(today=today) if today else ApproachIndex()
     output = Output()
     if mutes:
         approach_index = ApproachIndex(ticks.approaches)
@@ -234,6 +236,13 @@ def test_occupancy_shows_which_of_two_stopped_approaches_holds_the_queue():
     others = {"occupancy": Ticks(ticks.numbers, ticks.approaches[::-1], occupancy[:, ::-1])}
     assert told(ticks, **COUNTS)[0] == ("incident_started", "J5")
     assert told(replace(ticks, others=others), **COUNTS)[0] == ("incident_started", "J6")
+
+    def today(approach):
+        return approach._replace(intersection=approach.intersection.removeprefix("old "))
+
+    former = tuple(a._replace(intersection=f"old {a.intersection}") for a in ticks.approaches)
+    renamed = replace(ticks, others={"occupancy": Ticks(ticks.numbers, former, occupancy)})
+    assert told(renamed, today=today, **COUNTS)[0] == ("incident_started", "J6")
 
 
 @pytest.mark.parametrize("value", ["37", "its maximum", "its last", "a full road"])

@@ -158,16 +158,17 @@ class AreaWatch:
         self, area: AreaModes, present: SmoothedRows, alive: Mask, running: Mapping[int, str | None]
     ) -> tuple[Ints, Floats]:
         prototypes, parts = area.prototypes, []
-        if not running:
+        if not (self.new_plans.running or any(running.values())):
             return self.tracker.follow(prototypes, present, alive)
         present = present.columns(prototypes.places(present).astype(np.int64))
-        for first, stop in pairwise([*running, len(alive)]):
-            if (plan := running[first]) != self.new_plans.running:
+        for first, stop in pairwise([*(running or [0]), len(alive)]):
+            if (plan := running.get(first)) != self.new_plans.running:
                 mode = int(self.tracker.mode.current.max(initial=UNDECIDED))
-                is_own = mode >= 0 and plan and area.new_plans.get(area.ids[mode]) == plan
-                usual = prototypes.mode_level(mode) if is_own else None
-                self.new_plans.start(plan, int(present.rows.start[first]), usual)
-            for rows in self.new_plans.as_learned(present[first:stop]):
+                own = mode >= 0 and area.new_plans.get(area.ids[mode]) == plan
+                fits = mode >= 0 and self.tracker.novel.current.max(initial=0) < 1
+                usual = prototypes.mode_level(mode) if own or fits else None
+                self.new_plans.start(plan, int(present.rows.start[first]), usual, own=own)
+            for rows in self.new_plans.as_learned(present[first:stop], prototypes):
                 during, first = alive[first:][: len(rows.rows)], first + len(rows.rows)
                 parts.append(self.tracker.follow(prototypes, rows, during, self.new_plans.leeway))
         verdicts, odds = map(np.concatenate, zip(*parts, strict=True))

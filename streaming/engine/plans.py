@@ -92,15 +92,18 @@ class SitePlans:
     ) -> dict[str, dict[int, str | None]]:
         """Take the plans that were named in these ticks, which follow the tick `last`.
 
-        Returns the plan from some rows on, for each area that has a new plan attached.
+        Returns each area's plan from some rows on: None unless it is new to the area's modes.
         """
         areas, last = self.areas if self.site.measure != Measure.COUNT else {}, last or 0
-        running = {scope: dict[int, str | None]() for scope, a in areas.items() if a.new_plans}
+        any_named = named or self.reported.by_intersection
+        running = {scope: dict[int, str | None]() for scope in (areas if any_named else ())}
         changes = self.reported.follow(named, after=last, through=int(numbers[-1]))
         for tick in chain([last], changes):
             row = int(numbers.searchsorted(tick))
             for scope, from_row in running.items():
-                from_row[row] = most.plan if (most := self._most(scope)) else None
+                most = self._most(scope)
+                new = most and most.plan not in areas[scope].known_plans
+                from_row[row] = most.plan if most and new else None
         return running
 
     def of(self, scope: str, watch: AreaWatch, time: int, reporting: Mask) -> AreaPlans:

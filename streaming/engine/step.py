@@ -119,7 +119,7 @@ class Block(NamedTuple):
     incidents: list[IncidentUpdate]
     anomalies: list[AnomalyNews]
     running: dict[str, dict[int, str | None]]
-    """By scope, the plan from some rows on. Only where a plan is attached that is new to it."""
+    """By scope, the plan from some rows on, if it is new to its modes."""
 
 
 @dataclass

@@ -104,7 +104,7 @@ FIELDS = {
     "Average": "memory_s time mean weight",
     "AreaWatch": "ids tracker board=current adviser new_plans",
     "NewPlans": "running gains gauge",
-    "Gauge": "since usual sums",
+    "Gauge": "since usual sums own novel_s",
     "LocalWatch": "ids filter board=current",
     "Tracker": "mode strange=novel alive_since damper",
     "Damper": "step memory",

@@ -168,8 +168,10 @@ def test_a_doubt_ends_the_advice_only_if_it_lasts_and_never_starts_any():
     assert advice(36, "M2", 0.9) == ("for M2", "mode")
 
 
-def test_a_modes_own_plan_is_gauged_when_it_first_runs_and_invents_no_mode_later(site, tmp_path):
-    AttachPlan(mode="M1", plan="B").apply(site.store)
+@pytest.mark.parametrize("attached", [True, False])
+def test_a_new_plan_is_gauged_when_it_first_runs_and_invents_no_mode(attached, site, tmp_path):
+    if attached:
+        AttachPlan(mode="M1", plan="B").apply(site.store)
     visits = [(name, 60) for name in ("inbound", "across", "outbound", "inbound", "across")]
     plans = np.repeat([*"ABABA"], [15, 50, 120, 60, 55])
     planted = feed(path := tmp_path / "a.csv", visits, plans, seed=2, effect=6)
@@ -179,6 +181,16 @@ def test_a_modes_own_plan_is_gauged_when_it_first_runs_and_invents_no_mode_later
     learn(site.store).apply(site.store)
     area = site.library.areas["network"]
     assert (sorted(area.ids), area.known_plans) == (["M1", "M2", "M3"], ("A", "B"))
+
+
+@pytest.mark.parametrize("effect", [1, 6])
+def test_a_new_plan_that_starts_as_the_demand_changes_hides_no_change(effect, site, tmp_path):
+    visits = [(name, 60) for name in ("inbound", "across", "outbound")]
+    plans = np.repeat([*"ABA"], 60)
+    planted = feed(path := tmp_path / "a.csv", visits, plans, seed=2, effect=effect)
+    stays = site.replay(path, freeze=True)
+    assert [stay.mode for stay in stays] == ["M1", "M3", "M2"]
+    assert agreement(stays, planted) > (0.9 if effect == 1 else 0.75)
 
 
 @pytest.mark.parametrize("seed", range(5))

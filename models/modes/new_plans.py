@@ -34,6 +34,11 @@ class Gauge:
     novel_s: int = 0
     """For how long traffic has fitted no mode."""
 
+    @property
+    def lasts_s(self) -> int:
+        """Novelty shows in an average of averages, which takes twice as long to catch up."""
+        return SETTLED_S if self.own else 2 * SETTLED_S
+
     def demand(self, levels: Floats, prototypes: Prototypes) -> Floats:
         """The level (row, column) of the mode that these levels are taken for."""
         if self.own:
@@ -63,7 +68,7 @@ class NewPlans:
         return 2 if self.running in self.gains else 1
 
     def start(self, plan: str | None, time: int, usual: Floats | None, *, own: bool) -> None:
-        """Another plan runs, which is None unless it is new. `usual` is the present mode's level."""
+        """Another plan runs: None unless it is new. `usual` is the present mode's level."""
         self.running, self.gauge = plan, None
         if plan and usual is not None and plan not in self.gains:
             self.gauge = Gauge(time, usual, np.zeros((2, len(usual))), own)
@@ -72,9 +77,9 @@ class NewPlans:
         """The rows in parts, as they would be under the plans that the modes know."""
         if (gauge := self.gauge) and self.running:
             since_s, novel = present.rows.start - gauge.since, prototypes.novelty(present) > 1
-            for level in present.rows.level[(since_s >= TRANSITION_S) & (since_s < SETTLED_S)]:
+            for level in present.rows.level[(since_s >= TRANSITION_S) & (since_s < gauge.lasts_s)]:
                 gauge.sums += np.nan_to_num(level), ~np.isnan(level)
-            if count := int(since_s.searchsorted(SETTLED_S)):
+            if count := int(since_s.searchsorted(gauge.lasts_s)):
                 gauge.novel_s += int(novel[:count].sum()) * present.rows.span_s
                 kept = (novel | gauge.own)[:count, None]
                 usual = gauge.demand(present.quick[:count, LEVEL], prototypes)

@@ -168,13 +168,13 @@ def test_a_doubt_ends_the_advice_only_if_it_lasts_and_never_starts_any():
     assert advice(36, "M2", 0.9) == ("for M2", "mode")
 
 
-@pytest.mark.parametrize("attached", [True, False])
-def test_a_new_plan_is_gauged_when_it_first_runs_and_invents_no_mode(attached, site, tmp_path):
+@pytest.mark.parametrize(("attached", "effect"), [(True, 6), (False, 6), (False, 3)])
+def test_a_new_plan_is_gauged_at_first_and_invents_no_mode(attached, effect, site, tmp_path):
     if attached:
         AttachPlan(mode="M1", plan="B").apply(site.store)
     visits = [(name, 60) for name in ("inbound", "across", "outbound", "inbound", "across")]
     plans = np.repeat([*"ABABA"], [15, 50, 120, 60, 55])
-    planted = feed(path := tmp_path / "a.csv", visits, plans, seed=2, effect=6)
+    planted = feed(path := tmp_path / "a.csv", visits, plans, seed=2, effect=effect)
     stays = site.replay(path, freeze=True)
     assert [stay.mode for stay in stays if stay.mode != "unknown"] == ["M1", "M3", "M2", "M1", "M3"]
     assert agreement(stays, planted) > 0.85

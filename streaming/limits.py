@@ -27,10 +27,9 @@ TIME_RANGE_MS = (-2_208_988_800_000, 7_258_118_400_000)
 MAX_AHEAD_S = 3600  # of a live reading's arrival: more than any drift, so a wrong date or zone
 
 OUT_OF_RANGE = "the time is not between 1900 and 2200; check the intersection's clock"
-AHEAD = (
-    "the time is over an hour ahead of its arrival; check the intersection's clock and offset, "
-    "or serve with --simulated"
-)
+_IF_AHEAD = "check the intersection's clock and offset, or serve with --simulated"
+AHEAD = f"the time is over an hour ahead of its arrival; {_IF_AHEAD}"
+FAR_AHEAD = f"the time is far ahead of its arrival; {_IF_AHEAD}"
 FAST = "the time is far ahead of its arrival and of the others; check the intersection's clock"
 SITE_FULL = f"a site may have {MAX_SITE_APPROACHES:,} approaches; give each a lasting id"
 

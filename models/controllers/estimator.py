@@ -1,13 +1,14 @@
 """From controllers' events, in batches of any size, to each approach's readings."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..measures import PLAN, UNCLEARED, Measure
 from ..timeline import EARLIEST
 from . import events
@@ -75,19 +76,55 @@ class Estimator:
 
     def take(self, devices: Ints, times_ms: Ints, words: Ints, *, last: bool = False) -> Taken:
         """A word is an event's parameter × 256 + its code. With `last`, open ticks close too."""
-        self.controllers = grown(self.controllers, len(self.devices), CONTROLLER)
-        tick_ms, controllers = 1000 * self.tick_s, records(self.controllers, CONTROLLER)
-        timely = times_ms >= 1000 * controllers["tick_end"][devices] - tick_ms
-        log = np.c_[self.waiting, np.array([devices, times_ms, words])[:, timely]]
+        tick_ms, log = 1000 * self.tick_s, np.array([devices, times_ms, words])
+        log = np.c_[self.waiting, log[:, (timely := self.timely(log))]]
         log = log[:, np.lexsort(log[::-1])]
         first = np.diff(log, prepend=-1).any(0)
         log, until_ms = log[:, first], np.full(len(self.devices), EARLIEST)
         until_ms[log[0]] = (log[1] // tick_ms + last) * tick_ms  # the latest of each stays
         closed = log[1] < until_ms[log[0]]
         self.waiting, log = log[:, ~closed], log[:, closed]
-        self._discover(log)
+        self.discover(log)
         estimates = self._estimate(log, until_ms) if self.channels else {}
         return Taken(estimates, int((~first).sum()), int((~timely).sum()))
+
+    def timely(self, log: Ints, slack_s: int = 0) -> Mask:
+        """Which events lie in their controller's open tick, or later."""
+        self.controllers = grown(self.controllers, len(self.devices), CONTROLLER)
+        opened_s = records(self.controllers, CONTROLLER)["tick_end"][log[0]] - self.tick_s
+        timely: Mask = log[1] >= 1000 * (opened_s - slack_s)
+        return timely
+
+    def resumed(self, earlier: "Estimator") -> "Estimator":
+        """A copy with today's devices and channels, which remembers only what `earlier` does."""
+        twin = copy(self)
+        twin.channels, twin._layout = [*self.channels], self._layout
+        twin.controllers, twin.movements = copy(earlier.controllers), copy(earlier.movements)
+        twin.loops, twin.waiting, twin.withheld = (
+            copy(earlier.loops),
+            earlier.waiting,
+            earlier.withheld,
+        )
+        return twin
+
+    def adopt(self, twin: "Estimator", devices: Mask) -> None:
+        """Remember of some devices what a `resumed` copy does, which has come as far with them."""
+        _, wiring, _, approach_of = self._layout
+        moved = np.zeros(len(approach_of), bool)
+        moved[wiring.by_device] = devices.repeat(np.diff(wiring.first_movement))
+
+        def mixed(
+            own: Table | None, theirs: Table | None, rows: Mask, kind: np.dtype[np.void]
+        ) -> Table:
+            return np.where(
+                rows[:, None], grown(theirs, len(rows), kind), grown(own, len(rows), kind)
+            )
+
+        self.controllers = mixed(self.controllers, twin.controllers, devices, CONTROLLER)
+        self.movements = mixed(self.movements, twin.movements, moved, MOVEMENT)
+        self.loops = mixed(self.loops, twin.loops, moved[wiring.movement], LOOP)
+        own, theirs = (np.isin(one.withheld[:, 1], approach_of[moved]) for one in (self, twin))
+        self.withheld = np.r_[self.withheld[~own], twin.withheld[theirs]]
 
     @cached_property
     def _layout(self) -> tuple[list[Movement], Wiring, list[tuple[str, str]], Ints]:
@@ -96,7 +133,8 @@ class Estimator:
         own = [approaches.setdefault(one.channels[0].place, len(approaches)) for one in found]
         return found, Wiring.of(found, self.devices), [*approaches], np.array(own, np.int64)
 
-    def _discover(self, log: Ints) -> None:
+    def discover(self, log: Ints) -> None:
+        """Without a configuration, let the channels that are new in a log join."""
         if self.configured:
             return
         devices, _, words = log[:, np.isin(log[2] & 255, range(OFF, FAULTS[-1] + 1))]

@@ -11,6 +11,7 @@ from ...models.measures import UNCLEARED
 from ..limits import FAST, Outcomes
 from ..site import Site
 from ..store import Store
+from ..store.measured import MeasuredHistory
 from ..store.readings import ReadingStore
 from ..ticks import Approach, Column, Late, Ticks
 from .batch import Batch
@@ -74,7 +75,7 @@ class Binner:
         self._saved_columns = len(self.index.columns)
         for measure in store.measures():  # they count towards the site's limit
             self.index.add(Column(*approach, measure) for approach in store.approaches(measure))
-        self.validator = Validator(self.index)
+        self.validator, self._withdrawn = Validator(self.index), np.zeros(0, SAMPLE)
         self._free_measure, self._count_early = free_measure and not store.measures(), count_early
         self._timing: Timing | None = None
         if self.site.tick_s and not (self._free_measure or len(state.opening.waiting)):
@@ -114,6 +115,19 @@ class Binner:
         else:
             self._state.opening.waiting += readings
 
+    def withdraw(self, batch: Batch) -> None:
+        """Take earlier readings back. Call it before adding those that replace them."""
+        if self._timing and (size := len(batch.shapes)):
+            samples = self.index.number(batch, 0, np.zeros(size, np.int32)).samples
+            self._buffer.withdraw(samples := samples.compress(samples["column"] != NO_ROOM))
+            closed = self._mark.closed
+            passed = samples["time_ms"] < (
+                NEVER_MS if closed is None else self._timing.end_ms(closed)
+            )
+            passed |= ~self.index.of(self.site.measure)[samples["column"]]
+            self._state.stale.mark(samples.compress(passed), self._timing)
+            self._withdrawn = join_records([self._withdrawn, samples])
+
     def advance(self, read_until: Sequence[float]) -> Iterator[Ticks]:
         """Close what may close. Each partition has brought all that arrived by its `read_until`."""
         state, mark = self._state, self._mark
@@ -142,6 +156,8 @@ class Binner:
 
     def late(self) -> Iterator[Late]:
         """What history has yet to get. Take it after the engine's own rows are written."""
+        if len(self._withdrawn):
+            self._erase_withdrawn()
         if self._timing:
             yield from self._state.stale.take(self._buffer, self.index, self._mark, self._timing)
 
@@ -156,6 +172,17 @@ class Binner:
                 open_from_ms=first_ms, row_ms=timing.row_ms, columns=self._saved_columns
             )
         self._store.save(self._state)
+
+    def _erase_withdrawn(self) -> None:
+        """History only ever gains readings, so a cell that loses one has to begin again."""
+        gone = self._withdrawn.compress(~self._buffer.holds(self._withdrawn))
+        self._withdrawn, measures = gone[:0], self.index.measure[gone["column"]]
+        for code in distinct(measures):
+            own = gone.compress(measures == code)
+            approaches = [Approach(*self.index.columns[column][:2]) for column in own["column"]]
+            MeasuredHistory.of(self._store, MEASURES[code]).erase(
+                own["time_ms"] // 1000, approaches
+            )
 
     def _settle(self, now: float) -> Timing | None:
         opening = self._state.opening

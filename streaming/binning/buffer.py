@@ -33,6 +33,7 @@ class Buffer:
         self._stored = stored
         self._fresh: dict[int, bytearray] = defaultdict(bytearray)  # by slot
         self._fresh_bytes = 0
+        self._withdrawn: dict[int, Integers] = {}  # by slot, the keys that the store still has
 
     @property
     def full(self) -> bool:
@@ -48,6 +49,15 @@ class Buffer:
             self._fresh[slot] += packed[start:stop]
         self._fresh_bytes += samples.nbytes
 
+    def withdraw(self, samples: Records) -> None:
+        """Drop those with the same times and columns."""
+        slots, keys = samples["time_ms"] // SLOT_MS, keys_of(samples)
+        for slot in distinct(slots).tolist():
+            own = keys[slots == slot]
+            self._withdrawn[slot] = np.append(self._withdrawn.get(slot, own[:0]), own)
+            if slot in self._fresh:
+                self._fresh[slot] = bytearray(_without_keys(own, bytes(self._fresh[slot])))
+
     def within(self, starts_ms: Integers, stops_ms: Integers) -> Records:
         """The samples of some periods, in order of their starts, and of the slots they cut."""
         firsts, lasts = starts_ms // SLOT_MS, np.maximum.accumulate((stops_ms - 1) // SLOT_MS)
@@ -58,6 +68,8 @@ class Buffer:
             for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True)
             for part in self._stored.between(first, last)
         ]
+        if self._withdrawn:
+            parts = [_without_keys(np.concatenate([*self._withdrawn.values()]), b"".join(parts))]
         slots = np.array([*self._fresh], np.int64)
         period = firsts.searchsorted(slots, "right") - 1
         wanted = np.sort(slots[(period >= 0) & (slots <= lasts[period])])
@@ -68,7 +80,10 @@ class Buffer:
         return np.isin(keys_of(samples), keys_of(self.within(times_ms, times_ms + 1)))
 
     def save(self, *, open_from_ms: int, row_ms: int, columns: int) -> None:
-        self._stored.add(sorted(self._fresh.items()))
+        for slot, keys in self._withdrawn.items():
+            self._stored.sift(range(slot, slot + 1), partial(_without_keys, keys))
+        self._withdrawn = {}
+        self._stored.add(sorted(item for item in self._fresh.items() if item[1]))
         self._fresh, self._fresh_bytes = defaultdict(bytearray), 0
         kept_bytes = SAMPLE.itemsize * max(KEPT_SAMPLES, KEPT_PER_COLUMN * columns)
         slots = row_ms // SLOT_MS
@@ -80,6 +95,11 @@ class Buffer:
             for _, packed in parts:
                 gone[np.frombuffer(packed, SAMPLE)["column"]] = True
             self._stored.sift(range(row * slots, (row + 1) * slots), partial(_without, gone))
+
+
+def _without_keys(keys: Integers, packed: bytes) -> bytes:
+    samples = np.frombuffer(packed, SAMPLE)
+    return samples.compress(~np.isin(keys_of(samples), keys)).tobytes()
 
 
 def _without(columns: Mask, packed: bytes) -> bytes:

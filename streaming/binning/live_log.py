@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from ...models.controllers.channel import Channel
 from ...models.controllers.estimator import Estimates, Estimator
+from ...models.controllers.recent import RecentEvents
 from ...models.incidents.watch import VEHICLE
 from ...models.measures import PLAN, RULES, Measure
 from ...models.time_zones import offsets_ms
-from ..limits import AHEAD, MAX_REJECTIONS, OUT_OF_RANGE, TIME_RANGE_MS, Outcomes
+from ..limits import FAR_AHEAD, MAX_REJECTIONS, OUT_OF_RANGE, TIME_RANGE_MS, Outcomes
 from ..site import Site
 from ..store import Store
+from ..store.codec import decode, encode
+from ..store.readings import ControllerEvents
 from .batch import EPOCH, Batch, BatchBuilder, Log
 from .columns import Mask, Refusal
 from .timing import jump_ms
@@ -32,6 +35,8 @@ class Estimated(NamedTuple):
     outcomes: Outcomes
     """Of the events."""
     refusals: list[Refusal]
+    withdrawn: Batch | None
+    """Earlier readings that late events have shown to be wrong."""
 
 
 class LiveLog:
@@ -40,6 +45,10 @@ class LiveLog:
         self._channels, stored = [*channels], store.load(Estimator)
         same = stored and stored.channels * stored.configured == self._channels
         self._estimator, self._changed = stored if same else None, False
+        self._stored = ControllerEvents(store)
+        settled, logs = self._stored.read() if same else (None, [])
+        self._recent = RecentEvents(decode(Estimator, settled), logs) if settled else None
+        self._saved = len(logs) if settled else None  # how many of the recent logs are
 
     def take(
         self, log: Log, site: Site, *, arrival: float, partitions: NDArray[np.integer], new: Mask
@@ -56,7 +65,7 @@ class LiveLog:
         for refused, reason in (
             (devices < 0, UNKNOWN_DEVICE),
             ((times_ms < TIME_RANGE_MS[0]) | (times_ms > TIME_RANGE_MS[1]), OUT_OF_RANGE),
-            (ahead, AHEAD.replace("over an hour", "far")),
+            (ahead, FAR_AHEAD),
         ):
             for n in np.flatnonzero(refused & sound)[:MAX_REJECTIONS].tolist():
                 where, time = (
@@ -65,7 +74,10 @@ class LiveLog:
                 )
                 refusals.append(Refusal(*where, reason, log.devices[n], f"{time}+00:00", b""))
             sound &= ~refused
-        taken = estimator.take(devices[sound], times_ms[sound], log.words[sound])
+        recent = self._recent = self._recent or RecentEvents(estimator.resumed(estimator))
+        events = np.array([devices, times_ms, log.words])[:, sound]
+        revision, taken = recent.add(estimator, events), estimator.take(*events)
+        self._saved = None if recent.settle(estimator) else self._saved
         accepted, rejected = (
             int(sound.sum()) - taken.repeated - taken.late,
             int((new & ~sound).sum()),
@@ -74,16 +86,24 @@ class LiveLog:
         partition_of = {
             c.intersection: came[c.device] for c in estimator.channels if c.device in came
         }
-        builder, readings = BatchBuilder(), _readings(taken.estimates, site.measure)
-        builder.add(readings, 0, arrival_ms)
+        readings, withdrawn = _readings(taken.estimates, site.measure), None
+        if revision:
+            readings[:0] = _readings(revision.added, site.measure)
+            withdrawn = _batch(_readings(revision.withdrawn, site.measure), arrival_ms)
         own = np.array([partition_of[reading["intersection"]] for reading in readings], np.int32)
         outcomes = Outcomes(accepted, taken.repeated, taken.late, rejected)
-        return Estimated(builder.batch(), own, outcomes, refusals)
+        return Estimated(_batch(readings, arrival_ms), own, outcomes, refusals, withdrawn)
 
     def save(self) -> None:
         """Into the open transaction."""
-        if self._changed and self._estimator:
+        if self._changed and self._estimator and (recent := self._recent):
             self._store.save(self._estimator)
+            if self._saved is None:
+                self._stored.restart(encode(recent.settled))
+            first = self._saved or 0
+            recent.logs[first:] = [np.concatenate(recent.logs[first:], 1)]
+            self._stored.add(recent.logs[-1])
+            self._saved = len(recent.logs)
         self._changed = False
 
     def _moments(self, log: Log, arrival_ms: int) -> NDArray[np.int64]:
@@ -92,6 +112,12 @@ class LiveLog:
         earlier, later = (log.times_ms - offsets_ms(local_ms, self._zone, fold=f) for f in (0, 1))
         nearer = np.where(abs(later - arrival_ms) < abs(earlier - arrival_ms), later, earlier)
         return np.where(log.local, nearer, log.times_ms)
+
+
+def _batch(readings: list[Any], arrival_ms: int) -> Batch:
+    builder = BatchBuilder()
+    builder.add(readings, 0, arrival_ms)
+    return builder.batch()
 
 
 def _readings(estimates: dict[str, Estimates], followed: Measure) -> list[Any]:

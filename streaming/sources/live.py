@@ -91,11 +91,11 @@ class LiveSource:
         if self._pipeline.progress.ticks - self._faster_since != LONE_READINGS:
             return
         self._faster_since -= 1  # so that it is said once
-        why = f"most senders report every {cadence_s} s, and the tick is {site.tick_s} s"
+        why = f"most senders report every {cadence_s} s, not every {site.tick_s} s"
         if self._pipeline.progress.ticks * site.tick_s > DAY_S or self._store.has(SiteChange):
             log.warning("%s; `modewatch site set --tick %d` would follow them", why, cadence_s)
             return
-        summary = f"Set the tick to {cadence_s} s, since {why.replace(' is ', ' was ')}."
+        summary = f"Set the tick to {cadence_s} s, since {why}."
         SiteChange(summary, (site, replace(site, tick_s=cadence_s))).queue(self._store)
         said = json.dumps({"action": "set_site", "tick_s": cadence_s})
         Edits(self._store).add(said, by="Modewatch", summary=summary)
@@ -130,6 +130,8 @@ class LiveSource:
             log, self._binner.site, arrival=arrival, partitions=partitions, new=new
         )
         self._binner.validator.note(found.outcomes, found.refusals)
+        if found.withdrawn:
+            self._binner.withdraw(found.withdrawn)
         self._add_all(found.batch, arrival, found.partitions)
 
     def _advance(self, read_until: Sequence[float]) -> Iterator[Delivery]:

@@ -81,6 +81,17 @@ class MeasuredHistory:
             ),
         )
 
+    def erase(self, times: Ints, approaches: list[Approach]) -> None:
+        """Empty each approach's cell at its time. Moments stay until the cell is `redone`."""
+        span_s, index = self._history.span_s, self._store.index(self._measure)
+        known = np.array([approach in index for approach in approaches])
+        starts, columns = (times - times % span_s)[known], index.columns(approaches)
+        for start in np.unique(starts).tolist():
+            if len(stored := self.starts(span_s, start, start + 1)):
+                row = self.read(stored, len(index), span_s).cells[0]
+                row[columns[starts == start]] = no_cells(1)
+                self._sql.execute(_PUT, (self._measure, span_s, start, encode_cells(row)))
+
     def starts(self, span_s: int, first: int = EARLIEST, stop: int = LATEST) -> Ints:
         query = f"SELECT start {_ROWS} AND start >= ?3 AND start < ?4"
         if self._has_moments:

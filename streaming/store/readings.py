@@ -3,8 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from ...models.arrays import Ints
 from ..ticks import Column
 from .database import Store
+
+PART_EVENTS = 4_000_000  # a tenth of the most that SQLite takes in one value
 
 
 class ReadingStore:
@@ -78,6 +83,32 @@ class Journal:
 
     def clear(self) -> None:
         self._sql.execute("DELETE FROM journal")
+
+
+class ControllerEvents:
+    """The recent ones in numbered parts, and the estimator's state before them."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._parts = store, 0
+
+    def read(self) -> tuple[bytes | None, list[Ints]]:
+        logs = []
+        while part := self._store.get(f"controller events {len(logs)}"):
+            logs.append(np.frombuffer(part, "<i8").reshape(3, -1))
+        self._parts = len(logs)
+        return self._store.get("controller events settled"), logs
+
+    def restart(self, settled: bytes) -> None:
+        self._store.begin()
+        self._store.sql.execute("DELETE FROM entries WHERE key GLOB 'controller events *'")
+        self._store.put("controller events settled", settled)
+        self._parts = 0
+
+    def add(self, log: Ints) -> None:
+        for first in range(0, log.shape[1], PART_EVENTS):
+            part = log[:, first : first + PART_EVENTS].astype("<i8").tobytes()
+            self._store.put(f"controller events {self._parts}", part)
+            self._parts += 1
 
 
 class DeadLetter(NamedTuple):

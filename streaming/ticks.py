@@ -95,6 +95,7 @@ class ApproachIndex:
         self._in_order: tuple[Approach, ...] = ()
         self._layout: tuple[Approach, ...] = ()
         self._names: list[Approach] = []
+        self._for_others: ApproachIndex | None = None  # a copy, which their approaches may join
         self._add(approaches)
 
     def __len__(self) -> int:
@@ -184,7 +185,7 @@ class ApproachIndex:
 
     def _add(self, approaches: Iterable[Approach]) -> None:
         owners = []
-        self._for_others: ApproachIndex | None = None  # a copy, which their approaches may join
+        self._for_others = None
         for approach in approaches:
             self._columns[approach] = len(self.approaches)
             self.approaches.append(approach)

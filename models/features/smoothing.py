@@ -108,7 +108,7 @@ class Smoother:
 
 
 def recent_level(rows: Rows) -> Floats:
-    """The level in `Present.of(rows).recent`, at a quarter of the cost."""
+    """The level in `SmoothedRows.of(rows).recent`, at a quarter of the cost."""
     return Average(RECENT_S).update(rows.start, rows.level)
 
 

@@ -67,7 +67,7 @@ def rename(store: Store, renames: Renames) -> None:
         marks=tuple(mark.renamed(renames) for mark in decisions.marks),
     )
     if unheard := store.load(Unheard):
-        named = (Named(*renames.approach(Approach(*n[:2])), n.since) for n in unheard.approaches)
+        named = (Named(*renames.approach(n.detector), n.since) for n in unheard.approaches)
         store.save(Unheard(tuple(named)))
     if network := store.network():
         store.save(network.renamed(renames))
@@ -137,8 +137,8 @@ def forget_passing_ids(store: Store) -> bool:
     checkpoint(store)
     end_episodes(store, lambda event: event.detector in passing, retired=True)
     give_ids(store, new_id)
-    named = (store.load(Unheard) or Unheard()).approaches
-    store.save(Unheard(tuple(one for one in named if one[:2] not in passing)))
+    named = Unheard.of(store).approaches
+    store.save(Unheard(tuple(one for one in named if one.detector not in passing)))
     replace(progress := Progress.of(store), changes=progress.changes + 1).save(store)
     return True
 

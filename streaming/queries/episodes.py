@@ -100,9 +100,9 @@ def _dead_throughout(store: Store) -> Iterator[tuple[Approach, str, int]]:
     if not (period := history.period()):
         return
     known = set(approaches)
-    for id_, name, since in (store.load(Unheard) or Unheard()).approaches:
-        if (approach := Approach(id_, name)) not in known and period[1] - since >= DAY_S:
-            yield approach, "missing", since
+    for one in Unheard.of(store).approaches:
+        if one.detector not in known and period[1] - one.since >= DAY_S:
+            yield one.detector, "missing", one.since
     zero, stored = np.arange(len(approaches)), list(history.overlapping(*ALWAYS))
     for span_s, starts in stored:
         zero = zero[~(history.read(evenly(starts, GLANCE_ROWS), zero, span_s).level > 0).any(0)]

@@ -87,6 +87,10 @@ class Named(NamedTuple):
     approach: str
     since: int
 
+    @property
+    def detector(self) -> Approach:
+        return Approach(self.intersection, self.approach)
+
 
 @dataclass(frozen=True)
 class Unheard:
@@ -94,11 +98,15 @@ class Unheard:
 
     approaches: tuple[Named, ...] = ()
 
+    @classmethod
+    def of(cls, store: Store) -> "Unheard":
+        return store.load(cls) or cls()
+
 
 def known_detectors(store: Store) -> list[Approach]:
     """Of every measure, with those that a feed has named without a value."""
     heard = (a for m in store.measures() if m != PLAN for a in store.approaches(m))
-    named = (Approach(*one[:2]) for one in (store.load(Unheard) or Unheard()).approaches)
+    named = (one.detector for one in Unheard.of(store).approaches)
     return [*dict.fromkeys((*heard, *named))]
 
 
@@ -109,7 +117,7 @@ def save_approaches(store: Store, index: ApproachIndex, site: Site) -> None:
             index.unheard.pop(approach, None)
         index.noted = {*index.unheard}
         since = {approach: tick * (site.tick_s or 0) for approach, tick in index.unheard.items()}
-        for id_, name, time in (store.load(Unheard) or Unheard()).approaches:
-            if (key := Approach(id_, name)) not in index:
-                since[key] = min(time, since.get(key, time))
+        for one in Unheard.of(store).approaches:
+            if one.detector not in index:
+                since[one.detector] = min(one.since, since.get(one.detector, one.since))
         store.save(Unheard(tuple(Named(*approach, time) for approach, time in since.items())))

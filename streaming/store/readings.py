@@ -92,7 +92,7 @@ class ControllerEvents:
         self._store, self._parts = store, 0
 
     def read(self) -> tuple[bytes | None, list[Ints]]:
-        logs = []
+        logs: list[Ints] = []
         while part := self._store.get(f"controller events {len(logs)}"):
             logs.append(np.frombuffer(part, "<i8").reshape(3, -1))
         self._parts = len(logs)

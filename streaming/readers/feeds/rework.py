@@ -140,7 +140,8 @@ class _Parts(NamedTuple):
         """Whether each row is of a reading in which some part has no value, though it should."""
         totals = self.names.str.contains(_TOTAL).to_numpy()
         counted, own = (self.first_ms <= self.last_ms) & ~totals, rows.columns
-        failed = (rows.values < 0) & ~totals[own] | np.isnan(rows.values) & counted[own]
+        failed: NDArray[np.bool_] = (rows.values < 0) & ~totals[own]
+        failed |= np.isnan(rows.values) & counted[own]
         if self.zeros_absent:
             return failed
 
@@ -151,7 +152,8 @@ class _Parts(NamedTuple):
         begun = np.sort(keys(counted, self.first_ms[counted])).searchsorted(readings, "right")
         ended = np.sort(keys(counted, self.last_ms[counted])).searchsorted(readings)
         reading = np.unique(readings, return_inverse=True)[1]
-        return failed | (np.bincount(reading, counted[own])[reading] < begun - ended)
+        failed |= np.bincount(reading, counted[own])[reading] < begun - ended
+        return failed
 
 
 def _together(

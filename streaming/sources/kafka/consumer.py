@@ -11,6 +11,7 @@ import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
+from ....models.timeline import LATEST
 from ...binning.columns import Refusal
 from ...errors import InputError, StateError
 from ...limits import Outcomes, Rejection
@@ -189,7 +190,7 @@ class KafkaSource(LiveSource):
         """A broker that has lost its last records puts later ones where ours were."""
         offset, stamp_ms = self._position.offset, self._position.stamp_ms
         offset = min(
-            offset, first_offset_from(batches, self._log, stamp_ms + 1 if stamp_ms else 2**62)
+            offset, first_offset_from(batches, self._log, stamp_ms + 1 if stamp_ms else LATEST)
         )
         self._position.offset = offset
         batches.seek(self._log, offset)

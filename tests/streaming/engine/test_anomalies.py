@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import date
 from functools import cache
 
@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.cities import City
 from benchmarks.data import DATA
+from modewatch.models.expected.anomalies import Finding
 from modewatch.models.measures import Measure
 from modewatch.simulators.planted_feeds import MONDAY, write_feed
 from modewatch.simulators.rig import bench
@@ -16,7 +17,7 @@ from modewatch.streaming.decisions import Mute
 from modewatch.streaming.engine.anomalies import ExpectedValues
 from modewatch.streaming.engine.step import Engine, EngineState, Output
 from modewatch.streaming.engine.topology import Topologies
-from modewatch.streaming.events import AnomalyEvent
+from modewatch.streaming.events import AnomalyEvent, Event
 from modewatch.streaming.network import Link, Network
 from modewatch.streaming.site import Site
 from modewatch.streaming.store.codec import decode, encode
@@ -205,3 +206,7 @@ def test_a_centre_that_can_take_more_alarms_is_watched_more_closely():
             return site.store.load(ExpectedValues).by_measure["count"].threshold
 
     assert threshold(0.5) > 1.5 * threshold(5)
+
+
+def test_a_finding_has_the_fields_of_its_events_in_their_order():
+    assert Finding._fields == tuple(f.name for f in fields(AnomalyEvent)[len(fields(Event)) :])

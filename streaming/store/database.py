@@ -19,7 +19,7 @@ from .stored_names import ENTRIES
 APPLICATION_ID = int.from_bytes(b"MODW")
 DATABASE, LOCK = "modewatch.db", "lock"
 CHECKED_BYTES = 2**30  # about a second's reading
-IDLE_LOG_BYTES = 2**26  # the write-ahead log shrinks to this once no reader needs it
+IDLE_LOG_BYTES = 2**25  # the write-ahead log shrinks to this once no reader needs it
 WAIT_S = 30  # for another connection's transaction to end
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 With every stage on, the feed also has counts and plans, and the site has expected values, a
 timetable and attached plans. Times by the wall clock are medians of runs in turns with the peer's.
-The long replay is frozen, and its target is 2.5 times a bare Polars read. The replays of a day run
+The long replay, also at a tenth, has a target of 2.5 times a bare Polars read. Those of a day run
 once; all but the cold one have learned the day before, and their target is 3 times the frozen one.
 The other commands run on the folder of that day, and their target is 3 times `--help`.
 """

@@ -30,7 +30,8 @@ from . import (
 )
 from .options import read_config
 
-GC_THRESHOLD = 100_000  # imports make a million objects and no garbage
+GC_THRESHOLD = 100_000  # new objects between two collections: little of our garbage has cycles
+IMPORTED_OBJECTS = 500_000  # before the first, since imports make about so many and no garbage
 
 app = typer.Typer(
     help="Finds a city's recurring traffic modes, and says which one it is in now.",
@@ -91,8 +92,14 @@ def _defaults(command: Any, settings: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def _after_imports(*_: object) -> None:
+    if gc.get_threshold()[0] == IMPORTED_OBJECTS:
+        gc.set_threshold(GC_THRESHOLD)
+
+
 def main() -> None:
-    gc.set_threshold(GC_THRESHOLD)
+    gc.set_threshold(IMPORTED_OBJECTS)
+    gc.callbacks.append(_after_imports)
     # Our matrices are small, and the idle threads of OpenBLAS and OpenMP spin.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every package for one

@@ -11,7 +11,8 @@ import pytest
     [
         ("services.cli", {"numpy", "polars", "pydantic"}),
         ("streaming.readers.feeds", {"numba", "scipy"}),
-        ("streaming.edits", {"numba", "scipy", "polars", "river"}),
+        ("streaming.edits", {"numba", "scipy", "polars", "modewatch.streaming.engine.step"}),
+        ("services.views.tables", {"numba", "polars", "modewatch.streaming.engine.step"}),
         ("services.views.controls", {"numba", "scipy", "polars", "river"}),
     ],
 )

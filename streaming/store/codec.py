@@ -38,8 +38,9 @@ def encode(value: object) -> bytes:
         return {stored: getattr(part, name) for stored, name in _names(kind).items() if name}
 
     head = json.dumps(value, default=plain, separators=(",", ":")).encode()
-    if size > len(head):  # padded, so that the arrays stay in their places from commit to commit
+    if size > len(head):  # padded, so that the next commit can write it in place
         head = head.ljust(1 << len(head).bit_length())
+        arrays.append(bytes(-size % (1 << (size // 64).bit_length())))
     return b"".join([head, b"\n", *arrays])
 
 

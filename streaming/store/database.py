@@ -20,6 +20,7 @@ APPLICATION_ID = int.from_bytes(b"MODW")
 DATABASE, LOCK = "modewatch.db", "lock"
 CHECKED_BYTES = 2**30  # about a second's reading
 IDLE_LOG_BYTES = 2**25  # the write-ahead log shrinks to this once no reader needs it
+PIECE_BYTES = 2**16
 WAIT_S = 30  # for another connection's transaction to end
 
 T = TypeVar("T")
@@ -85,6 +86,7 @@ class Store:
             connection = stack.enter_context(closing(_connect(folder)))
             connection.execute(f"PRAGMA synchronous = {'NORMAL' if repeatable else 'FULL'}")
             connection.execute("PRAGMA journal_mode = WAL")  # a copy made by VACUUM INTO is not
+            connection.execute("PRAGMA secure_delete = FAST")  # or some builds write zeros over all
             connection.execute(f"PRAGMA journal_size_limit = {IDLE_LOG_BYTES}")
             if format_of(connection) < FORMAT:
                 upgrade(connection)  # takes effect with the first commit
@@ -134,11 +136,17 @@ class Store:
         return bytes(row[0]) if row else None
 
     def put(self, key: str, value: bytes) -> None:
-        """Where the length stays the same, SQLite writes only the pages that differ."""
+        """In pieces, so that a large value is never copied, and only those that differ."""
         self.begin()
-        query = "UPDATE entries SET value = ? WHERE key = ?"
-        if not self.sql.execute(query, (value, key)).rowcount:
-            self.sql.execute("INSERT INTO entries VALUES (?, ?)", (key, value))
+        query = "SELECT rowid FROM entries WHERE key = ? AND length(value) = ?"
+        blank = "INSERT OR REPLACE INTO entries VALUES (?, zeroblob(?))"
+        found = self.sql.execute(query, entry := (key, len(value))).fetchone()
+        row = found[0] if found else self.sql.execute(blank, entry).lastrowid or 0
+        with self.sql.blobopen("entries", "value", row) as stored:
+            for start in range(0, len(value), PIECE_BYTES):
+                if stored.read(PIECE_BYTES) != (piece := value[start : start + PIECE_BYTES]):
+                    stored.seek(start)
+                    stored.write(piece)
 
     def site(self) -> Site:
         return self.load(Site) or Site()

@@ -181,6 +181,6 @@ def checkpoint(store: Store) -> None:
 
 
 def _save_whole(store: Store, state: EngineState) -> None:
+    """The entries of ticks stay, since writing over them is quicker than making them anew."""
     store.save(state)
     store.save(Reached(state.time, state.library, state.zoning))
-    store.sql.execute("DELETE FROM entries WHERE key GLOB ?", (_FED.format("*"),))

@@ -22,7 +22,7 @@ faults: .venv/installed-test
 	MODEWATCH_LONG_FAULTS=1 $(BIN)/pytest tests/streaming/sources/kafka
 	MODEWATCH_BROKERS=3 $(BIN)/pytest tests/streaming/sources/kafka/test_faults.py
 
-bench: .venv/installed-dev
+bench: .venv/installed-peers
 	$(BIN)/python -m benchmarks $(ONLY)
 
 lint: .venv/installed-dev build/names
@@ -39,6 +39,11 @@ $(BIN)/pip:
 	@echo "Compiling, once ..."
 	@state=$$(mktemp -d) && $(BIN)/modewatch learn simulators/demo/queues.csv.gz --state $$state \
 		--network simulators/demo/city.net.xml.gz >/dev/null && rm -r $$state
+	touch $@
+
+# Not an extra: pip cannot resolve these in one go with the project's own. atspm forgets pytz.
+.venv/installed-peers: .venv/installed-dev
+	$(BIN)/pip install --quiet --constraint constraints.txt atspm pytz spopt traffic-anomaly
 	touch $@
 
 .venv/installed-%: .venv/installed

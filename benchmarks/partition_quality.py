@@ -1,8 +1,7 @@
 """Six zones in four real cities, beside Ward, SKATER, spectral clustering and Louvain.
 
 Every method gets the same neighbours and distances. "Variance alone" is a long search for the least
-TVn. Melbourne and Muenster give four weeks, and Bologna one simulated hour. SKATER needs the
-`peers` extra.
+TVn. Melbourne and Muenster give four weeks, and Bologna one simulated hour.
 """
 
 import tempfile

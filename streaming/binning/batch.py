@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json, to_jsonable_python
 
+from ...models.arrays import Ints
 from ...models.controllers.words import words
 from ...models.measures import FIELDS, PLAN, UNCLEARED
 from ..limits import MAX_AHEAD_S
 from ..readings import AT_ONCE, LogEvent, Reading
-from .measurements import Integers
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MILLISECOND = timedelta(milliseconds=1)
@@ -24,13 +24,13 @@ class Log(NamedTuple):
     """Controllers' events. Each array is (event,)."""
 
     devices: list[str]
-    offsets: Integers
-    times_ms: Integers
+    offsets: Ints
+    times_ms: Ints
     local: NDArray[np.bool_]  # whether that time is on the site's clock
-    words: Integers
+    words: Ints
 
     @classmethod
-    def of(cls, devices: list[str], table: Integers) -> "Log":
+    def of(cls, devices: list[str], table: Ints) -> "Log":
         offsets, times_ms, local, words = table.reshape(4, -1)
         return cls(devices, offsets, times_ms, local.astype(np.bool_), words)
 
@@ -40,8 +40,8 @@ class Batch:
     shapes: list[bytes]
     """Of each reading, as JSON: its intersection, and then either the approaches of its `queues` or
     one object with the approaches of each field."""
-    offsets: Integers  # (reading,); where it stood in its source
-    times_ms: Integers  # (reading,)
+    offsets: Ints  # (reading,); where it stood in its source
+    times_ms: Ints  # (reading,)
     ahead: NDArray[np.bool_]  # (reading,); dated too far after its arrival
     values: NDArray[np.float32]  # each reading's in turn; NaN where null
     log: Log | None = None
@@ -52,7 +52,7 @@ class BatchBuilder:
         self._waiting: list[Reading] = []
         self._deliveries: list[int] = []  # of each in turn: its size, offset and arrival
         self._shapes: list[bytes] = []
-        self._times_ms: list[Integers] = []
+        self._times_ms: list[Ints] = []
         self._values: list[NDArray[np.float32]] = []
         self._devices: list[str] = []
         self._events: list[tuple[int, int, bool, int, int]] = []

@@ -7,6 +7,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.arrays import Ints, Mask
 from ...models.measures import UNCLEARED
 from ..limits import FAST, Outcomes
 from ..site import Site
@@ -21,7 +22,6 @@ from .columns import (
     NO_ROOM,
     SAMPLE,
     ColumnIndex,
-    Mask,
     Readings,
     Records,
     bit_of,
@@ -32,7 +32,6 @@ from .columns import (
 )
 from .first_readings import FirstReadings
 from .late import StaleRows, StandIns
-from .measurements import Integers
 from .timing import NEVER_MS, UNCONFIRMED, Timing
 from .validate import Validator
 from .watermark import Watermark
@@ -51,7 +50,7 @@ class BinnerState:
     clocks: ClockFaults = field(default_factory=ClockFaults)
     stand_ins: StandIns = field(default_factory=StandIns)
     stale: StaleRows = field(default_factory=StaleRows)
-    newest_ms: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    newest_ms: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """Of each column's believed samples."""
     others: Records = field(default_factory=lambda: np.zeros(0, SAMPLE))
     """Of the other measures: those that came after their tick had closed, for the next."""
@@ -277,7 +276,7 @@ class Binner:
         counts["late"] = uncounted & late
         self.validator.outcomes += Outcomes(**{k: int(v.sum()) for k, v in counts.items()})
 
-    def _samples_of(self, numbers: Integers, timing: Timing) -> tuple[Records, Records]:
+    def _samples_of(self, numbers: Ints, timing: Timing) -> tuple[Records, Records]:
         """In a run of open ticks: those of the site's measure, and the others."""
         start_ms, stop_ms = numbers[:1] * timing.tick_ms, (numbers[-1:] + 1) * timing.tick_ms
         samples = self._buffer.within(start_ms, stop_ms)
@@ -285,7 +284,7 @@ class Binner:
         followed = self.index.of(self.site.measure)[samples["column"]]
         return samples.compress(inside & followed), samples.compress(inside & ~followed)
 
-    def _fold(self, numbers: Integers, timing: Timing) -> Ticks | None:
+    def _fold(self, numbers: Ints, timing: Timing) -> Ticks | None:
         samples, others = self._samples_of(numbers, timing)
         if not (ticks := self._ticks_of(samples, self.site.measure, timing)):
             return None

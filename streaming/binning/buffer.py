@@ -10,19 +10,20 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from ...models.arrays import Ints, Mask
 from ..site import MIN_TICK_S
 from ..store.readings import ReadingStore
-from .columns import SAMPLE, Mask, Records, distinct
-from .measurements import Integers, run_bounds
+from .columns import SAMPLE, Records, distinct
+from .measurements import run_bounds
 
 SLOT_MS = 1000 * MIN_TICK_S
 FULL_BYTES = 2**24  # wait in memory for the next commit
 KEPT_SAMPLES, KEPT_PER_COLUMN = 2_000_000, 64  # whichever is more: ten minutes of the shortest tick
 
 
-def keys_of(samples: Records) -> Integers:
+def keys_of(samples: Records) -> Ints:
     """The same for two samples only if their time and column are."""
-    keys: Integers = samples["time_ms"] << 22 | samples["column"]
+    keys: Ints = samples["time_ms"] << 22 | samples["column"]
     return keys
 
 
@@ -33,7 +34,7 @@ class Buffer:
         self._stored = stored
         self._fresh: dict[int, bytearray] = defaultdict(bytearray)  # by slot
         self._fresh_bytes = 0
-        self._withdrawn: dict[int, Integers] = {}  # by slot, the keys that the store still has
+        self._withdrawn: dict[int, Ints] = {}  # by slot, the keys that the store still has
 
     @property
     def full(self) -> bool:
@@ -58,7 +59,7 @@ class Buffer:
             if slot in self._fresh:
                 self._fresh[slot] = bytearray(_without_keys(own, bytes(self._fresh[slot])))
 
-    def within(self, starts_ms: Integers, stops_ms: Integers) -> Records:
+    def within(self, starts_ms: Ints, stops_ms: Ints) -> Records:
         """The samples of some periods, in order of their starts, and of the slots they cut."""
         firsts, lasts = starts_ms // SLOT_MS, np.maximum.accumulate((stops_ms - 1) // SLOT_MS)
         apart = np.concatenate(([True], firsts[1:] > lasts[:-1] + 1))
@@ -97,7 +98,7 @@ class Buffer:
             self._stored.sift(range(row * slots, (row + 1) * slots), partial(_without, gone))
 
 
-def _without_keys(keys: Integers, packed: bytes) -> bytes:
+def _without_keys(keys: Ints, packed: bytes) -> bytes:
     samples = np.frombuffer(packed, SAMPLE)
     return samples.compress(~np.isin(keys_of(samples), keys)).tobytes()
 

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
+from ...models.arrays import Ints, Mask
 from ...models.measures import BESIDE, PLAN, RULES, Measure, measure_of
 from ..former_ids import Renames
 from ..limits import MAX_SITE_APPROACHES
 from ..ticks import Approach, Column
 from .batch import Batch
-from .measurements import Integers, Measurements, run_bounds
+from .measurements import Measurements, run_bounds
 
-Mask = NDArray[np.bool_]
 Records = NDArray[np.void]
 
 READING = np.dtype(
@@ -81,7 +81,7 @@ class Readings:
         )
 
     @property
-    def times_ms(self) -> Integers:
+    def times_ms(self) -> Ints:
         return self.records["time_ms"]
 
     @property
@@ -89,7 +89,7 @@ class Readings:
         return len(self) - int(np.count_nonzero(self.records["counted"]))
 
     @cached_property
-    def owners(self) -> Integers:
+    def owners(self) -> Ints:
         """The reading that each sample belongs to."""
         return np.repeat(np.arange(len(self)), self.records["size"])
 

@@ -14,6 +14,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.arrays import Ints, Mask
 from ...models.features.presence import LONGEST_HOLD_S
 from ..ticks import Late, Ticks
 from .buffer import Buffer
@@ -21,14 +22,13 @@ from .columns import (
     MEASURES,
     SAMPLE,
     ColumnIndex,
-    Mask,
     Records,
     distinct,
     grown,
     join_records,
     sample_rows,
 )
-from .measurements import Integers, Measurements
+from .measurements import Measurements
 from .timing import Timing
 from .watermark import Watermark
 
@@ -45,7 +45,7 @@ class StandIns:
         recent = samples["time_ms"] >= timing.end_ms(closed) + timing.lateness_ms - timing.behind_ms
         self.late = join_records([self.late, samples.compress(recent & (samples["value"] >= 0))])
 
-    def schedule(self, newest_ms: Integers, closed: int, timing: Timing) -> None:
+    def schedule(self, newest_ms: Ints, closed: int, timing: Timing) -> None:
         """Play each column's late values from the first tick for which it has none of its own."""
         if not len(late := self.late):
             return
@@ -81,14 +81,14 @@ BLOCK_CELLS = 1_000_000
 _ROW_BITS = 32  # a mark is a column, and below it a row counted from the middle of this range
 
 
-def _marks(columns: Integers, rows: Integers) -> Integers:
+def _marks(columns: Ints, rows: Ints) -> Ints:
     return (columns.astype(np.int64) << _ROW_BITS) + rows + (1 << _ROW_BITS - 1)
 
 
 @dataclass
 class StaleRows:
-    marks: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
-    fresh: list[Integers] = field(default_factory=list)
+    marks: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    fresh: list[Ints] = field(default_factory=list)
     """Marks that have been made since history was last written."""
 
     def mark(self, samples: Records, timing: Timing) -> None:
@@ -146,15 +146,13 @@ class StaleRows:
             yield Late(MEASURES[measure], approaches, newest, blocks, touches)
 
 
-def _marked(marks: Integers, columns: Integers, firsts: Integers, lasts: Integers) -> Mask:
+def _marked(marks: Ints, columns: Ints, firsts: Ints, lasts: Ints) -> Mask:
     """Whether each column has a mark in its rows from first to last."""
     before = marks.searchsorted(_marks(columns, firsts))
     return marks.searchsorted(_marks(columns, lasts), "right") > before
 
 
-def _touches(
-    marks: Integers, columns: Integers, reach: Integers, row_ms: int, starts: Integers
-) -> Mask:
+def _touches(marks: Ints, columns: Ints, reach: Ints, row_ms: int, starts: Ints) -> Mask:
     rows = (1000 * starts // row_ms)[:, None]
     return _marked(marks, columns, rows - reach, rows)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.arrays import Mask
 from ...models.controllers.channel import Channel
 from ...models.controllers.estimator import Estimates, Estimator
 from ...models.controllers.recent import RecentEvents
@@ -20,7 +21,7 @@ from ..store import Store
 from ..store.codec import decode, encode
 from ..store.readings import ControllerEvents
 from .batch import EPOCH, Batch, BatchBuilder, Log
-from .columns import Mask, Refusal
+from .columns import Refusal
 from .timing import jump_ms
 
 UNKNOWN_DEVICE = (

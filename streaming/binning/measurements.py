@@ -7,15 +7,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.arrays import Ints
 from ...models.measures import RULES
 from ..ticks import Approach, Ticks
 
 CHUNK_ROWS = 65_536  # worked on at once, so that temporary arrays stay in the processor's cache
 
-Integers = NDArray[np.int64]
 
-
-def run_bounds(keys: NDArray[np.integer]) -> Integers:
+def run_bounds(keys: NDArray[np.integer]) -> Ints:
     """Where each run of equal keys starts, and lastly where the final one ends."""
     if not len(keys):
         return np.zeros(1, np.int64)
@@ -26,8 +25,8 @@ def run_bounds(keys: NDArray[np.integer]) -> Integers:
 class Measurements:
     """One row per approach and time. A run of rows with one time stores that time once."""
 
-    times_ms: Integers  # (run,)
-    bounds: Integers  # (run + 1,); run i is rows bounds[i] to bounds[i + 1], and is never empty
+    times_ms: Ints  # (run,)
+    bounds: Ints  # (run + 1,); run i is rows bounds[i] to bounds[i + 1], and is never empty
     columns: NDArray[np.int32]  # (row,), into `approaches`
     values: NDArray[np.float32]  # (row,); NaN or negative where not measured
     approaches: tuple[Approach, ...]
@@ -35,7 +34,7 @@ class Measurements:
     @classmethod
     def of(
         cls,
-        times_ms: Integers,
+        times_ms: Ints,
         columns: NDArray[np.integer],
         values: NDArray[np.floating],
         approaches: tuple[Approach, ...],
@@ -67,11 +66,11 @@ class Measurements:
         return len(self.values)
 
     @property
-    def sizes(self) -> Integers:
+    def sizes(self) -> Ints:
         return np.diff(self.bounds)
 
     @property
-    def row_times_ms(self) -> Integers:
+    def row_times_ms(self) -> Ints:
         return np.repeat(self.times_ms, self.sizes)
 
     def runs(self, start: int, stop: int) -> "Measurements":
@@ -105,7 +104,7 @@ class Measurements:
         """The same rows with one run for each time, earliest first."""
         return self.sorted()[0]
 
-    def sorted(self) -> tuple["Measurements", Integers | None]:
+    def sorted(self) -> tuple["Measurements", Ints | None]:
         """`in_time_order`, and where each row stood before, or None if no row moved."""
         steps = np.diff(self.times_ms)
         if (steps > 0).all():
@@ -151,7 +150,7 @@ class Measurements:
         np.divide(totals, readings if rule == "mean" else 1, out=values, where=readings > 0)
         return Ticks(numbers, self.approaches, values, readings.clip(max=255).astype(np.uint8))
 
-    def _cells(self) -> Integers:
+    def _cells(self) -> Ints:
         cells = np.repeat(np.arange(len(self.times_ms)) * len(self.approaches), self.sizes)
         cells += self.columns
         return cells

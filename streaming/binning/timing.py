@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.arrays import Ints
 from ...models.measures import history_span_s
 from ..site import Site
-from .measurements import Integers
 
 SILENCE_S = 30  # the least wait before a feed counts as silent: longer than a sender's retries
 BEHIND_S = 300  # a value that is older says little about the traffic now
@@ -58,7 +58,7 @@ UNCONFIRMED = "too few other readings confirm this jump in time; check the inter
 
 
 def believe(
-    times_ms: Integers,
+    times_ms: Ints,
     witnesses: Callable[[int, int], int],
     *,
     site: Site,

@@ -6,6 +6,7 @@ from itertools import chain, repeat
 
 import numpy as np
 
+from ...models.arrays import Mask
 from ..limits import (
     AHEAD,
     OUT_OF_RANGE,
@@ -15,7 +16,7 @@ from ..limits import (
     highest_plausible,
     why_implausible,
 )
-from .columns import MEASURES, NO_ROOM, ColumnIndex, Mask, Readings, Refusal
+from .columns import MEASURES, NO_ROOM, ColumnIndex, Readings, Refusal
 
 
 @dataclass

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.arrays import Ints, Mask
 from ..limits import MAX_AHEAD_S
 from .cadence import usual_cadence_s
-from .columns import Mask, Records, distinct, grown, join_records
-from .measurements import Integers, run_bounds
+from .columns import Records, distinct, grown, join_records
+from .measurements import run_bounds
 from .timing import BEHIND_S, NEVER_MS, SILENCE_S, Timing, quorum
 
 OUTAGE_S = 10  # a source reports about every second, so a pause this long was its own
@@ -101,7 +102,7 @@ class Watermark:
         self.senders.put(latest["sender"], known)
         self.pace_ms = int(known["pace_ms"].max())
 
-    def open_ticks(self, records: Records, timing: Timing) -> Integers:
+    def open_ticks(self, records: Records, timing: Timing) -> Ints:
         """Note believed readings that have come in time. Returns the place of each one's tick."""
         numbers, within_ms = np.divmod(records["time_ms"], timing.tick_ms)
         self.off_grid |= bool(within_ms.any())
@@ -192,7 +193,7 @@ class Watermark:
         back: Mask = (latest["time_ms"] < known["time_ms"]) & (punctual | steady) & recent
         return back
 
-    def _places(self, timing: Timing) -> tuple[Records, Integers]:
+    def _places(self, timing: Timing) -> tuple[Records, Ints]:
         """The senders that have a say, and how far each has come.
 
         One that is overdue moves on with the clock, as far behind as it was. So it holds nobody up,
@@ -210,7 +211,7 @@ class Watermark:
         unhurried_ms = np.minimum(age_ms, senders["step_ms"] - timing.tick_ms)  # a slow detector
         return senders, times_ms + np.maximum(np.where(overdue, age_ms, unhurried_ms), 0)
 
-    def _agreed_ms(self, places_ms: Integers, timing: Timing) -> int:
+    def _agreed_ms(self, places_ms: Ints, timing: Timing) -> int:
         """What a quorum has reached, of the senders that are not far from the middle one."""
         if not len(places_ms):
             return NEVER_MS
@@ -223,7 +224,7 @@ class Watermark:
         count = int(places_ms.searchsorted(middle_ms + timing.lateness_ms, "right"))
         return int(places_ms[count - quorum(count)])
 
-    def _patience_s(self, numbers: Integers, timing: Timing) -> NDArray[np.int64] | int:
+    def _patience_s(self, numbers: Ints, timing: Timing) -> NDArray[np.int64] | int:
         """After a tick's last reading. A count is whole once its senders' next one is due later."""
         if timing.site.measure.is_queue:
             return timing.silence_s
@@ -247,6 +248,6 @@ class Watermark:
         partitions["gaining_until"][gaining] = read_until[gaining] + SILENCE_S
 
 
-def _median(numbers: Integers) -> int:
+def _median(numbers: Ints) -> int:
     middle = (len(numbers) - 1) // 2
     return int(np.partition(numbers, middle)[middle])

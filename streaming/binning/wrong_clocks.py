@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .columns import Mask, Readings, Records, distinct, grown
+from ...models.arrays import Mask
+from .columns import Readings, Records, distinct, grown
 from .timing import NEVER_MS, Timing, believe, quorum
 from .watermark import Watermark
 

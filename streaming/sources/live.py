@@ -11,9 +11,10 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.arrays import Mask
 from ..binning.batch import Batch, BatchBuilder, Log
 from ..binning.binner import Binner
-from ..binning.columns import Mask, Refusal
+from ..binning.columns import Refusal
 from ..binning.live_log import LiveLog
 from ..binning.renaming import forget_live
 from ..binning.timing import LONE_READINGS

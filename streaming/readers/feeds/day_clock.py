@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from ...binning.measurements import Integers
+from ....models.arrays import Ints
 from ..mapping import ClockUnit
 from ..tables import Chunk, Table
 from .cells import Coded, as_text
@@ -96,7 +96,7 @@ class DayClock:
             return (numbers - self._first_hour(values)) * 3600
         return numbers * _SECONDS[self._unit]
 
-    def _first_hour(self, hours: Integers) -> int:
+    def _first_hour(self, hours: Ints) -> int:
         """Hours from 1 to 24 are named by their ends. A part of a day goes by the files before."""
         first = 0 if hours.min() == 0 else 1 if hours.max() == 24 else None
         earlier = self._context.first_hours
@@ -128,7 +128,7 @@ class DayClock:
         steps = np.arange(rows)
         return Coded(self._after(date, 1000 * tick_s * (done + steps)), steps.astype(np.uint32))
 
-    def _after(self, date: dt.date, since_ms: Integers) -> pl.Series:
+    def _after(self, date: dt.date, since_ms: Ints) -> pl.Series:
         times_ms = self._context.clock.midnight_ms(date) + since_ms
         return pl.Series(np.datetime_as_string(times_ms.astype("M8[ms]"), timezone="UTC"))
 

@@ -8,9 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from ....models.arrays import Ints
 from ....models.measures import BESIDE
 from ....models.timeline import EARLIEST
-from ...binning.measurements import Integers, Measurements
+from ...binning.measurements import Measurements
 from ...limits import Outcomes
 from ...site import Site
 from ...ticks import Approach, Ticks
@@ -160,7 +161,7 @@ class Feed:
     def _count_through(self, tick: int) -> int:
         return int(np.searchsorted(self.numbers, tick, side="right"))
 
-    def _running_total(self, ticks: Integers, counts: Integers) -> Integers:
+    def _running_total(self, ticks: Ints, counts: Ints) -> Ints:
         owners = np.minimum(np.searchsorted(self.numbers, ticks), len(self) - 1)
         return np.cumsum(np.bincount(owners + 1, counts, minlength=len(self) + 1).astype(np.int64))
 

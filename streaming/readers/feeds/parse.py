@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ....models.arrays import Ints
 from ....models.measures import PLAN, Measure
-from ...binning.measurements import Integers, Measurements, run_bounds
+from ...binning.measurements import Measurements, run_bounds
 from ...limits import MAX_ID_CHARS, MAX_REJECTIONS, QUOTED_CHARS, Rejection, highest_plausible
 from ...network import Network
 from ...site import MIN_TICK_S, Site
@@ -34,7 +35,7 @@ class Parsed:
 
     rows: Measurements
     lines: Lines
-    unreadable_ms: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    unreadable_ms: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """For each row that could not be read, the time of one beside it."""
     rejections: tuple[Rejection, ...] = ()
     """The first unreadable rows."""
@@ -82,7 +83,7 @@ class Parser:
         self._only_filled = sparse and columns.layout == "long"  # others have another measure
         self._decimal: str | None = None  # a number that has shown the table's decimal mark
         # The rows of a repeated local hour wait for the table's end: rows, lines, later times.
-        self._repeated: list[tuple[Measurements, Integers, Integers]] = []
+        self._repeated: list[tuple[Measurements, Ints, Ints]] = []
         self._newest_first = False
 
     def cells(self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk) -> Cells:
@@ -137,7 +138,7 @@ class Parser:
         )
         times_ms, repeated = earlier_ms[cells.time.codes], twice[cells.time.codes]
 
-        def rows_at(rows: Integers) -> tuple[Measurements, Integers]:
+        def rows_at(rows: Ints) -> tuple[Measurements, Ints]:
             part = Measurements.of(times_ms[rows], columns[rows], values[rows], approaches)
             return part, take_lines(cells.lines, rows)
 
@@ -192,7 +193,7 @@ class Parser:
         )
         return _scaled(numbers.fill_null(math.nan).to_numpy(), factors)[column.codes], faults
 
-    def _time_faults(self, time: Coded, times_ms: Integers) -> list[Fault]:
+    def _time_faults(self, time: Coded, times_ms: Ints) -> list[Fault]:
         clock = self._context.clock
         zone, option = (
             clock.written_in or clock.timezone,

@@ -13,10 +13,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from ....models.arrays import Ints
 from ....models.measures import PLAN, RULES, Measure
 from ....models.time_zones import time_zone
 from ....models.timeline import EARLIEST, LATEST
-from ...binning.measurements import Integers, Measurements
+from ...binning.measurements import Measurements
 from ...calendar import check_timezone
 from ...errors import InputError
 from ...network import Network
@@ -300,7 +301,7 @@ class _Reader:
             site = replace(site, tick_s=max(site.tick_s or 0, infer_tick_s(spool) or 0))
         return reject_wrong_clocks(spool, rejected, measure, site)
 
-    def _inside(self, times_ms: Integers) -> NDArray[np.bool_]:
+    def _inside(self, times_ms: Ints) -> NDArray[np.bool_]:
         return (times_ms >= self._span_ms[0]) & (times_ms < self._span_ms[1])
 
     def _count(self, origin: Origin, batch: Parsed) -> None:

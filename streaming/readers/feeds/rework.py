@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ....models.arrays import Ints
 from ....models.measures import PLAN, RULES, Measure
 from ....models.timeline import EARLIEST, LATEST
-from ...binning.measurements import Integers, Measurements
+from ...binning.measurements import Measurements
 from ...ticks import Approach
 from ..tables import Table
 from .cells import PART
@@ -78,7 +79,7 @@ def _frame(rows: Measurements) -> pl.DataFrame:
     return pl.DataFrame({"time": rows.row_times_ms, "column": rows.columns, "value": values})
 
 
-def _intervals_s(rows: Measurements, usual_s: int, *, ended: bool) -> Integers:
+def _intervals_s(rows: Measurements, usual_s: int, *, ended: bool) -> Ints:
     """Of each row. A detector may keep another interval than the feed's usual one, or change it."""
     before = (pl.col("time").diff() / (1000 * JITTER_S)).round() * JITTER_S
     gap, steady = pl.col("gap"), pl.col("steady")
@@ -112,9 +113,9 @@ class _Parts(NamedTuple):
 
     names: pl.Series
     wholes: tuple[Approach, ...]
-    whole: Integers
-    first_ms: Integers  # of its values
-    last_ms: Integers
+    whole: Ints
+    first_ms: Ints  # of its values
+    last_ms: Ints
     zeros_absent: bool
     """As the user says, or as a feed shows whose values go down to 1 and never to 0."""
 
@@ -145,7 +146,7 @@ class _Parts(NamedTuple):
         if self.zeros_absent:
             return failed
 
-        def keys(parts: NDArray[np.integer] | NDArray[np.bool_], times_ms: Integers) -> Integers:
+        def keys(parts: NDArray[np.integer] | NDArray[np.bool_], times_ms: Ints) -> Ints:
             return (self.whole[parts] << 44) + times_ms  # the next whole's are all later
 
         readings = keys(own, rows.row_times_ms)

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ....models.arrays import Ints
 from ....models.timeline import EARLIEST, LATEST
-from ...binning.measurements import Integers, Measurements
+from ...binning.measurements import Measurements
 from ...errors import InputError, StorageError
 from ...limits import MAX_SITE_APPROACHES
 from ...ticks import Approach
@@ -28,8 +29,8 @@ WINDOW_ROWS = 1_000_000  # read back at once: 8 MB
 @dataclass(frozen=True)
 class Segment:
     table: Table
-    times_ms: Integers
-    bounds: Integers
+    times_ms: Ints
+    bounds: Ints
     approaches: tuple[Approach, ...]
     peak: float
     offset: int
@@ -52,7 +53,7 @@ class Spool:
         return self._indexed().approaches
 
     @property
-    def owners(self) -> Integers:
+    def owners(self) -> Ints:
         """A number for the intersection of each approach."""
         return self._indexed().owners
 
@@ -81,7 +82,7 @@ class Spool:
 
     def sift(
         self, suspect: Callable[[Segment], bool], bad: Callable[[Measurements], NDArray[np.bool_]]
-    ) -> Iterator[tuple[Table, Measurements, Integers]]:
+    ) -> Iterator[tuple[Table, Measurements, Ints]]:
         """Take the bad rows out of the suspect segments, and yield them with their lines."""
         segments, self.segments, self._index = self.segments, [], None
         for segment in segments:
@@ -95,7 +96,7 @@ class Spool:
             self.add(segment.table, rows.where(~out), lines[~out])
             yield segment.table, rows.where(out), lines[out]
 
-    def times(self) -> tuple[Integers, Integers]:
+    def times(self) -> tuple[Ints, Ints]:
         """The distinct times in order, and the number of rows at each."""
         none = [np.zeros(0, np.int64)]
         times_ms = np.concatenate(none + [segment.times_ms for segment in self.segments])
@@ -175,7 +176,7 @@ class _Index:
         self._numbers: dict[int, NDArray[np.int32] | None] = {}
 
     @cached_property
-    def owners(self) -> Integers:
+    def owners(self) -> Ints:
         names = [approach.intersection for approach in self.approaches]
         return np.cumsum([0, *(a != b for a, b in pairwise(names))])[: len(names)]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ....models.arrays import Floats
+from ....models.arrays import Floats, Ints
 from ....models.measures import Measure
-from ...binning.measurements import Integers, Measurements
+from ...binning.measurements import Measurements
 from ...errors import InputError
 from ...limits import MAX_ID_CHARS, TIME_RANGE_MS
 from ...network import Network
@@ -161,7 +161,7 @@ def _whole_steps(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         yield rest
 
 
-def _longest(shape: tuple[int, int], cells: Integers, values: Floats) -> Floats:
+def _longest(shape: tuple[int, int], cells: Ints, values: Floats) -> Floats:
     """(step, link): the highest value in each flat cell. A lane that is left out has no queue."""
     longest = np.zeros(shape)
     np.maximum.at(longest.reshape(-1), cells, values)
@@ -169,7 +169,7 @@ def _longest(shape: tuple[int, int], cells: Integers, values: Floats) -> Floats:
 
 
 def _added_up(
-    shape: tuple[int, int], cells: Integers, segments: Integers, values: Floats
+    shape: tuple[int, int], cells: Ints, segments: Ints, values: Floats
 ) -> tuple[Floats, Floats]:
     """(step, link): the sum over a link's segments, each with its longest lane, and how many."""
     frame = pl.DataFrame({"cell": cells, "segment": segments, "value": values.clip(0, 1e30)})
@@ -229,7 +229,7 @@ class _Steps:
         return values
 
     def _queues(
-        self, chunk: Chunk, times_ms: Integers, place: Coded, values: Floats
+        self, chunk: Chunk, times_ms: Ints, place: Coded, values: Floats
     ) -> Iterator[Parsed]:
         """A row for every step and signalised approach, with the queue of its longest lanes."""
         for code, name in enumerate(place.texts):
@@ -266,7 +266,7 @@ class _Steps:
             batch = Measurements(steps_ms, bounds, every, flat, self._approaches)
             yield Parsed(batch, np.repeat(lines, width))
 
-    def _with_lulls(self, written_ms: Integers, size: int) -> Iterator[Integers]:
+    def _with_lulls(self, written_ms: Ints, size: int) -> Iterator[Ints]:
         """The steps, and those between them that were skipped for being empty, `size` at a time."""
         known = [time for time in self._last_ms if time < written_ms[0]]
         times = [*known, *written_ms.tolist()]
@@ -281,7 +281,7 @@ class _Steps:
                 yield np.array(steps[:size])
                 del steps[:size]
 
-    def _detectors(self, chunk: Chunk, times_ms: Integers, place: Coded, values: Floats) -> Parsed:
+    def _detectors(self, chunk: Chunk, times_ms: Ints, place: Coded, values: Floats) -> Parsed:
         """The detectors of one approach: the longest queue, all vehicles, or else the mean."""
         found = [self._detector(name) for name in place.texts]
         approaches = tuple(sorted(set(filter(None, found))))

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ....models.arrays import Ints
 from ....models.time_zones import offsets_ms, time_zone
-from ...binning.measurements import Integers
 from ...errors import InputError
 from ...limits import TIME_RANGE_MS
 from ..mapping import DateOrder
@@ -104,7 +104,7 @@ SKIPPED = UNREADABLE + 1  # a local time that the clocks jump over in spring
 _HOUR_MS = 3_600_000
 
 
-def meanings(local_ms: Integers, zone: str) -> tuple[Integers, Integers]:
+def meanings(local_ms: Ints, zone: str) -> tuple[Ints, Ints]:
     """The earlier and the later moment at which a zone's clocks show these times, or SKIPPED."""
     earlier, later = (local_ms - offsets_ms(local_ms, zone, fold=fold) for fold in (0, 1))
     return np.where(earlier > later, SKIPPED, earlier), np.where(earlier > later, SKIPPED, later)
@@ -126,7 +126,7 @@ class Clock:
         self._proof: str | None = None
         self._doubt: str | None = None
 
-    def parse(self, texts: pl.Series, place: Place) -> tuple[Integers, Integers]:
+    def parse(self, texts: pl.Series, place: Place) -> tuple[Ints, Ints]:
         """The earlier and the later meaning of each text, in epoch milliseconds.
 
         They differ only in a repeated local hour. A text that is no time gives UNREADABLE or
@@ -193,7 +193,7 @@ class Clock:
 
 
 def in_second_pass(
-    times_ms: Integers, columns: NDArray[np.int32], *, newest_first: bool
+    times_ms: Ints, columns: NDArray[np.int32], *, newest_first: bool
 ) -> NDArray[np.bool_]:
     """Which rows of a repeated local hour belong to its second pass, by each detector's row order.
 

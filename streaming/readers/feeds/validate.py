@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ....models.arrays import Mask
+from ....models.arrays import Ints, Mask
 from ....models.measures import RULES, Measure
 from ....models.timeline import EARLIEST, LATEST
 from ...binning.cadence import infer_cadence
-from ...binning.measurements import Integers, Measurements
+from ...binning.measurements import Measurements
 from ...binning.timing import JUMP_TICKS, UNCONFIRMED, believe, jump_ms
 from ...errors import InputError
 from ...limits import MAX_REJECTIONS, Rejection, highest_plausible, why_implausible
@@ -37,7 +37,7 @@ class Rejected:
         self._first: dict[Origin, Rejection] = {}
         self._times = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
 
-    def add(self, origin: Origin, times_ms: Integers, reasons: Iterable[Rejection]) -> None:
+    def add(self, origin: Origin, times_ms: Ints, reasons: Iterable[Rejection]) -> None:
         if not len(times_ms):
             return
         self._rows[origin] += len(times_ms)
@@ -48,7 +48,7 @@ class Rejected:
                 break
             self.sample.append(rejection)
 
-    def times(self) -> tuple[Integers, Integers]:
+    def times(self) -> tuple[Ints, Ints]:
         times_ms, counts = zip(*self._times, strict=True)
         return np.concatenate(times_ms), np.concatenate(counts)
 
@@ -113,7 +113,7 @@ def reject_wrong_clocks(spool: Spool, rejected: Rejected, measure: str, site: Si
     return True
 
 
-def _surveys(spool: Spool, times_ms: Integers, believed: Mask, site: Site) -> Mask:
+def _surveys(spool: Spool, times_ms: Ints, believed: Mask, site: Site) -> Mask:
     """The doubted times at which a few sites were counted by themselves, weeks before or after.
 
     A clock that has jumped leaves a hole in its intersection's other readings. A survey does not.
@@ -145,7 +145,7 @@ def _reject(
     measure: str,
     table: Table,
     rows: Measurements,
-    lines: Integers,
+    lines: Ints,
     why: Callable[[float], str],
 ) -> None:
     def rejection(time_ms: int, column: int, value: float, line: int) -> Rejection:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ...binning.measurements import Integers
+from ....models.arrays import Ints
 from ...errors import InputError
 from ...limits import MAX_COLUMNS
 from ..files import column_name
@@ -17,11 +17,11 @@ from ..files import column_name
 CHUNK_CELLS = 1_000_000  # read at once: enough to hide the cost per chunk, in some 50 MB
 SOLE_APPROACH = "main"  # of a detector that stands for a whole intersection
 
-Lines = range | Integers
+Lines = range | Ints
 """Where each row stands in its file. A range costs nothing, and fits most chunks."""
 
 
-def take_lines(lines: Lines, rows: Integers) -> Integers:
+def take_lines(lines: Lines, rows: Ints) -> Ints:
     return rows + lines.start if isinstance(lines, range) else lines[rows]
 
 
@@ -33,7 +33,7 @@ class Chunk:
     broken: NDArray[np.bool_] | None = None
     """The rows that have the table's `breakage`."""
 
-    def take(self, rows: Integers) -> "Chunk":
+    def take(self, rows: Ints) -> "Chunk":
         broken = None if self.broken is None else self.broken[rows]
         return Chunk([c.gather(rows) for c in self.columns], take_lines(self.lines, rows), broken)
 

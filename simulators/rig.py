@@ -23,7 +23,7 @@ from ..streaming.site import Site
 from ..streaming.sources.file import FileSource
 from ..streaming.store import Store
 from ..streaming.store.events import EventLog
-from ..streaming.store.versions import latest_library
+from ..streaming.store.versions import library_in_force_if_any
 from ..streaming.ticks import Ticks
 from .planted_feeds import write_feed
 
@@ -54,7 +54,7 @@ class Bench:
 
     @property
     def library(self) -> Library:
-        if library := latest_library(self.store):
+        if library := library_in_force_if_any(self.store):
             return library
         raise LookupError("nothing has been learned")
 

@@ -18,10 +18,10 @@ app = typer.Typer(help="The modes that have been learned.", no_args_is_help=True
 def list_modes(state: State) -> None:
     """Each mode, with its share of the history and how long a visit usually lasts."""
     from ...streaming.store import Store
-    from ...streaming.store.versions import latest_library
+    from ...streaming.store.versions import library_in_force_if_any
 
     with Store.reading(state) as store:
-        library = latest_library(store)
+        library = library_in_force_if_any(store)
     if library is None:
         print("No modes yet: there is too little history.")
     else:

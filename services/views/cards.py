@@ -21,7 +21,7 @@ from ...streaming.calendar import SiteCalendar
 from ...streaming.errors import StateError
 from ...streaming.events import NETWORK
 from ...streaming.store import Store
-from ...streaming.store.versions import latest_library
+from ...streaming.store.versions import library_in_force_if_any
 from .measures import unit_of
 
 MARKS = 5
@@ -120,7 +120,7 @@ class Cards(BaseModel):
 
 def area_of(store: Store, scope: str, library: Library | None = None) -> tuple[Library, AreaModes]:
     """Raises StateError if the scope has no modes."""
-    if not (library := library or latest_library(store)):
+    if not (library := library or library_in_force_if_any(store)):
         raise StateError("there are no modes yet, as there is too little history")
     if scope not in library.areas:
         raise StateError(f'"{scope}" has no modes; choose one of {", ".join(library.areas)}')

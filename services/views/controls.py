@@ -18,8 +18,8 @@ from ...streaming.store.versions import (
     Proposals,
     Zonings,
     advised_plans,
-    latest_learned,
     learned_library,
+    learned_library_if_any,
     library_versions,
     version_times,
 )
@@ -144,7 +144,9 @@ def controls(store: Store, *, may_edit: bool = True, user: str | None = None) ->
     def at(time: int) -> datetime:
         return datetime.fromtimestamp(time, time_zone(site.timezone))
 
-    advised = decisions.plans and advised_plans(store, latest_learned(store), zonings.latest())
+    advised = decisions.plans and advised_plans(
+        store, learned_library_if_any(store), zonings.latest()
+    )
     return Controls(
         user=user,
         may_edit=may_edit,
@@ -179,7 +181,7 @@ InForce = tuple[Library | None, Zoning | None]
 
 
 def in_force(store: Store) -> InForce:
-    return latest_learned(store), Zonings(store).latest()
+    return learned_library_if_any(store), Zonings(store).latest()
 
 
 def difference(store: Store, before: InForce, after: InForce) -> Difference:

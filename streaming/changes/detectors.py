@@ -27,7 +27,7 @@ from ..store.engine_state import checkpoint
 from ..store.events import EventLog
 from ..store.history import History
 from ..store.measured import MeasuredHistory
-from ..store.versions import Edits, Zonings, call_for_refit, decide, latest_learned
+from ..store.versions import Edits, Zonings, call_for_refit, decide, learned_library_if_any
 from ..ticks import Approach
 from .columns import give_ids
 
@@ -120,7 +120,7 @@ def forget_passing_ids(store: Store) -> bool:
             (passing if has_passed else lasting).add(approach)
     if not (passing := passing - lasting):
         return False
-    network, library = store.network(), latest_learned(store)
+    network, library = store.network(), learned_library_if_any(store)
     passing -= {*(network.approaches if network else ())}
     passing -= {mute.detector for mute in Edits(store).decisions().mutes}
     if library:

@@ -13,7 +13,14 @@ from ..changes.change import SiteChange, carry_out
 from ..errors import BusyError, InputError, StateError
 from ..network import Network
 from ..store import Store
-from ..store.versions import Edits, Logged, Proposals, Zonings, advised_plans, latest_learned
+from ..store.versions import (
+    Edits,
+    Logged,
+    Proposals,
+    Zonings,
+    advised_plans,
+    learned_library_if_any,
+)
 from .approval import Approve, Hold, Reject, Release
 from .detectors import RenameDetectors, RestoreDetector, RetireDetector
 from .edit import Edit
@@ -108,7 +115,9 @@ def _with_what_ends(store: Store, apply: Callable[[Store], str]) -> str:
     def advised() -> dict[str, str]:
         attached = Edits(store).decisions().plans
         return (
-            advised_plans(store, latest_learned(store), Zonings(store).latest()) if attached else {}
+            advised_plans(store, learned_library_if_any(store), Zonings(store).latest())
+            if attached
+            else {}
         )
 
     plans, waiting = advised(), Proposals(store).waiting()

@@ -8,7 +8,7 @@ from ...models.modes.operator_edits import ModeDecisions
 from ...models.timeline import VERDICT_NAMES, Stay, joined
 from ..events import E, ModeChanged, UnusualEvent
 from ..store import Store
-from ..store.versions import Edits, latest_learned
+from ..store.versions import Edits, learned_library_if_any
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Names:
 
     @classmethod
     def stored(cls, store: Store) -> "Names":
-        learned = latest_learned(store)
+        learned = learned_library_if_any(store)
         return cls.of(learned, Edits(store).decisions())
 
     def id(self, mode: str) -> str:

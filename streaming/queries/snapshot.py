@@ -17,7 +17,7 @@ from ..site import Site
 from ..store import Store
 from ..store.checkpoints import Progress, Reached
 from ..store.events import EventLog
-from ..store.versions import Edits, Zonings, latest_learned
+from ..store.versions import Edits, Zonings, learned_library_if_any
 from ..ticks import Approach
 from ..zoning import Zoning
 from .names import Names
@@ -39,7 +39,7 @@ class InForce:
         """A zoning that is `known` is not read again."""
         edits = Edits(store).count()  # first, so that none can slip by
         decisions = Edits(store).decisions()
-        learned = latest_learned(store)
+        learned = learned_library_if_any(store)
         if learned and learned.zoning and learned.zoning != (known and known.version):
             known = Zonings(store).get(learned.zoning)
         library = learned and decisions.library(learned)

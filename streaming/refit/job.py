@@ -16,7 +16,7 @@ from ..store import Store
 from ..store.checkpoints import Progress
 from ..store.events import EventLog
 from ..store.history import CalmHistory, History
-from ..store.versions import Edits, Zonings, latest_learned
+from ..store.versions import Edits, Zonings, learned_library_if_any
 from ..ticks import ApproachIndex
 from ..zoning import Zoning
 from .apply import RefitRequest, RefitResult
@@ -37,7 +37,7 @@ def learn(store: Store, request: RefitRequest = EVERYTHING) -> RefitResult | Non
     site = store.site()
     if site.tick_s is None:
         return None
-    library = previous = latest_learned(store)
+    library = previous = learned_library_if_any(store)
     asked, routine = request, request.modes and request.zones is not None
     if routine and previous and not has_news(History.of(store), previous):
         if not (request.partition or request.zones):

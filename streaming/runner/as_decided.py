@@ -2,12 +2,12 @@
 
 from ..store import Store
 from ..store.checkpoints import Progress
-from ..store.versions import Edits, Zonings, latest_library
+from ..store.versions import Edits, Zonings, library_in_force_if_any
 
 
 def refit_as_decided(store: Store) -> None:
     progress, refits = Progress.of(store), Edits(store).decisions().refits
-    library, requests = latest_library(store), []
+    library, requests = library_in_force_if_any(store), []
     rezoned = library and library.zoning != Zonings(store).latest_version()
     called_for = progress.refits_done != refits or progress.rezone
     if not (rezoned or called_for):  # as after most edits, which need not wait for these imports

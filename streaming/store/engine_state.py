@@ -29,7 +29,7 @@ from ..ticks import Approach, Ticks
 from .checkpoints import Reached
 from .codec import decode, encode
 from .database import Store
-from .versions import Edits, latest_library
+from .versions import Edits, library_in_force_if_any
 
 MOST_TICKS = 60  # between two checkpoints, so that a restart takes them again within a second
 _OWN, _FED = "", "engine ticks {}"
@@ -164,7 +164,9 @@ def load_state(store: Store) -> EngineState | None:
         return state
     if entries and (layouts := store.load(Layouts)):
         topologies = Topologies(store.index(), store.network())
-        engine = stored_engine(store, topologies, latest_library(store))(state, site=store.site())
+        engine = stored_engine(store, topologies, library_in_force_if_any(store))(
+            state, site=store.site()
+        )
         for key in map(_FED.format, range(entries)):
             ticks = decode(FedTicks, store.get(key) or b"").ticks(layouts)
             for _ in engine.preprocess(ticks, Output()):  # whose history is stored already

@@ -99,7 +99,7 @@ def learned_library(store: Store, version: int | None = None) -> Library:
     return decode(Library, store.sql.execute(query, (version,)).fetchone()[0])
 
 
-def latest_learned(store: Store) -> Library | None:
+def learned_library_if_any(store: Store) -> Library | None:
     """As it was learned, if there is one."""
     return learned_library(store) if library_versions(store) else None
 
@@ -109,7 +109,7 @@ def library_in_force(store: Store) -> Library:
     return Edits(store).decisions().library(learned_library(store))
 
 
-def latest_library(store: Store) -> Library | None:
+def library_in_force_if_any(store: Store) -> Library | None:
     """The library in force, if there is one."""
     return library_in_force(store) if library_versions(store) else None
 

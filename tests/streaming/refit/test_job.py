@@ -23,7 +23,7 @@ from modewatch.simulators.rig import bench
 from modewatch.streaming.edits.modes import AttachPlan
 from modewatch.streaming.events import LibraryChanged
 from modewatch.streaming.refit.sample import sample_starts
-from modewatch.streaming.store.versions import latest_library
+from modewatch.streaming.store.versions import library_in_force_if_any
 from modewatch.streaming.ticks import Approach, Ticks
 
 DAY_S = 86400
@@ -179,7 +179,7 @@ def test_any_ragged_feed_is_learned_and_replayed(seed):
     with bench(tick_s=tick_s, measure=Measure(measure)) as site:
         stays = site.replay(ticks)
         assert [stay.end for stay in stays] == [stay.start for stay in stays[1:]] + [None]
-        if latest_library(site.store):
+        if library_in_force_if_any(site.store):
             ids = site.learn(ticks).areas["network"].ids
             assert {stay.mode for stay in site.hindsight()} <= {*ids, "unknown", "no_data"}
 

@@ -72,7 +72,7 @@ def holes(stays: Iterable[Stay], start: int, end: int) -> Iterator[tuple[int, in
         yield start, end
 
 
-def filled(stays: Sequence[Stay], *period: int) -> list[Stay]:
+def with_no_data(stays: Sequence[Stay], *period: int) -> list[Stay]:
     """With `no_data` in each hole, from the first stay to the last or throughout a period."""
     start, end = period or ((stays[0].start, stays[-1].start) if stays else (0, 0))
     gaps = (Stay(*gap, "no_data", "No data", HINDSIGHT) for gap in holes(stays, start, end))

@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints, Mask
 from ..features.moments import VALUE, Rows
 from ..forecast.time_of_day import CalendarIndex, DayType
 from ..reductions import principal_axes, quantile_seen
-from .model import QUARTER_S, QUORUM, Cells, Expected, paced, site_pace, standardised, with_site
+from .model import QUARTER_S, QUORUM, Expected, TimeSlots, paced, site_pace, standardised, with_site
 from .scores import MEDIAN_OF_NORMAL, Scores
 
 LEAST_DAYS = 3
@@ -28,7 +28,7 @@ def learn_expected(
     days = len(rows) * rows.span_s / 86400
     if days < LEAST_DAYS:
         return None
-    observed, cells = np.sqrt(rows.moments[:, VALUE]), Cells.of(at, rows.span_s)
+    observed, cells = np.sqrt(rows.moments[:, VALUE]), TimeSlots.of(at, rows.span_s)
     table, usual = _usual(observed, at.day, cells, -(-86400 // max(rows.span_s, QUARTER_S)))
     pace = site_pace(observed, usual, owner)
     variation = _spread(observed, today := paced(usual, pace), cells.hour)
@@ -48,7 +48,7 @@ def learn_expected(
     return replace(model, spread=spread, threshold=threshold, emphasis=threshold / (whole + 0.01))
 
 
-def _usual(observed: Floats, day: Ints, cells: Cells, slots: int) -> tuple[Floats, Floats]:
+def _usual(observed: Floats, day: Ints, cells: TimeSlots, slots: int) -> tuple[Floats, Floats]:
     """The median (day type, slot, approach), and for each row that of the other days."""
     table = np.full((len(DayType), slots, observed.shape[1]), np.nan, np.float32)
     others = np.full_like(observed, np.nan)

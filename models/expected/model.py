@@ -18,7 +18,7 @@ QUORUM = 5  # intersections: with fewer, one of them cannot be told from the who
 PULL = 3  # spreads: an approach that is further out says no more of the others
 
 
-class Cells(NamedTuple):
+class TimeSlots(NamedTuple):
     """Where rows lie in the tables of a model."""
 
     day_type: Ints
@@ -27,7 +27,7 @@ class Cells(NamedTuple):
     """From 0 on a working day, and from 24 on any other."""
 
     @classmethod
-    def of(cls, at: CalendarIndex, span_s: int) -> "Cells":
+    def of(cls, at: CalendarIndex, span_s: int) -> "TimeSlots":
         seconds = at.slot * SLOT_S
         hour = seconds // 3600 + 24 * (at.type != DayType.WORKDAY)
         return cls(at.type, seconds // max(span_s, QUARTER_S), hour)
@@ -62,7 +62,7 @@ class Expected:
     emphasis: float
     """Of a whole intersection's score. Single detectors go astray more often, and further."""
 
-    def compare(self, values: Floats, cells: Cells) -> Comparison:
+    def compare(self, values: Floats, cells: TimeSlots) -> Comparison:
         """`values` (row, approach) are means over `span_s`, in the feed's unit."""
         observed = np.sqrt(values)
         usual = self.usual[cells.day_type, cells.slot]
@@ -71,7 +71,7 @@ class Expected:
         expected = self.expect(usual, pace, strays, cells)
         return with_site(observed, expected, usual, pace, self.spread[cells.hour])
 
-    def expect(self, usual: Floats, pace: Floats, strays: Floats, cells: Cells) -> Floats:
+    def expect(self, usual: Floats, pace: Floats, strays: Floats, cells: TimeSlots) -> Floats:
         """No intersection has a say in what is expected of itself."""
         shared = np.zeros_like(strays)
         for pattern, strength in zip(self.patterns, project(strays, self.patterns).T, strict=True):
@@ -79,7 +79,7 @@ class Expected:
             shared += pattern * (strength[:, None] - own)
         return np.maximum(paced(usual, pace) + shared * self.variation[cells.hour], 0)
 
-    def band(self, cells: Cells, columns: Ints) -> tuple[Floats, Floats]:
+    def band(self, cells: TimeSlots, columns: Ints) -> tuple[Floats, Floats]:
         """Where these approaches lie on 19 of 20 such days, in the feed's unit: (row, approach)."""
         usual = self.usual[:, :, columns][cells.day_type, cells.slot]
         site = self.spread[cells.hour, -1:] / np.fmax(site_level(self.usual[cells[:2]]), 1)[:, None]

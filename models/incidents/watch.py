@@ -29,7 +29,7 @@ def sees_greens(measure: Measure, tick_s: int) -> bool:
     return measure in VEHICLE and tick_s <= SHARP_S
 
 
-class Readings(NamedTuple):
+class WatchedTicks(NamedTuple):
     """Some ticks. The arrays are (tick, approach)."""
 
     numbers: Ints
@@ -52,7 +52,7 @@ class IncidentWatch:
 
     def follow(
         self,
-        readings: Readings,
+        readings: WatchedTicks,
         topology: Callable[[int], Topology],
         muted: Mapping[int, int],
         modes: Callable[[int], Floats | None] = lambda _: None,
@@ -86,7 +86,7 @@ class IncidentWatch:
                 stopped_flows.FlowReview(*state, modes(width), ignored, found).run(topology)
         return found
 
-    def _advance_queues(self, readings: Readings, rest: slice) -> int:
+    def _advance_queues(self, readings: WatchedTicks, rest: slice) -> int:
         self.holds = stalled_queues.widened(self.holds, readings.values.shape[1])
         reviews = (readings.numbers[rest] + 1) % max(1, REVIEW_S // readings.tick_s) == 0
         return stalled_queues.advance(
@@ -100,7 +100,7 @@ class IncidentWatch:
             bool(self.incidents),
         )
 
-    def _advance_flows(self, readings: Readings, rest: slice) -> int:
+    def _advance_flows(self, readings: WatchedTicks, rest: slice) -> int:
         row_s, counts = history_span_s(readings.tick_s), readings.values[rest]
         flows = stopped_flows.start(row_s) if self.flows is None else self.flows
         self.flows = widen(flows, counts.shape[1], 0)

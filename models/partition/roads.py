@@ -13,7 +13,7 @@ from .graph import AttributedGraph, contracted, largest_pieces, nearest_site, tv
 from .solver import in_order_of_appearance
 from .zones import (
     MOST_EXACT,
-    Progress,
+    OnProgress,
     Settings,
     Zones,
     find_zones,
@@ -42,7 +42,7 @@ def cover(
     settings: Settings,
     *,
     previous: Ints | None = None,
-    progress: Progress = quietly,
+    progress: OnProgress = quietly,
 ) -> Cover:
     """`settings.k` counts zones in the largest component. Others get more, of about the same size.
 
@@ -136,7 +136,7 @@ class MeasuredGraph:
         *,
         previous: Ints | None = None,
         silent: Ints | None = None,
-        progress: Progress = quietly,
+        progress: OnProgress = quietly,
     ) -> Assignment:
         """An unmeasured node takes the zone of the nearest site by road.
 

@@ -156,7 +156,7 @@ def _best(search: Search, starts: tuple[Ints, ...], goal: Goal, seed: int) -> In
 
 MOST_EXACT = 600  # nodes; above, no N×N matrix is built
 
-Progress = Callable[[float], None]
+OnProgress = Callable[[float], None]
 """Told about what share of the work is done."""
 
 
@@ -200,7 +200,7 @@ def find_zones(
     settings: Settings = Settings(),
     *,
     home: Ints | None = None,
-    progress: Progress = quietly,
+    progress: OnProgress = quietly,
 ) -> Zones:
     """Partition a connected graph. One without attributes is split by its structure, at α = 1.
 
@@ -226,7 +226,7 @@ def _distances(graph: AttributedGraph) -> Exact | Sketch:
 
 
 def _solve(
-    distances: Exact | Sketch, settings: Settings, home: Ints | None, progress: Progress
+    distances: Exact | Sketch, settings: Settings, home: Ints | None, progress: OnProgress
 ) -> Zones:
     graph, seed = distances.graph, settings.seed
     alpha = settings.alpha if graph.attributes else 1.0

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints
 from ..partition.roads import SMALLEST_APART, with_islands
-from ..partition.zones import Progress, default_min_size, quietly
+from ..partition.zones import OnProgress, default_min_size, quietly
 from .features import Features
 from .methods import Method
 from .search import search
@@ -20,7 +20,7 @@ def find_communities(
     *,
     method: Method = Method.SEARCH,
     seed: int = 0,
-    progress: Progress = quietly,
+    progress: OnProgress = quietly,
 ) -> Ints:
     """The largest component has the labels 0 to k − 1, the nearest to the hazards first.
 
@@ -51,7 +51,7 @@ def split(
     k: int,
     method: Method,
     seed: int = 0,
-    progress: Progress = quietly,
+    progress: OnProgress = quietly,
 ) -> Ints:
     """A connected graph into exactly k connected communities."""
     if k == 1:

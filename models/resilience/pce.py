@@ -20,7 +20,7 @@ from jax import Array
 from scipy.sparse import csr_array, eye_array
 
 from ..arrays import Floats, Ints
-from ..partition.zones import Progress, quietly
+from ..partition.zones import OnProgress, quietly
 from .features import standard
 
 
@@ -84,7 +84,7 @@ def embed(
     settings: Settings = Settings(),
     *,
     seed: int = 0,
-    progress: Progress = quietly,
+    progress: OnProgress = quietly,
 ) -> Embedding:
     """Train on a connected graph. `table` holds the features, from 0 to 1."""
     rng, size = np.random.default_rng(seed), len(table)

@@ -16,7 +16,7 @@ from scipy.sparse import csr_array, triu
 from ..arrays import Floats, Ints
 from ..partition.graph import membership, paired
 from ..partition.search import Walker, holds_without
-from ..partition.zones import Progress, quietly
+from ..partition.zones import OnProgress, quietly
 
 LIKENESS = 0.25  # λ; docs/benchmarks.md shows what it trades
 FEWEST_STARTS, MOST_STARTS = 4, 32
@@ -53,7 +53,7 @@ def search(
     *,
     seed: int = 0,
     likeness: float = LIKENESS,
-    progress: Progress = quietly,
+    progress: OnProgress = quietly,
 ) -> Ints:
     """Exactly k communities of a connected graph. `points` are centred; their squares sum to 1."""
     edges = csr_array((np.full(roads.nnz, 2 / roads.nnz), roads.indices, roads.indptr), roads.shape)

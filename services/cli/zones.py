@@ -19,7 +19,7 @@ app = typer.Typer(help="The zones, and their earlier versions.", no_args_is_help
 def list_zones(state: State, version: Version = None) -> None:
     """The zones of the latest zoning, or of an earlier one."""
     from ...streaming.events import ZONE
-    from ...streaming.queries.names import Names
+    from ...streaming.queries.names import ModeNames
     from ...streaming.store import Store
     from ...streaming.store.events import EventLog
     from ...streaming.store.versions import Zonings
@@ -29,7 +29,7 @@ def list_zones(state: State, version: Version = None) -> None:
         zoning, versions = zonings.get(version), zonings.versions()
         names, pinned = zonings.names(zoning), zonings.pinned and zoning.version == versions[-1]
         monitored = Counter(zoning.zone_of.get(i) for i in {i for i, _ in store.approaches()})
-        today, announced = Names.stored(store), EventLog(store).timelines(ZONE)
+        today, announced = ModeNames.stored(store), EventLog(store).timelines(ZONE)
         now = {zone: today.stays(stays[-1:])[0] for zone, stays in announced.items() if stays}
         until = datetime.fromtimestamp(zoning.made_until, time_zone(store.site().timezone))
     source = "imported" if zoning.imported else f"from data up to {until:%Y-%m-%d %H:%M}"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...models.timeline import Stay, between, filled, joined, with_data
+from ...models.timeline import Stay, between, joined, with_data, with_no_data
 from ...streaming.events import NETWORK
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.queries.timeline import Past
@@ -31,7 +31,7 @@ class PeriodModes:
         ]
         announced = snapshot.names.stays(snapshot.announced.get(NETWORK, ()))
         return cls(
-            {scope: filled(areas[scope], *bounds) for scope in there},
+            {scope: with_no_data(areas[scope], *bounds) for scope in there},
             past.hindsight.area(NETWORK, *bounds) if past.hindsight else [],
             # Up to the latest tick's end and including it, since a mode may just have begun there.
             between(announced, 0, (snapshot.time or 0) + 1),

@@ -27,14 +27,14 @@ from .measures import unit_of
 MARKS = 5
 
 
-class Span(BaseModel):
+class ShownStay(BaseModel):
     start: datetime
     end: datetime
     mode: str
     name: str
 
 
-class UsualSpan(Span):
+class UsualStay(ShownStay):
     probability: float
     """The share of such days on which the mode held then."""
 
@@ -46,7 +46,7 @@ class UsualDay(BaseModel):
     holiday: str | None
     days: int
     """How many days of that type have been seen. With none, the other days stand in."""
-    stays: list[UsualSpan]
+    stays: list[UsualStay]
     """The likeliest mode through the day. Hours that were never seen are left out."""
 
 
@@ -73,7 +73,7 @@ class ExampleDay(BaseModel):
     day: date
     start: datetime
     end: datetime
-    stays: list[Span]
+    stays: list[ShownStay]
 
 
 class Follower(BaseModel):
@@ -192,7 +192,7 @@ def usual_day(
     table = time_of_day.table(day.toordinal(), type_)[calendar.locate(times).slot]
     likeliest = np.where(table.any(1), table.argmax(1), -1)
     spans = [
-        UsualSpan(
+        UsualStay(
             start=calendar.local(begins + first * SLOT_S),
             end=calendar.local(begins + stop * SLOT_S),
             mode=(mode := area.ids[likeliest[first]]),
@@ -256,7 +256,7 @@ def _example(
     day, local = date.fromordinal(ordinal), calendar.local
     begins, ends = calendar.midnight(day), calendar.midnight(day + timedelta(1))
     spans = [
-        Span(start=local(s.start), end=local(s.end or ends), mode=s.mode, name=names[s.mode])
+        ShownStay(start=local(s.start), end=local(s.end or ends), mode=s.mode, name=names[s.mode])
         for s in timeline.between(stays, begins, ends)
     ]
     return ExampleDay(day=day, start=local(begins), end=local(ends), stays=spans)

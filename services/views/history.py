@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ...models import timeline
 from ...models.arrays import Floats, widen
-from ...models.expected.model import Cells
+from ...models.expected.model import TimeSlots
 from ...models.measures import Measure
 from ...models.timeline import ANNOUNCED, HINDSIGHT
 from ...streaming.calendar import SiteCalendar
@@ -213,7 +213,7 @@ def intersection_day(store: Store, snapshot: Snapshot, id_: str, day: date) -> I
     ):
         known = np.array([column for column in series if column < len(model.owner)], np.int64)
         at = SiteCalendar.of(snapshot.site).locate(start + step_s * np.arange(len(table)))
-        lows, highs = model.band(Cells.of(at, model.span_s), known)
+        lows, highs = model.band(TimeSlots.of(at, model.span_s), known)
         for column, low, high in zip(known.tolist(), lows.T, highs.T, strict=True):
             series[column].low, series[column].high = _numbers(low, 1), _numbers(high, 1)
     return IntersectionDay(**dict(shown), step_s=step_s, series=[*series.values()])

@@ -17,7 +17,7 @@ from ...streaming.events import (
     OpenEpisodes,
     UnusualStarted,
 )
-from ...streaming.queries.names import Names
+from ...streaming.queries.names import ModeNames
 from ...streaming.site import DAY_S
 from .scene import Advisory, Change, Driver, Named, Plans
 
@@ -26,7 +26,7 @@ MAX_FAULTS = 200  # in a status: a dead cable can silence thousands of detectors
 
 def episode_fields(
     open_episodes: OpenEpisodes,
-    names: Names,
+    names: ModeNames,
     zone: ZoneInfo,
     now: int,
     plans: Mapping[str, AreaPlans],

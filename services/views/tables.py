@@ -14,7 +14,7 @@ from ...streaming.errors import InputError
 from ...streaming.events import INTERSECTION, LEVELS, NETWORK, Event, level_of
 from ...streaming.queries.episodes import episodes, repair_list
 from ...streaming.queries.forecast import ForecastCache
-from ...streaming.queries.names import Names
+from ...streaming.queries.names import ModeNames
 from ...streaming.queries.snapshot import Snapshot
 from ...streaming.store import Store
 from ...streaming.store.events import EventLog, Timelines
@@ -34,7 +34,7 @@ def timelines_of(store: Store, *, hindsight: bool = False, joined: bool = False)
     if hindsight and joined:
         raise InputError("give --hindsight or --joined, not both")
     if not (hindsight or joined):
-        names, announced = Names.stored(store), EventLog(store).timelines
+        names, announced = ModeNames.stored(store), EventLog(store).timelines
         return {
             level: {scope: names.edited(stays) for scope, stays in announced(level).items()}
             for level in LEVELS
@@ -105,7 +105,7 @@ def profile_table(store: Store) -> Table:
 
 def episode_table(store: Store, beginning: type[Event]) -> Table:
     """With the fields of the event that announced each. One that still holds has no end."""
-    local, names = SiteCalendar.of(store.site()).local, Names.stored(store)
+    local, names = SiteCalendar.of(store.site()).local, ModeNames.stored(store)
     own = [field.name for field in fields(beginning)[len(fields(Event)) :]]
     own = ["scope"] * ("mode" in own) + [name for name in own if name != "began_at"]
     rows = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.expected.anomalies import Anomalies, Finding
 from ...models.expected.departures import Review
-from ...models.expected.model import Cells, Expected
+from ...models.expected.model import Expected, TimeSlots
 from ...models.features.moments import VALUE, Downsampler, Rows
 from ..calendar import SiteCalendar
 from ..ticks import Approach
@@ -54,7 +54,7 @@ class AnomalyWatch:
             _, heard, whole = np.intersect1d(ends, pooled.end, return_indices=True)
             width = min(len(model.owner), pooled.moments.shape[2])
             values[heard, :width] = pooled.moments[whole, VALUE, :width]
-            cells = Cells.of(calendar.locate(ends - model.span_s), model.span_s)
+            cells = TimeSlots.of(calendar.locate(ends - model.span_s), model.span_s)
             for time, row in zip(ends.tolist(), model.compare(values, cells).rows(), strict=True):
                 holiday = calendar.may_be_off(calendar.place(time - model.span_s)[0])
                 reviews.setdefault(time, {})[measure] = Review(model, row, approaches, not holiday)

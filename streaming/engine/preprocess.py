@@ -14,7 +14,7 @@ from ...models.features.windows import Cutter, Span
 from ...models.health.baselines import Baselines
 from ...models.health.faults import CLOCK, FAULTS, MISSING, Diagnosis, Health, Jams
 from ...models.incidents.incident import Findings
-from ...models.incidents.watch import IncidentWatch, Readings, sees_greens
+from ...models.incidents.watch import IncidentWatch, WatchedTicks, sees_greens
 from ...models.measures import Measure, history_span_s
 from ..decisions import Mute
 from ..ticks import ApproachIndex, Ticks
@@ -115,7 +115,7 @@ class Preprocessor:
         if topologies:
             beside = topologies.approach_index.beside
             occupancy = beside(ticks, Measure.OCCUPANCY) if self.measure == Measure.COUNT else None
-            readings = Readings(numbers, values, reporting, self.measure, tick_s, occupancy)
+            readings = WatchedTicks(numbers, values, reporting, self.measure, tick_s, occupancy)
             found = self.incidents.follow(readings, topologies, muted, modes)
         jams = Jams(bool(topologies) and sees_greens(self.measure, tick_s), found.disturbed)
         diagnoses = self.health.check(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.arrays import Floats, Ints, Mask, widen
-from ...models.expected.model import Cells
+from ...models.expected.model import TimeSlots
 from ...models.features.history_cells import Measured
 from ...models.features.moments import VALUE, Rows
 from ...models.features.smoothing import SmoothedRows, Smoother
@@ -325,7 +325,7 @@ class Engine:
             return None
         row = int(smoothed.rows.end.searchsorted(time))
         observed = np.where(smoothed.seen[row], smoothed.recent[row, VALUE], np.nan)
-        cells = Cells.of(
+        cells = TimeSlots.of(
             SiteCalendar.of(self.site).locate(smoothed.rows.start[[row]]), model.span_s
         )
         usual = model.usual[cells.day_type[0], cells.slot[0], : len(observed)] ** 2

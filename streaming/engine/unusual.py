@@ -60,7 +60,7 @@ class Size(NamedTuple):
 
 Sizer = Callable[[AreaModes, int], Size | None]
 """Measures an area at a time, if there are expected values."""
-Finding = tuple[type[UnusualEvent], int, str, Oddity]
+UnusualNews = tuple[type[UnusualEvent], int, str, Oddity]
 """The type of event, its time and its scope."""
 
 
@@ -165,9 +165,9 @@ class UnusualWatch:
         areas: Mapping[str, AreaModes],
         site: Site,
         sizer: Sizer,
-    ) -> list[Finding]:
+    ) -> list[UnusualNews]:
         """Take one block of ticks, with the changes of mode that it brought."""
-        findings: list[Finding] = []
+        findings: list[UnusualNews] = []
         for scope in sorted(self.areas.keys() - areas.keys()):
             self._derived.pop(scope, None)
             if episode := self.areas.pop(scope).episode:

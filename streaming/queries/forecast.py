@@ -117,7 +117,7 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Record:
+class TrackRecord:
     horizon_s: int
     trials: int
     forecast: Score
@@ -132,13 +132,15 @@ def brier(chances: Mapping[str, float], outcome: str) -> float:
     return sum(p * p for p in chances.values()) - 2 * chances.get(outcome, 0) + 1
 
 
-def forecast_record(store: Store, announced: Sequence[Stay], start: int, end: int) -> list[Record]:
+def forecast_record(
+    store: Store, announced: Sequence[Stay], start: int, end: int
+) -> list[TrackRecord]:
     """For each horizon. `announced` is the network's timeline, closed at the latest tick."""
     made, records = list(trials(store, announced, start, end)), []
     for horizon_s in HORIZONS_S:
         if ones := [trial for trial in made if trial.prediction.horizon_s == horizon_s]:
             outcomes = [trial.outcome for trial in ones]
-            record = Record(
+            record = TrackRecord(
                 horizon_s,
                 len(ones),
                 _score([trial.prediction.chances for trial in ones], outcomes),

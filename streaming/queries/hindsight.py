@@ -16,7 +16,15 @@ from ...models.features.smoothing import SmoothedRows
 from ...models.features.windows import Windows
 from ...models.modes.library import Library, Mode
 from ...models.modes.tracker import MIN_COVERAGE, hindsight, stays_of
-from ...models.timeline import ALWAYS, HINDSIGHT, VERDICT_NAMES, Stay, between, filled, overlay
+from ...models.timeline import (
+    ALWAYS,
+    HINDSIGHT,
+    VERDICT_NAMES,
+    Stay,
+    between,
+    overlay,
+    with_no_data,
+)
 from ..events import INTERSECTION, NETWORK, level_of
 from ..refit.other_measures import OtherHistory
 from ..store import Store
@@ -65,7 +73,7 @@ class Hindsight:
                 for scope, stays in label(span_s, first).items():
                     parts[scope] += between(stays, max(start, first), min(end, first + block_s))
             for scope, stays in parts.items():
-                timelines[scope] = filled(overlay(stays, timelines[scope]))
+                timelines[scope] = with_no_data(overlay(stays, timelines[scope]))
         return timelines
 
     def _label_areas(self, span_s: int, first: int) -> Timelines:

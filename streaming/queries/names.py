@@ -12,14 +12,14 @@ from ..store.versions import Edits, learned_library_if_any
 
 
 @dataclass(frozen=True)
-class Names:
+class ModeNames:
     """A merge reaches into the past. A retirement does not."""
 
     decisions: ModeDecisions
     names: Mapping[str, str]
 
     @classmethod
-    def of(cls, learned: Library | None, decisions: ModeDecisions) -> "Names":
+    def of(cls, learned: Library | None, decisions: ModeDecisions) -> "ModeNames":
         modes = list(learned.local.modes) if learned else []
         for area in (*learned.retired.values(), *learned.areas.values()) if learned else ():
             modes += [*(dormant.mode for dormant in area.dormant), *area.modes]
@@ -27,7 +27,7 @@ class Names:
         return cls(decisions, names | decisions.names | VERDICT_NAMES)
 
     @classmethod
-    def stored(cls, store: Store) -> "Names":
+    def stored(cls, store: Store) -> "ModeNames":
         learned = learned_library_if_any(store)
         return cls.of(learned, Edits(store).decisions())
 

@@ -20,7 +20,7 @@ from ..store.events import EventLog
 from ..store.versions import Edits, Zonings, learned_library_if_any
 from ..ticks import Approach
 from ..zoning import Zoning
-from .names import Names
+from .names import ModeNames
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class InForce:
     """With the decisions laid over it."""
     zoning: Zoning | None
     """The one that the library was learned for."""
-    names: Names
+    names: ModeNames
 
     @staticmethod
     def read(store: Store, known: Zoning | None = None) -> "InForce":
@@ -43,7 +43,7 @@ class InForce:
         if learned and learned.zoning and learned.zoning != (known and known.version):
             known = Zonings(store).get(learned.zoning)
         library = learned and decisions.library(learned)
-        return InForce(edits, decisions, library, known, Names.of(learned, decisions))
+        return InForce(edits, decisions, library, known, ModeNames.of(learned, decisions))
 
 
 @dataclass(frozen=True)

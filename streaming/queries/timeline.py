@@ -16,10 +16,10 @@ from ...models.timeline import (
     START,
     Stay,
     between,
-    filled,
     holes,
     overlay,
     with_data,
+    with_no_data,
 )
 from ..events import INTERSECTION, LEVELS, NETWORK, ZoningChanged, level_of
 from ..site import DAY_S
@@ -57,7 +57,7 @@ class Past:
             for gap in self._unannounced(scope, own, start, end):
                 found += self.hindsight.area(scope, *gap)
         stays = self._joined(own, found, start, end)
-        return filled(stays) if scope == NETWORK else stays
+        return with_no_data(stays) if scope == NETWORK else stays
 
     def intersection(self, id_: str, start: int, end: int) -> list[Stay]:
         own = self._closed(EventLog(self._store).intersection_stays(id_, start, end), start)

@@ -14,7 +14,7 @@ from ...models.modes.naming import brief
 from ...models.partition import Attribute
 from ...models.partition.profiles import LATEST_DAYS, WEEK_S, Profiles
 from ...models.partition.roads import Assignment, MeasuredGraph
-from ...models.partition.zones import Progress, Settings, quietly
+from ...models.partition.zones import OnProgress, Settings, quietly
 from ..errors import InputError
 from ..ids import listed
 from ..network import Network
@@ -146,7 +146,7 @@ class PartitionInput:
         settings: Settings,
         *,
         previous: Mapping[str, str] | None = None,
-        progress: Progress = quietly,
+        progress: OnProgress = quietly,
     ) -> Partitioned:
         index, previous = self.places.index, previous or {}
         zone_ids = sorted(set(previous.values()))
@@ -178,7 +178,7 @@ class PartitionInput:
             islands=named(np.flatnonzero(plan.island)),
         )
 
-    def _lasting_plan(self, settings: Settings, before: Ints, progress: Progress) -> Assignment:
+    def _lasting_plan(self, settings: Settings, before: Ints, progress: OnProgress) -> Assignment:
         """One odd week moves nothing: whatever it gained would be moved back in the next."""
         solve = partial(self.measured.plan, previous=before, silent=self.silent)
         plan = solve(settings, progress=progress)

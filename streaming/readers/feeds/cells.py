@@ -114,7 +114,7 @@ def cell_values(columns: list[pl.Series]) -> Coded | NDArray[np.float32]:
 
 
 @dataclass(frozen=True)
-class Cells:
+class TableCells:
     """A row for each reading."""
 
     time: Coded
@@ -134,7 +134,7 @@ MAX_UNMAPPED = 10_000  # names that are kept to be reported
 _FIELDS = {"{intersection}": "(?<intersection>.+?)", "{approach}": "(?<approach>.+?)", "*": ".*?"}
 
 
-class Names:
+class DetectorNames:
     def __init__(self, pattern: str | None) -> None:
         self.unmapped: set[str] = set()
         """The detectors that were left out."""

@@ -20,7 +20,7 @@ from ..files import column_name, first_bytes
 from ..mapping import UNITS
 from ..small_table import SmallTable, check_names, read_table
 from ..tables import Chunk, parquet_table
-from .cells import Cells, Coded, as_text
+from .cells import Coded, TableCells, as_text
 from .spool import Spool
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def _names(table: SmallTable, column: str, otherwise: list[str]) -> list[str]:
     )
 
 
-def event_cells(time: Coded, device: Coded, chunk: Chunk) -> Cells:
+def event_cells(time: Coded, device: Coded, chunk: Chunk) -> TableCells:
     """The value of an event is its word, which single precision holds exactly."""
     numbers = (
         c if c.dtype.is_numeric() else as_text(c).str.strip_chars(' \t"')
@@ -107,7 +107,9 @@ def event_cells(time: Coded, device: Coded, chunk: Chunk) -> Cells:
     )
     parameters, codes = (c.cast(pl.Float64, strict=False).fill_null(-1).to_numpy() for c in numbers)
     ids = device, Coded.constant("log", len(codes))
-    return Cells(time, ids, words(parameters, codes).astype(np.float32), chunk.lines, chunk.broken)
+    return TableCells(
+        time, ids, words(parameters, codes).astype(np.float32), chunk.lines, chunk.broken
+    )
 
 
 @dataclass

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ..files import column_name, stem
 from ..tables import Chunk, Table
 from ..tables.table import take_lines
-from .cells import Cells, Coded, as_text, cell_values
+from .cells import Coded, TableCells, as_text, cell_values
 from .controller_log import event_cells
 from .day_clock import DayClock, named_date
 from .header import TOTALS, Columns
@@ -137,7 +137,7 @@ def _wide(
     time: Coded,
     ids: tuple[Coded, ...],
     values: list[pl.Series],
-) -> Cells:
+) -> TableCells:
     kept = [n for n, name in enumerate(columns.names) if column_name(name) not in TOTALS]
     for n in {*range(len(values))}.difference(kept):
         context.names.leave_out(columns.names[n])
@@ -157,7 +157,7 @@ def _daily(
     first: Coded,
     names: tuple[Coded, ...],
     values: list[pl.Series],
-) -> Cells:
+) -> TableCells:
     width = len(values)
     if not columns.time:
         if not (day := named_date(table)):
@@ -191,10 +191,12 @@ def _daily(
     return _spread(chunk, time, tuple(name.repeat(width) for name in names), values)
 
 
-def _spread(chunk: Chunk, time: Coded, ids: tuple[Coded, ...], values: list[pl.Series]) -> Cells:
+def _spread(
+    chunk: Chunk, time: Coded, ids: tuple[Coded, ...], values: list[pl.Series]
+) -> TableCells:
     lines = take_lines(chunk.lines, np.repeat(np.arange(len(chunk.lines)), len(values)))
     broken = None if chunk.broken is None else np.repeat(chunk.broken, len(values))
-    return Cells(time, ids, cell_values(values), lines, broken)
+    return TableCells(time, ids, cell_values(values), lines, broken)
 
 
 def _is_empty(column: pl.Series) -> bool:

@@ -22,7 +22,7 @@ from ..files import MISSING_WORDS, decimal_mark, plain_numeral
 from ..mapping import UNITS, FeedMapping
 from ..tables import Chunk, Table
 from ..tables.table import Lines, take_lines
-from .cells import PART, Cells, Coded, Names, cell_values
+from .cells import PART, Coded, DetectorNames, TableCells, cell_values
 from .header import Columns
 from .times import SKIPPED, Clock, in_second_pass
 
@@ -54,7 +54,7 @@ class Context:
     network: Network | None
     date: dt.date | None
     clock: Clock
-    names: Names
+    names: DetectorNames
     first_hours: list[int | None] = field(default_factory=list)
     """The latest number seen for a day's first hour: 0, 1, or None if the rows did not show it."""
     _latest: dict[str, tuple[object, Any]] = field(default_factory=dict)
@@ -86,11 +86,13 @@ class Parser:
         self._repeated: list[tuple[Measurements, Ints, Ints]] = []
         self._newest_first = False
 
-    def cells(self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk) -> Cells:
+    def cells(
+        self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk
+    ) -> TableCells:
         """Of a long table, whose `column` is ours."""
-        return Cells(time, ids, cell_values([column]), chunk.lines, chunk.broken)
+        return TableCells(time, ids, cell_values([column]), chunk.lines, chunk.broken)
 
-    def read(self, cells: Cells) -> Parsed:
+    def read(self, cells: TableCells) -> Parsed:
         def place(row: int) -> str:
             return self._table.place(cells.lines[row])
 
@@ -255,7 +257,9 @@ class PlanParser(Parser):
         super().__init__(table, replace(columns, unit=None), context, sparse=sparse)
         self.measure = PLAN
 
-    def cells(self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk) -> Cells:
+    def cells(
+        self, time: Coded, ids: tuple[Coded, ...], column: pl.Series, chunk: Chunk
+    ) -> TableCells:
         plans, place = Coded.of(column).as_ids(), ids[0]
         named = (plans.texts != "").to_numpy()[plans.codes]
         if len(ids) == 1:
@@ -269,7 +273,7 @@ class PlanParser(Parser):
         time, place, plans = (Coded(c.texts, c.codes[rows]) for c in (time, place, plans))
         mentions = np.where(named[rows], np.float32(1), np.float32("nan"))
         broken = None if chunk.broken is None else chunk.broken[rows]
-        return Cells(time, (place, plans), mentions, take_lines(chunk.lines, rows), broken)
+        return TableCells(time, (place, plans), mentions, take_lines(chunk.lines, rows), broken)
 
 
 def _numbered(found: list[Approach | None]) -> tuple[NDArray[np.int32], tuple[Approach, ...]]:
@@ -321,6 +325,6 @@ def _any(faults: list[Fault], rows: int) -> NDArray[np.bool_]:
     return found
 
 
-def _text(cells: Cells, row: int) -> str:
+def _text(cells: TableCells, row: int) -> str:
     keys = (column[row] for column in (cells.time, *cells.ids))
     return ",".join((*keys, str(cells.value[row])))[:QUOTED_CHARS]

@@ -25,7 +25,7 @@ from ...site import MIN_TICK_S, Site
 from ..mapping import DateOrder, FeedMapping
 from ..tables import Table, open_tables
 from ..tables.table import take_lines
-from .cells import Names
+from .cells import DetectorNames
 from .conflicts import Conflicts
 from .controller_log import LogReport, estimated
 from .feed import Feed, Sources
@@ -119,7 +119,7 @@ def read_feed(
             network=network,
             date=date,
             clock=Clock(site.timezone, mapping.date_order, guess),
-            names=Names(mapping.id_pattern),
+            names=DetectorNames(mapping.id_pattern),
         )
         reader = _Reader(context, span_ms)
         for path in files:

@@ -22,7 +22,7 @@ from ..mapping import FeedMapping
 from ..tables import Chunk, Table
 from ..tables.sumo_xml import elements, xml_table
 from ..tables.table import CHUNK_CELLS, take_lines
-from .cells import Coded, Names, as_text
+from .cells import Coded, DetectorNames, as_text
 from .parse import Context, Parsed
 from .spillback import Spillback
 from .times import Clock
@@ -133,7 +133,7 @@ def stream_queues(
         network=network,
         date=date,
         clock=Clock(timezone, None, "dmy"),
-        names=Names(None),
+        names=DetectorNames(None),
     )
     table = xml_table(name, output, live=True)
     return (batch.rows for batch in read_sumo(table, SumoColumns.of(table, context), context))

@@ -23,7 +23,7 @@ FULL_BYTES = 1_000_000  # of readings, or one larger record. Packed, either fits
 MAX_KEY_BYTES = 1024  # of a dead letter: holds the longest id of an intersection
 
 
-class Record(Protocol):
+class KafkaRecord(Protocol):
     offset: int
     leader_epoch: int
     timestamp: int
@@ -32,7 +32,7 @@ class Record(Protocol):
     value: bytes | None
 
 
-class Span(NamedTuple):
+class OffsetRange(NamedTuple):
     """Offsets `start` to `end` (exclusive) of one partition, and what they held."""
 
     partition: int
@@ -55,7 +55,7 @@ class Span(NamedTuple):
 class Header(BaseModel):
     topic_id: str
     partitions: int
-    spans: list[Span] = []
+    spans: list[OffsetRange] = []
     """At most one for each partition."""
     rejections: list[tuple[int, int, Rejection]] = []
     """The partition, offset and reason of the first unreadable records."""
@@ -70,7 +70,7 @@ class Packer:
         self.full = False
         self._builder, self._room = BatchBuilder(), FULL_BYTES
 
-    def add(self, span: Span, records: Sequence[Record], *, now: float) -> int:
+    def add(self, span: OffsetRange, records: Sequence[KafkaRecord], *, now: float) -> int:
         """Take a span's records until the batch is full, and return how many were taken."""
         builder, room, taken = self._builder, self._room, 0
         before, now_ms, unreadable = len(builder), int(1000 * now), list[int]()
@@ -123,7 +123,7 @@ class Packer:
         return zstandard.compress(b"".join(len(p).to_bytes(4, "little") + p for p in parts), 1)
 
     def _add_many(
-        self, record: Record, reason: str, arrival_ms: int
+        self, record: KafkaRecord, reason: str, arrival_ms: int
     ) -> list[tuple[str, bytes | None, bytes | None]]:
         """A record that is not one valid reading may be a body of many. Returns what is refused."""
         if not (raw := record.value):

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, field
 
 from ...binning.watermark import OUTAGE_S
-from .batch import Header, Span
+from .batch import Header, OffsetRange
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ class Offsets:
             skipped=self.skipped,
         )
 
-    def _take(self, span: Span) -> int:
+    def _take(self, span: OffsetRange) -> int:
         partition = self.partitions[span.partition]
         seen = span.start if partition.next_offset is None else partition.next_offset
         if 0 <= span.epoch < partition.epoch and span.readings + len(span.unreadable):

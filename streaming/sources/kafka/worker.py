@@ -15,7 +15,7 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import IllegalStateError, KafkaError
 from kafka.structs import MemberState, OffsetAndMetadata
 
-from .batch import BATCH_KEY, Packer, Span, letter_record
+from .batch import BATCH_KEY, OffsetRange, Packer, letter_record
 from .clients import (
     ANSWER_S,
     Connection,
@@ -179,7 +179,7 @@ class _Session:
                 continue
             epoch = max(place.epoch, records[-1].leader_epoch) if records else place.epoch
             while True:
-                span = Span(tp.partition, start, end, caught_up=caught_up)
+                span = OffsetRange(tp.partition, start, end, caught_up=caught_up)
                 records = records[packer.add(span, records, now=time.time()) :]
                 if packer.full:
                     self._send(packer)

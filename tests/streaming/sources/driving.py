@@ -21,7 +21,7 @@ from modewatch.streaming.refit.backfill import add_to_history
 from modewatch.streaming.runner.loop import Observer, Runner
 from modewatch.streaming.site import Site
 from modewatch.streaming.sources import http
-from modewatch.streaming.sources.kafka.batch import BATCH_KEY, Packer, Span
+from modewatch.streaming.sources.kafka.batch import BATCH_KEY, OffsetRange, Packer
 from modewatch.streaming.sources.kafka.config import Cluster
 from modewatch.streaming.sources.kafka.consumer import KafkaSource
 from modewatch.streaming.store import Store
@@ -197,7 +197,9 @@ class Kafka(Driven):
         for number in range(len(self.records)) if partitions is None else partitions:
             records, start = self.records[number], self.read[number]
             end = start if number in blocked else min(len(records), start + most)
-            span = Span(number, start, end, caught_up=end == len(records) and number not in blocked)
+            span = OffsetRange(
+                number, start, end, caught_up=end == len(records) and number not in blocked
+            )
             self.read[number] += packer.add(span, records[start:end], now=START + self.now)
         self.log.append(self.record(self.log, packer.pack(), BATCH_KEY))
         self.runner.turn()

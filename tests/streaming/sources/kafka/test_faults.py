@@ -25,7 +25,7 @@ from modewatch.services.server.service import Service
 from modewatch.streaming.events import ZoneEnded
 from modewatch.streaming.pipeline import Pipeline
 from modewatch.streaming.sources.kafka import outbox
-from modewatch.streaming.sources.kafka.batch import BATCH_KEY, Packer, Span
+from modewatch.streaming.sources.kafka.batch import BATCH_KEY, OffsetRange, Packer
 from modewatch.streaming.sources.kafka.clients import Producer, ensure_topics
 from modewatch.streaming.sources.kafka.config import Cluster
 from modewatch.streaming.sources.kafka.outbox import Outbox
@@ -330,7 +330,7 @@ def test_a_restart_goes_on_with_the_very_next_batch(rig):
         record = SimpleNamespace(
             offset=offset, leader_epoch=0, key=None, value=None, timestamp_type=0
         )
-        packer.add(Span(0, offset, offset + 1, caught_up=True), [record], now=0)
+        packer.add(OffsetRange(0, offset, offset + 1, caught_up=True), [record], now=0)
         with closing(Producer(rig.cluster)) as producer:
             producer.send(rig.cluster.batches, packer.pack(), key=BATCH_KEY)
             producer.confirm()

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from modewatch.streaming.limits import MAX_RECORD_BYTES, Outcomes
-from modewatch.streaming.sources.kafka.batch import Packer, Span, unpack
+from modewatch.streaming.sources.kafka.batch import OffsetRange, Packer, unpack
 from modewatch.streaming.store.readings import Unpublished
 from tests.streaming.sources.driving import DAY, Kafka, learned, reading, shuffled, town
 
@@ -131,7 +131,7 @@ def test_the_largest_batch_fits_a_default_broker(kafka, per_record):
         names = [[rng.randbytes(120).hex() for _ in range(256)] for _ in range(per_record)]
         log.append([[reading(0, **dict.fromkeys(some, 1)) for some in names]], 0)
     packer = Packer(topic_id="t", partitions=1)
-    taken = packer.add(Span(0, 0, 30, caught_up=True), log.records[0], now=0)
+    taken = packer.add(OffsetRange(0, 0, 30, caught_up=True), log.records[0], now=0)
     (span,) = unpack(packer.pack())[0].spans
     assert (span.end, span.readings, span.caught_up) == (taken, taken * per_record, False)
     assert len(packer.pack()) < 0.6 * MAX_RECORD_BYTES

@@ -1,25 +1,12 @@
 """Loops that numba compiles. It takes half a second to load, so that waits for the first call."""
 
 from collections.abc import Callable
-from functools import cache, cached_property, update_wrapper
-from importlib import import_module
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ALL: list["_Kernel"] = []
-
-
-@cache
-def _numba() -> Any:
-    """It would import SciPy's linear algebra, a third of its start, just to see it is there."""
-    linalg: Any = import_module("numba.np.linalg")
-    check, linalg.ensure_blas = getattr(linalg, "ensure_blas", None), lambda: None
-    try:
-        import_module("numba.np.arraymath")
-    finally:
-        linalg.ensure_blas = check
-    return import_module("numba")
 
 
 class _Kernel:
@@ -32,7 +19,9 @@ class _Kernel:
 
     @cached_property
     def loaded(self) -> Any:
-        numba, names = _numba(), self._function.__globals__
+        import numba
+
+        names = self._function.__globals__
         for name in self._function.__code__.co_names:  # numba must see the kernels that it calls
             if isinstance(called := names.get(name), _Kernel):
                 names[name] = called.loaded

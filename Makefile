@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := models streaming simulators services
 
+# With it, every start would compile the source again, which an installed package never does.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo stack test faults lint bench
 
 install: .venv/installed

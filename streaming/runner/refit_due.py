@@ -12,6 +12,8 @@ from ..refit.apply import CHOSEN_ZONING, Fate, RefitRequest, RefitResult
 from ..refit.thresholds import MARK_S, RETRY_S, REZONE_S, grown, newcomers_due, unknown_too_long
 from ..store.versions import Proposals, Zonings
 
+NONE_DONE = -1  # of the refits that operators' edits called for
+
 log = logging.getLogger(__name__)
 
 
@@ -55,7 +57,7 @@ class RefitSchedule:
         if (
             fate := result.apply(pipeline.store)
         ) is Fate.STALE and result.changes != pipeline.progress.changes:
-            pipeline.progress.refits_done = -1  # so that it is done again
+            pipeline.progress.refits_done = NONE_DONE  # so that it is done again
             pipeline.progress.rezone |= result.request.partition
         plans = _plans(pipeline)
         pipeline.reload()

@@ -18,6 +18,7 @@ def watched(page):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(url)
         yield page
+        page.unroute_all(behavior="ignoreErrors")  # or one that is under way fails the next test
         page.goto("about:blank")
         assert [e for e in errors if not any(words in e for words in excused)] == []
         assert all(request.startswith(url) for request in requests)

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from modewatch.services.server.service import LiveView
-from modewatch.streaming.changes import change
+from modewatch.streaming.changes import detectors
 from modewatch.streaming.edits import RenameDetectors, SetSite
 from modewatch.streaming.limits import Outcomes
 from modewatch.streaming.store import Store
@@ -89,7 +89,7 @@ def test_a_change_that_fails_leaves_the_site_as_it_was_and_running(tmp_path, mon
         store.replace_approaches([], "queue_m")
         raise ZeroDivisionError
 
-    monkeypatch.setattr(change, "rename", fail)
+    monkeypatch.setattr(detectors, "rename", fail)
     with Http(tmp_path) as site:
         site.live(range(0, 100, 10))
         make(site, RenameDetectors(renames=[{"intersection": "A", "new_intersection": "a"}]))

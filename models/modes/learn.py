@@ -33,8 +33,8 @@ class AreaHistory:
     measure: Measure
     columns: Ints
     others: dict[str, Ints] = field(default_factory=dict)
-    guessed: bool = False
-    """Whether some columns have the past of others, by a guess that may have changed."""
+    other_columns: bool = False
+    """Whether the same streets are seen by other columns than the last modes were learned on."""
     stretched: bool = False
     """Whether some rows were cut from longer ones."""
     plans: PlanHistory | None = None

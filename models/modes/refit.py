@@ -139,10 +139,11 @@ def _lost(
 def _verdicts_before(past: AreaHistory, previous: AreaModes) -> Ints:
     """Each row's mode under the previous modes, or a negative verdict."""
     rows, ids = past.smoothed.rows, np.array(previous.ids)
-    before = _by_old_modes(past, previous.prototypes)
-    if past.guessed or (before == NO_DATA).all():  # the old modes cannot tell these rows
+    if past.other_columns:
         was = modes_at(previous.stays, rows.start)[:, None] == ids
         before = np.where(was.any(1), was.argmax(1), -1)
+    else:
+        before = _by_old_modes(past, previous.prototypes)
     if past.plans and {*past.plans.reported} - {*previous.known_plans}:
         said = modes_at(past.plans.announced, rows.start)[:, None] == ids
         before = np.where(said.any(1) & (rows.start >= previous.until), said.argmax(1), before)

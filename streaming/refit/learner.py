@@ -143,17 +143,16 @@ class Learner:
             provisional=not self.names_fixed,
             given=self.decisions.names,
         )
-        guessed, announced = (
-            bool(self.turnover.successors),
-            self._announced.get(zone or NETWORK, ()),
-        )
+        old = previous.prototypes.columns if previous else columns
+        resampled = np.isin(old, columns).mean() < 1 / 2 < np.isin(old, members).mean()
+        announced = self._announced.get(zone or NETWORK, ())
         past = AreaHistory(
             SmoothedRows.of(wide),
             windows,
             self.site.measure,
             columns,
             others,
-            guessed,
+            other_columns=bool(resampled or self.turnover.successors),
             stretched=bool(rows.start[0] < Progress.of(self.store).stretched_until),
             plans=plan_history(self.store, rows, places[: len(columns)], announced),
         )

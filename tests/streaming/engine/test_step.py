@@ -85,7 +85,7 @@ def test_tick_by_tick_gives_the_same_events_with_distinct_ids(learned, rough):
     assert len({event.id for event in whole}) == len(whole)
 
 
-@pytest.mark.parametrize("cut", [137, 400])
+@pytest.mark.parametrize("cut", [197, 400])
 def test_cutting_a_feed_short_changes_nothing_before_the_cut_even_while_learning(cut):
     ticks = visits("inbound", "outbound", "inbound", minutes=30).ticks
     with bench() as short, bench() as whole:

@@ -22,6 +22,7 @@ from modewatch.simulators.planted_feeds import (
 from modewatch.simulators.rig import bench
 from modewatch.streaming.edits.modes import AttachPlan
 from modewatch.streaming.events import LibraryChanged
+from modewatch.streaming.refit import learner
 from modewatch.streaming.refit.sample import sample_starts
 from modewatch.streaming.store.versions import library_in_force_if_any
 from modewatch.streaming.ticks import Approach, Ticks
@@ -224,3 +225,13 @@ def test_a_young_site_refits_at_once_for_new_traffic_and_seldom_for_known():
         minutes = [(e.time - MONDAY) / 60 for e in site.events() if isinstance(e, LibraryChanged)]
     assert 1 <= sum(120 < minute <= 240 for minute in minutes) <= 4
     assert sum(minute > 240 for minute in minutes) >= 4
+
+
+def test_modes_keep_their_ids_on_a_wholly_new_sample_of_approaches(monkeypatch):
+    history = day(PEAKS, ["inbound", "outbound"], minutes=30)
+    with bench() as site:
+        monkeypatch.setattr(learner, "lasting_sample", lambda numbers, _: numbers[:24])
+        before = site.learn(history.ticks).areas["network"]
+        monkeypatch.setattr(learner, "lasting_sample", lambda numbers, _: numbers[24:])
+        after = site.learn(history.ticks).areas["network"]
+    assert sorted(after.ids) == sorted(before.ids) == ["M1", "M2"]

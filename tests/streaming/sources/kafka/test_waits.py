@@ -49,7 +49,7 @@ def feed_stops_and_returns(rig, recording):
     ):
         for start in range(100, 1500, 100):  # through several changes of mode
             rig.send(readings[start * width : (start + 100) * width])
-            time.sleep(0.5)
+            time.sleep(4 if LONG else 0.5)  # a rate needs readings between two scrapes
         rig.send([later(r, 40, queues={}) for r in readings[1499 * width : 1500 * width]])
         rig.reaches(readings[1499 * width])
         rig.until(lambda: rig.metric('job_last_success_timestamp_seconds{task="learn"}'))

@@ -5,10 +5,14 @@ A section is a module's docstring, which is its method, and then what the module
 
 import argparse
 import ast
+import os
 import re
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Lock
 
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.parent / "docs" / "benchmarks.md"
@@ -22,6 +26,10 @@ NAMES = (
     *("partition_speed", "partition_growth", "partition_quality", "partition_stability"),
     *("resilience", "resilience_scale"),
 )
+# These go by the wall clock, so each has the machine to itself. The others run side by side.
+ALONE = {"controller_logs", "speed", "steps", "page", "reading", "resilience_scale"}
+ALONE |= {"http_load", "kafka_load"}
+WRITING = Lock()
 
 
 def title(name: str) -> str:
@@ -37,21 +45,28 @@ def write(name: str, results: str) -> None:
     PAGE.write_text(head + "\n".join(body), "utf-8")
 
 
+def run(name: str) -> bool:
+    """Whether it passed."""
+    began, command = time.monotonic(), (sys.executable, "-m", f"benchmarks.{name}")
+    done = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", cwd=FOLDER.parent)
+    with WRITING:
+        if not done.returncode:
+            write(name, done.stdout)
+        print(f"{title(name)} took {(time.monotonic() - began) / 60:.1f} min", file=sys.stderr)
+    return not done.returncode
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
-    names, failed = parser.parse_args().names or NAMES, []
+    names = parser.parse_args().names or NAMES
     if unknown := set(names) - set(NAMES):
         parser.error(f"there is no benchmark {min(unknown)}; choose from {', '.join(NAMES)}")
-    for name in names:
-        print(f"{title(name)} ...", file=sys.stderr)
-        command = sys.executable, "-m", f"benchmarks.{name}"
-        done = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", cwd=FOLDER.parent)
-        if done.returncode:
-            failed.append(name)
-        else:
-            write(name, done.stdout)
-    if failed:
+    passed = {name: run(name) for name in names if name in ALONE}
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        others = [name for name in names if name not in ALONE]
+        passed |= zip(others, threads.map(run, others), strict=True)
+    if failed := [name for name in names if not passed[name]]:
         sys.exit(f"These failed, and keep their earlier figures: {', '.join(failed)}")
 
 

@@ -1,6 +1,8 @@
 """Runs of a grid or a city in which a busy approach is blocked every two hours."""
 
 import random
+from functools import partial
+from pathlib import Path
 
 from sumolib.net import readNet
 
@@ -18,18 +20,19 @@ BUSY, SHORTEST_M = 10, 25
 
 
 def blocked_run(place: int | str, kind: str, seed: int) -> Run:
-    """Made once. `place` is a grid's seed or a city, and `kind` says which `LANES` are blocked.
+    """`place` is a grid's seed or a city, and `kind` says which `LANES` are blocked.
 
     `before` is a `paper` run to learn from. The others are `shuffled`, and a day later.
     """
-    schedule, day = ("paper", 2) if kind == "before" else ("shuffled", 3)
     folder = FOLDER / (place.lower() if isinstance(place, str) else f"n{place}") / f"{kind}{seed}"
-    if (folder / "truth.csv").exists():
-        return Run(folder)
+    return Run.kept(folder, partial(_record, place, kind, seed))
+
+
+def _record(place: int | str, kind: str, seed: int, folder: Path) -> None:
+    schedule, day = ("paper", 2) if kind == "before" else ("shuffled", 3)
     if isinstance(place, str):
         scenario = Scenario.of_city(place, schedule, seed, folder)
     else:
-        folder.mkdir(parents=True, exist_ok=True)
         build_city(folder / "city.net.xml", size=6, rng=(rng := random.Random(f"city {place}")))
         demand = build_demand(net := readNet(str(folder / "city.net.xml")), rng)
         segments = build_schedule(schedule, random.Random(seed))
@@ -50,4 +53,3 @@ def blocked_run(place: int | str, kind: str, seed: int) -> Run:
     # SUMO lifts a vehicle that has stood for five minutes out of its queue. Else grids lock up.
     patience_s = BLOCKED_S + 300 if rows and isinstance(place, str) else 300
     scenario.record("--time-to-teleport", patience_s, day=day)
-    return Run(folder)

@@ -51,12 +51,13 @@ def tool(name: str, *arguments: object) -> str:
 
 
 def logged(city: str, seed: int) -> Run:
-    folder, (network, trips, scale) = FOLDER / city.lower() / f"logged{seed}", CITIES[city]
-    if not (folder / "truth.csv").exists():
+    def make(folder: Path) -> None:
+        network, trips, scale = CITIES[city]
         source = DATA / "networks" / network
         options = "--network", source, "--trips", source.with_name(trips), "--scale", scale
         tool("make_street_benchmark.py", folder, *options, "--seed", seed, "--events", *RUNS[seed])
-    return Run(folder)
+
+    return Run.kept(FOLDER / city.lower() / f"logged{seed}", make)
 
 
 def mapping(run: Run) -> FeedMapping:

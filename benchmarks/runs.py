@@ -1,9 +1,11 @@
 """The simulated runs that benchmarks share. Each is made once, and kept in build/runs."""
 
 import datetime as dt
+import fcntl
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,8 @@ from numpy.typing import NDArray
 
 from modewatch.models.evaluation import Scores
 from modewatch.models.timeline import Stay, modes_at
+from modewatch.simulators.city import CYCLES_S
+from modewatch.simulators.recording import record
 from modewatch.simulators.truth import read_truth, score_timeline
 from modewatch.streaming.readers.feeds import read_feed
 from modewatch.streaming.site import Site
@@ -32,9 +36,6 @@ KINDS = {
     "steady": ("steady", 5, 2),
     "local": (LOCAL_PLAN, 7, 2),
     "local2": (LOCAL_PLAN, 8, 3),
-    "blocked_evening": ("morning:60,evening:60,district:50,evening:85", 6, 4),
-    "blocked_morning": ("night:160,morning:95", 9, 4),
-    "blocked_night": ("night:255", 0, 4),
 }
 
 
@@ -43,24 +44,27 @@ class Run:
     folder: Path
 
     @classmethod
-    def of(cls, network: int, kind: str) -> "Run":
-        folder, (schedule, digit, day) = FOLDER / f"n{network}" / kind, KINDS[kind]
-        if not (folder / "truth.csv").exists():
-            from modewatch.simulators.city import CYCLES_S
-            from modewatch.simulators.recording import record
-
-            seed, date = 10 * network + digit, dt.date(2026, 3, day)
-            blocked = kind.startswith("blocked")
-            record(
-                folder,
-                network_seed=network,
-                seed=seed,
-                schedule=schedule,
-                date=date,
-                incident=blocked,
-                cycles_s=LONG_CYCLES_S if kind.endswith("_long") else CYCLES_S,
-            )
+    def kept(cls, folder: Path, make: Callable[[Path], object]) -> "Run":
+        """Whichever benchmark first asks for it makes it, and any other waits."""
+        folder.mkdir(parents=True, exist_ok=True)
+        with folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / "truth.csv").exists():
+                make(folder)
         return cls(folder)
+
+    @classmethod
+    def of(cls, network: int, kind: str) -> "Run":
+        schedule, digit, day = KINDS[kind]
+        make = partial(
+            record,
+            network_seed=network,
+            seed=10 * network + digit,
+            schedule=schedule,
+            date=dt.date(2026, 3, day),
+            cycles_s=LONG_CYCLES_S if kind.endswith("_long") else CYCLES_S,
+        )
+        return cls.kept(FOLDER / f"n{network}" / kind, make)
 
     @property
     def feed(self) -> Path:

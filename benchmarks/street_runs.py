@@ -47,11 +47,12 @@ LOOP_M = 3  # before the stop line
 
 
 def street_run(city: str, schedule: str, seed: int) -> Run:
-    """Made once. `paper` is on 2 March 2026, and the others are a day later."""
-    folder = FOLDER / city.lower() / f"{schedule}{seed}"
-    if not (folder / "truth.csv").exists():
+    """`paper` is on 2 March 2026, and the others are a day later."""
+
+    def make(folder: Path) -> None:
         Scenario.of_city(city, schedule, seed, folder).record(day=2 + (schedule != "paper"))
-    return Run(folder)
+
+    return Run.kept(FOLDER / city.lower() / f"{schedule}{seed}", make)
 
 
 @dataclass
@@ -67,7 +68,6 @@ class Scenario:
     @classmethod
     def of_city(cls, city: str, schedule: str, seed: int, folder: Path) -> "Scenario":
         source, trips, scale = CITIES[city]
-        folder.mkdir(parents=True, exist_ok=True)
         _actuate(DATA / "networks" / source, network := folder / "city.net.xml")
         net = readNet(str(network))
         demand = _demand(net, (DATA / "networks" / source).with_name(trips), scale)

@@ -11,6 +11,7 @@ from .background import one_ahead
 from .binning.timing import BEHIND_S
 from .changes.change import SiteChange, carry_out
 from .changes.detectors import forget_passing_ids
+from .engine.preprocess import BLOCK_CELLS
 from .engine.status import EngineStatus
 from .engine.step import Engine, EngineState, Output
 from .engine.topology import Topologies
@@ -88,7 +89,8 @@ class Pipeline:
             (columns, silent), self._strangers = self._strangers, None
             engine.expect(columns, ticks.numbers[0] - silent)
         blocks = engine.preprocess(ticks, self._output)
-        for block in one_ahead(blocks) if len(ticks) > 1 else blocks:
+        several = len(ticks) > 1 and ticks.values.size > BLOCK_CELLS
+        for block in one_ahead(blocks) if several else blocks:
             news += engine.announce(block)
         self._writer.note(ticks)
         self._output.events += news

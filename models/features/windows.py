@@ -9,8 +9,7 @@ the shortest.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +20,6 @@ from ..reductions import mean_between, mean_seen
 from ..timeline import LATEST
 from .moments import JITTER, MOMENTS, SQUARE, VALUE, Features, Rows
 from .smoothing import RECENT_S, SETTLED_S, Average
-
-if TYPE_CHECKING:
-    from river.stats import RollingQuantile
 
 LONGEST_S = 600  # a short visit must fill a few, even if its start goes unnoticed
 # The memories of the signal's averages.
@@ -91,7 +87,7 @@ class Cutter:
     """The number and the sum of the excesses since the last drift."""
     signals: list[float] = field(default_factory=list)
     steps: list[float] = field(default_factory=list)
-    """These two hold what river's rolling quantiles do, which cannot be stored."""
+    """The latest of these two, whose medians say what is usual."""
 
     @classmethod
     def start(cls, span_s: int) -> "Cutter":
@@ -116,10 +112,11 @@ class Cutter:
         if new.any():
             whole = rows[new]
             heard = np.count_nonzero(~np.isnan(whole.level), axis=1)
-            columns = whole.start, _steps(rows)[new], self._signal(whole), heard
+            steps = _over_usual(_steps(rows)[new], self.steps, NOISE_ROWS)
+            signals = _over_usual(self._signal(whole), self.signals, USUAL_ROWS)
+            columns = whole.start, steps, signals, heard
             for row in zip(*(column.tolist() for column in columns), strict=True):
                 closed += self._advance(*row)
-            del self.signals[:-USUAL_ROWS], self.steps[:-NOISE_ROWS]
         self.latest = rows[rows.end >= self.opened - RECENT_S]
         return closed
 
@@ -145,11 +142,11 @@ class Cutter:
         return Rows(np.r_[earlier.start, rows.start], self.span_s, moments)
 
     def _advance(self, start: int, step: float, signal: float, heard: int) -> list[Span]:
-        """Take one whole row."""
+        """Take one whole row, with its step and its signal as multiples of the usual ones."""
         shortest_s = math.ceil(RECENT_S / 2 / self.span_s) * self.span_s
         ends, closed = [], []
         # In very regular traffic the averages are still settling when the next change comes.
-        if self._jumps(step):
+        if step > JUMP:
             self.allowed_s, ends = shortest_s, [self.until]
         if start - self.until > self.span_s:
             closed = [(self.opened, self.until)] * (self.until > self.opened)
@@ -182,20 +179,10 @@ class Cutter:
             signal: Floats = mean_seen((gap / noise).T) / unrest[:, 0]
         return signal
 
-    def _jumps(self, step: float) -> bool:
-        if not 0 < step < math.inf:  # missing, or nothing moves
-            return False
-        self._usual_step.update(step)
-        self.steps.append(step)
-        return step > JUMP * (self._usual_step.get() or step)
-
     def _drifts(self, signal: float, heard: int) -> bool:
-        """River has this test too, but its state cannot be stored, and it loads all of SciPy."""
-        if not 0 < signal < math.inf:
+        """River has this test too, but its state cannot be stored."""
+        if math.isnan(excess := math.log(signal)):
             return False
-        self._usual_signal.update(signal)
-        self.signals.append(signal)
-        excess = math.log(signal / (self._usual_signal.get() or signal))
         excess *= min(DRIFT_SLACK * math.sqrt(heard), 1)  # the mean of a few is noisier
         count, total = self.calm = self.calm[0] + 1, self.calm[1] + excess
         self.drift = max(0, self.drift + excess - total / count - DRIFT_SLACK)
@@ -203,22 +190,21 @@ class Cutter:
             self.drift, self.calm = 0, (0, 0)
         return drifts
 
-    @cached_property
-    def _usual_signal(self) -> "RollingQuantile":
-        return _rolling_median(self.signals, USUAL_ROWS)
 
-    @cached_property
-    def _usual_step(self) -> "RollingQuantile":
-        return _rolling_median(self.steps, NOISE_ROWS)
+def _over_usual(values: Floats, latest: list[float], size: int) -> Floats:
+    """Each over the median of the last `size`, which `latest` keeps. NaN where nothing moves."""
+    ratios, known = np.full(len(values), np.nan), (values > 0) & (values < np.inf)
+    first = len(latest)
+    latest += values[known].tolist()
+    ratios[known] = values[known] / _medians(np.array(latest), first, size)
+    del latest[:-size]
+    return ratios
 
 
-def _rolling_median(values: list[float], size: int) -> "RollingQuantile":
-    from river.stats import RollingQuantile
-
-    quantile = RollingQuantile(0.5, size)
-    for value in values:
-        quantile.update(value)
-    return quantile
+@compiled("f8[::1](f8[::1], i8, i8)", cache=True, nogil=True)
+def _medians(values: Floats, first: int, size: int) -> Floats:
+    stops = range(first + 1, len(values) + 1)
+    return np.array([np.median(values[max(0, stop - size) : stop]) for stop in stops])
 
 
 def _steps(rows: Rows) -> Floats:

@@ -7,6 +7,7 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ...models.modes.library import Library
@@ -96,7 +97,13 @@ def learned_library(store: Store, version: int | None = None) -> Library:
     if (version := versions[-1] if version is None else version) not in versions:
         raise StateError(f"there is no library {version}; choose {versions[0]} to {versions[-1]}")
     query = "SELECT library FROM libraries WHERE version = ?"
-    return decode(Library, store.sql.execute(query, (version,)).fetchone()[0])
+    return _decoded(store.sql.execute(query, (version,)).fetchone()[0])
+
+
+@lru_cache(1)
+def _decoded(library: bytes) -> Library:
+    """The engine and each refit ask for the same one, and nothing alters it."""
+    return decode(Library, library)
 
 
 def learned_library_if_any(store: Store) -> Library | None:

@@ -9,7 +9,6 @@ traffic-anomaly package.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import date
-from importlib.util import find_spec
 
 import numpy as np
 
@@ -118,10 +117,8 @@ def compare(city: City, first: date, middle: date, stop: date) -> Iterator[list[
     times = np.r_[past.numbers, ticks.numbers] * tick_s
     at = SiteCalendar.of(city.site).locate(times)
     cells = np.split(at.type * 288 + at.slot, [len(past)])
-    peers = [robust_z(totals(past), *cells)]
-    if find_spec("traffic_anomaly"):
-        local = (at.day - date(1970, 1, 1).toordinal()) * 86400 + at.slot * 300
-        peers.append(package(totals(past), local, tick_s))
+    local = (at.day - date(1970, 1, 1).toordinal()) * 86400 + at.slot * 300
+    peers = robust_z(totals(past), *cells), package(totals(past), local, tick_s)
     tried = np.geomspace(1, 200, 400)
     thresholds = [
         max(t for t in tried if t == 1 or raised(scores, t).sum() > usual) * tried[1]
@@ -144,7 +141,7 @@ def compare(city: City, first: date, middle: date, stop: date) -> Iterator[list[
                 theirs = raised(peer(totals(altered)), threshold)
                 own += [theirs[row : row + SOON, place].any() for row, place in plants]
         shares = [f"{np.mean(own):.1%}" for own in found]
-        yield [usual, f"{len(found[0])} {name}", *shares, *["not run"] * (3 - len(shares))]
+        yield [usual, f"{len(found[0])} {name}", *shares]
 
 
 def main() -> None:

@@ -12,7 +12,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -181,8 +180,7 @@ def main() -> None:
             (*header, "All lanes, in 6 min", "One lane", "Other alarms"),
             [simulated(city, Path(scratch)) for city in CITIES],
         )
-    if find_spec("atspm"):
-        oregon()
+    oregon()
 
 
 if __name__ == "__main__":

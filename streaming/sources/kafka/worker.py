@@ -101,6 +101,8 @@ class Worker:
                 fetch_min_bytes=FETCH_BYTES,
                 fetch_max_wait_ms=LINGER_MS,
                 max_poll_records=POLL_RECORDS,
+                # A session tells a quiet partition's end only once, and a rebalance may drop that.
+                enable_incremental_fetch_sessions=False,
             ) as readings,
         ):
             readings.subscribe([cluster.readings])

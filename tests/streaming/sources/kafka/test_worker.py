@@ -8,6 +8,7 @@ from itertools import pairwise
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource, UserScramCredentialUpsertion
+from kafka.consumer.fetcher import Fetcher
 from kafka.errors import KafkaError
 
 from modewatch.streaming.errors import InputError
@@ -106,6 +107,21 @@ def test_a_backlog_does_not_count_as_caught_up(cluster):
     with working(cluster):
         until(lambda: any(span.caught_up for span in spans(cluster, 0)))
     assert {span.end for span in spans(cluster, 0) if span.caught_up} == {10_000}
+
+
+def test_a_quiet_partition_is_reported_though_a_rebalance_cost_its_first_answer(
+    cluster, monkeypatch
+):
+    parse, answered = Fetcher._parse_fetched_data, set()
+
+    def all_but_the_first(fetcher, fetch):  # as the client does while the group is changing
+        if fetch.topic_partition in answered:
+            return parse(fetcher, fetch)
+        return answered.add(fetch.topic_partition)
+
+    monkeypatch.setattr(Fetcher, "_parse_fetched_data", all_but_the_first)
+    with working(cluster):
+        until(lambda: all(spans(cluster, n) for n in range(clients.PARTITIONS)), timeout_s=60)
 
 
 def test_no_offset_is_committed_unless_its_batch_is_stored(cluster, caplog):

@@ -3,16 +3,14 @@
 Every approach drifts by about a fifth. A fifth of the city has roadworks on days 31 to 44, new
 intersections join on days 21 and 51, some detectors stick every day, and the clocks change twice.
 The peaks have signal plans of their own, which move queues by about a fifth, and the morning's plan
-is replaced on day 69. A tenth of the intersections get new ids on day 27, which Modewatch has been
-told the day before. Another tenth get them untold on day 57, and the pairs that `detectors changes`
-offers are confirmed three days later.
+is replaced on day 69. A tenth of the intersections get announced new ids on day 27. Another tenth
+get them untold on day 57, and the offered pairs are confirmed three days later.
 
-Ten minutes of each day, at a different hour every day, go through the HTTP source, in a request
-every 30 s. A quarter of the senders are then two minutes behind, and a twentieth send the whole
-hour before, which they had held back. The rest of the day comes in closed ticks, as from a file.
-Refits and partitions run in the job's own process, as in a service. Steps are timed one tick at a
-time from 07:00 to 07:30, by CPU time. The bound on the store is the one in
-[the state folder](commands.md#the-state-folder). The run fails unless every check holds.
+Ten different minutes of each day go through the HTTP source, in a request every 30 s. A quarter of
+the senders are then two minutes behind, and a twentieth send an hour's backlog. The rest comes in
+closed ticks, as from a file. Jobs run in their own process. A step is one tick's CPU time, from
+07:00 to 07:30. The store has its [documented bound](commands.md#the-state-folder). The run fails
+unless every check holds.
 """
 
 import json

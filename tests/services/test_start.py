@@ -13,7 +13,7 @@ import pytest
         ("streaming.readers.feeds", {"numba", "scipy"}),
         ("streaming.edits", {"numba", "scipy", "polars", "modewatch.streaming.engine.step"}),
         ("services.views.tables", {"numba", "polars", "modewatch.streaming.engine.step"}),
-        ("services.views.controls", {"numba", "scipy", "polars"}),
+        ("services.views.controls", {"numba", "scipy", "polars", "river"}),
     ],
 )
 def test_a_command_starts_without_the_libraries_that_it_may_not_need(module, heavy):
